@@ -1,0 +1,239 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use clap::{Arg, ArgAction, ArgMatches, Args, ColorChoice, CommandFactory, Parser, Subcommand};
+
+use crate::model::answers::{Answers, Arity, KEYS, SECRET_KEYS};
+use crate::report::{Format, schema};
+
+/// Adds workloads to Argo CD and Flux repositories, and checks them before they merge.
+#[derive(Parser)]
+#[command(
+    name = "scaffold",
+    version,
+    max_term_width = 110,
+    after_help = "Examples:
+  scaffold workload shop
+  scaffold check --base origin/main
+  scaffold bump shop 1.3.0"
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub global: Global,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Every command")]
+pub struct Global {
+    /// The repository's root [default: the git root, else the working directory]
+    #[arg(short = 'C', long, global = true, value_name = "DIR")]
+    pub repo: Option<PathBuf>,
+    /// The form of standard output
+    #[arg(long, global = true, value_enum, default_value_t)]
+    pub format: Format,
+    /// Never prompt; implied with no terminal, or when CI is set
+    #[arg(long, global = true)]
+    pub no_input: bool,
+    /// Never use the network; also SCAFFOLD_OFFLINE=1
+    #[arg(long, global = true)]
+    pub offline: bool,
+    /// Reach registries without TLS
+    #[arg(long, global = true)]
+    pub plain_http: bool,
+    /// Show the diff and the findings, and write nothing
+    #[arg(long, global = true)]
+    pub dry_run: bool,
+    /// When to use colour; NO_COLOR is honoured
+    #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
+    pub color: ColorChoice,
+    /// Show only results and what fails the command
+    #[arg(short, long, global = true)]
+    pub quiet: bool,
+    /// Also say where each inferred value came from, and list all that was skipped
+    #[arg(short, long, global = true, action = ArgAction::Count)]
+    pub verbose: u8,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Add a workload: plan, validate, write
+    #[command(after_help = "Examples:
+  scaffold workload shop
+  scaffold workload shop --chart registry.example.com/acme/charts/shop --version 1.2.3 --pvc 10Gi
+  scaffold workload shop --amend --service 80:8080 --dry-run")]
+    Workload {
+        /// The name of the workload, and of its Helm release
+        name: String,
+        /// YAML or JSON whose keys are the long flags; - is standard input
+        #[arg(long, value_name = "FILE")]
+        answers: Option<String>,
+    },
+    /// Validate the whole repository, with no cluster and no keys
+    #[command(after_help = "Examples:
+  scaffold check
+  scaffold check --base origin/main --online --format github")]
+    Check {
+        /// Report what merging into this revision would delete, and only new findings
+        #[arg(long, value_name = "REV")]
+        base: Option<String>,
+        /// Accept what leaves this Application or Flux Kustomization
+        #[arg(long, value_name = "NAME")]
+        allow_prune: Vec<String>,
+        /// Also ask the registries and render the charts
+        #[arg(long)]
+        online: bool,
+        /// Fail on warnings too
+        #[arg(long)]
+        strict: bool,
+    },
+    /// Change a chart's pin: a one-line diff
+    #[command(after_help = "Examples:
+  scaffold bump shop
+  scaffold bump shop 1.3.0 --chart redis")]
+    Bump {
+        /// NAME or NAMESPACE/NAME
+        workload: String,
+        /// An exact version, or `latest`
+        #[arg(id = "new_version", value_name = "VERSION", default_value = "latest")]
+        version: String,
+        /// Which of the workload's charts
+        #[arg(long, value_name = "NAME")]
+        chart: Option<String>,
+    },
+    /// Fill a workload's Secret stub, or add a Secret; no private key is needed
+    #[command(after_help = "Examples:
+  scaffold secret shop
+  scaffold secret shop --name shop-db --secret-env DATABASE_URL --secret-random PASSWORD")]
+    Secret {
+        /// NAME or NAMESPACE/NAME
+        workload: String,
+        /// The Secret [default: the workload's stub, else WORKLOAD-secret]
+        #[arg(long, value_name = "SECRET")]
+        name: Option<String>,
+    },
+    /// List the workloads with their root, namespace and pins
+    #[command(after_help = "Examples:\n  scaffold list --outdated")]
+    List {
+        /// Ask the registries, and list only those with a newer stable version
+        #[arg(long)]
+        outdated: bool,
+    },
+    /// Create the skeleton of a new repository
+    #[command(
+        after_help = "Examples:\n  scaffold init --engine flux --git-url https://git.example.com/acme/cluster.git"
+    )]
+    Init,
+    /// Work with team templates
+    #[command(
+        subcommand,
+        after_help = "Examples:\n  scaffold template new web\n  scaffold template check web"
+    )]
+    Template(TemplateCommand),
+    /// List the objects that a folder builds to, by its kustomization or by Flux's scan
+    #[command(after_help = "Examples:\n  scaffold objects workloads/shop")]
+    Objects {
+        /// A folder, from the repository's root
+        path: String,
+    },
+    /// Show a rule's documentation, or list the rules
+    #[command(after_help = "Examples:\n  scaffold explain plaintext-secret")]
+    Explain {
+        /// The rule's name
+        rule: Option<String>,
+    },
+    /// Print the JSON Schema of a file that scaffold reads
+    #[command(after_help = "Examples:\n  scaffold schema answers > answers.schema.json")]
+    Schema { subject: schema::Subject },
+    /// Print shell completions
+    #[command(after_help = "Examples:\n  source <(scaffold completions bash)")]
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Subcommand)]
+pub enum TemplateCommand {
+    /// Show each template and where it comes from
+    List,
+    /// Start a working template in .scaffold/templates/NAME
+    New {
+        /// The template's name
+        name: String,
+    },
+    /// Render templates with sample answers, and run the rules on the result
+    Check {
+        /// Names, paths or git URLs [default: all of the repository's]
+        templates: Vec<String>,
+        /// argocd or flux [default: the repository's, else both]
+        #[arg(long)]
+        engine: Option<String>,
+    },
+}
+
+impl Command {
+    pub fn offers(&self, format: Format) -> bool {
+        match format {
+            Format::Human | Format::Json => true,
+            Format::Sarif | Format::Github => {
+                matches!(self, Self::Check { .. } | Self::Template(TemplateCommand::Check { .. }))
+            }
+            Format::Markdown => matches!(
+                self,
+                Self::Workload { .. }
+                    | Self::Bump { .. }
+                    | Self::Secret { .. }
+                    | Self::Init
+                    | Self::Template(TemplateCommand::New { .. })
+                    | Self::Explain { rule: None }
+            ),
+        }
+    }
+}
+
+fn with_keys(command: clap::Command, wanted: impl Fn(&str) -> bool) -> clap::Command {
+    command.args(KEYS.iter().filter(|key| wanted(key.name)).map(|key| {
+        let flag = Arg::new(key.name).long(key.name).help(key.help).help_heading(key.heading);
+        match key.arity {
+            Arity::Switch => flag.action(ArgAction::SetTrue),
+            Arity::One => {
+                flag.value_name(key.value_name).allow_negative_numbers(true).overrides_with(key.name)
+            }
+            Arity::Many | Arity::Pairs => flag.value_name(key.value_name).action(ArgAction::Append),
+        }
+    }))
+}
+
+/// The derived commands, with the flags that come from the table of answers.
+pub fn command() -> clap::Command {
+    let shared = |name: &str| matches!(name, "root" | "run-hooks");
+    Cli::command().mut_subcommands(|command| match command.get_name() {
+        "workload" => with_keys(command, |_| true),
+        "bump" => with_keys(command, shared),
+        "secret" => {
+            with_keys(command, |name| shared(name) || SECRET_KEYS.contains(&name) || name == "git-url")
+        }
+        "init" => {
+            with_keys(command, |name| matches!(name, "engine" | "git-url" | "age" | "template" | "run-hooks"))
+        }
+        _ => command,
+    })
+}
+
+pub fn answers(matches: &ArgMatches) -> Answers {
+    let mut answers = Answers::default();
+    let Some((_, matches)) = matches.subcommand() else { return answers };
+    for key in KEYS {
+        if key.arity != Arity::Switch {
+            matches
+                .try_get_many::<String>(key.name)
+                .into_iter()
+                .flatten()
+                .flatten()
+                .for_each(|value| answers.push(key.name, value));
+        } else if matches!(matches.try_get_one::<bool>(key.name), Ok(Some(true))) {
+            answers.set(key.name, true);
+        }
+    }
+    answers
+}

@@ -1,0 +1,221 @@
+//! Arguments in, one report and an exit code out.
+
+mod args;
+mod terminal;
+
+use std::io::{IsTerminal, Write};
+use std::process::ExitCode;
+
+use clap::error::{ContextKind, ErrorKind};
+use clap::{ArgMatches, ColorChoice, FromArgMatches};
+use dialoguer::console;
+
+use self::args::{Cli, Command, Global, TemplateCommand};
+use self::terminal::Terminal;
+use crate::failure::{Failure, Result};
+use crate::kube::names::Name;
+use crate::model::EngineKind;
+use crate::model::answers::Answers;
+use crate::ops::{self, Outcome, Prompter, Session};
+use crate::report::human::{self, View};
+use crate::report::{self, Format};
+use crate::system::inspect::Inspector;
+use crate::{repo, rules};
+
+/// Runs the command line of this process.
+pub fn run() -> ExitCode {
+    let parsed =
+        args::command().try_get_matches().and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches)));
+    ExitCode::from(match parsed {
+        Ok((cli, matches)) => execute(&cli, &matches),
+        Err(error) => usage_error(error),
+    })
+}
+
+/// A closed pipe is no error.
+fn print(text: &str) {
+    let _ = anstream::stdout().lock().write_all(text.as_bytes());
+}
+
+fn arguments() -> impl Iterator<Item = String> {
+    std::env::args_os().skip(1).map(|argument| argument.to_string_lossy().into_owned())
+}
+
+fn usage_error(mut error: clap::Error) -> u8 {
+    let arguments: Vec<String> = arguments().collect();
+    // A stray word beside a secret's flag may be its value.
+    let is_stray_word =
+        error.get(ContextKind::InvalidArg).is_some_and(|word| !word.to_string().starts_with("--"));
+    if error.kind() == ErrorKind::UnknownArgument
+        && is_stray_word
+        && arguments.iter().any(|argument| argument.starts_with("--secret"))
+    {
+        error = args::command().error(
+            ErrorKind::UnknownArgument,
+            "unexpected argument: the secret flags take a key, and never its value",
+        );
+    }
+    if error.use_stderr() && arguments.join("=").contains("--format=json") {
+        let rendered = error.render().to_string();
+        let message = rendered
+            .split("\n\n")
+            .next()
+            .unwrap_or_default()
+            .trim_start_matches("error: ")
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ");
+        print(&report::render(
+            &Failure::unusable(message, "see --help").into(),
+            Format::Json,
+            View::default(),
+        ));
+    }
+    let _ = error.print();
+    if error.use_stderr() { 2 } else { 0 }
+}
+
+fn is_set(variable: &str) -> bool {
+    std::env::var(variable).is_ok_and(|value| !matches!(value.as_str(), "" | "0" | "false"))
+}
+
+fn choose_colors(choice: ColorChoice) {
+    match choice {
+        ColorChoice::Always => anstream::ColorChoice::Always.write_global(),
+        ColorChoice::Never => anstream::ColorChoice::Never.write_global(),
+        ColorChoice::Auto => {}
+    }
+    console::set_colors_enabled_stderr(
+        anstream::AutoStream::choice(&std::io::stderr()) != anstream::ColorChoice::Never,
+    );
+}
+
+fn execute(cli: &Cli, matches: &ArgMatches) -> u8 {
+    let global = &cli.global;
+    choose_colors(global.color);
+    let is_interactive = !global.no_input
+        && !is_set("CI")
+        && std::io::stdin().is_terminal()
+        && std::io::stderr().is_terminal();
+    let width = console::Term::stdout().size_checked().map(|(_, columns)| usize::from(columns));
+    let view =
+        View { quiet: global.quiet, verbose: global.verbose > 0, width, was_previewed: is_interactive };
+    if let Some(text) = fixed_text(cli) {
+        print(&text);
+        return 0;
+    }
+    let terminal = is_interactive.then(|| Terminal::open(view));
+    let result = session(global, terminal.as_ref())
+        .and_then(|session| dispatch(cli, &session, args::answers(matches)));
+    let mut outcome = result.unwrap_or_else(Outcome::from);
+    outcome.equivalent.iter_mut().for_each(|words| words.extend(carried_flags(global)));
+    print(&report::render(
+        &outcome,
+        if cli.command.offers(global.format) { global.format } else { Format::Human },
+        view,
+    ));
+    if let Some(failure) = &outcome.failure {
+        let _ = write!(anstream::stderr(), "{}", human::failure(failure));
+    }
+    outcome.exit_code()
+}
+
+fn carried_flags(global: &Global) -> Vec<String> {
+    let repo = global.repo.iter().flat_map(|repo| ["-C".to_owned(), repo.display().to_string()]);
+    let switches = [("--offline", global.offline), ("--plain-http", global.plain_http), ("--no-input", true)];
+    repo.chain(switches.into_iter().filter(|(_, is_on)| *is_on).map(|(flag, _)| flag.to_owned())).collect()
+}
+
+/// The commands that print a document of their own.
+fn fixed_text(cli: &Cli) -> Option<String> {
+    match &cli.command {
+        Command::Schema { subject } => Some(report::schema::render(*subject)),
+        Command::Explain { rule: None } if cli.global.format == Format::Markdown => {
+            Some(report::manual::rules_page())
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(*shell, &mut args::command(), "scaffold", &mut script);
+            Some(String::from_utf8_lossy(&script).into_owned())
+        }
+        _ => None,
+    }
+}
+
+fn session<'a>(global: &Global, terminal: Option<&'a Terminal>) -> Result<Session<'a>> {
+    let here = std::env::current_dir().map_err(|error| Failure::io("find the working directory", &error))?;
+    let root = global
+        .repo
+        .as_ref()
+        .map(|repo| here.join(repo))
+        .or_else(|| repo::git::top_level(&here))
+        .unwrap_or(here);
+    Ok(Session {
+        root,
+        dry_run: global.dry_run,
+        inspector: Inspector {
+            registry: Default::default(),
+            offline: global.offline || is_set("SCAFFOLD_OFFLINE"),
+            plain_http: global.plain_http,
+        },
+        prompter: terminal.map(|terminal| terminal as &dyn Prompter),
+        fingerprint: crate::text::sha256(arguments().collect::<Vec<_>>().join("\0").as_bytes()),
+    })
+}
+
+fn dispatch(cli: &Cli, session: &Session, mut given: Answers) -> Result<Outcome> {
+    if !cli.command.offers(cli.global.format) {
+        return Err(Failure::unusable(
+            "this command does not offer that --format",
+            "sarif and github are for `check`, and markdown for commands that write",
+        ));
+    }
+    match &cli.command {
+        Command::Workload { name, answers } => {
+            given.refuse_rivals()?;
+            if let Some(path) = answers {
+                given.fill_from(&ops::workload::read_answers_file(path)?);
+            }
+            ops::workload::run(
+                session,
+                ops::workload::Inputs {
+                    name: Name::parse_workload(name)?,
+                    given,
+                    secret_name: None,
+                    is_secret_only: false,
+                },
+            )
+        }
+        Command::Check { base, allow_prune, online, strict } => ops::check::run(
+            session,
+            &ops::check::Options { base: base.as_deref(), allow_prune, online: *online, strict: *strict },
+        ),
+        Command::Bump { workload, version, chart } => ops::bump::run(
+            session,
+            &ops::bump::Options {
+                workload,
+                version,
+                chart: chart.as_deref(),
+                root: given.one("root"),
+                run_hooks: given.is_on("run-hooks"),
+            },
+        ),
+        Command::Secret { workload, name } => ops::secret::run(session, workload, name.as_deref(), given),
+        Command::List { outdated } => ops::list::run(session, *outdated),
+        Command::Init => ops::init::run(session, given),
+        Command::Template(TemplateCommand::List) => ops::template::list(session),
+        Command::Template(TemplateCommand::New { name }) => ops::template::new(session, name),
+        Command::Template(TemplateCommand::Check { templates, engine }) => {
+            ops::template::check(session, templates, engine.as_deref().map(EngineKind::parse).transpose()?)
+        }
+        Command::Objects { path } => ops::objects::run(session, path),
+        Command::Explain { rule } => {
+            let shown = rule.as_deref().map_or_else(
+                || Ok(rules::all().collect()),
+                |name| rules::named(name).map(|rule| vec![rule]),
+            )?;
+            Ok(Outcome { rules: Some(shown), ..Outcome::default() })
+        }
+        Command::Schema { .. } | Command::Completions { .. } => Ok(Outcome::default()),
+    }
+}

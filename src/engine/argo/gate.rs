@@ -1,0 +1,173 @@
+//! The job that makes a root wait for CRDs, and how to add a CRD to it.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::kube::Object;
+use crate::model::Reconciler;
+use crate::yaml::{Address, Editor, Node, UnsafeEdit};
+
+pub struct Gate<'a> {
+    pub job: &'a Object,
+    /// The `command` and `args` lists and the environment of its containers.
+    words: Vec<&'a Node>,
+}
+
+fn pattern(source: &str) -> Option<Regex> {
+    Regex::new(source).ok()
+}
+
+static ARRAY: LazyLock<Option<Regex>> =
+    LazyLock::new(|| pattern(r"(?i)\b\w*crd\w*=\(((?:#[^\n]*|[^)#])*)\)"));
+static LOOP: LazyLock<Option<Regex>> =
+    LazyLock::new(|| pattern(r"\bfor\s+\w+\s+in\s((?:\\\r?\n|[^;\n])*?)\s*(?:;|\r?\n)\s*do\b"));
+static ARGUMENT: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    pattern(
+        r#"(["']?)\b((?:crds?|customresourcedefinitions?)(?:\.apiextensions\.k8s\.io)?/)[a-z0-9][a-z0-9.-]*["']?"#,
+    )
+});
+
+fn crd_names(text: &str) -> impl Iterator<Item = &str> {
+    let code = text
+        .lines()
+        .filter_map(|line| line.split(" #").next())
+        .filter(|line| !line.trim_start().starts_with('#'));
+    code.flat_map(|line| line.split(|c: char| !c.is_ascii_alphanumeric() && !".-".contains(c)))
+        .filter(|word| word.matches('.').count() >= 2)
+}
+
+impl<'a> Gate<'a> {
+    pub fn of(root: &'a Reconciler) -> Option<Self> {
+        root.objects().filter(|object| object.kind() == "Job").find_map(|job| {
+            let (_, pod) = job.pod()?;
+            let containers = pod["initContainers"].items().iter().chain(pod["containers"].items());
+            let words: Vec<&Node> = containers
+                .flat_map(|container| ["command", "args", "env"].map(|key| &container[key]))
+                .collect();
+            let mentions = |needle: &str| {
+                job.name().contains(needle)
+                    || words.iter().any(|list| list.any_scalar(|word| word.to_lowercase().contains(needle)))
+            };
+            let waits = mentions("wait") || mentions("established");
+            (waits && (mentions("crd") || mentions("customresourcedefinition")))
+                .then_some(Self { job, words })
+        })
+    }
+
+    pub fn crds(&self) -> Vec<&'a str> {
+        let mut names = Vec::new();
+        self.words.iter().for_each(|list| list.each_scalar(&mut |word| names.extend(crd_names(word.text()))));
+        names
+    }
+
+    /// `documents` are those of the job's file.
+    pub fn add(&self, editor: &mut Editor, documents: &[Node], crd: &str) -> Result<(), UnsafeEdit> {
+        for list in &self.words {
+            let is_argument = |word: &Node| {
+                ARGUMENT
+                    .as_ref()
+                    .and_then(|argument| argument.find(word.text()))
+                    .is_some_and(|found| found.len() == word.text().len())
+            };
+            if let (Some(last), Some(address)) =
+                (list.items().iter().rfind(|word| is_argument(word)), Address::of(documents, list.at))
+            {
+                let prefix = last.text().split('/').next().unwrap_or_default();
+                let position = editor.items(&address).iter().rposition(is_argument).unwrap_or_default();
+                let quoting = last.quoting().unwrap_or(crate::yaml::Quoting::Text);
+                return editor.insert(
+                    &address,
+                    position + 1,
+                    Node::scalar(&format!("{prefix}/{crd}"), quoting),
+                );
+            }
+            for script in list.items().iter().filter(|word| insertion(word.text(), crd).is_some()) {
+                let Some(address) = Address::of(documents, script.at) else { continue };
+                let before = editor.node(&address).map(|script| script.text().to_owned()).unwrap_or_default();
+                let expected = insertion(&before, crd)
+                    .map(|(at, new)| format!("{}{new}{}", &before[..at], &before[at..]));
+                let words = |text: &str| text.split_whitespace().map(str::to_owned).collect::<Vec<_>>();
+                let accept = |after: &str| expected.is_some_and(|expected| words(&expected) == words(after));
+                return editor.splice_string(&address, |source| insertion(source, crd), accept);
+            }
+        }
+        Err(UnsafeEdit("its CRDs are not in a `CRDS=(…)` array, a `for` loop or `crd/NAME` arguments".into()))
+    }
+}
+
+fn line_around(text: &str, offset: usize) -> (usize, usize) {
+    let start = text[..offset].rfind('\n').map_or(0, |index| index + 1);
+    (start, text[offset..].find(['\r', '\n']).map_or(text.len(), |length| offset + length))
+}
+
+fn margin_at(text: &str, offset: usize) -> &str {
+    let line = &text[line_around(text, offset).0..];
+    &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
+}
+
+/// The offset and text of the last word in `text[range]`, outside comments.
+fn last_word(text: &str, range: std::ops::Range<usize>) -> Option<(usize, &str)> {
+    let mut offset = range.start;
+    let mut last = None;
+    for line in text[range].split_inclusive('\n') {
+        let code = line.split('#').next().unwrap_or_default().trim_end().trim_end_matches('\\').trim_end();
+        last =
+            code.split_whitespace().next_back().map(|word| (offset + code.len() - word.len(), word)).or(last);
+        offset += line.len();
+    }
+    last
+}
+
+/// Where the CRD goes in a script, and the text to put there, in the manner of the entry before it.
+fn insertion(script: &str, crd: &str) -> Option<(usize, String)> {
+    let group = |pattern: &Option<Regex>| {
+        pattern
+            .as_ref()
+            .into_iter()
+            .flat_map(|pattern| pattern.captures_iter(script))
+            .filter_map(|found| found.get(1))
+            .collect::<Vec<_>>()
+    };
+    let like = |word: &str| {
+        let quote =
+            word.chars().next().filter(|c| matches!(c, '"' | '\'')).map(String::from).unwrap_or_default();
+        let prefix = word
+            .trim_start_matches(['"', '\''])
+            .rsplit_once('/')
+            .map(|(prefix, _)| format!("{prefix}/"))
+            .unwrap_or_default();
+        format!("{quote}{prefix}{crd}{quote}")
+    };
+    let starts_line = |at: usize| line_around(script, at).0 + margin_at(script, at).len() == at;
+    if let Some(body) = group(&ARRAY).first() {
+        return Some(match last_word(script, body.range()) {
+            Some((at, word)) if starts_line(at) && line_around(script, at).1 < body.end() => {
+                (line_around(script, at).1, format!("\n{}{}", margin_at(script, at), like(word)))
+            }
+            Some((at, word)) => (at + word.len(), format!(" {}", like(word))),
+            None if body.as_str().contains('\n') => {
+                (line_around(script, body.start()).1, format!("\n{}  {crd}", margin_at(script, body.start())))
+            }
+            None => (body.start(), crd.to_owned()),
+        });
+    }
+    let in_loop = group(&LOOP)
+        .into_iter()
+        .find(|list| crd_names(list.as_str()).next().is_some() && !list.as_str().contains('$'));
+    let argument = || {
+        ARGUMENT
+            .as_ref()?
+            .find_iter(script)
+            .filter(|found| !script[line_around(script, found.start()).0..found.start()].contains('#'))
+            .last()
+    };
+    let (at, word) = in_loop
+        .and_then(|list| last_word(script, list.range()))
+        .or_else(|| argument().map(|found| (found.start(), found.as_str())))?;
+    // On continued lines, a line of its own before the last entry leaves that entry's ending alone.
+    if starts_line(at) && script[..at].trim_end().ends_with('\\') {
+        return Some((at, format!("{} \\\n{}", like(word), margin_at(script, at))));
+    }
+    Some((at + word.len(), format!(" {}", like(word))))
+}

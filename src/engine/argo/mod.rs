@@ -1,0 +1,206 @@
+//! Argo CD.
+
+mod amend;
+mod application;
+mod application_set;
+mod conventions;
+pub mod gate;
+mod parts;
+mod permissions;
+mod plan;
+mod plan_folder;
+pub mod project;
+mod releases;
+
+use super::generate::{Job, Writer};
+use super::identity::Claim;
+use super::reading::{Reading, WrittenIndex};
+use super::{Engine, Removal};
+use crate::failure::{Failure, Result};
+use crate::kube::kustomize::kustomization_in;
+use crate::kube::{Builder, DirectoryFilter, Object};
+use crate::model::{EngineKind, Form, Model, Reconciler, Release, Source, Workload};
+use crate::repo::RepoPath;
+use crate::yaml::Node;
+
+pub const GROUP: &str = "argoproj.io";
+pub const NAMESPACE: &str = "argocd";
+pub const IN_CLUSTER: &str = "https://kubernetes.default.svc";
+pub const SKIP_DRY_RUN: &str = "SkipDryRunOnMissingResource=true";
+const SYNC_OPTIONS: &str = "argocd.argoproj.io/sync-options";
+
+/// The sources that count: `sources` overrides `source`, and the hydrator overrides both.
+pub fn sources_of(spec: &Node) -> &[Node] {
+    let single =
+        spec["sourceHydrator"].get("drySource").or(spec.get("source").filter(|_| spec["sources"].is_empty()));
+    single.filter(|source| source.is_map()).map_or(spec["sources"].items(), std::slice::from_ref)
+}
+
+pub struct Argo;
+
+impl Engine for Argo {
+    fn kind(&self) -> EngineKind {
+        EngineKind::Argo
+    }
+
+    fn api_group(&self) -> &'static str {
+        GROUP
+    }
+
+    fn reconciler_kinds(&self) -> &'static [&'static str] {
+        &["Application", "ApplicationSet"]
+    }
+
+    fn default_namespace(&self) -> &'static str {
+        NAMESPACE
+    }
+
+    fn own_flags(&self) -> &'static [&'static str] {
+        &["project", "wave", "wait-for-crd"]
+    }
+
+    fn stands_alone(&self, declaration: &Object) -> bool {
+        let spec = declaration.spec();
+        sources_of(spec).iter().any(|source| source.get("repoURL").is_some())
+            || [["generators", "template"], ["project", "destination"]]
+                .iter()
+                .any(|keys| keys.iter().all(|key| spec.get(key).is_some()))
+    }
+
+    fn is_release(&self, _: &Object) -> bool {
+        false
+    }
+
+    fn implied_roots(&self, _: &Model) -> Vec<Object> {
+        Vec::new()
+    }
+
+    fn claims(&self, declaration: &Object, _: &WrittenIndex) -> Vec<Claim> {
+        let claim = |source: &Node, path| {
+            let revision = source.get("targetRevision").unwrap_or(&source["revision"]).text().into();
+            Claim { url: source["repoURL"].text().into(), revision, path }
+        };
+        let sources = sources_of(declaration.spec());
+        let mut claims = Vec::new();
+        for source in sources {
+            claims.extend(source["path"].str().map(|path| claim(source, RepoPath::parse(path))));
+            for (name, path) in source["helm"]["valueFiles"]
+                .strings()
+                .filter_map(|file| file.strip_prefix('$')?.split_once('/'))
+            {
+                claims.extend(
+                    sources
+                        .iter()
+                        .filter(|other| other["ref"].text() == name)
+                        .map(|other| claim(other, RepoPath::parse(path))),
+                );
+            }
+        }
+        let generators = declaration.spec()["generators"].items().iter();
+        for generator in generators
+            .flat_map(|generator| generator["matrix"]["generators"].items().iter().chain([generator]))
+        {
+            let patterns =
+                ["directories", "files"].into_iter().flat_map(|field| generator["git"][field].items());
+            claims
+                .extend(patterns.map(|entry| {
+                    claim(&generator["git"], application_set::fixed_part(entry["path"].text()))
+                }));
+            for source in sources_of(&declaration.spec()["template"]["spec"]) {
+                let paths = generator["list"]["elements"]
+                    .items()
+                    .iter()
+                    .map(|row| application_set::fill_from_row(source["path"].text(), row));
+                claims.extend(paths.map(|path| claim(source, RepoPath::parse(&path))));
+            }
+        }
+        claims
+    }
+
+    fn expand(&self, reconciler: Reconciler, reading: Reading) -> Reconciler {
+        if reconciler.is("ApplicationSet") {
+            application_set::expand(reconciler, reading)
+        } else {
+            application::expand(reconciler, reading)
+        }
+    }
+
+    fn read_folder(&self, folder: &RepoPath, builder: &Builder) -> Source {
+        if kustomization_in(builder.snapshot, folder).is_some() {
+            return Source::new(
+                &Node::NULL,
+                Some(folder.clone()),
+                Form::Kustomize,
+                builder.kustomize_with(folder, &Node::NULL),
+            );
+        }
+        let filter = DirectoryFilter { recurse: true, ..DirectoryFilter::default() };
+        let mut build = builder.directory(folder, &filter);
+        build.objects.retain(|object| object.group() == GROUP);
+        build.files = build.objects.iter().map(|object| object.node.at.file).collect();
+        Source::new(&Node::NULL, Some(folder.clone()), Form::Loose, build)
+    }
+
+    fn releases(&self, owner: &Reconciler, reading: Reading) -> Vec<Release> {
+        if owner.is("Application") { releases::releases(owner, reading) } else { Vec::new() }
+    }
+
+    fn hides_reconcilers(&self, _: &Reconciler) -> bool {
+        false
+    }
+
+    fn is_root(&self, owner: &Reconciler, model: &Model) -> bool {
+        releases::is_root(owner, model)
+    }
+
+    fn workloads(&self, owner: &Reconciler, model: &Model) -> Vec<Workload> {
+        releases::workload(owner, model).into_iter().collect()
+    }
+
+    fn prune_guard(&self) -> Node {
+        Node::map([(SYNC_OPTIONS, Node::string("Prune=false,Delete=false"))])
+    }
+
+    fn is_guarded(&self, object: &Object, removal: Removal) -> bool {
+        let option = if removal == Removal::Pruned { "Prune" } else { "Delete" };
+        let mut options =
+            object.annotation(SYNC_OPTIONS).split(',').filter_map(|set| set.trim().split_once('='));
+        options.any(|set| set == (option, "false") || set == (option, "confirm"))
+            || removal == Removal::Cascaded && object.annotation("helm.sh/resource-policy") == "keep"
+    }
+
+    fn plan(&self, job: &Job, writer: &mut Writer) -> Result<()> {
+        let root = job.root;
+        match (job.amended(), &root.source.form) {
+            (Some(workload), _) => amend::plan(job, writer, workload),
+            (None, Form::Generated { .. }) => plan_folder::plan(job, writer),
+            (None, Form::LocalChart) => Err(Failure::refused(
+                format!(
+                    "the root {root} is a Helm chart, and only its author knows how its values become Applications"
+                ),
+                "add the workload to that chart by hand, or point a root at a plain folder and name it with --root",
+            )),
+            (None, Form::External) => Err(Failure::refused(
+                format!("the folder of the root {root} cannot be read in this repository"),
+                "run `scaffold check` to see why, or name the folder with --root PATH",
+            )),
+            (None, _) => plan::plan(job, writer),
+        }
+    }
+
+    fn git_address(&self, url: &str) -> String {
+        url.to_owned()
+    }
+
+    fn bootstrap_step(&self) -> &'static str {
+        "after pushing, apply the root once: kubectl apply -f bootstrap/workloads-app.yaml"
+    }
+
+    fn secret_annotations(&self) -> Node {
+        Node::empty_map()
+    }
+
+    fn needs_readable_metadata(&self) -> bool {
+        false
+    }
+}

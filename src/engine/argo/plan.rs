@@ -1,0 +1,180 @@
+//! A workload with an Application of its own.
+
+use super::conventions::{Conventions, git_source, has_sync_option, set_sync_option, values_file};
+use super::parts::{add_parts, extend_gate};
+use super::{SKIP_DRY_RUN, permissions};
+use crate::engine::generate::{Job, Overlay, Route, Sibling, Writer, fields, filled, text};
+use crate::failure::Result;
+use crate::model::request::Package;
+use crate::model::{Form, Shape};
+use crate::repo::RepoPath;
+use crate::template::Rendered;
+use crate::yaml::{Node, Printer};
+
+const CREATE_NAMESPACE: &str = "CreateNamespace=true";
+
+/// Where the neighbours keep their overlays, preferring those that also have a chart.
+pub fn overlay_folder(job: &Job, writer: &mut Writer) -> RepoPath {
+    let siblings = job.siblings;
+    let folder = |sibling: &Sibling| {
+        sibling
+            .owner
+            .sources
+            .iter()
+            .find(|source| !matches!(source.form, Form::LocalChart) && source.folder.is_some())?
+            .folder
+            .clone()
+    };
+    let placement = siblings
+        .place_own(siblings.with_charts(), folder)
+        .or_else(|| siblings.place_own(&siblings.all, folder));
+    let beside_values = || {
+        let home = values_file(job)?.0.path.parent();
+        Some(home.child("manifests"))
+            .filter(|folder| home.name() == &*job.request.name && !job.is_swept(folder))
+    };
+    writer.choose("overlay", placement.as_ref(), || {
+        beside_values().unwrap_or_else(|| job.default_overlay_folder())
+    })
+}
+
+fn application_file(job: &Job, writer: &mut Writer) -> (RepoPath, Route) {
+    let siblings = job.siblings;
+    let placement =
+        siblings.place_own(siblings.peers(Shape::Declared), |sibling| Some(sibling.workload.path.clone()));
+    let (folder, name) = (job.root.folder(), &job.request.name);
+    let names = ["-app.yaml", ".yaml", ".app.yaml", "/application.yaml", "/app.yaml", ".yml"]
+        .map(|ending| format!("{name}{ending}"));
+    let is_read =
+        |name: &&String| !matches!(&job.root.source.form, Form::Directory(filter) if !filter.admits(name));
+    let path = writer.choose("Application", placement.as_ref(), || {
+        folder.child(names.iter().find(is_read).unwrap_or(&names[0]))
+    });
+    let route = match (placement, &job.root.source.form) {
+        (Some(placement), _) => {
+            Route::Like(placement.example.owner.declaration.clone(), placement.example.holes.clone())
+        }
+        (None, Form::Kustomize) => Route::ListedIn(folder),
+        (None, _) => Route::Present,
+    };
+    (path, route)
+}
+
+fn chart_source(package: &Package, helm: &Node) -> Node {
+    if package.is_bundle {
+        let tag = package.pin.text().replace('+', "_");
+        return fields([
+            ("repoURL", text(package.chart.url())),
+            ("targetRevision", text(tag)),
+            ("path", text(".")),
+        ]);
+    }
+    fields([
+        ("chart", text(&package.chart.name)),
+        ("repoURL", text(package.chart.repo.as_str())),
+        ("targetRevision", text(package.pin.text())),
+        ("helm", filled(helm)),
+    ])
+}
+
+pub fn overlay_source(job: &Job, folder: &RepoPath) -> Result<Node> {
+    let git = git_source(job)?;
+    Ok(fields([
+        ("repoURL", filled(&git["repoURL"])),
+        ("path", text(folder.as_str())),
+        ("targetRevision", filled(&git["targetRevision"])),
+    ]))
+}
+
+/// The chart's source, then one for the values file and one for the overlay, as far as they are needed.
+fn sources(job: &Job, writer: &mut Writer, mut helm: Node, overlay: Option<&RepoPath>) -> Result<Vec<Node>> {
+    let values = &job.request.values;
+    let mut others: Vec<Node> =
+        overlay.map(|folder| overlay_source(job, folder)).transpose()?.into_iter().collect();
+    match values_file(job).filter(|_| !values.is_empty()) {
+        Some((placement, name)) => {
+            let path = writer.choose("values", Some(&placement), RepoPath::root);
+            writer.add(&path, &Rendered::of(values.clone()), Route::Present);
+            helm.set(&["valueFiles"], Node::list([Node::string(format!("${name}/{path}"))]));
+            let combined = placement
+                .example
+                .owner
+                .sources
+                .iter()
+                .any(|source| source.spec.get("ref").is_some() && source.folder.is_some());
+            if !combined || others.is_empty() {
+                others.insert(0, git_source(job)?);
+            }
+            others[0].set(&["ref"], Node::string(name));
+        }
+        None if values.is_empty() => {}
+        None => helm.set(&["valuesObject"], values.clone()),
+    }
+    others.insert(0, chart_source(job.package()?, &helm));
+    Ok(others)
+}
+
+pub fn plan(job: &Job, writer: &mut Writer) -> Result<()> {
+    let request = job.request;
+    let mut conventions = Conventions::learn(job);
+    let from = if job.siblings.all.is_empty() { "the procedure" } else { "the neighbours" };
+    for (what, value) in [
+        ("project", &conventions.project),
+        ("destination", &conventions.destination),
+        ("sync policy", &conventions.sync_policy),
+    ] {
+        writer.infer(what, Printer::inline(value, false), from);
+    }
+    writer.infer("wave", conventions.wave.as_ref().map_or("none", Node::text), from);
+    let project = request.project.as_ref().and_then(text).unwrap_or(conventions.project.clone());
+    writer.context.set(&["project"], project);
+    writer
+        .context
+        .set(&["wave"], request.wave.map(Node::literal).or(conventions.wave.clone()).unwrap_or_default());
+
+    let folder = overlay_folder(job, writer);
+    job.refuse_taken_folder(&folder)?;
+    let overlay = Overlay::new(&folder, Route::ListedIn(folder.clone()));
+    let uncreated = !has_sync_option(&conventions.sync_policy, CREATE_NAMESPACE)
+        && !job.namespace_exists(&conventions.cluster);
+    let keeps_namespace = request.own_namespace || uncreated && job.neighbours_keep_namespaces();
+    let namespace_in_overlay = keeps_namespace && writer.add_namespace(&overlay, &conventions.cluster)?;
+    if uncreated && !keeps_namespace {
+        set_sync_option(&mut conventions.sync_policy, CREATE_NAMESPACE, true);
+    }
+    let parts = add_parts(job, writer, &overlay, &request.name)?;
+    set_sync_option(&mut conventions.sync_policy, SKIP_DRY_RUN, !parts.crds.is_empty());
+
+    let sources = sources(
+        job,
+        writer,
+        conventions.helm.clone(),
+        (parts.any || namespace_in_overlay).then_some(&folder),
+    )?;
+    let mut destination = conventions.destination.clone();
+    destination.set(&["namespace"], Node::string(&request.namespace));
+    let argocd = Node::map([
+        ("namespace", conventions.namespace.clone().unwrap_or_default()),
+        (
+            "source",
+            sources
+                .first()
+                .filter(|_| sources.len() == 1 && conventions.singular_source)
+                .cloned()
+                .unwrap_or_default(),
+        ),
+        ("sources", Node::list(sources)),
+        ("destination", destination),
+        ("sync_policy", conventions.sync_policy.clone()),
+    ]);
+    writer.context.set(&["argocd"], argocd);
+    let application = writer.render("application.yaml", &conventions.shared)?;
+
+    let (path, route) = application_file(job, writer);
+    extend_gate(job, writer, &parts.crds)?;
+    if let Some(document) = application.documents.first() {
+        permissions::widen(job, writer, &document["spec"])?;
+    }
+    writer.add(&path, &application, route);
+    Ok(())
+}

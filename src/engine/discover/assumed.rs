@@ -1,0 +1,75 @@
+//! Roots that cannot be read: the repository holds workloads, and whatever applies them is elsewhere.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use foldhash::HashSet;
+
+use super::{Discovery, Neighbours, cluster_of, container};
+use crate::engine::{ENGINES, engine};
+use crate::kube::{Fault, Object, envsubst};
+use crate::model::{EngineKind, Role};
+use crate::repo::RepoPath;
+use crate::yaml::FileId;
+
+impl Discovery<'_, '_> {
+    pub(super) fn assume_root(&mut self, kind: EngineKind, folder: &RepoPath) {
+        let mut source = engine(kind).read_folder(folder, &self.builder);
+        if !matches!(source.form, crate::model::Form::Kustomize) {
+            // The real root may ignore files, or be several roots.
+            let build = std::sync::Arc::make_mut(&mut source.build);
+            build.problems.retain(|problem| problem.fault == Fault::Missing);
+        }
+        let cluster = cluster_of(folder);
+        self.model.clusters.entry(cluster.clone()).or_default().assumed = true;
+        let root = self.model.add(container(kind, Role::Assumed, &cluster, source));
+        self.descend(vec![root], |_, _| true);
+    }
+
+    /// Releases that nothing applies were forgotten, unless no readable root applies any release at all.
+    pub(super) fn place_loose_releases(&mut self, applied_by_any: &HashSet<FileId>) {
+        for engine in ENGINES {
+            let is_loose = |object: &&Object| {
+                let file = object.node.at.file;
+                engine.is_release(object)
+                    && !self.model.is_reached(file)
+                    && !applied_by_any.contains(&file)
+                    && !envsubst::is_unresolved(object.name())
+            };
+            let loose = self.model.written("HelmRelease").iter().filter(is_loose);
+            let loose = loose.map(|object| (self.model.snapshot.path_of(object.node.at), object.clone()));
+            let loose: Vec<(RepoPath, Object)> =
+                loose.filter(|(path, _)| !self.catalog.is_commented_out(path)).collect();
+            if loose.is_empty() {
+                continue;
+            }
+            if self.model.applied().any(|applied| engine.is_release(&applied)) {
+                let neighbours = Neighbours::new(&self.model);
+                let forgotten =
+                    loose.into_iter().filter(|(path, _)| neighbours.stands_beside(path, engine.kind()));
+                self.model.unregistered.extend(forgotten.map(|(_, object)| object));
+            } else {
+                for folder in self.likely_roots(loose.iter().map(|(path, _)| path)) {
+                    self.assume_root(engine.kind(), &folder);
+                }
+            }
+        }
+    }
+
+    /// In each top-level folder: the one folder above all unlisted files, and the outermost kustomizations elsewhere.
+    fn likely_roots<'p>(&self, paths: impl Iterator<Item = &'p RepoPath>) -> BTreeSet<RepoPath> {
+        let mut scanned: BTreeMap<&str, RepoPath> = BTreeMap::new();
+        let mut listed = BTreeSet::new();
+        for path in paths {
+            let listers = self.catalog.outermost_listers(path);
+            if listers.is_empty() {
+                let common = scanned
+                    .entry(path.segments().next().unwrap_or_default())
+                    .or_insert_with(|| path.parent());
+                *common = common.common_ancestor(path);
+            }
+            listed.extend(listers);
+        }
+        listed.retain(|folder| !scanned.values().any(|scanned| folder.is_within(scanned)));
+        listed.into_iter().chain(scanned.into_values()).collect()
+    }
+}

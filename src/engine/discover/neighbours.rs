@@ -1,0 +1,76 @@
+//! Where registered workloads stand, to tell a forgotten workload from a root.
+
+use foldhash::HashSet;
+
+use crate::engine::{engine, engine_declaring};
+use crate::kube::{DirectoryFilter, Origin, glob};
+use crate::model::{EngineKind, Form, Model};
+use crate::repo::RepoPath;
+
+#[derive(Default)]
+pub struct Neighbours {
+    /// Folders that directly hold a registered workload's file.
+    folders: HashSet<(EngineKind, RepoPath)>,
+    /// Folders anywhere under which one is expected to be registered.
+    trees: HashSet<(EngineKind, RepoPath)>,
+    filters: Vec<(RepoPath, DirectoryFilter)>,
+    excluded_folders: Vec<globset::GlobMatcher>,
+}
+
+impl Neighbours {
+    pub fn new(model: &Model) -> Self {
+        let mut neighbours = Self::default();
+        for owner in &model.reconcilers {
+            for source in &owner.sources {
+                match (&source.form, &source.folder) {
+                    (Form::Directory(filter), Some(folder)) if filter.exclude.is_some() => {
+                        neighbours.filters.push((folder.clone(), filter.clone()))
+                    }
+                    (Form::Generated { exclude, .. }, _) => neighbours
+                        .excluded_folders
+                        .extend(exclude.iter().filter_map(|pattern| glob(pattern, true))),
+                    _ => {}
+                }
+                let is_workload = |object: &&crate::kube::Object| {
+                    object.origin == Origin::Manifest
+                        && (engine_declaring(object).is_some() || engine(owner.engine).is_release(object))
+                };
+                // A list that a person applies says nothing about the other files beside it.
+                for object in
+                    source.build.objects.iter().filter(is_workload).filter(|_| owner.is_controller())
+                {
+                    let path = model.snapshot.path_of(object.node.at);
+                    let source_folder = source.folder.clone().unwrap_or_default();
+                    // A base's siblings are the other bases.
+                    let tree =
+                        if path.is_within(&source_folder) { source_folder } else { path.parent().parent() };
+                    neighbours.folders.insert((owner.engine, path.parent()));
+                    if !tree.is_root()
+                        && source.folder.as_ref().is_none_or(|own| *own == tree || !own.is_within(&tree))
+                    {
+                        neighbours.trees.insert((owner.engine, tree));
+                    }
+                }
+            }
+        }
+        neighbours
+    }
+
+    pub fn stands_beside(&self, path: &RepoPath, engine: EngineKind) -> bool {
+        self.folders.contains(&(engine, path.parent()))
+            || path.ancestors().any(|folder| self.trees.contains(&(engine, folder)))
+    }
+
+    /// Whether a root leaves it out in so many words.
+    pub fn is_excluded(&self, path: &RepoPath) -> bool {
+        let by_filter = self.filters.iter().any(|(folder, filter)| {
+            path.below(folder)
+                .zip(filter.exclude.as_ref())
+                .is_some_and(|(relative, exclude)| exclude.is_match(relative))
+        });
+        by_filter
+            || path
+                .ancestors()
+                .any(|folder| self.excluded_folders.iter().any(|pattern| pattern.is_match(folder.as_str())))
+    }
+}

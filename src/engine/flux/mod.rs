@@ -1,0 +1,158 @@
+//! Flux.
+
+mod amend;
+mod dependencies;
+mod helm_release;
+mod kustomization;
+mod own_kustomization;
+mod plan;
+mod releases;
+mod source;
+mod variables;
+
+pub use dependencies::available as dependency_candidates;
+pub use variables::Variables;
+
+use super::generate::{Job, Writer};
+use super::identity::Claim;
+use super::reading::{Reading, WrittenIndex};
+use super::{Engine, Removal};
+use crate::failure::Result;
+use crate::kube::kustomize::kustomization_in;
+use crate::kube::{Builder, Object};
+use crate::model::{EngineKind, Form, Model, Reconciler, Release, Source, Workload};
+use crate::repo::RepoPath;
+use crate::yaml::Node;
+
+pub const NAMESPACE: &str = "flux-system";
+pub const GROUP_SUFFIX: &str = ".toolkit.fluxcd.io";
+const PRUNE: &str = "kustomize.toolkit.fluxcd.io/prune";
+
+pub fn is_helm_release(object: &Object) -> bool {
+    object.is("helm.toolkit.fluxcd.io", "HelmRelease")
+}
+
+/// The kind, namespace and name that a reference in `holder` means.
+pub fn reference<'a>(link: &'a Node, holder: &'a Object) -> (&'a str, &'a str, &'a str) {
+    (
+        link["kind"].text(),
+        link["namespace"].str().or(holder.namespace()).unwrap_or_default(),
+        link["name"].text(),
+    )
+}
+
+/// Whether the Kustomization applies its own manifest, or is the root that the installer made.
+pub fn manages_itself(owner: &Reconciler) -> bool {
+    owner.engine == EngineKind::Flux
+        && owner.is_controller()
+        && (owner.parent.is_none() || owner.reads(owner.declaration.node.at.file))
+}
+
+pub struct Flux;
+
+impl Engine for Flux {
+    fn kind(&self) -> EngineKind {
+        EngineKind::Flux
+    }
+
+    fn api_group(&self) -> &'static str {
+        "kustomize.toolkit.fluxcd.io"
+    }
+
+    fn reconciler_kinds(&self) -> &'static [&'static str] {
+        &["Kustomization"]
+    }
+
+    fn default_namespace(&self) -> &'static str {
+        NAMESPACE
+    }
+
+    fn own_flags(&self) -> &'static [&'static str] {
+        &["depends-on", "wait", "no-wait"]
+    }
+
+    fn stands_alone(&self, declaration: &Object) -> bool {
+        declaration.spec().get("sourceRef").is_some()
+    }
+
+    fn is_release(&self, object: &Object) -> bool {
+        let spec = object.spec();
+        is_helm_release(object)
+            && (spec.get("chartRef").is_some() || spec["chart"]["spec"].get("sourceRef").is_some())
+    }
+
+    fn implied_roots(&self, model: &Model) -> Vec<Object> {
+        kustomization::implied_roots(model)
+    }
+
+    fn claims(&self, declaration: &Object, written: &WrittenIndex) -> Vec<Claim> {
+        kustomization::claim(declaration, written).into_iter().collect()
+    }
+
+    fn expand(&self, reconciler: Reconciler, reading: Reading) -> Reconciler {
+        kustomization::expand(reconciler, reading)
+    }
+
+    fn read_folder(&self, folder: &RepoPath, builder: &Builder) -> Source {
+        let form =
+            if kustomization_in(builder.snapshot, folder).is_some() { Form::Kustomize } else { Form::Scan };
+        Source::new(&Node::NULL, Some(folder.clone()), form, builder.scan(folder, "", &Node::NULL))
+    }
+
+    fn releases(&self, owner: &Reconciler, reading: Reading) -> Vec<Release> {
+        releases::releases(owner, reading)
+    }
+
+    fn hides_reconcilers(&self, owner: &Reconciler) -> bool {
+        let is_elsewhere =
+            owner.sources.iter().any(|source| source.folder.is_none() && !source.build.gaps.is_empty());
+        let generates = |object: &Object| {
+            object.kind() == "ResourceSet"
+                && object.spec().any_scalar(|text| {
+                    ["Repository", "Kustomization", "HelmRelease"].iter().any(|kind| text.contains(kind))
+                })
+        };
+        is_elsewhere || owner.objects().any(generates)
+    }
+
+    fn is_root(&self, owner: &Reconciler, model: &Model) -> bool {
+        releases::is_root(owner, model)
+    }
+
+    fn workloads(&self, owner: &Reconciler, model: &Model) -> Vec<Workload> {
+        releases::workloads(owner, model)
+    }
+
+    fn prune_guard(&self) -> Node {
+        Node::map([(PRUNE, Node::string("disabled"))])
+    }
+
+    fn is_guarded(&self, object: &Object, _: Removal) -> bool {
+        object.is_marked(PRUNE, "disabled")
+            || object.is_marked("kustomize.toolkit.fluxcd.io/reconcile", "disabled")
+    }
+
+    fn plan(&self, job: &Job, writer: &mut Writer) -> Result<()> {
+        match job.amended() {
+            Some(workload) => amend::plan(job, writer, workload),
+            None => plan::plan(job, writer),
+        }
+    }
+
+    /// A GitRepository rejects the short `git@host:path` form.
+    fn git_address(&self, url: &str) -> String {
+        if url.contains("://") { url.to_owned() } else { format!("ssh://{}", url.replacen(':', "/", 1)) }
+    }
+
+    fn bootstrap_step(&self) -> &'static str {
+        "after pushing, start Flux once: flux install && kubectl apply -k clusters/main"
+    }
+
+    fn secret_annotations(&self) -> Node {
+        Node::map([(variables::SUBSTITUTE, Node::string("disabled"))])
+    }
+
+    fn needs_readable_metadata(&self) -> bool {
+        true
+    }
+}

@@ -1,0 +1,97 @@
+//! Argo CD and Flux behind one trait. Discovery and generation are shared; an engine says only what differs.
+
+pub mod argo;
+mod catalog;
+mod discover;
+pub mod flux;
+pub mod generate;
+mod identity;
+mod inflation;
+mod reading;
+pub mod roots;
+
+pub use catalog::is_chart_template;
+pub use discover::{Hints, discover};
+
+use self::generate::{Job, Writer};
+use self::identity::Claim;
+use self::reading::{Reading, WrittenIndex};
+use crate::failure::Result;
+use crate::kube::{Builder, Object};
+use crate::model::{EngineKind, Model, Reconciler, Release, Source, Workload};
+use crate::repo::{RepoPath, Snapshot};
+use crate::yaml::Node;
+
+/// Why an object might be deleted.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Removal {
+    /// It left its owner's sources.
+    Pruned,
+    /// Its owner was deleted.
+    Cascaded,
+}
+
+pub trait Engine: Sync {
+    fn kind(&self) -> EngineKind;
+    fn api_group(&self) -> &'static str;
+    fn reconciler_kinds(&self) -> &'static [&'static str];
+    /// Where the controller runs.
+    fn default_namespace(&self) -> &'static str;
+    /// The flags of `workload` that mean something to this engine alone.
+    fn own_flags(&self) -> &'static [&'static str];
+
+    fn declares(&self, object: &Object) -> bool {
+        self.reconciler_kinds().contains(&object.kind()) && object.group() == self.api_group()
+    }
+
+    /// Whether a declaration is complete, as opposed to a fragment for patching.
+    fn stands_alone(&self, declaration: &Object) -> bool;
+    /// Whether the object is a workload even with no reconciler of its own.
+    fn is_release(&self, object: &Object) -> bool;
+    fn implied_roots(&self, model: &Model) -> Vec<Object>;
+    /// The paths that a declaration asks of git addresses.
+    fn claims(&self, declaration: &Object, written: &WrittenIndex) -> Vec<Claim>;
+    /// Fills in what the reconciler applies, and where.
+    fn expand(&self, reconciler: Reconciler, reading: Reading) -> Reconciler;
+    /// How a root with no options would read the folder.
+    fn read_folder(&self, folder: &RepoPath, builder: &Builder) -> Source;
+    fn releases(&self, owner: &Reconciler, reading: Reading) -> Vec<Release>;
+    /// Whether it may apply reconcilers or sources that we cannot read.
+    fn hides_reconcilers(&self, owner: &Reconciler) -> bool;
+    fn is_root(&self, owner: &Reconciler, model: &Model) -> bool;
+    fn workloads(&self, owner: &Reconciler, model: &Model) -> Vec<Workload>;
+
+    /// The annotations that keep an object from being deleted.
+    fn prune_guard(&self) -> Node;
+    fn is_guarded(&self, object: &Object, removal: Removal) -> bool;
+
+    /// Writes a new workload, or the requested parts of one that exists.
+    fn plan(&self, job: &Job, writer: &mut Writer) -> Result<()>;
+    /// The git address as the engine accepts it.
+    fn git_address(&self, url: &str) -> String;
+    /// What to do once after `init`.
+    fn bootstrap_step(&self) -> &'static str;
+    /// Whether a Secret's kind and name must stay readable when it is encrypted.
+    fn needs_readable_metadata(&self) -> bool;
+    /// What a Secret needs so that its values reach the cluster as they are.
+    fn secret_annotations(&self) -> Node;
+}
+
+pub const ENGINES: [&dyn Engine; 2] = [&argo::Argo, &flux::Flux];
+
+pub fn engine(kind: EngineKind) -> &'static dyn Engine {
+    match kind {
+        EngineKind::Argo => &argo::Argo,
+        EngineKind::Flux => &flux::Flux,
+    }
+}
+
+pub fn engine_declaring(object: &Object) -> Option<&'static dyn Engine> {
+    ENGINES.into_iter().find(|engine| engine.declares(object))
+}
+
+/// For `ignoreMissingComponents`.
+fn keep_existing_components(settings: &mut Node, folder: &RepoPath, snapshot: &Snapshot) {
+    let exists = |entry: &&Node| folder.join(entry.text()).is_some_and(|path| snapshot.is_folder(&path));
+    settings.set(&["components"], Node::list(settings["components"].items().iter().filter(exists).cloned()));
+}

@@ -1,0 +1,92 @@
+//! What an engine may consult while it works out what a reconciler applies.
+
+use foldhash::HashMap;
+
+use super::identity::{Identity, Whose};
+use crate::kube::{Build, Builder, Fault, Object, Problem, envsubst};
+use crate::model::{ClusterId, Model, holds_placeholder};
+use crate::repo::{Entry, RepoPath};
+use crate::yaml::Node;
+
+/// Manifests as written, by kind and name.
+#[derive(Default)]
+pub struct WrittenIndex(HashMap<(String, String), Vec<Object>>);
+
+impl WrittenIndex {
+    pub fn new(model: &Model, kinds: &[&str]) -> Self {
+        let mut index = Self::default();
+        for object in kinds.iter().flat_map(|kind| model.written(kind)) {
+            index.0.entry((object.kind().into(), object.name().into())).or_default().push(object.clone());
+        }
+        index
+    }
+
+    /// Those that could end up in that namespace.
+    pub fn candidates(&self, kind: &str, namespace: &str, name: &str) -> Vec<&Object> {
+        let named = self.0.get(&(kind.to_owned(), name.to_owned())).into_iter().flatten();
+        named
+            .filter(|object| namespace.is_empty() || object.namespace().is_none_or(|own| own == namespace))
+            .collect()
+    }
+
+    /// The one that is meant, if all that could be agree.
+    pub fn only(&self, kind: &str, namespace: &str, name: &str) -> Option<&Object> {
+        let candidates = self.candidates(kind, namespace, name);
+        candidates
+            .first()
+            .copied()
+            .filter(|first| candidates.iter().all(|other| other.node.same(&first.node)))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Reading<'a> {
+    /// As far as it has been discovered.
+    pub model: &'a Model<'a>,
+    pub builder: &'a Builder<'a>,
+    pub identity: &'a Identity,
+    pub written: &'a WrittenIndex,
+}
+
+impl<'a> Reading<'a> {
+    /// The object as the cluster gets it, or else as it is written.
+    pub fn find(&self, cluster: &ClusterId, kind: &str, namespace: &str, name: &str) -> Option<&'a Object> {
+        let applied = self.model.find(cluster, kind, namespace, name).map(|applied| applied.object);
+        applied.or_else(|| self.written.only(kind, namespace, name))
+    }
+
+    /// The folder that a source's path names, or a build that says why there is none.
+    pub fn folder(&self, whose: Whose, path: &Node, owner: &Object) -> Result<RepoPath, Box<Build>> {
+        let text = path.text();
+        let unknown = |why: &str| {
+            Box::new(Build::unknown(
+                format!("path {} of {} {}", path.str().unwrap_or("."), owner.kind(), owner.name()),
+                why,
+            ))
+        };
+        let broken = |message: String, help| {
+            Box::new(Build::broken(Problem::new(Fault::Missing, path.at, message, help)))
+        };
+        if whose == Whose::Foreign {
+            return Err(unknown("it is in another repository"));
+        }
+        if envsubst::is_unresolved(text) || holds_placeholder(text) {
+            return Err(unknown("it holds a variable or a placeholder"));
+        }
+        let Some(folder) = RepoPath::parse(text) else {
+            return Err(broken(
+                format!("{text} lies outside the repository"),
+                "give a path from the repository's root",
+            ));
+        };
+        match (self.model.snapshot.entry(&folder), whose) {
+            (Entry::Folder(real), _) if whose == Whose::Ours || !real.is_root() => Ok(real),
+            (Entry::Elsewhere(why), _) => Err(unknown(why)),
+            (_, Whose::OtherRevision) => Err(unknown("it is at another revision")),
+            (Entry::File(_), _) => {
+                Err(broken(format!("{folder} is a file"), "a source's path names a folder"))
+            }
+            _ => Err(Box::new(Build::broken(Problem::missing(self.model.snapshot, path.at, text, &folder)))),
+        }
+    }
+}

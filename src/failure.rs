@@ -1,0 +1,48 @@
+//! The one error type that reaches the user.
+
+pub type Result<T, E = Failure> = std::result::Result<T, E>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FailureKind {
+    /// The request was understood, and the change would be wrong.
+    Refused,
+    /// Wrong usage, or the command could not run.
+    Unusable,
+}
+
+#[derive(Clone, Debug)]
+pub struct Failure {
+    pub kind: FailureKind,
+    pub message: String,
+    pub help: String,
+}
+
+impl Failure {
+    pub fn refused(message: impl Into<String>, help: impl Into<String>) -> Self {
+        Self { kind: FailureKind::Refused, message: message.into(), help: help.into() }
+    }
+
+    pub fn unusable(message: impl Into<String>, help: impl Into<String>) -> Self {
+        Self { kind: FailureKind::Unusable, message: message.into(), help: help.into() }
+    }
+
+    pub fn io(doing: impl std::fmt::Display, error: &std::io::Error) -> Self {
+        Self::unusable(
+            format!("cannot {doing}: {error}"),
+            "check the path, its permissions and the free space",
+        )
+    }
+
+    /// Says where the input that caused the failure came from.
+    pub fn within(mut self, origin: impl std::fmt::Display) -> Self {
+        self.message = format!("{origin}: {}", self.message);
+        self
+    }
+
+    pub fn exit_code(&self) -> u8 {
+        match self.kind {
+            FailureKind::Refused => 1,
+            FailureKind::Unusable => 2,
+        }
+    }
+}

@@ -1,0 +1,131 @@
+//! What a source yields, what is wrong with it, and what could not be seen.
+
+use crate::repo::RepoPath;
+use crate::yaml::{FileId, Node, Place, SyntaxError};
+
+use super::object::Object;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fault {
+    Syntax,
+    Missing,
+    /// A file outside its kustomization's folder, which only some settings allow.
+    OutOfBounds,
+    Invalid,
+    /// A kustomization with no content, which Flux tolerates and kustomize does not.
+    Empty,
+    Duplicate,
+    Wiring,
+}
+
+impl Fault {
+    /// Whether objects may be missing from the build because of it.
+    pub fn stops_the_build(self) -> bool {
+        matches!(self, Self::Syntax | Self::Missing)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Problem {
+    pub fault: Fault,
+    pub at: Place,
+    pub message: String,
+    pub help: String,
+    pub related: Option<Place>,
+}
+
+impl Problem {
+    pub fn new(fault: Fault, at: Place, message: impl Into<String>, help: impl Into<String>) -> Self {
+        Self { fault, at, message: message.into(), help: help.into(), related: None }
+    }
+}
+
+impl From<&SyntaxError> for Problem {
+    fn from(error: &SyntaxError) -> Self {
+        Self::new(Fault::Syntax, error.at, &error.message, error.help)
+    }
+}
+
+/// Something that could not be checked, and why.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+pub struct Gap {
+    pub what: String,
+    pub why: String,
+}
+
+impl Gap {
+    pub fn new(what: impl Into<String>, why: impl Into<String>) -> Self {
+        Self { what: what.into(), why: why.into() }
+    }
+}
+
+/// An entry of a kustomization's `helmCharts`.
+#[derive(Clone, Debug)]
+pub struct Inflation {
+    pub entry: Node,
+    pub folder: RepoPath,
+    pub namespace: Option<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Build {
+    pub objects: Vec<Object>,
+    pub charts: Vec<Inflation>,
+    pub problems: Vec<Problem>,
+    pub gaps: Vec<Gap>,
+    /// Every file that went into it.
+    pub files: Vec<FileId>,
+    pub components_applied: usize,
+}
+
+impl Build {
+    pub fn unknown(what: impl Into<String>, why: impl Into<String>) -> Self {
+        Self { gaps: vec![Gap::new(what, why)], ..Self::default() }
+    }
+
+    pub fn broken(problem: Problem) -> Self {
+        Self { problems: vec![problem], ..Self::default() }
+    }
+
+    /// Whether `objects` is everything that it yields, charts aside.
+    pub fn is_whole(&self) -> bool {
+        self.gaps.is_empty() && !self.problems.iter().any(|problem| problem.fault.stops_the_build())
+    }
+
+    pub fn report(&mut self, fault: Fault, at: Place, message: impl Into<String>, help: impl Into<String>) {
+        self.problems.push(Problem::new(fault, at, message, help));
+    }
+
+    /// Adds another build's results, through `entry` if a kustomization lists it.
+    pub fn include(&mut self, other: &Build, entry: Option<&Node>) {
+        if self.objects.len() + other.objects.len() > crate::limits::BUILD_OBJECTS {
+            let message = format!("the build yields more than {} objects", crate::limits::BUILD_OBJECTS);
+            let at = entry.map(|entry| entry.at).or(other.objects.first().map(Object::place));
+            return self.report(
+                Fault::Invalid,
+                at.unwrap_or(Place::NOWHERE),
+                message,
+                "split it among several roots",
+            );
+        }
+        let listed =
+            |object: &Object| entry.iter().fold(object.clone(), |object, entry| object.listed_by(entry));
+        self.objects.extend(other.objects.iter().map(listed));
+        self.charts.extend_from_slice(&other.charts);
+        self.problems.extend_from_slice(&other.problems);
+        self.gaps.extend_from_slice(&other.gaps);
+        self.files.extend_from_slice(&other.files);
+    }
+
+    /// A base reached along many routes would otherwise repeat its notes for each.
+    pub(super) fn drop_repeats(&mut self) {
+        self.files.sort_unstable();
+        self.files.dedup();
+        self.gaps.sort();
+        self.gaps.dedup();
+        self.problems.sort_by(|a, b| (a.at, &a.message).cmp(&(b.at, &b.message)));
+        self.problems.dedup_by(|a, b| (a.at, &a.message) == (b.at, &b.message));
+        let mut seen = foldhash::HashSet::default();
+        self.charts.retain(|chart| seen.insert((chart.entry.at, chart.namespace.clone())));
+    }
+}

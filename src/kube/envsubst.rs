@@ -1,0 +1,77 @@
+//! Flux's `${VAR}` substitution.
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Piece<'a> {
+    Text(&'a str),
+    Variable {
+        name: &'a str,
+        /// What follows the name, such as `:=fallback`.
+        modifier: &'a str,
+        /// The whole `${…}`.
+        written: &'a str,
+    },
+    /// A `${…}` that Flux cannot parse.
+    Malformed(&'a str),
+}
+
+/// The default that a modifier gives, if it gives one.
+pub fn default_of(modifier: &str) -> Option<&str> {
+    [":=", ":-", "=", "-"].iter().find_map(|operator| modifier.strip_prefix(operator))
+}
+
+/// Whether a value still depends on a variable or a template parameter that could not be read.
+pub fn is_unresolved(text: &str) -> bool {
+    text.contains("${") || text.contains("{{")
+}
+
+pub fn pieces(mut text: &str) -> Vec<Piece<'_>> {
+    let mut pieces = Vec::new();
+    while let Some(dollar) = text.find('$') {
+        let rest = &text[dollar..];
+        if !rest.starts_with("${") {
+            pieces.push(Piece::Text(&text[..=dollar]));
+            text = rest.strip_prefix("$$").unwrap_or(&rest[1..]);
+            continue;
+        }
+        pieces.push(Piece::Text(&text[..dollar]));
+        let mut depth = 0usize;
+        let closes = |(_, c): &(usize, char)| {
+            depth = (depth + usize::from(*c == '{')).saturating_sub(usize::from(*c == '}'));
+            *c == '}' && depth == 0
+        };
+        let Some((close, _)) = rest.char_indices().find(closes) else {
+            pieces.push(Piece::Malformed(rest));
+            return pieces;
+        };
+        let (written, inside) = (&rest[..=close], rest[2..close].trim_start_matches('#'));
+        let name_length = inside.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(inside.len());
+        let (name, modifier) = inside.split_at(name_length);
+        let understood = !name.is_empty()
+            && (modifier.is_empty() || modifier.starts_with([':', '=', '-', '#', '%', '/', '^', ',']));
+        pieces.push(if understood {
+            Piece::Variable { name, modifier, written }
+        } else {
+            Piece::Malformed(written)
+        });
+        text = &rest[close + 1..];
+    }
+    pieces.push(Piece::Text(text));
+    pieces
+}
+
+/// Fills in what is known and leaves the rest as written. Defaults count only if `lookup` knows every variable.
+pub fn substitute<'a>(text: &str, lookup: impl Fn(&str) -> Option<&'a str>, knows_all: bool) -> String {
+    let mut out = String::new();
+    for piece in pieces(text) {
+        out.push_str(match piece {
+            Piece::Text(text) | Piece::Malformed(text) => text,
+            Piece::Variable { name, modifier, written } => match (lookup(name), default_of(modifier)) {
+                (Some(value), None) if modifier.is_empty() && !written.starts_with("${#") => value,
+                (Some(value), Some(_)) if !value.is_empty() => value,
+                (known, Some(default)) if knows_all || known.is_some() => default,
+                _ => written,
+            },
+        });
+    }
+    out
+}

@@ -1,0 +1,141 @@
+//! Folders with no kustomization: Argo CD reads them one way, Flux another.
+
+use std::sync::Arc;
+
+use globset::{GlobBuilder, GlobMatcher};
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+
+use super::build::{Build, Fault, Gap};
+use super::kustomize::{Builder, kustomization_in};
+use super::object::{Object, Origin};
+use crate::repo::{File, RepoPath};
+use crate::yaml::Node;
+
+/// With `stop_at_slash`, only `**` crosses a `/`.
+pub fn glob(pattern: &str, stop_at_slash: bool) -> Option<GlobMatcher> {
+    let glob = GlobBuilder::new(pattern).literal_separator(stop_at_slash).empty_alternates(true).build();
+    glob.ok().map(|glob| glob.compile_matcher())
+}
+
+/// An Application's `directory` options.
+#[derive(Clone, Debug, Default)]
+pub struct DirectoryFilter {
+    pub recurse: bool,
+    pub include: Option<GlobMatcher>,
+    pub exclude: Option<GlobMatcher>,
+}
+
+impl DirectoryFilter {
+    pub fn admits(&self, relative: &str) -> bool {
+        (self.recurse || !relative.contains('/'))
+            && self.include.as_ref().is_none_or(|include| include.is_match(relative))
+            && !self.exclude.as_ref().is_some_and(|exclude| exclude.is_match(relative))
+    }
+}
+
+/// What Flux leaves out of a source that has no ignore patterns of its own.
+const FLUX_DEFAULT_IGNORES: &str = ".github/ .circleci/ .travis.yml .gitlab-ci.yml appveyor.yml .drone.yml \
+    cloudbuild.yaml codeship-services.yml codeship-steps.yml .goreleaser.yml .sops.yaml .flux.yaml";
+
+impl Builder<'_> {
+    /// Argo CD's plain directory.
+    pub fn directory(&self, folder: &RepoPath, filter: &DirectoryFilter) -> Build {
+        let files = if filter.recurse {
+            self.snapshot.files_under(folder)
+        } else {
+            self.snapshot.children(folder).iter().filter_map(|child| self.snapshot.file_at(child)).collect()
+        };
+        let mut build = Build::default();
+        for file in files {
+            let admitted = filter.admits(file.path.below(folder).unwrap_or(file.path.name()));
+            match file.path.extension() {
+                "yaml" | "yml" | "json" if admitted => read_if_manifest(file, &mut build),
+                "jsonnet" if admitted => {
+                    build.gaps.push(Gap::new(file.path.as_str(), "Jsonnet is not evaluated"))
+                }
+                _ => {}
+            }
+        }
+        build
+    }
+
+    /// What Flux applies from a path: its kustomization, or else everything that a scan finds.
+    /// `ignore` is the source's `spec.ignore`; `extra` is as for `kustomize_with`.
+    pub fn scan(&self, folder: &RepoPath, ignore: &str, extra: &Node) -> Arc<Build> {
+        if kustomization_in(self.snapshot, folder).is_some() {
+            return self.kustomize_with(folder, extra);
+        }
+        let mut build = Build::default();
+        self.scan_into(folder, &self.source_ignores(ignore), &mut build);
+        self.complete(build, folder, extra)
+    }
+
+    fn source_ignores(&self, from_spec: &str) -> Gitignore {
+        let from_files = self.source_ignore_patterns.get_or_init(|| {
+            let files = self.snapshot.files().filter(|file| file.path.name() == ".sourceignore");
+            files
+                .flat_map(|file| patterns(file.text()).map(|line| anchored(&file.path.parent(), line)))
+                .collect()
+        });
+        let own: Vec<&str> = from_files.iter().map(String::as_str).chain(patterns(from_spec)).collect();
+        let mut rules = GitignoreBuilder::new("");
+        for line in if own.is_empty() { FLUX_DEFAULT_IGNORES.split(' ').collect() } else { own } {
+            let _ = rules.add_line(None, line);
+        }
+        rules.build().unwrap_or_else(|_| Gitignore::empty())
+    }
+
+    fn scan_into(&self, folder: &RepoPath, ignores: &Gitignore, build: &mut Build) {
+        let ignored = |path: &RepoPath| ignores.matched_path_or_any_parents(path.as_str(), false).is_ignore();
+        for child in self.snapshot.children(folder) {
+            if let Some(file) = self.snapshot.file_at(child) {
+                if child.is_yaml() && !ignored(child) {
+                    super::kustomize::read_manifests(file, None, Origin::Manifest, build);
+                }
+            } else if kustomization_in(self.snapshot, child).is_some_and(|file| !ignored(&file.path)) {
+                build.include(&self.kustomize(child), None);
+            } else {
+                self.scan_into(child, ignores, build);
+            }
+        }
+    }
+}
+
+fn patterns(text: &str) -> impl Iterator<Item = &str> {
+    text.lines().map(str::trim_end).filter(|line| !line.is_empty() && !line.starts_with('#'))
+}
+
+/// A pattern of `folder`'s ignore file, as it would be written at the root.
+fn anchored(folder: &RepoPath, line: &str) -> String {
+    let (negation, pattern) = line.strip_prefix('!').map_or(("", line), |pattern| ("!", pattern));
+    match pattern.trim_end_matches('/').contains('/') {
+        _ if folder.is_root() => line.to_owned(),
+        true => format!("{negation}/{folder}/{}", pattern.trim_start_matches('/')),
+        false => format!("{negation}/{folder}/**/{pattern}"),
+    }
+}
+
+fn read_if_manifest(file: &File, build: &mut Build) {
+    let text = file.text();
+    if text.contains("+argocd:skip-file-rendering") {
+        return;
+    }
+    let resembles_manifest =
+        || file.read().is_err() || ["apiVersion:", "kind:", "metadata:"].iter().all(|key| text.contains(key));
+    if let Some(error) = file.parsed().error.as_ref().filter(|_| resembles_manifest()) {
+        build.problems.push(error.into());
+    }
+    for manifest in file.documents().iter().flat_map(Object::unpack) {
+        if manifest["kind"].str().is_some() {
+            build.objects.push(Object::new(manifest.clone(), Origin::Manifest));
+        } else if resembles_manifest() && manifest.get("apiVersion").is_some() {
+            build.report(
+                Fault::Invalid,
+                manifest.key_place("apiVersion"),
+                "this object has no `kind`",
+                "add one",
+            );
+        }
+    }
+    build.files.push(file.id);
+}

@@ -1,0 +1,127 @@
+//! `configMapGenerator` and `secretGenerator`.
+
+use std::collections::BTreeMap;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+
+use super::Layer;
+use crate::kube::object::{Object, Origin};
+use crate::yaml::Node;
+
+/// Splits `key=path`; without a key, the file's name is the key.
+pub fn file_source(source: &str) -> (&str, &str) {
+    source.split_once('=').unwrap_or((source.rsplit('/').next().unwrap_or(source), source))
+}
+
+fn unquoted(value: &str) -> &str {
+    ['"', '\''].into_iter().find_map(|quote| value.strip_prefix(quote)?.strip_suffix(quote)).unwrap_or(value)
+}
+
+impl Layer<'_, '_> {
+    pub(super) fn run_generators(&mut self) {
+        let settings = self.settings;
+        for (field, kind) in [("configMapGenerator", "ConfigMap"), ("secretGenerator", "Secret")] {
+            for generator in settings[field].items() {
+                self.generate(generator, kind, &settings["generatorOptions"]);
+            }
+        }
+    }
+
+    /// A generated Secret holds its values under `stringData`, each pointing at the entry that gave it.
+    pub(super) fn generate(&mut self, generator: &Node, kind: &str, shared_options: &Node) {
+        let field = if kind == "Secret" { "stringData" } else { "data" };
+        let mut node = Node::map([("apiVersion", Node::string("v1")), ("kind", Node::string(kind))])
+            .placed(generator.at);
+        let mut metadata = Node::empty_map();
+        for key in ["name", "namespace"].into_iter().filter(|key| generator.get(key).is_some()) {
+            metadata.set(&[key], generator[key].clone());
+        }
+        let options = [shared_options, &generator["options"]];
+        for (options, key) in
+            options.iter().flat_map(|options| [(options, "labels"), (options, "annotations")])
+        {
+            if options[key].is_map() {
+                metadata.merge(&Node::map([(key, options[key].clone())]));
+            }
+        }
+        node.set(&["metadata"], metadata);
+        if let Some(secret_type) = generator.get("type") {
+            node.set(&["type"], secret_type.clone());
+        }
+        node.set(&[field], Node::map(self.generator_values(generator)));
+        let wants_hash = !options.iter().any(|options| options["disableNameSuffixHash"].is_true());
+        let object = Object::new(node, Origin::Generated { wants_hash });
+
+        let behavior = generator["behavior"].text();
+        let same = |old: &&mut Object| old.kind() == kind && old.answers_to(object.name());
+        match self.build.objects.iter_mut().find(same).filter(|_| matches!(behavior, "merge" | "replace")) {
+            Some(old) => {
+                let mut values = if behavior == "merge" { old.node[field].clone() } else { Node::NULL };
+                values.merge(&object.node[field]);
+                old.node.set(&[field], values);
+                if !wants_hash && old.origin != Origin::Manifest {
+                    old.origin = object.origin;
+                }
+            }
+            None => self.build.objects.push(object),
+        }
+    }
+
+    fn generator_values(&mut self, generator: &Node) -> Vec<(String, Node)> {
+        let mut values = Vec::new();
+        let mut add = |key: &str, value: &str, entry: &Node| {
+            values.push((key.to_owned(), Node::string(value).placed(entry.at)))
+        };
+        for entry in generator["envs"].items().iter().chain([&generator["env"]]) {
+            let text = self.locate_file(entry, entry.text()).map_or("", |file| file.text());
+            for line in
+                text.lines().map(str::trim_start).filter(|line| !line.is_empty() && !line.starts_with('#'))
+            {
+                let (key, value) = line.split_once('=').unwrap_or((line, ""));
+                add(key, value, entry);
+            }
+        }
+        for entry in generator["literals"].items() {
+            let (key, value) = entry.text().split_once('=').unwrap_or_default();
+            add(key, unquoted(value), entry);
+        }
+        for entry in generator["files"].items() {
+            let (key, path) = file_source(entry.text());
+            if let Some(file) = self.locate_file(entry, path) {
+                add(key, file.read().map_or("(binary)", |(text, _)| text), entry);
+            }
+        }
+        values
+    }
+}
+
+/// kustomize names a generated object after a digest of its content, as Go would print that in JSON.
+pub(super) fn append_hash(object: &mut Object) {
+    let is_secret = object.kind() == "Secret";
+    let encoded = |text: &str| if is_secret { wrapped_base64(text) } else { text.to_owned() };
+    let values = object.node[if is_secret { "stringData" } else { "data" }].entries();
+    let data: BTreeMap<&str, String> =
+        values.iter().map(|(key, value)| (key.text(), encoded(value.text()))).collect();
+    let mut content = serde_json::json!({ "data": data, "kind": object.kind(), "name": "" });
+    if is_secret {
+        content["type"] = object.node["type"].str().unwrap_or("Opaque").into();
+    } else if data.is_empty() {
+        content["data"] = "".into();
+    }
+    let escape = |json: String, c: char| json.replace(c, &format!("\\u{:04x}", u32::from(c)));
+    let json = ['<', '>', '&', '\u{2028}', '\u{2029}'].into_iter().fold(content.to_string(), escape);
+    let without_vowels =
+        |digit| "013ae".find(digit).and_then(|index| "ghkmt".chars().nth(index)).unwrap_or(digit);
+    let hash: String = crate::text::sha256(json.as_bytes()).chars().take(10).map(without_vowels).collect();
+    object.rename(&format!("{}-{hash}", object.name()));
+    object.origin = Origin::Generated { wants_hash: false };
+}
+
+fn wrapped_base64(text: &str) -> String {
+    const WIDTH: usize = 70;
+    let encoded = BASE64_STANDARD.encode(text);
+    if encoded.len() < WIDTH {
+        return encoded;
+    }
+    encoded.as_bytes().chunks(WIDTH).map(|line| format!("{}\n", String::from_utf8_lossy(line))).collect()
+}

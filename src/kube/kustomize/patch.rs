@@ -1,0 +1,144 @@
+//! `patches`, `patchesStrategicMerge` and `patchesJson6902`.
+
+use super::target::Target;
+use super::{Layer, json_patch};
+use crate::kube::build::Fault;
+use crate::kube::object::{Object, Origin};
+use crate::kube::scope::is_built_in_group;
+use crate::yaml::Node;
+
+impl Layer<'_, '_> {
+    pub(super) fn apply_patches(&mut self) {
+        let settings = self.settings;
+        for entry in settings["patchesStrategicMerge"].items() {
+            for patch in self.read_either(entry) {
+                self.merge_into_namesake(&patch, &Node::NULL);
+            }
+        }
+        settings["patches"].items().iter().for_each(|entry| self.apply_patch(entry));
+    }
+
+    pub(super) fn apply_json_patches(&mut self) {
+        let settings = self.settings;
+        settings["patchesJson6902"].items().iter().for_each(|entry| self.apply_patch(entry));
+    }
+
+    pub(super) fn apply_patch(&mut self, entry: &Node) {
+        let inline = entry.get("patch").or(entry.get("jsonOp")).filter(|inline| !inline.is_empty());
+        let patches = match inline {
+            Some(inline) => self.read_embedded(inline),
+            None => self.read(&entry["path"]),
+        };
+        for patch in &patches {
+            if entry["target"].is_map() {
+                let target = Target::new(&entry["target"]);
+                self.build
+                    .objects
+                    .retain_mut(|object| !target.matches(object) || apply(object, patch, &entry["options"]));
+            } else {
+                self.merge_into_namesake(patch, &entry["options"]);
+            }
+        }
+    }
+
+    /// A patch with no target names its object itself.
+    fn merge_into_namesake(&mut self, patch: &Node, options: &Node) {
+        let wanted = Object::new(patch.clone(), Origin::Manifest);
+        let objects = &mut self.build.objects;
+        let named = |object: &Object| object.kind() == wanted.kind() && object.answers_to(wanted.name());
+        let in_namespace =
+            |object: &Object| object.identities().any(|(_, known)| known == wanted.id().namespace);
+        let exact = objects.iter().position(|object| named(object) && in_namespace(object));
+        if let Some(index) = exact.or_else(|| objects.iter().position(named)) {
+            if !apply(&mut objects[index], patch, options) {
+                objects.remove(index);
+            }
+        } else if self.build.is_whole() && self.sees_every_object() && patch.is_map() {
+            let message = format!("this patch is for {}, which is not in the build", wanted.id());
+            self.build.report(
+                Fault::Missing,
+                wanted.place(),
+                message,
+                "correct its kind and name, or remove the patch",
+            );
+        }
+    }
+
+    fn sees_every_object(&self) -> bool {
+        self.build.charts.is_empty()
+            && self.settings["helmCharts"].is_empty()
+            && self.settings["helmChartInflationGenerator"].is_empty()
+            && !self.build.objects.iter().any(|object| crate::kube::sops::is_ciphertext(object.kind()))
+    }
+}
+
+/// False when the patch deletes the object.
+fn apply(object: &mut Object, patch: &Node, options: &Node) -> bool {
+    if patch["$patch"].text() == "delete" {
+        return false;
+    }
+    let patched = if patch.is_list() {
+        patch
+            .items()
+            .iter()
+            .fold(object.node.clone(), |node, step| json_patch::apply(&node, step).unwrap_or(node))
+    } else {
+        let mut patch = patch.clone();
+        patch.remove(&["apiVersion"]);
+        patch.remove(&["metadata", "namespace"]);
+        if !options["allowNameChange"].is_true() {
+            patch.remove(&["metadata", "name"]);
+        }
+        if !options["allowKindChange"].is_true() {
+            patch.remove(&["kind"]);
+        }
+        strategic_merge(&object.node, &patch, is_built_in_group(object.group()))
+    };
+    if ["name", "namespace"].iter().any(|key| !patched["metadata"][*key].same(&object.metadata()[*key])) {
+        object.remember_identity();
+    }
+    object.node = patched;
+    true
+}
+
+/// Lists of built-in kinds merge by a key; kustomize has no schema for other kinds, and replaces theirs.
+fn strategic_merge(base: &Node, patch: &Node, keyed_lists: bool) -> Node {
+    if patch.is_list() {
+        let key = ["mountPath", "containerPort", "port", "name"].into_iter().find(|key| {
+            keyed_lists
+                && !base.is_empty()
+                && base.items().iter().chain(patch.items()).all(|item| item.get(key).is_some())
+        });
+        return key.map_or_else(|| patch.clone(), |key| merge_by_key(base, patch, key));
+    }
+    if !patch.is_map() {
+        return patch.clone();
+    }
+    let replace = !base.is_map() || patch["$patch"].text() == "replace";
+    let mut merged = if replace { Node::empty_map().placed(patch.at) } else { base.clone() };
+    for (key, value) in patch.entries().iter().filter(|(key, _)| key.text() != "$patch") {
+        let key = key.text();
+        if value.is_null() || value["$patch"].text() == "delete" {
+            merged.remove(&[key]);
+        } else {
+            merged.set(&[key], strategic_merge(&merged[key], value, keyed_lists));
+        }
+    }
+    merged
+}
+
+fn merge_by_key(base: &Node, patch: &Node, key: &str) -> Node {
+    let mut items = base.items().to_vec();
+    for change in patch.items() {
+        match (
+            items.iter().position(|item| item[key].same(&change[key])),
+            change["$patch"].text() == "delete",
+        ) {
+            (Some(index), true) => drop(items.remove(index)),
+            (Some(index), false) => items[index] = strategic_merge(&items[index], change, true),
+            (None, true) => {}
+            (None, false) => items.push(change.clone()),
+        }
+    }
+    Node::list(items).placed(base.at)
+}

@@ -1,0 +1,125 @@
+//! `replacements`: copies one field of one object into fields of others.
+
+use super::Layer;
+use super::target::Target;
+use crate::kube::build::Gap;
+use crate::yaml::{Node, Quoting};
+
+/// Splits at dots, except inside `[…]` or after a backslash.
+fn steps(path: &str) -> Vec<String> {
+    let mut steps = vec![String::new()];
+    let (mut bracketed, mut escaped) = (false, false);
+    for c in path.trim_start_matches('.').chars() {
+        bracketed = c == '[' || bracketed && c != ']';
+        match (c, steps.last_mut()) {
+            ('.', _) if !bracketed && !escaped => steps.push(String::new()),
+            ('[' | ']' | '\\', _) | (_, None) => {}
+            (c, Some(step)) => step.push(c),
+        }
+        escaped = c == '\\';
+    }
+    steps.truncate(crate::limits::YAML_DEPTH);
+    steps
+}
+
+fn picks(step: &str, index: usize, item: &Node) -> bool {
+    match step.split_once('=') {
+        Some(("", value)) => item.text() == value,
+        Some((key, value)) => item[key].text() == value,
+        None => step == "*" || step.parse() == Ok(index),
+    }
+}
+
+fn read<'a>(node: &'a Node, steps: &[String]) -> Option<&'a Node> {
+    steps.iter().try_fold(node, |node, step| {
+        node.get(step).or_else(|| {
+            node.items().iter().enumerate().find(|(i, item)| picks(step, *i, item)).map(|(_, item)| item)
+        })
+    })
+}
+
+fn write(node: &Node, steps: &[String], value: &Node, options: &Node) -> Node {
+    let Some((step, rest)) = steps.split_first() else { return spliced(node, value, options) };
+    if node.is_list() {
+        let item = |(index, item): (usize, &Node)| {
+            if picks(step, index, item) { write(item, rest, value, options) } else { item.clone() }
+        };
+        return Node::list(node.items().iter().enumerate().map(item)).placed(node.at);
+    }
+    let mut map = node.clone();
+    if node.get(step).is_some() || options["create"].is_true() {
+        map.set(&[step], write(&node[step.as_str()], rest, value, options));
+    }
+    map
+}
+
+fn index_of(options: &Node) -> i64 {
+    options["index"].text().parse().unwrap_or(0)
+}
+
+fn spliced(old: &Node, value: &Node, options: &Node) -> Node {
+    let Some(delimiter) = options["delimiter"].str() else {
+        // A field that was a string stays one.
+        let keeps_text = value.is_scalar() && old.type_of() == crate::yaml::Type::String;
+        return if keeps_text { Node::string(value.text()).placed(value.at) } else { value.clone() };
+    };
+    let mut parts: Vec<&str> = old.text().split(delimiter).collect();
+    match usize::try_from(index_of(options)) {
+        Err(_) => parts.insert(0, value.text()),
+        Ok(index) if index < parts.len() => parts[index] = value.text(),
+        Ok(_) => parts.push(value.text()),
+    }
+    Node::scalar(&parts.join(delimiter), Quoting::Text).placed(old.at)
+}
+
+impl Layer<'_, '_> {
+    pub(super) fn apply_replacements(&mut self) {
+        let settings = self.settings;
+        for entry in settings["replacements"].items() {
+            let documents =
+                if entry.get("path").is_some() { self.read(&entry["path"]) } else { vec![entry.clone()] };
+            for document in &documents {
+                let all = if document.is_list() { document.items() } else { std::slice::from_ref(document) };
+                all.iter().for_each(|replacement| self.replace(replacement));
+            }
+        }
+    }
+
+    fn source_value(&self, replacement: &Node) -> Option<Node> {
+        if let Some(value) = replacement.get("sourceValue") {
+            return Some(value.clone());
+        }
+        let source = &replacement["source"];
+        let selector = Target::new(source);
+        let object = self.build.objects.iter().find(|object| selector.matches(object))?;
+        let value = read(&object.node, &steps(source["fieldPath"].str().unwrap_or("metadata.name")))?;
+        let Some(delimiter) = source["options"]["delimiter"].str() else { return Some(value.clone()) };
+        let part = value.text().split(delimiter).nth(usize::try_from(index_of(&source["options"])).ok()?)?;
+        Some(Node::string(part).placed(value.at))
+    }
+
+    fn replace(&mut self, replacement: &Node) {
+        let Some(value) = self.source_value(replacement) else {
+            return self
+                .build
+                .gaps
+                .push(Gap::new(format!("a replacement in {}", self.folder), "its source was not found"));
+        };
+        for target in replacement["targets"].items() {
+            let selector = Target::new(&target["select"]);
+            let rejects: Vec<Target> = target["reject"].items().iter().map(Target::new).collect();
+            let mut paths: Vec<&str> = target["fieldPaths"].strings().collect();
+            if paths.is_empty() {
+                paths.push("metadata.name");
+            }
+            for object in &mut self.build.objects {
+                if selector.matches(object) && !rejects.iter().any(|reject| reject.matches(object)) {
+                    object.remember_identity();
+                    for path in &paths {
+                        object.node = write(&object.node, &steps(path), &value, &target["options"]);
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! Which objects a patch or a replacement selects.
+
+use regex::Regex;
+
+use crate::kube::object::Object;
+use crate::yaml::Node;
+
+enum Pattern<'a> {
+    Any,
+    Exact(&'a str),
+    Regex(Option<Regex>),
+}
+
+impl<'a> Pattern<'a> {
+    fn new(node: &'a Node) -> Self {
+        match node.str() {
+            None => Self::Any,
+            Some(text) if text.chars().all(|c| c.is_alphanumeric() || "-._".contains(c)) => Self::Exact(text),
+            Some(text) => Self::Regex(Regex::new(&format!("^(?:{text})$")).ok()),
+        }
+    }
+
+    fn matches(&self, text: &str) -> bool {
+        match self {
+            Self::Any => true,
+            Self::Exact(exact) => *exact == text,
+            Self::Regex(regex) => regex.as_ref().is_some_and(|regex| regex.is_match(text)),
+        }
+    }
+}
+
+pub(super) struct Target<'a> {
+    patterns: [Pattern<'a>; 5],
+    spec: &'a Node,
+}
+
+impl<'a> Target<'a> {
+    pub fn new(spec: &'a Node) -> Self {
+        Self {
+            patterns: ["group", "version", "kind", "name", "namespace"].map(|key| Pattern::new(&spec[key])),
+            spec,
+        }
+    }
+
+    pub fn matches(&self, object: &Object) -> bool {
+        let [group, version, kind, name, namespace] = &self.patterns;
+        // kustomize tries the first identity and the present one, not those in between.
+        let ends = || object.identities().take(2);
+        kind.matches(object.kind())
+            && group.matches(object.group())
+            && version.matches(object.version())
+            && ends().any(|(known, _)| name.matches(known))
+            && ends().any(|(_, known)| namespace.matches(if known.is_empty() { "default" } else { known }))
+            && selects(self.spec["labelSelector"].text(), &object.metadata()["labels"])
+            && selects(self.spec["annotationSelector"].text(), &object.metadata()["annotations"])
+    }
+}
+
+/// A Kubernetes label selector in its string form.
+fn selects(selector: &str, labels: &Node) -> bool {
+    let mut in_set = false;
+    let separates = |c| {
+        in_set = c == '(' || in_set && c != ')';
+        c == ',' && !in_set
+    };
+    selector.split(separates).map(str::trim).filter(|term| !term.is_empty()).all(|term| holds(term, labels))
+}
+
+fn holds(term: &str, labels: &Node) -> bool {
+    let among = |key: &str, values: &str| {
+        let mut values = values.trim().trim_matches(['(', ')']).split(',').map(str::trim);
+        labels.get(key.trim()).is_some_and(|actual| values.any(|value| value == actual.text()))
+    };
+    for (operator, wanted) in [(" notin ", false), (" in ", true), ("!=", false), ("==", true), ("=", true)] {
+        if let Some((key, values)) = term.split_once(operator) {
+            return among(key, values) == wanted;
+        }
+    }
+    term.strip_prefix('!').map_or(labels.get(term).is_some(), |key| labels.get(key.trim()).is_none())
+}

@@ -1,0 +1,17 @@
+//! Kubernetes objects, and what a folder of manifests builds to.
+
+mod build;
+pub mod envsubst;
+mod folder;
+mod go_regex;
+pub mod kustomize;
+pub mod names;
+mod object;
+pub mod scope;
+pub mod sops;
+pub mod sops_config;
+
+pub use build::{Build, Fault, Gap, Inflation, Problem};
+pub use folder::{DirectoryFilter, glob};
+pub use kustomize::Builder;
+pub use object::{Object, ObjectId, Origin};

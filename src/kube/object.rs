@@ -1,0 +1,161 @@
+//! One manifest on its way to a cluster.
+
+use std::fmt;
+use std::sync::Arc;
+
+use compact_str::CompactString;
+
+use crate::yaml::{Node, Place};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    Manifest,
+    /// Decrypted by the KSOPS plugin.
+    Ksops,
+    /// From a `configMapGenerator` or `secretGenerator`.
+    Generated {
+        wants_hash: bool,
+    },
+}
+
+/// A kustomization entry through which an object is reached, and the entries below it.
+#[derive(Debug)]
+pub struct Listing {
+    pub entry: Node,
+    pub inner: Option<Arc<Listing>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Object {
+    pub node: Node,
+    pub origin: Origin,
+    pub listing: Option<Arc<Listing>>,
+    /// Names and namespaces before transforms; patches may address these.
+    pub(super) former: Vec<(CompactString, CompactString)>,
+}
+
+/// Identity on a cluster: the API version is no part of it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ObjectId<'a> {
+    pub kind: &'a str,
+    pub namespace: &'a str,
+    pub name: &'a str,
+    pub group: &'a str,
+}
+
+impl fmt::Display for ObjectId<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.namespace {
+            "" => write!(formatter, "{} {}", self.kind, self.name),
+            namespace => write!(formatter, "{} {namespace}/{}", self.kind, self.name),
+        }
+    }
+}
+
+impl Object {
+    pub fn new(node: Node, origin: Origin) -> Self {
+        Self { node, origin, listing: None, former: Vec::new() }
+    }
+
+    /// The manifests in a document: itself, or the items of a `List`.
+    pub fn unpack(document: &Node) -> &[Node] {
+        let is_list = document["kind"].text().ends_with("List") && document.get("items").is_some();
+        if is_list { document["items"].items() } else { std::slice::from_ref(document) }
+    }
+
+    pub fn api_version(&self) -> &str {
+        self.node["apiVersion"].text()
+    }
+
+    pub fn group(&self) -> &str {
+        self.api_version().split_once('/').map_or("", |(group, _)| group)
+    }
+
+    pub fn version(&self) -> &str {
+        self.api_version().rsplit('/').next().unwrap_or_default()
+    }
+
+    pub fn kind(&self) -> &str {
+        self.node["kind"].text()
+    }
+
+    pub fn is(&self, group: &str, kind: &str) -> bool {
+        self.kind() == kind && self.group() == group
+    }
+
+    pub fn metadata(&self) -> &Node {
+        &self.node["metadata"]
+    }
+
+    pub fn spec(&self) -> &Node {
+        &self.node["spec"]
+    }
+
+    pub fn name(&self) -> &str {
+        self.metadata()["name"].text()
+    }
+
+    pub fn namespace(&self) -> Option<&str> {
+        self.metadata()["namespace"].str()
+    }
+
+    pub fn annotation(&self, key: &str) -> &str {
+        self.metadata()["annotations"][key].text()
+    }
+
+    /// Flux reads its switches from either place.
+    pub fn is_marked(&self, key: &str, value: &str) -> bool {
+        self.annotation(key) == value || self.metadata()["labels"][key].text() == value
+    }
+
+    /// Where a finding about the whole object points: its name, as written in its own file.
+    pub fn place(&self) -> Place {
+        Some(self.metadata()["name"].at).filter(|name| name.file == self.node.at.file).unwrap_or(self.node.at)
+    }
+
+    pub fn id(&self) -> ObjectId<'_> {
+        let namespace = self.namespace().unwrap_or_default();
+        ObjectId { kind: self.kind(), namespace, name: self.name(), group: self.group() }
+    }
+
+    /// Every name and namespace that it has had, the present ones first.
+    pub fn identities(&self) -> impl Iterator<Item = (&str, &str)> {
+        let former = self.former.iter().map(|(name, namespace)| (name.as_str(), namespace.as_str()));
+        std::iter::once((self.name(), self.namespace().unwrap_or_default())).chain(former)
+    }
+
+    pub fn answers_to(&self, name: &str) -> bool {
+        self.identities().any(|(known, _)| known == name)
+    }
+
+    pub(super) fn remember_identity(&mut self) {
+        self.former.push((self.name().into(), self.namespace().unwrap_or_default().into()));
+    }
+
+    pub(super) fn rename(&mut self, name: &str) {
+        self.remember_identity();
+        let at = self.metadata()["name"].at;
+        self.node.set(&["metadata", "name"], Node::string(name).placed(at));
+    }
+
+    /// The entries that lead to it, outermost first.
+    pub fn listings(&self) -> impl Iterator<Item = &Node> {
+        std::iter::successors(self.listing.as_deref(), |listing| listing.inner.as_deref())
+            .map(|listing| &listing.entry)
+    }
+
+    pub(super) fn listed_by(mut self, entry: &Node) -> Self {
+        self.listing = Some(Arc::new(Listing { entry: entry.clone(), inner: self.listing.take() }));
+        self
+    }
+
+    /// The labels and the spec of the pods that it runs.
+    pub fn pod(&self) -> Option<(&Node, &Node)> {
+        let template = match self.kind() {
+            "Pod" => &self.node,
+            "CronJob" => self.spec().dig(&["jobTemplate", "spec", "template"]),
+            _ => &self.spec()["template"],
+        };
+        template["spec"].get("containers").map(|_| (&template["metadata"]["labels"], &template["spec"]))
+    }
+}

@@ -1,0 +1,99 @@
+//! What is known about kinds without asking a cluster.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    Cluster,
+    Namespaced,
+    Unknown,
+}
+
+pub const CRD: &str = "CustomResourceDefinition";
+pub const TUNNEL_GROUP: &str = "networking.cfargotunnel.com";
+
+/// Whether every cluster serves this API group.
+pub fn is_built_in_group(group: &str) -> bool {
+    const UNDER_K8S_IO: &str = "admissionregistration apiextensions apiregistration authentication authorization \
+        certificates coordination discovery events flowcontrol.apiserver internal.apiserver networking node \
+        rbac.authorization resource scheduling storage storagemigration";
+    match group.strip_suffix(".k8s.io") {
+        Some(short) => UNDER_K8S_IO.split(' ').any(|known| known == short),
+        None => matches!(group, "" | "apps" | "batch" | "autoscaling" | "policy" | "extensions"),
+    }
+}
+
+pub fn is_built_in_namespace(namespace: &str) -> bool {
+    matches!(namespace, "default" | "kube-system" | "kube-public" | "kube-node-lease")
+}
+
+/// The kinds that kustomize leaves without a namespace. It stamps every other kind.
+pub fn kustomize_knows_as_cluster_scoped(group: &str, kind: &str) -> bool {
+    matches!(
+        kind,
+        "Namespace"
+            | "Node"
+            | "PersistentVolume"
+            | "ComponentStatus"
+            | "ClusterRole"
+            | "ClusterRoleBinding"
+            | "CustomResourceDefinition"
+            | "APIService"
+            | "StorageClass"
+            | "CSIDriver"
+            | "CSINode"
+            | "VolumeAttachment"
+            | "PriorityClass"
+            | "RuntimeClass"
+            | "IngressClass"
+            | "PodSecurityPolicy"
+            | "CertificateSigningRequest"
+            | "MutatingWebhookConfiguration"
+            | "ValidatingWebhookConfiguration"
+            | "FlowSchema"
+            | "PriorityLevelConfiguration"
+    ) && is_built_in_group(group)
+}
+
+pub fn scope_of(group: &str, kind: &str) -> Scope {
+    let newer_built_in = kind.contains("AdmissionPolicy")
+        || matches!(
+            kind,
+            "DeviceClass" | "ResourceSlice" | "VolumeAttributesClass" | "ServiceCIDR" | "IPAddress"
+        )
+        || kind == "ClusterTrustBundle";
+    if kustomize_knows_as_cluster_scoped(group, kind) || newer_built_in && is_built_in_group(group) {
+        return Scope::Cluster;
+    }
+    match (group, kind) {
+        ("cert-manager.io", "ClusterIssuer")
+        | ("gateway.networking.k8s.io", "GatewayClass")
+        | ("external-secrets.io", "ClusterSecretStore" | "ClusterExternalSecret")
+        | (TUNNEL_GROUP, "ClusterTunnel") => Scope::Cluster,
+        ("argoproj.io", "Application" | "ApplicationSet" | "AppProject") | (TUNNEL_GROUP, _) => {
+            Scope::Namespaced
+        }
+        _ if is_built_in_group(group) || group.ends_with(".toolkit.fluxcd.io") => Scope::Namespaced,
+        _ => Scope::Unknown,
+    }
+}
+
+/// The name that a kind's CRD has by Kubernetes' plural rules.
+pub fn usual_crd_name(group: &str, kind: &str) -> String {
+    let singular = kind.to_lowercase();
+    let plural = match singular.strip_suffix('y') {
+        Some(stem) if !stem.ends_with(['a', 'e', 'o', 'u']) => format!("{stem}ies"),
+        _ if ["s", "x", "ch", "sh"].iter().any(|ending| singular.ends_with(ending)) => {
+            format!("{singular}es")
+        }
+        _ => format!("{singular}s"),
+    };
+    format!("{plural}.{group}")
+}
+
+/// Whether `crd` is plausibly the CRD of that kind, whose plural may be irregular.
+pub fn crd_defines(crd: &str, group: &str, kind: &str) -> bool {
+    let singular = kind.to_lowercase();
+    let stem = singular.strip_suffix('y').unwrap_or(&singular);
+    crd.split_once('.').is_some_and(|(plural, crd_group)| {
+        crd_group == group && plural.strip_prefix(stem).is_some_and(|ending| ending.len() <= 3)
+    })
+}

@@ -1,0 +1,120 @@
+//! What can be told about a Secret without a key.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+
+use super::object::{Object, Origin};
+use crate::yaml::Node;
+
+pub const CIPHERTEXT_START: &str = "ENC[AES256_GCM,";
+/// On a generated Secret: the keys that were written without a value.
+pub const PENDING_ANNOTATION: &str = "scaffold/pending-keys";
+
+pub fn is_encrypted(document: &Node) -> bool {
+    document["sops"].get("mac").is_some()
+}
+
+/// Whether the whole text is one value as SOPS writes it.
+pub fn is_ciphertext(text: &str) -> bool {
+    let fields = || {
+        let rest = text.strip_prefix(CIPHERTEXT_START)?.strip_prefix("data:")?.strip_suffix(']')?;
+        let (data, rest) = rest.split_once(",iv:")?;
+        let (iv, rest) = rest.split_once(",tag:")?;
+        let (tag, kind) = rest.split_once(",type:")?;
+        Some(([data, iv, tag], kind))
+    };
+    let is_base64 = |part: &&str| {
+        !part.is_empty() && part.bytes().all(|b| b.is_ascii_alphanumeric() || b"+/=".contains(&b))
+    };
+    fields().is_some_and(|(parts, kind)| {
+        parts.iter().all(is_base64) && matches!(kind, "str" | "int" | "float" | "bool" | "bytes" | "time")
+    })
+}
+
+/// A Secret, or a SOPS file that hides its kind and has a Secret's shape.
+pub fn is_secret(document: &Node) -> bool {
+    let kind = document["kind"].text();
+    kind == "Secret" && !document["apiVersion"].text().contains('/')
+        || is_ciphertext(kind) && document.get("stringData").or(document.get("data")).is_some()
+}
+
+/// Each key of a Secret with its value.
+pub fn values(secret: &Node) -> impl Iterator<Item = &(Node, Node)> {
+    secret["stringData"].entries().iter().chain(secret["data"].entries())
+}
+
+/// A value that something else fills in later.
+fn is_reference(text: &str) -> bool {
+    let text = text.trim();
+    let wrapped = |start, end| text.starts_with(start) && text.ends_with(end);
+    let has_variable = text.split_once("${").is_some_and(|(_, rest)| rest.contains('}'));
+    has_variable
+        || text.contains("<path:")
+        || wrapped("<", ">") && !text.contains(char::is_whitespace)
+        || wrapped("{{", "}}")
+        || wrapped("$(", ")")
+        || ["op://", "vault:", "ref+", "bao:"].iter().any(|scheme| text.starts_with(scheme))
+}
+
+/// Argo CD declares clusters and repositories in Secrets, most of whose keys are no credentials.
+fn is_public_declaration(secret: &Node, key: &str, value: &str) -> bool {
+    const PUBLIC: &str = "name server namespaces clusterResources project shard type enableOCI enableLfs insecure \
+        insecureIgnoreHostKey insecureOCIForceHttp forceHttpBasicAuth noProxy username depth githubAppID \
+        githubAppInstallationID githubAppEnterpriseBaseUrl useAzureWorkloadIdentity";
+    let has_password = value
+        .split_once("://")
+        .and_then(|(_, rest)| rest.split_once('@'))
+        .is_some_and(|(user, _)| user.contains(':'));
+    secret["metadata"]["labels"].get("argocd.argoproj.io/secret-type").is_some()
+        && match key {
+            "url" | "proxy" => !has_password,
+            "config" => !holds_credential(value),
+            _ => PUBLIC.split(' ').any(|public| public == key),
+        }
+}
+
+fn holds_credential(cluster_config: &str) -> bool {
+    let Ok(config) = Node::string(cluster_config).embedded() else { return true };
+    config.iter().any(|config| {
+        let credentials =
+            [&config["bearerToken"], &config["password"], &config["tlsClientConfig"]["keyData"]];
+        credentials.iter().any(|value| value.str().is_some_and(|text| !is_reference(text)))
+    })
+}
+
+/// The keys whose value anyone can read.
+pub fn readable_keys(secret: &Node) -> impl Iterator<Item = &(Node, Node)> {
+    values(secret).filter(|(key, value)| {
+        let decoded = secret["data"].get(key.text()).and_then(|_| BASE64_STANDARD.decode(value.text()).ok());
+        let decoded = decoded.and_then(|bytes| String::from_utf8(bytes).ok());
+        let text = decoded.as_deref().unwrap_or(value.text());
+        // A generator may hold a whole encrypted file as one value.
+        let encrypted_file =
+            text.contains(CIPHERTEXT_START) && text.contains("sops") && text.contains("lastmodified");
+        !(value.is_empty()
+            || is_ciphertext(text)
+            || encrypted_file
+            || is_reference(text)
+            || is_public_declaration(secret, key.text(), text))
+    })
+}
+
+/// Whether it has keys, and no value at all.
+pub fn is_stub(secret: &Node) -> bool {
+    values(secret).next().is_some() && values(secret).all(|(_, value)| value.is_empty())
+}
+
+/// The keys of a stub that still wait for a value. An empty Secret that nothing marks as a stub may be
+/// one that a controller fills.
+pub fn pending_keys(secret: &Object) -> Vec<&Node> {
+    if !is_secret(&secret.node) {
+        return Vec::new();
+    }
+    let marked = secret.annotation(PENDING_ANNOTATION);
+    let is_blank = is_stub(&secret.node) && (secret.origin == Origin::Ksops || is_encrypted(&secret.node));
+    let is_pending =
+        |key: &str| is_blank || is_ciphertext(marked) || marked.split(',').any(|pending| pending == key);
+    values(&secret.node)
+        .filter(|(key, value)| value.is_empty() && is_pending(key.text()))
+        .map(|(key, _)| key)
+        .collect()
+}

@@ -1,0 +1,109 @@
+//! `.sops.yaml`: which rule a file falls under, and what that rule leaves readable.
+
+use regex::Regex;
+
+use super::go_regex::{self, PatternError};
+use crate::repo::{File, RepoPath, Snapshot};
+use crate::yaml::Node;
+
+pub const FILE_NAME: &str = ".sops.yaml";
+pub const SOUND_SELECTOR: &str = "^(data|stringData)$";
+const SELECTORS: [&str; 7] = [
+    "path_regex",
+    "encrypted_regex",
+    "unencrypted_regex",
+    "encrypted_suffix",
+    "unencrypted_suffix",
+    "encrypted_comment_regex",
+    "unencrypted_comment_regex",
+];
+
+pub struct SopsConfig<'a> {
+    pub file: &'a File,
+    pub rules: Vec<CreationRule<'a>>,
+}
+
+pub struct CreationRule<'a> {
+    pub node: &'a Node,
+    paths: Result<Regex, PatternError>,
+    encrypted: Result<Regex, PatternError>,
+    unencrypted: Result<Regex, PatternError>,
+}
+
+impl<'a> SopsConfig<'a> {
+    pub fn read(file: &'a File) -> Self {
+        let rule = |node: &'a Node| {
+            let compile = |key| go_regex::compile(node[key].text());
+            let (paths, encrypted) = (compile("path_regex"), compile("encrypted_regex"));
+            CreationRule { node, paths, encrypted, unencrypted: compile("unencrypted_regex") }
+        };
+        Self { file, rules: file.document()["creation_rules"].items().iter().map(rule).collect() }
+    }
+
+    /// The one that `sops` finds when it is run in the file's folder.
+    pub fn nearest_file(snapshot: &'a Snapshot, path: &RepoPath) -> Option<&'a File> {
+        path.ancestors().find_map(|folder| snapshot.file_at(&folder.child(FILE_NAME)))
+    }
+
+    pub fn relative<'p>(&self, path: &'p RepoPath) -> &'p str {
+        path.below(&self.file.path.parent()).unwrap_or(path.as_str())
+    }
+
+    /// The first rule that matches, with its position.
+    pub fn rule_for(&self, path: &RepoPath) -> Option<(usize, &CreationRule<'a>)> {
+        self.rules.iter().enumerate().find(|(_, rule)| rule.covers(self.relative(path)))
+    }
+}
+
+impl CreationRule<'_> {
+    pub fn covers(&self, relative_path: &str) -> bool {
+        self.paths.as_ref().is_ok_and(|paths| paths.is_match(relative_path))
+    }
+
+    /// The fields whose pattern Go would reject.
+    pub fn broken_patterns(&self) -> impl Iterator<Item = &'static str> {
+        let patterns = [
+            ("path_regex", &self.paths),
+            ("encrypted_regex", &self.encrypted),
+            ("unencrypted_regex", &self.unencrypted),
+        ];
+        patterns
+            .into_iter()
+            .filter(|(_, pattern)| matches!(pattern, Err(PatternError::Invalid)))
+            .map(|(field, _)| field)
+    }
+
+    /// Whether a value is encrypted, given the keys that lead to it.
+    pub fn encrypts(&self, keys: &[&str]) -> bool {
+        let any = |pattern: &Result<Regex, PatternError>| match pattern {
+            Ok(pattern) => keys.iter().any(|key| pattern.is_match(key)),
+            Err(error) => *error == PatternError::Unsupported,
+        };
+        let ends = |suffix: &str| keys.iter().any(|key| key.ends_with(suffix));
+        let set = |field: &str| self.node[field].str();
+        if set("encrypted_regex").is_some() {
+            any(&self.encrypted)
+        } else if set("unencrypted_regex").is_some() {
+            !any(&self.unencrypted)
+        } else if let Some(suffix) = set("encrypted_suffix") {
+            ends(suffix)
+        } else {
+            set("encrypted_comment_regex").is_none()
+                && !ends(set("unencrypted_suffix").unwrap_or("_unencrypted"))
+        }
+    }
+
+    /// A rule for one file that encrypts every value, for the same recipients.
+    pub fn sound_copy_for(&self, relative_path: &str) -> Node {
+        let escaped: String = relative_path
+            .chars()
+            .flat_map(|c| r"\.+*?()|[]{}^$".contains(c).then_some('\\').into_iter().chain([c]))
+            .collect();
+        let own = [("path_regex", format!("^{escaped}$")), ("encrypted_regex", SOUND_SELECTOR.to_owned())];
+        let recipients =
+            self.node.entries().iter().filter(|(key, _)| !SELECTORS.contains(&key.text())).cloned();
+        Node::from_entries(
+            own.into_iter().map(|(key, value)| (Node::string(key), Node::string(value))).chain(recipients),
+        )
+    }
+}

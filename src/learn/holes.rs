@@ -1,0 +1,84 @@
+//! Texts with a workload's own names taken out, so that neighbours can be compared.
+
+use std::fmt;
+
+const NAME: char = '\u{1}';
+const NAMESPACE: char = '\u{2}';
+const CHART: char = '\u{3}';
+/// A text has one pattern for each way to read its names; real ones have a handful.
+const MOST_PATTERNS: usize = 64;
+
+#[derive(Clone, Debug, Default)]
+pub struct Holes {
+    pub name: String,
+    pub namespace: String,
+    pub chart: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Pattern(String);
+
+impl Holes {
+    fn all(&self) -> [(char, &str); 3] {
+        [(NAME, &self.name), (NAMESPACE, &self.namespace), (CHART, &self.chart)]
+    }
+
+    /// Every way to read `text` as a pattern, itself included. The first `fixed` bytes stay literal.
+    pub fn patterns(&self, text: &str, fixed: usize) -> Vec<Pattern> {
+        let mut finished = Vec::new();
+        let mut open = vec![(String::new(), 0)];
+        while let Some((mut pattern, mut at)) = open.pop() {
+            while let Some(next) = text[at..].chars().next() {
+                let starts_word = at >= fixed && !text[..at].ends_with(char::is_alphanumeric);
+                for (hole, value) in
+                    self.all().into_iter().filter(|(_, value)| starts_word && !value.is_empty())
+                {
+                    let is_whole_word = text[at..]
+                        .strip_prefix(value)
+                        .is_some_and(|rest| !rest.starts_with(char::is_alphanumeric));
+                    if is_whole_word && finished.len() + open.len() < MOST_PATTERNS {
+                        open.push((format!("{pattern}{hole}"), at + value.len()));
+                    }
+                }
+                pattern.push(next);
+                at += next.len_utf8();
+            }
+            finished.push(Pattern(pattern));
+        }
+        finished
+    }
+
+    pub fn fill(&self, pattern: &Pattern) -> String {
+        self.all().iter().fold(pattern.0.clone(), |text, (hole, value)| text.replace(*hole, value))
+    }
+
+    /// The text as `other` would have it.
+    pub fn translate(&self, text: &str, fixed: usize, other: &Holes) -> String {
+        let best = self.patterns(text, fixed).into_iter().max_by_key(Pattern::generality);
+        best.map_or_else(|| text.to_owned(), |pattern| other.fill(&pattern))
+    }
+}
+
+impl Pattern {
+    pub fn has_name(&self) -> bool {
+        self.0.contains(NAME)
+    }
+
+    pub fn is_literal(&self) -> bool {
+        !self.0.contains([NAME, NAMESPACE, CHART])
+    }
+
+    /// Breaks ties in favour of the name, then the namespace, and against the chart.
+    pub fn generality(&self) -> (usize, usize, std::cmp::Reverse<usize>) {
+        let count = |hole| self.0.matches(hole).count();
+        (count(NAME), count(NAMESPACE), std::cmp::Reverse(count(CHART)))
+    }
+}
+
+impl fmt::Display for Pattern {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(
+            &Holes { name: "NAME".into(), namespace: "NAMESPACE".into(), chart: "CHART".into() }.fill(self),
+        )
+    }
+}

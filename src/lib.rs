@@ -1,0 +1,22 @@
+//! `scaffold` adds workloads to Argo CD and Flux repositories, and checks them before they merge.
+//!
+//! The command line is the interface; this library only runs it. `docs/architecture.md` explains the modules.
+
+mod cli;
+mod engine;
+mod failure;
+mod kube;
+mod learn;
+mod limits;
+mod model;
+mod ops;
+mod plan;
+mod repo;
+mod report;
+mod rules;
+mod system;
+mod template;
+mod text;
+mod yaml;
+
+pub use cli::run;

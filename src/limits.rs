@@ -1,0 +1,29 @@
+//! Bounds on input. `docs/limits.md` states each one.
+
+const MIB: u64 = 1024 * 1024;
+
+pub const FILE_BYTES: u64 = 32 * MIB;
+pub const YAML_DEPTH: usize = 128;
+/// Values written in one file.
+pub const YAML_NODES: usize = 4_000_000;
+/// Values that aliases add to one file.
+pub const ALIAS_NODES: usize = 1_000_000;
+/// Text that aliases add to one file.
+pub const ALIAS_BYTES: usize = 64 * MIB as usize;
+/// Kustomizations within kustomizations, and reconcilers within reconcilers.
+pub const REFERENCE_DEPTH: usize = 64;
+pub const BUILD_OBJECTS: usize = 200_000;
+pub const BUILD_COMPONENTS: usize = 5_000;
+pub const TEMPLATE_STEPS: u64 = 1_000_000;
+pub const TEMPLATE_BYTES: u64 = 4 * MIB;
+pub const TEMPLATE_PARENTS: usize = 16;
+/// Kubernetes' own limit on a Secret.
+pub const SECRET_BYTES: u64 = MIB;
+pub const REGISTRY_REPLY_BYTES: u64 = 8 * MIB;
+pub const REGISTRY_PAGES: usize = 500;
+/// A classic `index.yaml`, a chart archive or a bundle.
+pub const DOWNLOAD_BYTES: u64 = 256 * MIB;
+
+pub fn mebibytes(bytes: u64) -> String {
+    format!("{} MiB", bytes / MIB)
+}

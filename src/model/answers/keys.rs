@@ -1,0 +1,94 @@
+//! Every input of `workload`. The flags, the answers file, the defaults and their schemas all come from here.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Arity {
+    Switch,
+    One,
+    Many,
+    /// Repeatable `K=V`.
+    Pairs,
+}
+
+impl Arity {
+    pub(super) fn expectation(self) -> &'static str {
+        match self {
+            Self::Switch => "give true or false",
+            Self::One => "give one value",
+            Self::Many => "give a value or a list",
+            Self::Pairs => "give a map, or a list of KEY=VALUE",
+        }
+    }
+}
+
+pub struct Key {
+    pub name: &'static str,
+    pub arity: Arity,
+    pub value_name: &'static str,
+    pub heading: &'static str,
+    pub help: &'static str,
+}
+
+/// The keys that `scaffold secret` takes too.
+pub const SECRET_KEYS: [&str; 5] = ["secret", "secret-env", "secret-file", "secret-random", "fix-sops-rule"];
+
+macro_rules! keys {
+    ($($heading:literal { $($name:literal $arity:ident $value:literal $help:literal;)* })*) => {
+        &[$($(Key { name: $name, arity: Arity::$arity, value_name: $value, heading: $heading, help: $help },)*)*]
+    };
+}
+
+pub const KEYS: &[Key] = keys! {
+    "Chart" {
+        "chart" One "REF" "HOST/PATH/CHART, the same with oci://, or a bare name";
+        "chart-repo" One "URL" "Where a bare name lives: an OCI location or an https:// Helm repository";
+        "bundle" One "URL" "An oci:// kustomize bundle in place of a chart";
+        "version" One "V" "An exact version, or `latest` to pin the highest stable one";
+        "unpublished" Switch "" "Write a placeholder version; `check` fails until `bump` replaces it";
+        "values" Many "FILE" "A file of Helm values";
+        "set" Pairs "KEY=VALUE" "One Helm value";
+    }
+    "Overlay" {
+        "namespace" One "NS" "The workload's namespace [default: NAME]";
+        "own-namespace" Switch "" "Keep the Namespace in git";
+        "namespace-label" Pairs "K=V" "A label on the Namespace";
+        "namespace-annotation" Pairs "K=V" "An annotation on the Namespace";
+        "pvc" One "SIZE" "Add the claim NAME-data, protected against pruning";
+        "storage-class" One "CLASS" "The claim's storage class";
+        "service" One "PORT[:TARGET]" "Add the Service NAME";
+        "selector" Pairs "K=V" "The Service's selector [default: the labels of the chart's pods]";
+        "tunnel" One "HOSTNAME" "Add a TunnelBinding for this hostname";
+        "tunnel-service" One "SERVICE" "The Service to expose [default: the overlay's, else the chart's]";
+        "tunnel-ref" One "[KIND/]NAME" "The tunnel [default: the neighbours']";
+    }
+    "Secret" {
+        "secret" Many "KEY" "A key whose value is asked for in a terminal, and otherwise left empty";
+        "secret-env" Pairs "KEY[=VAR]" "A key whose value is in the environment";
+        "secret-file" Pairs "KEY=PATH" "A key whose value is in a file; - is standard input";
+        "secret-random" Many "KEY" "A key with a random value";
+        "fix-sops-rule" Switch "" "Add a rule to .sops.yaml if the present ones would leave a value readable";
+    }
+    "Placement" {
+        "root" One "NAME|PATH" "The root that the workload joins";
+        "like" One "WORKLOAD" "The neighbour to follow";
+        "project" One "PROJECT" "Argo CD: the project";
+        "wave" One "N" "Argo CD: the sync wave";
+        "wait-for-crd" Many "CRD" "Argo CD: add a CRD to the root's wait-for-CRDs job";
+        "depends-on" Many "NAME" "Flux: what must be ready first";
+        "wait" Switch "" "Flux: be ready only when everything applied is healthy";
+        "no-wait" Switch "" "Flux: be ready once everything is applied";
+        "amend" Switch "" "Add parts to a workload that exists";
+    }
+    "Template" {
+        "template" One "NAME|PATH|URL" "A team template";
+        "var" Pairs "K=V" "An answer to one of the template's questions";
+    }
+    "New repository" {
+        "init" Switch "" "Create the repository's skeleton first";
+        "engine" One "ENGINE" "argocd or flux";
+        "git-url" One "URL" "The address that the cluster pulls this repository from";
+        "age" Many "RECIPIENT" "Write a .sops.yaml for this age public key";
+    }
+    "Afterwards" {
+        "run-hooks" Switch "" "Run the repository's pre-commit hooks on the changed files";
+    }
+};

@@ -1,0 +1,200 @@
+//! The inputs of `workload` as text, from whichever place they came. `Request` gives them types.
+
+mod keys;
+
+use std::collections::BTreeMap;
+
+pub use keys::{Arity, KEYS, Key, SECRET_KEYS};
+
+use crate::failure::{Failure, Result};
+use crate::text;
+use crate::yaml::Node;
+
+/// Choosing one of a pair overrides the other in a weaker layer.
+const RIVALS: [(&str, &str); 3] = [("version", "unpublished"), ("wait", "no-wait"), ("chart", "bundle")];
+
+#[derive(Clone, Debug, Default)]
+pub struct Answers(BTreeMap<&'static str, Vec<String>>);
+
+pub fn parse_toml<T: serde::de::DeserializeOwned>(text: &str, file: &str) -> Result<T> {
+    toml::from_str(text).map_err(|error| {
+        let (line, _) = crate::yaml::line_and_column(text, error.span().map_or(0, |span| span.start as u32));
+        Failure::unusable(format!("{file}:{line}: {}", error.message().trim()), "correct or remove that line")
+    })
+}
+
+/// TOML has already turned `1.10` into 1.1, so a float cannot be trusted.
+pub fn toml_to_node(value: &toml::Value) -> Result<Node> {
+    Ok(match value {
+        toml::Value::String(text) => Node::string(text),
+        toml::Value::Integer(number) => Node::literal(number),
+        toml::Value::Boolean(switch) => Node::literal(switch),
+        toml::Value::Array(items) => Node::list(items.iter().map(toml_to_node).collect::<Result<Vec<_>>>()?),
+        toml::Value::Table(table) => Node::map(
+            table.iter().map(|(key, value)| Ok((key, toml_to_node(value)?))).collect::<Result<Vec<_>>>()?,
+        ),
+        other => {
+            return Err(Failure::unusable(format!("{other} would lose its spelling"), "put it in quotes"));
+        }
+    })
+}
+
+/// Flattens a map to `K=V` texts. With `dotted`, as `--set` spells nested values.
+fn flatten(prefix: &str, node: &Node, dotted: bool, pairs: &mut Vec<String>) {
+    for (key, value) in node.entries() {
+        flatten(
+            &format!("{prefix}{}{}", if prefix.is_empty() { "" } else { "." }, key.text()),
+            value,
+            dotted,
+            pairs,
+        );
+    }
+    if node.is_list() && dotted {
+        node.items()
+            .iter()
+            .enumerate()
+            .for_each(|(index, item)| flatten(&format!("{prefix}[{index}]"), item, true, pairs));
+    } else if node.is_list() {
+        pairs.push(format!("{prefix}={}", node.strings().collect::<Vec<_>>().join(",")));
+    } else if node.is_scalar() {
+        pairs.push(format!("{prefix}={}", node.text()));
+    }
+}
+
+impl Answers {
+    pub fn from_toml(table: &toml::Table) -> Result<Self> {
+        Self::from_node(&toml_to_node(&toml::Value::Table(table.clone()))?, |_| String::new())
+    }
+
+    /// `locate` words a node's position for an error.
+    pub fn from_node(map: &Node, locate: impl Fn(&Node) -> String) -> Result<Self> {
+        if !map.is_map() && !map.is_null() {
+            return Err(Failure::unusable(
+                format!("{}the answers are not a map", locate(map)),
+                "write `flag: value` lines",
+            ));
+        }
+        let mut answers = Self::default();
+        for (name, value) in
+            map.entries().iter().filter(|(name, value)| !value.is_null() && name.text() != "$schema")
+        {
+            let wrong =
+                |message: String, help: &str| Failure::unusable(format!("{}{message}", locate(name)), help);
+            let name = name.text();
+            let Some(key) = KEYS.iter().find(|key| key.name == name) else {
+                let help = text::suggest(
+                    name,
+                    KEYS.iter().map(|key| key.name),
+                    "keys are the long flags of `workload`",
+                );
+                return Err(wrong(format!("unknown key `{name}`"), &help));
+            };
+            let mut values = Vec::new();
+            match key.arity {
+                Arity::Switch => values.extend(value.bool().map(|switch| switch.to_string())),
+                _ if value.is_scalar() => values.push(value.text().to_owned()),
+                Arity::Many | Arity::Pairs
+                    if value.is_list() && value.items().iter().all(Node::is_scalar) =>
+                {
+                    values.extend(value.items().iter().map(|item| item.text().to_owned()));
+                }
+                Arity::Pairs if value.is_map() => flatten("", value, name == "set", &mut values),
+                _ => {}
+            }
+            if values.is_empty() && !value.is_empty() {
+                return Err(wrong(
+                    format!("`{name}` cannot be {}", value.type_of().noun()),
+                    key.arity.expectation(),
+                ));
+            }
+            answers.0.insert(key.name, values);
+        }
+        Ok(answers)
+    }
+
+    pub fn set(&mut self, key: &'static str, value: impl ToString) {
+        self.0.insert(key, vec![value.to_string()]);
+    }
+
+    pub fn push(&mut self, key: &'static str, value: impl ToString) {
+        self.0.entry(key).or_default().push(value.to_string());
+    }
+
+    /// Says that there is no value, which also keeps a default from applying.
+    pub fn clear(&mut self, key: &'static str) {
+        self.0.insert(key, Vec::new());
+    }
+
+    pub fn remove(&mut self, key: &str) {
+        self.0.remove(key);
+    }
+
+    pub fn all(&self, key: &str) -> &[String] {
+        self.0.get(key).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn one(&self, key: &str) -> Option<&str> {
+        self.all(key).last().map(String::as_str)
+    }
+
+    pub fn is_on(&self, key: &str) -> bool {
+        self.one(key) == Some("true")
+    }
+
+    /// Whether it is given, and is not a switch that is off.
+    pub fn has(&self, key: &str) -> bool {
+        let is_switch = KEYS.iter().any(|known| known.name == key && known.arity == Arity::Switch);
+        if is_switch { self.is_on(key) } else { self.one(key).is_some() }
+    }
+
+    pub fn pairs(&self, key: &str) -> Result<Vec<(&str, &str)>> {
+        let pairs =
+            self.all(key).iter().map(|pair| pair.split_once('=').filter(|(name, _)| !name.is_empty()));
+        pairs
+            .collect::<Option<_>>()
+            .ok_or_else(|| Failure::unusable(format!("--{key} needs a key and a value"), "write KEY=VALUE"))
+    }
+
+    /// Fills what is missing from a weaker layer. Pairs combine key by key.
+    pub fn fill_from(&mut self, weaker: &Self) {
+        let outranked =
+            |name| RIVALS.iter().any(|(a, b)| *a == name && self.has(b) || *b == name && self.has(a));
+        let offered: Vec<&Key> =
+            KEYS.iter().filter(|key| weaker.0.contains_key(key.name) && !outranked(key.name)).collect();
+        for key in offered {
+            let mut values = weaker.all(key.name).to_vec();
+            if let Some(own) = self.0.get(key.name) {
+                let name = |pair: &str| pair.split('=').next().map(str::to_owned);
+                values.retain(|pair| {
+                    key.arity == Arity::Pairs && own.iter().all(|kept| name(kept) != name(pair))
+                });
+                values.extend_from_slice(own);
+            }
+            self.0.insert(key.name, values);
+        }
+    }
+
+    pub fn refuse_rivals(&self) -> Result<()> {
+        match RIVALS.iter().find(|(a, b)| self.has(a) && self.has(b)) {
+            Some((a, b)) => {
+                Err(Failure::unusable(format!("--{a} and --{b} exclude each other"), "give one of them"))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// The flags that say the same.
+    pub fn arguments(&self) -> Vec<String> {
+        let mut arguments = Vec::new();
+        for key in KEYS.iter().filter(|key| self.has(key.name)) {
+            for value in self.all(key.name) {
+                match key.arity {
+                    Arity::Switch => arguments.push(format!("--{}", key.name)),
+                    _ if value.starts_with('-') => arguments.push(format!("--{}={value}", key.name)),
+                    _ => arguments.extend([format!("--{}", key.name), value.clone()]),
+                }
+            }
+        }
+        arguments
+    }
+}

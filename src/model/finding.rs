@@ -1,0 +1,54 @@
+//! One thing that a rule has to say.
+
+use crate::yaml::Place;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Error,
+    Warning,
+    Note,
+}
+
+impl Severity {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Error => "error",
+            Self::Warning => "warning",
+            Self::Note => "note",
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Finding {
+    pub rule: &'static str,
+    pub severity: Severity,
+    pub at: Place,
+    /// What it is about, in words that survive moving lines: findings are matched across revisions by it.
+    pub subject: String,
+    pub message: String,
+    pub help: String,
+    pub related: Option<Place>,
+}
+
+impl Finding {
+    pub fn severity(&mut self, severity: Severity) -> &mut Self {
+        self.severity = severity;
+        self
+    }
+
+    pub fn warning_if(&mut self, condition: bool) -> &mut Self {
+        if condition { self.severity(Severity::Warning) } else { self }
+    }
+
+    pub fn about(&mut self, subject: impl ToString) -> &mut Self {
+        self.subject = subject.to_string();
+        self
+    }
+
+    pub fn related(&mut self, place: Place) -> &mut Self {
+        self.related = Some(place);
+        self
+    }
+}

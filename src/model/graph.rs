@@ -1,0 +1,238 @@
+//! The reconcilers of a repository, with an index of everything that they apply.
+
+use std::hash::BuildHasher;
+
+use foldhash::{HashMap, HashSet};
+
+use super::reconciler::{ClusterId, Reconciler, ReconcilerId, Source};
+use super::workload::{Release, ReleaseId, Workload};
+use crate::kube::scope::{self, Scope};
+use crate::kube::{Object, ObjectId, Origin, Problem};
+use crate::repo::Snapshot;
+use crate::yaml::FileId;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Cluster {
+    /// Its root is in the repository, so nothing else is expected to add to it.
+    pub closed: bool,
+    /// Its root is only assumed.
+    pub assumed: bool,
+    /// Something on it applies reconcilers or sources that we cannot read.
+    pub partly_hidden: bool,
+}
+
+/// An object together with what applies it.
+#[derive(Clone, Copy)]
+pub struct Applied<'a> {
+    pub owner: &'a Reconciler,
+    pub source: &'a Source,
+    pub object: &'a Object,
+}
+
+impl std::ops::Deref for Applied<'_> {
+    type Target = Object;
+
+    fn deref(&self) -> &Object {
+        self.object
+    }
+}
+
+pub struct Model<'s> {
+    pub snapshot: &'s Snapshot,
+    pub reconcilers: Vec<Reconciler>,
+    pub clusters: HashMap<ClusterId, Cluster>,
+    pub releases: Vec<Release>,
+    pub workloads: Vec<Workload>,
+    /// Every manifest in the repository as it is written, applied or not, by kind.
+    pub written: HashMap<String, Vec<Object>>,
+    /// Workloads that stand beside registered ones, and that nothing reaches.
+    pub unregistered: Vec<Object>,
+    /// Files that look like roots and do not parse.
+    pub unreadable_roots: Vec<Problem>,
+    /// How the manifests address this repository, and the revision that they follow.
+    pub git_url: Option<String>,
+    pub git_revision: Option<String>,
+    /// The server and name of each cluster that an Argo CD cluster Secret declares.
+    pub cluster_names: Vec<(String, String)>,
+    reached: Vec<bool>,
+    /// Kinds that CRDs in the repository define.
+    custom_scopes: HashMap<String, Vec<(String, Scope)>>,
+    /// By a hash of kind, namespace and name.
+    index: HashMap<u64, Vec<(ReconcilerId, usize, usize)>>,
+    releases_by_owner: HashMap<ReconcilerId, Vec<ReleaseId>>,
+}
+
+impl<'s> Model<'s> {
+    pub fn new(snapshot: &'s Snapshot, written: HashMap<String, Vec<Object>>) -> Self {
+        let mut custom_scopes: HashMap<String, Vec<(String, Scope)>> = HashMap::default();
+        for crd in written.get(scope::CRD).into_iter().flatten().map(Object::spec) {
+            let scope = if crd["scope"].text() == "Cluster" { Scope::Cluster } else { Scope::Namespaced };
+            custom_scopes
+                .entry(crd["names"]["kind"].text().into())
+                .or_default()
+                .push((crd["group"].text().into(), scope));
+        }
+        let secrets = written.get("Secret").into_iter().flatten();
+        let clusters = secrets
+            .filter(|secret| secret.is_marked("argocd.argoproj.io/secret-type", "cluster"))
+            .map(|secret| &secret.node["stringData"]);
+        let cluster_names = clusters.filter_map(|data| {
+            Some((data["server"].str()?.trim_end_matches('/').to_owned(), data["name"].str()?.to_owned()))
+        });
+        Self {
+            cluster_names: cluster_names
+                .filter(|(server, _)| !crate::kube::sops::is_ciphertext(server))
+                .collect(),
+            snapshot,
+            reconcilers: Vec::new(),
+            clusters: HashMap::default(),
+            releases: Vec::new(),
+            workloads: Vec::new(),
+            written,
+            unregistered: Vec::new(),
+            unreadable_roots: Vec::new(),
+            git_url: None,
+            git_revision: None,
+            reached: vec![false; snapshot.files().count()],
+            custom_scopes,
+            index: HashMap::default(),
+            releases_by_owner: HashMap::default(),
+        }
+    }
+
+    pub fn add(&mut self, mut reconciler: Reconciler) -> ReconcilerId {
+        let id = ReconcilerId(self.reconcilers.len());
+        reconciler.id = id;
+        for (source_index, source) in reconciler.sources.iter().enumerate() {
+            for file in &source.build.files {
+                self.reached[file.0 as usize] = true;
+            }
+            for (object_index, object) in source.build.objects.iter().enumerate() {
+                let ObjectId { kind, namespace, .. } = self.id_under(&reconciler, object);
+                // References to a generated object use its name before the hash.
+                let names = if object.origin == Origin::Manifest { 1 } else { usize::MAX };
+                let keys: HashSet<u64> = object
+                    .identities()
+                    .take(names)
+                    .map(|(name, _)| self.key(kind, namespace, name))
+                    .collect();
+                for key in keys {
+                    self.index.entry(key).or_default().push((id, source_index, object_index));
+                }
+            }
+        }
+        if let Some(parent) = reconciler.parent {
+            self.reconcilers[parent.0].children.push(id);
+        }
+        self.reconcilers.push(reconciler);
+        id
+    }
+
+    pub fn add_release(&mut self, release: Release) {
+        self.releases_by_owner.entry(release.owner).or_default().push(ReleaseId(self.releases.len()));
+        self.releases.push(release);
+    }
+
+    fn key(&self, kind: &str, namespace: &str, name: &str) -> u64 {
+        self.index.hasher().hash_one((kind, namespace, name))
+    }
+
+    pub fn cluster(&self, id: &ClusterId) -> Cluster {
+        self.clusters.get(id).copied().unwrap_or_default()
+    }
+
+    pub fn is_reached(&self, file: FileId) -> bool {
+        self.reached.get(file.0 as usize) == Some(&true)
+    }
+
+    pub fn written(&self, kind: &str) -> &[Object] {
+        self.written.get(kind).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn releases_of(&self, owner: ReconcilerId) -> &[ReleaseId] {
+        self.releases_by_owner.get(&owner).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn scope(&self, object: &Object) -> Scope {
+        let (group, kind) = (object.group(), object.kind());
+        let defined = || {
+            self.custom_scopes.get(kind)?.iter().find(|(known, _)| known == group).map(|(_, scope)| *scope)
+        };
+        Some(scope::scope_of(group, kind))
+            .filter(|scope| *scope != Scope::Unknown)
+            .or_else(defined)
+            .unwrap_or(Scope::Unknown)
+    }
+
+    /// The identity that the object has once `owner` applies it.
+    pub fn id_under<'a>(&self, owner: &'a Reconciler, object: &'a Object) -> ObjectId<'a> {
+        self.id_in(owner.namespace.as_deref(), object)
+    }
+
+    pub fn id_in<'a>(&self, default_namespace: Option<&'a str>, object: &'a Object) -> ObjectId<'a> {
+        let namespace =
+            object.namespace().or(default_namespace).filter(|_| self.scope(object) != Scope::Cluster);
+        ObjectId { namespace: namespace.unwrap_or_default(), ..object.id() }
+    }
+
+    pub fn id<'a>(&self, applied: &Applied<'a>) -> ObjectId<'a> {
+        self.id_under(applied.owner, applied.object)
+    }
+
+    pub fn applied_by<'a>(&self, owner: &'a Reconciler) -> impl Iterator<Item = Applied<'a>> + use<'a> {
+        owner.sources.iter().flat_map(move |source| {
+            source.build.objects.iter().map(move |object| Applied { owner, source, object })
+        })
+    }
+
+    pub fn applied(&self) -> impl Iterator<Item = Applied<'_>> {
+        self.reconcilers.iter().flat_map(|owner| self.applied_by(owner))
+    }
+
+    /// Every application of that object, on any cluster.
+    pub fn find_anywhere<'a>(
+        &'a self,
+        kind: &str,
+        namespace: &str,
+        name: &str,
+    ) -> impl Iterator<Item = Applied<'a>> + use<'a, 's> {
+        self.index.get(&self.key(kind, namespace, name)).into_iter().flatten().map(
+            |(owner, source, object)| {
+                let owner = &self[*owner];
+                let source = &owner.sources[*source];
+                Applied { owner, source, object: &source.build.objects[*object] }
+            },
+        )
+    }
+
+    pub fn find(&self, cluster: &ClusterId, kind: &str, namespace: &str, name: &str) -> Option<Applied<'_>> {
+        let here =
+            self.find_anywhere(kind, namespace, name).filter(|applied| applied.owner.cluster == *cluster);
+        here.min_by_key(|applied| !applied.owner.is_controller())
+    }
+
+    /// The workloads of that name; there may be one on each cluster.
+    pub fn workloads_named<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a Workload> {
+        self.workloads.iter().filter(move |workload| workload.name == name)
+    }
+
+    pub fn first_release(&self, workload: &Workload) -> Option<&Release> {
+        workload.releases.first().map(|id| &self[*id])
+    }
+}
+
+impl std::ops::Index<ReconcilerId> for Model<'_> {
+    type Output = Reconciler;
+
+    fn index(&self, id: ReconcilerId) -> &Reconciler {
+        &self.reconcilers[id.0]
+    }
+}
+
+impl std::ops::Index<ReleaseId> for Model<'_> {
+    type Output = Release;
+
+    fn index(&self, id: ReleaseId) -> &Release {
+        &self.releases[id.0]
+    }
+}

@@ -1,0 +1,23 @@
+//! What the repository means: who applies what, to which cluster, and what the user asks for.
+
+pub mod answers;
+mod chart;
+mod config;
+mod finding;
+mod graph;
+mod helm_values;
+mod online;
+mod reconciler;
+pub mod request;
+mod version;
+mod workload;
+
+pub use chart::{Chart, ChartRepo};
+pub use config::{CONFIG_PATH, Config};
+pub use finding::{Finding, Severity};
+pub use graph::{Applied, Model};
+pub use helm_values::set_value;
+pub use online::{Inspection, Online, Publication, Rendering};
+pub use reconciler::{ClusterId, EngineKind, Form, Reconciler, ReconcilerId, Role, Source};
+pub use version::{PLACEHOLDER, Pinning, Version, holds_placeholder};
+pub use workload::{Artifact, Release, ReleaseId, Shape, Values, Workload};

@@ -1,0 +1,56 @@
+//! What registries and Helm said, gathered before the rules run.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::version::Version;
+use super::workload::ReleaseId;
+use crate::kube::Object;
+
+#[derive(Clone, Debug)]
+pub enum Publication {
+    Published,
+    /// The registry answered that there is no such version. Holds the nearest ones.
+    Absent(Vec<Version>),
+    /// It exists, and its consumer cannot use it; says why.
+    Unusable(String),
+    /// There was no answer to rely on; says why.
+    Unverified(String),
+    /// There was no question to ask, or no leave to; says why.
+    NotAsked(&'static str),
+}
+
+#[derive(Clone, Debug)]
+pub enum Rendering {
+    Objects(Arc<[Object]>),
+    /// Helm's complaint.
+    Failed(String),
+    /// Why it was not rendered.
+    Skipped(String),
+}
+
+#[derive(Clone, Debug)]
+pub struct Inspection {
+    pub publication: Publication,
+    pub rendering: Rendering,
+}
+
+impl Inspection {
+    pub fn objects(&self) -> Option<&[Object]> {
+        match &self.rendering {
+            Rendering::Objects(objects) => Some(objects),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Online {
+    pub inspections: BTreeMap<ReleaseId, Inspection>,
+}
+
+impl Online {
+    pub fn rendered(&self, release: ReleaseId) -> Option<&[Object]> {
+        self.inspections.get(&release)?.objects()
+    }
+}

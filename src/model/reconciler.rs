@@ -1,0 +1,180 @@
+//! Anything that applies objects: an Application, an ApplicationSet, a Flux Kustomization, or a person.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::kube::{Build, DirectoryFilter, Object};
+use crate::repo::RepoPath;
+use crate::yaml::{Node, Place};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize)]
+pub enum EngineKind {
+    #[serde(rename = "argocd")]
+    Argo,
+    #[serde(rename = "flux")]
+    Flux,
+}
+
+impl EngineKind {
+    pub const ALL: [Self; 2] = [Self::Argo, Self::Flux];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Argo => "argocd",
+            Self::Flux => "flux",
+        }
+    }
+
+    pub fn parse(text: &str) -> crate::failure::Result<Self> {
+        let unknown =
+            || crate::failure::Failure::unusable(format!("`{text}` is no engine"), "choose argocd or flux");
+        Self::ALL.into_iter().find(|engine| engine.as_str() == text).ok_or_else(unknown)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ReconcilerId(pub usize);
+
+/// A cluster is known by its address, or by the folder that bootstraps it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ClusterId(pub Arc<str>);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// Its manifest is in the repository.
+    Declared,
+    /// Flux's installer creates it.
+    Implied,
+    /// The top manifests, which a person or an installer applies.
+    ByHand,
+    /// A root that cannot be read, and must exist for the workloads to run.
+    Assumed,
+}
+
+/// How a source's folder turns into objects.
+#[derive(Clone, Debug)]
+pub enum Form {
+    Kustomize,
+    /// Argo CD's plain directory.
+    Directory(DirectoryFilter),
+    /// Flux's walk through a folder with no kustomization.
+    Scan,
+    /// A Helm chart kept in this repository.
+    LocalChart,
+    /// An ApplicationSet's Applications, with the folder patterns that yield them and those that it excludes.
+    Generated {
+        include: Vec<String>,
+        exclude: Vec<String>,
+    },
+    /// Manifests that nothing lists.
+    Loose,
+    /// Not a folder of this repository.
+    External,
+}
+
+#[derive(Clone, Debug)]
+pub struct Source {
+    /// The map that declares it.
+    pub spec: Node,
+    pub folder: Option<RepoPath>,
+    pub form: Form,
+    pub build: Arc<Build>,
+    /// A plugin stands between these files and the cluster.
+    pub rewritten: bool,
+}
+
+impl Source {
+    pub fn new(spec: &Node, folder: Option<RepoPath>, form: Form, build: impl Into<Arc<Build>>) -> Self {
+        Self { spec: spec.clone(), folder, form, build: build.into(), rewritten: false }
+    }
+
+    pub fn external(spec: &Node, build: Build) -> Self {
+        Self::new(spec, None, Form::External, build)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Reconciler {
+    pub id: ReconcilerId,
+    pub engine: EngineKind,
+    pub role: Role,
+    pub name: String,
+    pub declaration: Object,
+    pub parent: Option<ReconcilerId>,
+    pub children: Vec<ReconcilerId>,
+    /// Where its declaration lives.
+    pub home: ClusterId,
+    /// Where its objects land.
+    pub cluster: ClusterId,
+    /// For objects that name none.
+    pub namespace: Option<String>,
+    pub sources: Vec<Source>,
+    /// It deletes what leaves its sources.
+    pub prunes: bool,
+    /// Deleting it deletes its objects.
+    pub cascades: bool,
+    /// Objects that variables were substituted into, as they were before.
+    pub before_substitution: Vec<Object>,
+}
+
+impl Reconciler {
+    pub fn new(engine: EngineKind, declaration: Object, home: &ClusterId) -> Self {
+        Self {
+            id: ReconcilerId(0),
+            engine,
+            role: Role::Declared,
+            name: declaration.name().to_owned(),
+            declaration,
+            parent: None,
+            children: Vec::new(),
+            home: home.clone(),
+            cluster: home.clone(),
+            namespace: None,
+            sources: Vec::new(),
+            prunes: false,
+            cascades: false,
+            before_substitution: Vec::new(),
+        }
+    }
+
+    pub fn spec(&self) -> &Node {
+        self.declaration.spec()
+    }
+
+    pub fn place(&self) -> Place {
+        self.declaration.place()
+    }
+
+    /// Whether a controller runs it, as opposed to our guess at what a person does.
+    pub fn is_controller(&self) -> bool {
+        matches!(self.role, Role::Declared | Role::Implied)
+    }
+
+    pub fn is(&self, kind: &str) -> bool {
+        self.is_controller() && self.declaration.kind() == kind
+    }
+
+    pub fn objects(&self) -> impl Iterator<Item = &Object> {
+        self.sources.iter().flat_map(|source| &source.build.objects)
+    }
+
+    pub fn folders(&self) -> impl Iterator<Item = &RepoPath> {
+        self.sources.iter().filter_map(|source| source.folder.as_ref())
+    }
+
+    /// Whether `objects` is everything that it applies, charts aside.
+    pub fn is_whole(&self) -> bool {
+        self.sources.iter().all(|source| source.build.is_whole())
+    }
+
+    pub fn reads(&self, file: crate::yaml::FileId) -> bool {
+        self.sources.iter().any(|source| source.build.files.contains(&file))
+    }
+}
+
+impl fmt::Display for Reconciler {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let kind = if self.is_controller() { self.declaration.kind() } else { "the folder" };
+        write!(formatter, "{kind} {}", self.name)
+    }
+}

@@ -1,0 +1,145 @@
+//! `scaffold bump`.
+
+use super::conclude::{Proposal, conclude};
+use super::outcome::Outcome;
+use super::session::Session;
+use super::versions;
+use super::workspace::Workspace;
+use crate::engine::roots;
+use crate::failure::{Failure, Result};
+use crate::model::{Model, Pinning, Release, Version, Workload};
+use crate::plan::Draft;
+use crate::system::registry::Remote;
+use crate::text::listing;
+use crate::yaml::{Node, UnsafeEdit};
+
+pub struct Options<'a> {
+    pub workload: &'a str,
+    pub version: &'a str,
+    pub chart: Option<&'a str>,
+    pub root: Option<&'a str>,
+    pub run_hooks: bool,
+}
+
+/// One base under two clusters has one pin, so it is no ambiguity.
+fn choose<'a>(model: &'a Model, options: &Options) -> Result<(&'a Workload, &'a Release)> {
+    let workloads = roots::workload(model, options.workload, options.root)?;
+    let all: Vec<(&Workload, &Release)> = workloads
+        .iter()
+        .flat_map(|workload| workload.releases.iter().map(|id| (*workload, &model[*id])))
+        .collect();
+    let is_named = |release: &Release, name: &str| {
+        release.chart_name == name
+            || release.chart.as_ref().is_some_and(|chart| chart.short_name() == name)
+            || release.object.as_ref().is_some_and(|object| object.name() == name)
+    };
+    let by_release_name = workloads
+        .iter()
+        .all(|workload| !options.workload.ends_with(&workload.name))
+        .then_some(options.workload);
+    let mut chosen: Vec<_> = all
+        .iter()
+        .filter(|(_, release)| options.chart.or(by_release_name).is_none_or(|name| is_named(release, name)))
+        .collect();
+    chosen.dedup_by_key(|(_, release)| release.place());
+    let names = || listing(all.iter().map(|(_, release)| &release.chart_name));
+    match chosen[..] {
+        [only] => Ok(*only),
+        [] if all.is_empty() => {
+            Err(Failure::unusable(format!("{} has no chart to pin", options.workload), "see `scaffold list`"))
+        }
+        [] => Err(Failure::unusable(
+            format!("{} has no such chart", options.workload),
+            format!("choose from {}", names()),
+        )),
+        _ if workloads.len() > 1 => Err(roots::ambiguous(model, &workloads)),
+        _ => Err(Failure::unusable(
+            format!("{} has several charts: {}", options.workload, names()),
+            "choose one with --chart NAME",
+        )),
+    }
+}
+
+fn repin(draft: &mut Draft, release: &Release, text: &str) -> Result<()> {
+    let (pin, by_hand) = (release.pin(), format!("set the version to {text} yourself"));
+    match release.pinning() {
+        Pinning::Digest(_) => Err(Failure::refused(
+            format!("{} is pinned by digest", release.chart_name),
+            "replace the digest yourself",
+        )),
+        Pinning::Unknown => Err(Failure::refused(
+            format!("the version of {} is not written in this repository", release.chart_name),
+            by_hand,
+        )),
+        Pinning::Absent => draft.edit_at(&release.pin_holder, &by_hand, |editor, address| {
+            editor.set(
+                &release.pin_keys.iter().fold(address.clone(), |address, key| address.key(key)),
+                Node::string(text),
+            )
+        }),
+        _ => draft.edit_at(pin, &by_hand, |editor, address| match editor.node(address) {
+            Some(written) if written.text() == pin.text() => editor.set(address, Node::string(text)),
+            _ => Err(UnsafeEdit("the version comes from a variable, a template or an inline patch".into())),
+        }),
+    }
+}
+
+fn remark(old: &Pinning, new: &Version) -> Option<String> {
+    let Pinning::Exact(old) = old else { return None };
+    if new.precedence(old).is_lt() {
+        Some(format!("this is a downgrade, from {old} to {new}"))
+    } else {
+        (new.major() > old.major()).then(|| format!("{new} is a new major version: read its upgrade notes"))
+    }
+}
+
+pub fn run(session: &Session, options: &Options) -> Result<Outcome> {
+    Workspace::change(session, false, |workspace| {
+        let model = workspace.existing_model()?;
+        let (workload, release) = choose(&model, options)?;
+        let version = match (session.inspector.remote(release), &release.chart) {
+            _ if options.version != "latest" => Version::parse(options.version)?,
+            (Ok(remote), _) => versions::resolve(session, remote, options.version)?,
+            (Err(_), Some(chart)) if session.inspector.offline => {
+                versions::resolve(session, Remote { chart, plain_http: false }, options.version)?
+            }
+            (Err(why), _) => {
+                return Err(Failure::unusable(
+                    format!("cannot ask for the versions of {}: {why}", release.chart_name),
+                    "give an exact version",
+                ));
+            }
+        };
+        let mut draft = Draft::new(&workspace.snapshot);
+        repin(&mut draft, release, &if release.pin_is_tag { version.tag() } else { version.to_string() })?;
+        draft.plan.notes.extend(remark(&release.pinning(), &version));
+        let shares_pin = |other: &&Workload| {
+            other.name != workload.name
+                && other.releases.iter().any(|id| model[*id].place() == release.place())
+        };
+        let others: Vec<&str> =
+            model.workloads.iter().filter(shares_pin).map(|other| other.name.as_str()).collect();
+        draft.plan.notes.extend(
+            (!others.is_empty())
+                .then(|| format!("this pin is shared, so it also moves {}", listing(&others))),
+        );
+        let title = format!(
+            "Pin {} of {} to {version}, from {}",
+            release.chart_name,
+            workload.name,
+            release.pin().str().unwrap_or("no version")
+        );
+        conclude(
+            session,
+            workspace,
+            &model,
+            &Proposal {
+                plan: draft.plan,
+                title,
+                workload: Some(&workload.name),
+                expected: Vec::new(),
+                run_hooks: options.run_hooks,
+            },
+        )
+    })
+}

@@ -1,0 +1,167 @@
+//! The one way from a plan to the disk: rules on the planned tree, a preview, all-or-nothing writing.
+
+use super::outcome::{Outcome, locate};
+use super::session::Session;
+use super::workspace::Workspace;
+use crate::failure::{Failure, Result};
+use crate::kube::kustomize::is_kustomization;
+use crate::model::{Model, Online, Publication, ReleaseId, Severity};
+use crate::plan::Plan;
+use crate::rules::{self, Context};
+use crate::system::{hooks, write};
+use crate::text::count;
+
+#[derive(Default)]
+pub struct Proposal<'a> {
+    pub plan: Plan,
+    pub title: String,
+    /// The workload whose charts are asked about, and which must be applied afterwards.
+    pub workload: Option<&'a str>,
+    /// Rules whose findings the user asked for: they are work to do, not reasons to refuse.
+    pub expected: Vec<&'static str>,
+    pub run_hooks: bool,
+}
+
+/// Of the workload, or of the HelmRelease of that name.
+pub fn releases_of(model: &Model, workload: Option<&str>) -> Vec<ReleaseId> {
+    workload
+        .into_iter()
+        .flat_map(|name| model.workloads_named(name))
+        .flat_map(|workload| workload.releases.iter().copied())
+        .collect()
+}
+
+/// The two things that every plan must keep: the new is reachable, and so is all that was.
+fn assert_reach(before: &Model, after: &Model, proposal: &Proposal) -> Result<()> {
+    let help = "choose the root with --root or a neighbour with --like, or add the workload by hand";
+    let mut known = before.applied().filter(|applied| {
+        applied.owner.role != crate::model::Role::ByHand && !crate::kube::sops::is_ciphertext(applied.kind())
+    });
+    if let Some(lost) = known.find(|applied| {
+        after.find_anywhere(applied.kind(), before.id(applied).namespace, applied.name()).next().is_none()
+    }) {
+        return Err(Failure::refused(
+            format!("after this change, {} would no longer be applied", before.id(&lost)),
+            help,
+        ));
+    }
+    let created =
+        proposal.plan.changes.iter().filter(|change| change.before.is_none() && proposal.workload.is_some());
+    let mut manifests = created
+        .filter_map(|change| after.snapshot.file_at(&change.path))
+        .filter(|file| file.document().get("kind").is_some() || is_kustomization(&file.path));
+    match manifests.find(|file| !after.is_reached(file.id)) {
+        Some(file) => Err(Failure::refused(
+            format!("nothing would apply {}: no root picks up a file there", file.path),
+            help,
+        )),
+        None => Ok(()),
+    }
+}
+
+fn verified(model: &Model, online: &Online) -> Vec<String> {
+    let mut verified = vec!["the planned repository adds no error under the rules".to_owned()];
+    for (release, inspection) in online
+        .inspections
+        .iter()
+        .filter(|(_, inspection)| matches!(inspection.publication, Publication::Published))
+    {
+        let rendered = if inspection.objects().is_some() { ", renders, and fits the overlay" } else { "" };
+        verified.push(format!("{} is published{rendered}", model[*release].label()));
+    }
+    verified
+}
+
+/// Judges the plan, and writes nothing.
+pub fn judge(session: &Session, workspace: &Workspace, before: &Model, proposal: &Proposal) -> Outcome {
+    let planned = proposal.plan.applied_to(&workspace.snapshot);
+    let config = &workspace.config;
+    let run = |model: &Model, online: &Online| {
+        rules::run(Context { model, config, online, base: None, writing: true })
+    };
+    let inspect = |model: &Model| {
+        session.waiting("Asking the registry", || {
+            session.inspector.inspect(model, &releases_of(model, proposal.workload))
+        })
+    };
+    let after = workspace.model(&planned);
+    let (online, online_before) = (inspect(&after), inspect(before));
+    let (mut verdict, earlier) = rayon::join(|| run(&after, &online), || run(before, &online_before));
+    verdict.keep_new_findings(&earlier);
+    let is_about_the_chart =
+        |what: &str| online.inspections.keys().any(|release| what.ends_with(&after[*release].label()));
+    verdict
+        .skipped
+        .retain(|gap| earlier.skipped.binary_search(gap).is_err() || is_about_the_chart(&gap.what));
+
+    let mut outcome = Outcome {
+        title: proposal.title.clone(),
+        changes: proposal.plan.changes.clone(),
+        findings: locate(&planned, &verdict.findings),
+        skipped: verdict.skipped,
+        notes: proposal.plan.notes.clone(),
+        ..Outcome::default()
+    };
+    let (expected, others): (Vec<_>, Vec<_>) =
+        outcome.findings.iter().partition(|finding| proposal.expected.contains(&finding.rule));
+    outcome.todo = expected
+        .iter()
+        .map(|finding| format!("{} ({}:{})", finding.help, finding.path, finding.line))
+        .chain(proposal.plan.todo.clone())
+        .collect();
+    outcome.expected = proposal.expected.clone();
+    outcome.failure = match others.iter().filter(|finding| finding.severity == Severity::Error).count() {
+        0 => assert_reach(before, &after, proposal).err(),
+        errors => Some(Failure::refused(
+            format!("the change would add {}, so nothing was written", count(errors, "error")),
+            "see the findings",
+        )),
+    };
+    if outcome.failure.is_none() {
+        outcome.verified = verified(&after, &online);
+    }
+    std::mem::forget(after);
+    std::mem::forget(planned);
+    outcome
+}
+
+pub fn conclude(
+    session: &Session,
+    workspace: &Workspace,
+    before: &Model,
+    proposal: &Proposal,
+) -> Result<Outcome> {
+    if proposal.plan.changes.is_empty() {
+        return Ok(Outcome {
+            title: "Nothing changed: the repository already has this".into(),
+            todo: proposal.plan.todo.clone(),
+            ..Outcome::default()
+        });
+    }
+    let mut outcome = judge(session, workspace, before, proposal);
+    if session.dry_run {
+        return Ok(outcome);
+    }
+    if let (Some(prompter), None) = (session.prompter, &outcome.failure) {
+        prompter.preview(&outcome);
+        if !prompter.confirm(&format!("Write {}?", count(outcome.changes.len(), "file")), true)? {
+            return Err(Failure::refused("cancelled, and nothing was written", ""));
+        }
+    }
+    if outcome.failure.is_none() {
+        let _lock = workspace.lock.is_none().then(|| write::Lock::acquire(&session.root));
+        outcome.failure = write::apply(&session.root, &proposal.plan, &session.fingerprint).err();
+    }
+    outcome.written = outcome.failure.is_none();
+    if !outcome.written {
+        outcome.changes.clear();
+    } else if proposal.run_hooks {
+        match session.waiting("Running pre-commit", || {
+            hooks::run(&session.root, &outcome.changes.iter().map(|change| &change.path).collect::<Vec<_>>())
+        }) {
+            Ok(()) => outcome.verified.push("the pre-commit hooks pass".into()),
+            Err(output) => outcome.todo.push(format!("the pre-commit hooks did not pass:\n{output}")),
+        }
+    }
+    Ok(outcome)
+}

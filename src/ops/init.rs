@@ -1,0 +1,108 @@
+//! `scaffold init`, and the first half of `workload --init`.
+
+use super::conclude::{Proposal, conclude};
+use super::outcome::Outcome;
+use super::session::Session;
+use super::workspace::Workspace;
+use crate::engine::{engine, generate};
+use crate::failure::{Failure, Result};
+use crate::model::answers::Answers;
+use crate::model::{EngineKind, Model};
+use crate::plan::{Draft, Plan};
+use crate::repo::git;
+
+pub fn check_git_url(url: &str) -> Result<()> {
+    let is_address = url.contains("://") && url::Url::parse(url).is_ok()
+        || url.split_once(':').is_some_and(|(host, path)| host.contains('@') && !path.is_empty());
+    if git::without_credentials(url) != url {
+        Err(Failure::unusable(
+            "the git URL holds credentials, which would be committed",
+            "give it without them",
+        ))
+    } else if !is_address || url.contains(|c: char| c.is_whitespace() || c.is_control()) {
+        Err(Failure::unusable(
+            format!("`{}` is not a git URL", url.escape_debug()),
+            "give one such as https://git.example.com/acme/cluster.git",
+        ))
+    } else {
+        Ok(())
+    }
+}
+
+fn check_recipient(recipient: &str) -> Result<()> {
+    let is_age = recipient.starts_with("age1")
+        && recipient.len() >= 62
+        && recipient.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit());
+    if is_age || recipient.starts_with("ssh-") && !recipient.contains('\n') {
+        return Ok(());
+    }
+    Err(Failure::unusable(
+        "--age was not given an age public key",
+        "give the `age1…` line that age-keygen prints, never the secret key",
+    ))
+}
+
+pub fn git_url<'a>(workspace: &'a Workspace, answers: &'a Answers) -> Option<&'a str> {
+    answers.one("git-url").or(workspace.config.git_url.as_deref()).or(workspace.remote_url.as_deref())
+}
+
+/// Empty where the repository has a root already, but for a first `.sops.yaml`. Records what it asks in `answers`.
+pub fn plan(session: &Session, workspace: &Workspace, model: &Model, answers: &mut Answers) -> Result<Plan> {
+    answers.all("age").iter().try_for_each(|recipient| check_recipient(recipient))?;
+    let wanted = answers.one("engine").map(EngineKind::parse).transpose()?;
+    let present = model.reconcilers.first().map(|reconciler| reconciler.engine);
+    if wanted.is_some_and(|wanted| {
+        present.is_some() && model.reconcilers.iter().all(|reconciler| reconciler.engine != wanted)
+    }) {
+        return Err(Failure::refused(
+            "this repository has a root for the other engine",
+            "start the second engine's root by hand, in folders of its own",
+        ));
+    }
+    if let (Some(prompter), None, None) = (session.prompter, present, git_url(workspace, answers)) {
+        if wanted.is_none() {
+            answers.set(
+                "engine",
+                EngineKind::ALL[prompter.select("Engine", &["Argo CD".into(), "Flux".into()], 0)?].as_str(),
+            );
+        }
+        answers.set("git-url", prompter.text("Git URL that the cluster pulls from", None, &check_git_url)?);
+    }
+    let kind =
+        answers.one("engine").map(EngineKind::parse).transpose()?.or(present).unwrap_or(EngineKind::Argo);
+    let branch = git::default_branch(&session.root).unwrap_or_else(|| "main".into());
+    let git = match (present, git_url(workspace, answers)) {
+        (Some(_), _) => None,
+        (None, Some(url)) => Some((url, branch.as_str())),
+        (None, None) => {
+            return Err(Failure::unusable(
+                "missing --git-url: git has no remote here",
+                "give the URL that the cluster pulls this repository from",
+            ));
+        }
+    };
+    let template =
+        session.template(answers.one("template").or(workspace.config.template.as_deref()), kind)?;
+    let mut draft = Draft::new(&workspace.snapshot);
+    generate::skeleton(&mut draft, engine(kind), &template, git, answers.all("age"))?;
+    Ok(draft.plan)
+}
+
+pub fn run(session: &Session, mut answers: Answers) -> Result<Outcome> {
+    answers.one("git-url").map(check_git_url).transpose()?;
+    Workspace::change(session, true, |workspace| {
+        let model = workspace.model(&workspace.snapshot);
+        let plan = plan(session, workspace, &model, &mut answers)?;
+        conclude(
+            session,
+            workspace,
+            &model,
+            &Proposal {
+                plan,
+                title: "Start a GitOps repository".into(),
+                run_hooks: answers.is_on("run-hooks"),
+                ..Proposal::default()
+            },
+        )
+    })
+}

@@ -1,0 +1,66 @@
+//! `scaffold list`.
+
+use super::outcome::{ChartRow, Outcome, WorkloadRow};
+use super::session::Session;
+use super::workspace::Workspace;
+use crate::failure::Result;
+use crate::kube::Gap;
+use crate::model::{Pinning, Release, Version};
+use crate::system::inspect::{Inspector, in_parallel};
+use crate::system::registry::Miss;
+
+/// The highest stable version, if it is above the pin.
+fn newer(inspector: &Inspector, release: &Release) -> Result<Option<Version>, String> {
+    let remote = inspector.remote(release)?;
+    let Pinning::Exact(pinned) = release.pinning() else { return Err("it has no exact version".into()) };
+    match inspector.registry.versions(remote) {
+        Ok(versions) => Ok(versions
+            .into_iter()
+            .find(Version::is_stable)
+            .filter(|latest| latest.precedence(&pinned).is_gt())),
+        Err(Miss::Absent) => Err("the registry has no such chart".into()),
+        Err(Miss::Unanswered(why)) => Err(why),
+    }
+}
+
+pub fn run(session: &Session, outdated: bool) -> Result<Outcome> {
+    let workspace = Workspace::read(session)?;
+    let model = workspace.existing_model()?;
+    let inspector = &session.inspector;
+    let asked = if outdated { &model.releases[..] } else { &[] };
+    let answers =
+        session.waiting("Asking the registries", || in_parallel(asked, |release| newer(inspector, release)));
+    let mut rows = Vec::new();
+    for workload in &model.workloads {
+        let chart = |id: &crate::model::ReleaseId| ChartRow {
+            name: model[*id].chart_name.clone(),
+            repo: model[*id]
+                .chart
+                .as_ref()
+                .map(|chart| crate::repo::git::without_credentials(chart.repo.as_str())),
+            version: model[*id].pin().str().map(str::to_owned),
+            latest: answers.get(id.0).and_then(|answer| Some(answer.as_ref().ok()?.as_ref()?.to_string())),
+        };
+        rows.push(WorkloadRow {
+            name: workload.name.clone(),
+            engine: workload.engine,
+            root: model[workload.root].name.clone(),
+            namespace: workload.namespace.clone(),
+            path: workload.path.to_string(),
+            charts: workload.releases.iter().map(chart).collect(),
+        });
+    }
+    rows.retain(|row| !outdated || row.charts.iter().any(|chart| chart.latest.is_some()));
+    rows.sort_by(|a, b| (&a.root, &a.name, &a.path).cmp(&(&b.root, &b.name, &b.path)));
+    let skipped = asked
+        .iter()
+        .zip(&answers)
+        .filter_map(|(release, answer)| Some(Gap::new(release.label(), answer.as_ref().err()?)));
+    let title = if outdated { "No newer version was found" } else { "There are no workloads yet" };
+    Ok(Outcome {
+        title: if rows.is_empty() { title.into() } else { String::new() },
+        skipped: skipped.collect(),
+        workloads: Some(rows),
+        ..Outcome::default()
+    })
+}

@@ -1,0 +1,20 @@
+//! The commands. Those that write differ only in how they make their plan.
+
+pub mod bump;
+pub mod check;
+mod conclude;
+pub mod init;
+pub mod list;
+pub mod mask;
+pub mod objects;
+mod outcome;
+mod seal;
+pub mod secret;
+mod session;
+pub mod template;
+mod versions;
+pub mod workload;
+mod workspace;
+
+pub use outcome::{ChartRow, Located, Outcome};
+pub use session::{Prompter, Session};

@@ -1,0 +1,140 @@
+//! What a command has to report, in no particular format.
+
+use serde::Serialize;
+
+use super::mask;
+use crate::failure::Failure;
+use crate::kube::Gap;
+use crate::model::{EngineKind, Finding, Severity};
+use crate::plan::Change;
+use crate::repo::Snapshot;
+use crate::yaml::line_and_column;
+
+/// A finding with its position worked out.
+#[derive(Clone, Serialize)]
+pub struct Located {
+    pub rule: &'static str,
+    pub severity: Severity,
+    pub path: String,
+    pub line: usize,
+    pub column: usize,
+    pub message: String,
+    pub help: String,
+    /// Its line with any secret masked, and the bytes of it that are meant.
+    #[serde(skip)]
+    pub excerpt: Option<(String, std::ops::Range<usize>)>,
+    /// Path, line and column of the other place involved.
+    #[serde(skip)]
+    pub related: Option<(String, usize, usize)>,
+}
+
+#[derive(Serialize)]
+pub struct ChartRow {
+    pub name: String,
+    pub repo: Option<String>,
+    pub version: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub latest: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct WorkloadRow {
+    pub name: String,
+    pub engine: EngineKind,
+    pub root: String,
+    pub namespace: Option<String>,
+    pub path: String,
+    pub charts: Vec<ChartRow>,
+}
+
+#[derive(Serialize)]
+pub struct TemplateRow {
+    pub name: String,
+    pub source: String,
+    pub description: String,
+    pub default: bool,
+}
+
+#[derive(Default)]
+pub struct Outcome {
+    /// One line on what was done or found.
+    pub title: String,
+    pub changes: Vec<Change>,
+    pub written: bool,
+    pub findings: Vec<Located>,
+    /// Rules whose findings stand in `todo`, because the user asked for them.
+    pub expected: Vec<&'static str>,
+    pub skipped: Vec<Gap>,
+    pub verified: Vec<String>,
+    pub notes: Vec<String>,
+    pub todo: Vec<String>,
+    pub inferences: Vec<String>,
+    /// The command that does the same with no questions.
+    pub equivalent: Option<Vec<String>>,
+    pub workloads: Option<Vec<WorkloadRow>>,
+    pub templates: Option<Vec<TemplateRow>>,
+    pub objects: Option<Vec<serde_json::Value>>,
+    pub rules: Option<Vec<&'static crate::rules::Rule>>,
+    pub failure: Option<Failure>,
+    /// The findings are the result.
+    pub is_check: bool,
+    /// Findings fail the command.
+    pub has_failed: bool,
+}
+
+impl From<Failure> for Outcome {
+    fn from(failure: Failure) -> Self {
+        Self { failure: Some(failure), ..Self::default() }
+    }
+}
+
+impl Outcome {
+    pub fn count(&self, severity: Severity) -> usize {
+        self.findings.iter().filter(|finding| finding.severity == severity).count()
+    }
+
+    pub fn exit_code(&self) -> u8 {
+        self.failure.as_ref().map_or(u8::from(self.has_failed), Failure::exit_code)
+    }
+}
+
+/// `findings` are in order of file and position, so each file is masked and counted through once.
+pub fn locate(snapshot: &Snapshot, findings: &[Finding]) -> Vec<Located> {
+    let mut located = Vec::with_capacity(findings.len());
+    for in_file in findings.chunk_by(|a, b| a.at.file == b.at.file) {
+        let file = snapshot.file(in_file[0].at.file);
+        let text = file.map_or("", |file| file.text());
+        let hidden = file.and_then(|file| mask::secret_ranges(text, file.parsed()));
+        let (mut counted_to, mut line) = (0, 1);
+        for finding in in_file {
+            let start = text.floor_char_boundary(finding.at.start as usize).max(counted_to);
+            line += text[counted_to..start].matches('\n').count();
+            counted_to = start;
+            let line_start = text[..start].rfind('\n').map_or(0, |index| index + 1);
+            let line_end = text[start..].find(['\r', '\n']).map_or(text.len(), |length| start + length);
+            let excerpt = hidden.as_ref().filter(|_| line_end > line_start).map(|hidden| {
+                let shown = mask::masked(text, line_start..line_end, hidden);
+                let bound = |offset: usize| shown.floor_char_boundary(offset.saturating_sub(line_start));
+                let span = bound(start)..bound((finding.at.end as usize).max(start));
+                (shown, span)
+            });
+            let related = finding.related.and_then(|place| {
+                let file = snapshot.file(place.file)?;
+                let (line, column) = line_and_column(file.text(), place.start);
+                Some((file.path.to_string(), line, column))
+            });
+            located.push(Located {
+                rule: finding.rule,
+                severity: finding.severity,
+                path: snapshot.path_of(finding.at).to_string(),
+                line,
+                column: text[line_start..start].chars().count() + 1,
+                message: finding.message.clone(),
+                help: finding.help.clone(),
+                excerpt,
+                related,
+            });
+        }
+    }
+    located
+}

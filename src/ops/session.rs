@@ -1,0 +1,59 @@
+//! What every command is given: where it works, what it may do, and whom it can ask.
+
+use std::path::PathBuf;
+
+use secrecy::SecretString;
+
+use super::outcome::Outcome;
+use crate::failure::Result;
+use crate::model::EngineKind;
+use crate::system::inspect::Inspector;
+use crate::system::template_cache;
+use crate::template::{Loader, Template};
+
+/// A person at a terminal.
+pub trait Prompter {
+    /// Asks until `check` accepts the answer. An empty default allows an empty answer.
+    fn text(&self, prompt: &str, default: Option<&str>, check: &dyn Fn(&str) -> Result<()>)
+    -> Result<String>;
+    fn select(&self, prompt: &str, items: &[String], default: usize) -> Result<usize>;
+    fn select_many(&self, prompt: &str, items: &[(String, bool)]) -> Result<Vec<usize>>;
+    fn confirm(&self, prompt: &str, default: bool) -> Result<bool>;
+    fn hidden(&self, prompt: &str) -> Result<SecretString>;
+    fn say(&self, text: &str);
+    fn preview(&self, outcome: &Outcome);
+    /// Shows a spinner until the result is dropped.
+    fn wait(&self, message: &str) -> Box<dyn std::any::Any>;
+}
+
+pub struct Session<'a> {
+    pub root: PathBuf,
+    pub dry_run: bool,
+    pub inspector: Inspector,
+    pub prompter: Option<&'a dyn Prompter>,
+    /// A digest of the command line.
+    pub fingerprint: String,
+}
+
+impl Session<'_> {
+    pub fn waiting<T>(&self, message: &str, work: impl FnOnce() -> T) -> T {
+        let _spinner =
+            self.prompter.filter(|_| !self.inspector.offline).map(|prompter| prompter.wait(message));
+        work()
+    }
+
+    pub fn with_loader<T>(&self, work: impl FnOnce(&Loader) -> T) -> T {
+        work(&Loader {
+            repo_root: &self.root,
+            fetch: &|source| {
+                self.waiting("Fetching the template", || {
+                    template_cache::fetch(source, self.inspector.offline)
+                })
+            },
+        })
+    }
+
+    pub fn template(&self, reference: Option<&str>, engine: EngineKind) -> Result<Template> {
+        self.with_loader(|loader| loader.load(reference.unwrap_or("default"), engine))
+    }
+}

@@ -1,0 +1,214 @@
+//! `scaffold template list`, `new` and `check`.
+
+use super::conclude::{Proposal, conclude, judge};
+use super::outcome::{Outcome, TemplateRow};
+use super::session::Session;
+use super::workload::{Inputs, propose};
+use super::workspace::Workspace;
+use crate::failure::{Failure, Result};
+use crate::kube::names::Name;
+use crate::model::answers::Answers;
+use crate::model::{EngineKind, Severity};
+use crate::plan::Draft;
+use crate::repo::{RepoPath, Snapshot};
+use crate::system::inspect::Inspector;
+use crate::template::{Folder, TEAM_FOLDER, Template};
+use crate::text::count;
+
+/// The repository's own templates, and the configured one wherever it is.
+fn references(session: &Session, workspace: &Workspace) -> Vec<String> {
+    let mut all = session.with_loader(|loader| loader.team_names());
+    all.extend(
+        workspace
+            .config
+            .template
+            .clone()
+            .filter(|configured| !all.contains(configured) && configured != "default"),
+    );
+    all
+}
+
+pub fn list(session: &Session) -> Result<Outcome> {
+    let workspace = Workspace::read(session)?;
+    let chosen = workspace.config.template.as_deref().unwrap_or("default");
+    let built_in = TemplateRow {
+        name: "default".into(),
+        source: "built in".into(),
+        description: "The procedure, for the repository's engine".into(),
+        default: chosen == "default",
+    };
+    let row = |reference: String| {
+        let template = session.template(Some(&reference), EngineKind::Argo);
+        let own = template
+            .as_ref()
+            .map(Template::folders)
+            .map(|chain| chain.iter().filter(|folder| !folder.is_built_in).collect::<Vec<&Folder>>());
+        let source = own.as_ref().map_or(reference.clone(), |own| {
+            own.iter().map(|folder| folder.origin.as_str()).collect::<Vec<_>>().join(" extends ")
+        });
+        let description = own.map_or_else(
+            |failure| format!("(broken: {})", failure.message),
+            |own| own.first().map_or("", |folder| folder.description()).to_owned(),
+        );
+        TemplateRow {
+            default: reference == chosen,
+            name: crate::repo::git::without_credentials(&reference),
+            source,
+            description,
+        }
+    };
+    Ok(Outcome {
+        templates: Some(
+            std::iter::once(built_in).chain(references(session, &workspace).into_iter().map(row)).collect(),
+        ),
+        ..Outcome::default()
+    })
+}
+
+pub fn new(session: &Session, name: &str) -> Result<Outcome> {
+    let folder = RepoPath::root().child(TEAM_FOLDER).child(&Name::parse(name)?);
+    Workspace::change(session, false, |workspace| {
+        if name == "default" || workspace.snapshot.exists(&folder) {
+            return Err(Failure::refused(
+                format!("the template {name} exists already"),
+                "choose another name",
+            ));
+        }
+        let mut draft = Draft::new(&workspace.snapshot);
+        Folder::starter()?.iter().try_for_each(|(path, text)| draft.create(&folder.child(path), text))?;
+        draft.plan.todo.push(format!("edit its files, then run `scaffold template check {name}`"));
+        conclude(
+            session,
+            workspace,
+            &workspace.model(&workspace.snapshot),
+            &Proposal {
+                plan: draft.plan,
+                title: format!("Start the template {name}"),
+                ..Proposal::default()
+            },
+        )
+    })
+}
+
+/// The first sample of every question, bare and with every part; then each other sample in turn.
+fn trials(template: &Template, engine: EngineKind) -> Result<Vec<Answers>> {
+    let mut bare = Answers::default();
+    let fixed = [
+        ("init", "true"),
+        ("engine", engine.as_str()),
+        ("git-url", "https://git.example.com/acme/cluster.git"),
+        ("root", "workloads/apps"),
+    ];
+    fixed
+        .iter()
+        .chain(&[("chart", "registry.example.com/acme/charts/sample"), ("version", "1.2.3")])
+        .for_each(|(key, value)| bare.set(key, value));
+    // These name things in a real repository.
+    ["like", "depends-on", "secret-random"].iter().for_each(|key| bare.clear(key));
+    let questions = template.questions();
+    for question in &questions {
+        let unanswerable = || {
+            Failure::unusable(
+                format!("{}: no sample answer fits the pattern", question.origin),
+                "add `sample = \"…\"` to the question",
+            )
+        };
+        bare.push(
+            "var",
+            format!("{}={}", question.name, question.samples().first().ok_or_else(unanswerable)?),
+        );
+    }
+    let mut full = bare.clone();
+    let parts = [
+        ("own-namespace", "true"),
+        ("pvc", "1Gi"),
+        ("service", "80:8080"),
+        ("tunnel", "sample.example.com"),
+        ("tunnel-ref", "sample"),
+        ("secret", "TOKEN"),
+    ];
+    parts.iter().for_each(|(key, value)| full.set(key, value));
+    if template.defaults().has("tunnel") {
+        bare.set("tunnel-ref", "sample");
+    }
+    let vary = |name: &str, sample: String| {
+        let mut varied = full.clone();
+        varied.clear("var");
+        let others = full.all("var").iter().filter(|pair| pair.split('=').next() != Some(name)).cloned();
+        others.chain([format!("{name}={sample}")]).for_each(|pair| varied.push("var", pair));
+        varied
+    };
+    let varied: Vec<Answers> = questions
+        .iter()
+        .flat_map(|question| {
+            question.samples().into_iter().skip(1).map(|sample| vary(&question.name, sample))
+        })
+        .collect();
+    Ok([bare, full].into_iter().chain(varied).collect())
+}
+
+/// Each trial adds a workload to a new repository in memory.
+pub fn check(session: &Session, wanted: &[String], engine: Option<EngineKind>) -> Result<Outcome> {
+    let real = Workspace::read(session)?;
+    let model = real.model(&real.snapshot);
+    let is_used = |kind: &EngineKind| {
+        engine.map_or(
+            model.reconcilers.is_empty() || model.reconcilers.iter().any(|root| root.engine == *kind),
+            |only| only == *kind,
+        )
+    };
+    let mut references = if wanted.is_empty() { references(session, &real) } else { wanted.to_vec() };
+    references.extend(
+        (references.is_empty() && session.root.join("template.toml").is_file())
+            .then(|| session.root.display().to_string()),
+    );
+    let inspector = Inspector { registry: Default::default(), offline: true, plain_http: false };
+    let sandbox = Session {
+        root: session.root.clone(),
+        dry_run: true,
+        inspector,
+        prompter: None,
+        fingerprint: String::new(),
+    };
+    let empty = Workspace::of(Snapshot::default(), Vec::new())?;
+    let before = empty.model(&empty.snapshot);
+    let mut outcome = Outcome {
+        title: format!("Checked {}", count(references.len(), "template")),
+        is_check: true,
+        ..Outcome::default()
+    };
+    for (reference, kind) in references
+        .iter()
+        .flat_map(|reference| EngineKind::ALL.into_iter().filter(is_used).map(move |kind| (reference, kind)))
+    {
+        let faulty = |failure: Failure| {
+            Failure::refused(failure.message, failure.help)
+                .within(format_args!("{reference}, for {}", kind.as_str()))
+        };
+        let template = session.template(Some(reference), kind).map_err(faulty)?;
+        for mut given in trials(&template, kind).map_err(faulty)? {
+            given.set("template", reference);
+            let mut inputs =
+                Inputs { name: Name::parse("sample")?, given, secret_name: None, is_secret_only: false };
+            let (proposal, _) = propose(&sandbox, &empty, &before, &mut inputs, None).map_err(faulty)?;
+            let judged = judge(&sandbox, &empty, &before, &Proposal { workload: Some("sample"), ..proposal });
+            let mut findings: Vec<_> = judged
+                .findings
+                .into_iter()
+                .filter(|finding| !judged.expected.contains(&finding.rule))
+                .collect();
+            if let Some(failure) =
+                judged.failure.filter(|_| findings.iter().all(|finding| finding.severity != Severity::Error))
+            {
+                return Err(faulty(failure));
+            }
+            findings.iter_mut().for_each(|finding| {
+                finding.message = format!("{} (template {reference}, for {})", finding.message, kind.as_str())
+            });
+            findings.retain(|finding| outcome.findings.iter().all(|known| known.message != finding.message));
+            outcome.findings.extend(findings);
+        }
+    }
+    outcome.has_failed = outcome.count(Severity::Error) > 0;
+    Ok(outcome)
+}

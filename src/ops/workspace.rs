@@ -1,0 +1,86 @@
+//! The repository as a command finds it.
+
+use super::outcome::Outcome;
+use super::session::Session;
+use crate::engine::{self, Hints};
+use crate::failure::{Failure, Result};
+use crate::model::{Config, Model};
+use crate::repo::{Snapshot, git};
+use crate::rules;
+use crate::system::write::{self, Lock};
+
+pub struct Workspace {
+    pub snapshot: Snapshot,
+    pub config: Config,
+    pub hints: Hints,
+    /// `origin`, if git has a remote.
+    pub remote_url: Option<String>,
+    /// Held from before reading, unless a person could keep it waiting.
+    pub lock: Option<Lock>,
+}
+
+impl Workspace {
+    pub fn of(snapshot: Snapshot, remotes: Vec<String>) -> Result<Self> {
+        let config = Config::read(&snapshot)?;
+        rules::validate_config(&config)?;
+        let remote_url = remotes.first().cloned();
+        let hints = Hints { git_urls: config.git_url.iter().cloned().chain(remotes).collect(), root: None };
+        Ok(Self { snapshot, config, hints, remote_url, lock: None })
+    }
+
+    pub fn read(session: &Session) -> Result<Self> {
+        if !session.root.is_dir() {
+            return Err(Failure::unusable(
+                format!("{} is not a folder", session.root.display()),
+                "check -C, or create a repository with `scaffold init`",
+            ));
+        }
+        let root = &session.root;
+        let (snapshot, remotes) = rayon::join(|| Snapshot::load(root), || git::remote_urls(root));
+        Self::of(snapshot?, remotes)
+    }
+
+    /// Runs a command that writes, after finishing whatever a killed run left half done.
+    pub fn change(
+        session: &Session,
+        may_create: bool,
+        command: impl FnOnce(&mut Self) -> Result<Outcome>,
+    ) -> Result<Outcome> {
+        let lock = (!session.dry_run).then(|| Lock::acquire(&session.root));
+        let recovered = lock.as_ref().and_then(|_| write::recover(&session.root, &session.fingerprint));
+        let note =
+            recovered.as_ref().map(|_| "finished a change that an interrupted run had begun".to_owned());
+        let mut outcome = match recovered.filter(|recovered| recovered.is_same_command) {
+            Some(recovered) => Outcome { changes: recovered.changes, written: true, ..Outcome::default() },
+            None => {
+                let is_new = may_create && !session.root.exists();
+                let mut workspace =
+                    if is_new { Self::of(Snapshot::default(), Vec::new())? } else { Self::read(session)? };
+                workspace.lock = lock.filter(|_| session.prompter.is_none());
+                let outcome = command(&mut workspace);
+                workspace.close();
+                outcome?
+            }
+        };
+        outcome.notes.extend(note);
+        Ok(outcome)
+    }
+
+    pub fn model<'s>(&self, snapshot: &'s Snapshot) -> Model<'s> {
+        engine::discover(snapshot, &self.config, &self.hints)
+    }
+
+    /// The model of a folder that has to be a GitOps repository.
+    pub fn existing_model(&self) -> Result<Model<'_>> {
+        let model = self.model(&self.snapshot);
+        if model.reconcilers.is_empty() && model.unreadable_roots.is_empty() {
+            engine::roots::only(&[])?;
+        }
+        Ok(model)
+    }
+
+    /// Freeing every node one by one would take as long as checking them, and the process is about to end.
+    pub fn close(self) {
+        std::mem::forget(self.snapshot);
+    }
+}

@@ -1,0 +1,13 @@
+//! The repository's files, read once, from the disk or from a git revision.
+
+mod disk;
+mod file;
+pub mod git;
+mod path;
+mod revision;
+mod snapshot;
+
+pub use disk::{STAGING_FOLDER, read_limited};
+pub use file::File;
+pub use path::RepoPath;
+pub use snapshot::{Entry, Snapshot};

@@ -1,0 +1,174 @@
+//! The whole tree at one moment, and the same tree with a change laid over it.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use ignore::gitignore::Gitignore;
+use rayon::prelude::*;
+
+use super::file::File;
+use super::path::RepoPath;
+use crate::yaml::{FileId, Place};
+
+#[derive(Clone, Debug)]
+pub(super) enum Slot {
+    File(FileId),
+    /// The children, sorted.
+    Folder(Arc<Vec<RepoPath>>),
+    Link(RepoPath),
+    Ignored,
+    Elsewhere(&'static str),
+}
+
+/// What a path leads to, after links.
+pub enum Entry<'a> {
+    File(&'a File),
+    Folder(RepoPath),
+    /// On the disk, but git will never deliver it.
+    Ignored,
+    /// Its content is not part of this repository; says why.
+    Elsewhere(&'static str),
+    Missing,
+}
+
+#[derive(Clone, Default)]
+pub struct Snapshot {
+    pub(super) files: Vec<Arc<File>>,
+    pub(super) slots: HashMap<RepoPath, Slot>,
+    /// Each `.gitignore` by its folder, to judge files that do not exist yet.
+    pub(super) ignore_files: HashMap<RepoPath, Arc<Gitignore>>,
+}
+
+impl Snapshot {
+    /// `slots` names everything but folders, which are derived.
+    pub(super) fn assemble(files: Vec<Arc<File>>, slots: impl IntoIterator<Item = (RepoPath, Slot)>) -> Self {
+        let mut snapshot = Self { files, ..Self::default() };
+        snapshot.slots.reserve(snapshot.files.len() * 5 / 4);
+        snapshot.slots.insert(RepoPath::root(), Slot::Folder(Arc::default()));
+        for (path, slot) in slots {
+            snapshot.insert(path, slot);
+        }
+        snapshot.files.par_iter().filter(|file| file.path.is_yaml()).for_each(|file| {
+            file.parsed();
+        });
+        snapshot
+    }
+
+    fn insert(&mut self, path: RepoPath, slot: Slot) {
+        if self.slots.insert(path.clone(), slot).is_some() || path.is_root() {
+            return;
+        }
+        if !matches!(self.slots.get(path.parent_str()), Some(Slot::Folder(_))) {
+            self.insert(path.parent(), Slot::Folder(Arc::default()));
+        }
+        if let Some(Slot::Folder(children)) = self.slots.get_mut(path.parent_str()) {
+            let children = Arc::make_mut(children);
+            children.insert(children.partition_point(|child| *child < path), path);
+        }
+    }
+
+    /// The tree as it would be after writing these files.
+    pub fn with<'a>(&self, writes: impl IntoIterator<Item = (&'a RepoPath, Vec<u8>)>) -> Self {
+        let mut next = self.clone();
+        for (path, bytes) in writes {
+            let existing = next.file_at(path).map(|file| (file.id, file.path.clone()));
+            let (id, path) = existing.unwrap_or((FileId(next.files.len() as u32), path.clone()));
+            let file = Arc::new(File::in_memory(id, path.clone(), Ok(bytes)));
+            match next.files.get_mut(id.0 as usize) {
+                Some(old) => *old = file,
+                None => {
+                    next.files.push(file);
+                    next.insert(path, Slot::File(id));
+                }
+            }
+        }
+        next
+    }
+
+    pub fn entry(&self, path: &RepoPath) -> Entry<'_> {
+        let mut path = path.clone();
+        // The bound ends loops of links.
+        for _ in 0..16 {
+            let direct = self.slots.get(&path).map(|slot| (path.clone(), slot));
+            let nearest =
+                direct.or_else(|| path.ancestors().find_map(|up| self.slots.get(&up).map(|slot| (up, slot))));
+            let Some((found, slot)) = nearest else { break };
+            return match slot {
+                Slot::Link(target) => {
+                    path = target.child(path.below(&found).unwrap_or_default());
+                    continue;
+                }
+                Slot::Ignored => Entry::Ignored,
+                Slot::Elsewhere(why) => Entry::Elsewhere(why),
+                _ if found != path => Entry::Missing,
+                Slot::File(id) => self.file(*id).map_or(Entry::Missing, Entry::File),
+                Slot::Folder(_) => Entry::Folder(path),
+            };
+        }
+        Entry::Missing
+    }
+
+    pub fn file(&self, id: FileId) -> Option<&File> {
+        self.files.get(id.0 as usize).map(Arc::as_ref)
+    }
+
+    pub fn file_at(&self, path: &RepoPath) -> Option<&File> {
+        match self.entry(path) {
+            Entry::File(file) => Some(file),
+            _ => None,
+        }
+    }
+
+    /// The file that a place lies in; the root for a place that is nowhere.
+    pub fn path_of(&self, place: Place) -> RepoPath {
+        self.file(place.file).map(|file| file.path.clone()).unwrap_or_default()
+    }
+
+    pub fn is_folder(&self, path: &RepoPath) -> bool {
+        matches!(self.entry(path), Entry::Folder(_))
+    }
+
+    pub fn exists(&self, path: &RepoPath) -> bool {
+        matches!(self.entry(path), Entry::File(_) | Entry::Folder(_))
+    }
+
+    /// Sorted. A link to a folder has none, so a walk cannot loop.
+    pub fn children(&self, folder: &RepoPath) -> &[RepoPath] {
+        match self.slots.get(folder) {
+            Some(Slot::Folder(children)) => children,
+            _ => &[],
+        }
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = &File> {
+        self.files.iter().map(Arc::as_ref)
+    }
+
+    /// Every file at any depth under `folder`, sorted.
+    pub fn files_under(&self, folder: &RepoPath) -> Vec<&File> {
+        let below = |child| self.file_at(child).map_or_else(|| self.files_under(child), |file| vec![file]);
+        self.children(folder).iter().flat_map(below).collect()
+    }
+
+    /// The existing path that differs from `path` only in letter case.
+    pub fn in_other_case(&self, path: &RepoPath) -> Option<RepoPath> {
+        path.segments().try_fold(RepoPath::root(), |folder, segment| {
+            let exact = Some(folder.child(segment)).filter(|exact| self.exists(exact));
+            exact.or_else(|| {
+                self.children(&folder).iter().find(|c| c.name().eq_ignore_ascii_case(segment)).cloned()
+            })
+        })
+    }
+
+    /// Whether git would ignore a new file there.
+    pub fn would_ignore(&self, path: &RepoPath) -> bool {
+        let ignores = |path: &RepoPath, is_folder| {
+            let matchers =
+                path.ancestors().filter_map(|folder| self.ignore_files.get(&folder).zip(Some(folder)));
+            let mut verdicts = matchers
+                .map(|(rules, folder)| rules.matched(path.below(&folder).unwrap_or_default(), is_folder));
+            verdicts.find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore())
+        };
+        ignores(path, false) || path.ancestors().any(|folder| ignores(&folder, true))
+    }
+}

@@ -1,0 +1,230 @@
+//! For a person at a terminal. Colours are always written; the output stream strips them where they are unwanted.
+
+use std::collections::BTreeMap;
+
+use annotate_snippets::{AnnotationKind, Level, Origin, Renderer, Snippet};
+use anstyle::{AnsiColor, Style};
+
+use super::printable;
+use crate::failure::Failure;
+use crate::model::Severity;
+use crate::ops::{Located, Outcome};
+use crate::text::count;
+
+const BOLD: Style = Style::new().bold();
+const DIM: Style = Style::new().dimmed();
+const GREEN: Style = AnsiColor::Green.on_default();
+const RED: Style = AnsiColor::Red.on_default();
+const YELLOW: Style = AnsiColor::Yellow.on_default();
+const CYAN: Style = AnsiColor::Cyan.on_default();
+
+#[derive(Clone, Copy, Default)]
+pub struct View {
+    pub quiet: bool,
+    pub verbose: bool,
+    pub width: Option<usize>,
+    /// The findings have been shown in a preview.
+    pub was_previewed: bool,
+}
+
+fn styled(style: Style, text: &str) -> String {
+    format!("{style}{}{style:#}", printable(text))
+}
+
+fn finding(finding: &Located, view: View) -> String {
+    let level = match finding.severity {
+        Severity::Error => Level::ERROR,
+        Severity::Warning => Level::WARNING,
+        Severity::Note => Level::NOTE,
+    };
+    let title = level.primary_title(printable(&finding.message)).id(finding.rule);
+    let path = printable(&finding.path);
+    let group = match &finding.excerpt {
+        Some((line, span)) => title.element(
+            Snippet::source(line)
+                .line_start(finding.line)
+                .path(path)
+                .annotation(AnnotationKind::Primary.span(span.clone())),
+        ),
+        None => title.element(Origin::path(path).line(finding.line).char_column(finding.column)),
+    };
+    let related = finding
+        .related
+        .iter()
+        .map(|(path, line, _)| Level::NOTE.message(printable(&format!("see also {path}:{line}"))));
+    let group = group.elements(related).element(Level::HELP.message(printable(&finding.help)));
+    format!("{}\n\n", Renderer::styled().term_width(view.width.unwrap_or(140).max(30)).render(&[group]))
+}
+
+fn findings(outcome: &Outcome, view: View) -> String {
+    let shown = outcome.findings.iter().filter(|found| {
+        !outcome.expected.contains(&found.rule)
+            && (!view.quiet || found.severity == Severity::Error || outcome.has_failed)
+    });
+    shown.map(|found| finding(found, view)).collect()
+}
+
+fn diff(outcome: &Outcome) -> String {
+    let line = |line: &str| {
+        let style = match line.as_bytes() {
+            [b'-', b'-', b'-', b' ', ..] | [b'+', b'+', b'+', b' ', ..] => BOLD,
+            [b'+', ..] => GREEN,
+            [b'-', ..] => RED,
+            [b'@', ..] => CYAN,
+            _ => Style::new(),
+        };
+        styled(style, line) + "\n"
+    };
+    super::diff::unified(&outcome.changes).lines().map(line).collect()
+}
+
+pub fn preview(outcome: &Outcome, view: View) -> String {
+    format!(
+        "\n{}\n{}{}",
+        diff(outcome),
+        findings(outcome, view),
+        section(YELLOW, "Note", outcome.notes.iter().cloned())
+    )
+}
+
+fn section(style: Style, title: &str, lines: impl Iterator<Item = String>) -> String {
+    let body: String =
+        lines.map(|line| format!("  {}\n", printable(&line).replace('\n', "\n    "))).collect();
+    if body.is_empty() { body } else { format!("{}\n{body}", styled(style.bold(), title)) }
+}
+
+/// Many skips for one reason become one line.
+fn skipped(outcome: &Outcome, view: View) -> String {
+    let mut by_reason: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+    outcome.skipped.iter().for_each(|gap| by_reason.entry(&gap.why).or_default().push(&gap.what));
+    let lines = by_reason.into_iter().flat_map(|(why, all)| match all[..] {
+        [first, _, _, ..] if !view.verbose => vec![format!("{first} and {} more: {why}", all.len() - 1)],
+        _ => all.iter().map(|what| format!("{what}: {why}")).collect(),
+    });
+    section(YELLOW, "Skipped, so not verified", lines)
+}
+
+fn table(header: &[&str], rows: Vec<Vec<String>>) -> String {
+    let widths: Vec<usize> = (0..header.len())
+        .map(|column| {
+            rows.iter()
+                .map(|row| row[column].chars().count())
+                .chain([header[column].len()])
+                .max()
+                .unwrap_or(0)
+        })
+        .collect();
+    let line = |cells: &[&str]| {
+        cells
+            .iter()
+            .zip(&widths)
+            .map(|(cell, width)| format!("{cell:width$}  "))
+            .collect::<String>()
+            .trim_end()
+            .to_owned()
+    };
+    let body: String = rows
+        .iter()
+        .map(|row| printable(&line(&row.iter().map(String::as_str).collect::<Vec<_>>())) + "\n")
+        .collect();
+    if rows.is_empty() { body } else { format!("{}\n{body}", styled(BOLD, &line(header))) }
+}
+
+fn tables(outcome: &Outcome) -> String {
+    let workloads = outcome.workloads.iter().flatten().map(|row| {
+        let pin = |chart: &crate::ops::ChartRow| {
+            format!(
+                "{} {}{}",
+                chart.name,
+                chart.version.as_deref().unwrap_or("-"),
+                chart.latest.as_ref().map(|latest| format!(" -> {latest}")).unwrap_or_default()
+            )
+        };
+        vec![
+            row.name.clone(),
+            row.root.clone(),
+            row.namespace.clone().unwrap_or_default(),
+            row.charts.iter().map(pin).collect::<Vec<_>>().join(", "),
+        ]
+    });
+    let templates = outcome.templates.iter().flatten().map(|row| {
+        vec![
+            format!("{}{}", row.name, if row.default { " *" } else { "" }),
+            row.source.clone(),
+            row.description.clone(),
+        ]
+    });
+    let objects = outcome.objects.iter().flatten().map(|row| {
+        ["kind", "namespace", "name", "path"]
+            .map(|key| row[key].as_str().unwrap_or_default().to_owned())
+            .to_vec()
+    });
+    [
+        table(&["NAME", "ROOT", "NAMESPACE", "CHARTS"], workloads.collect()),
+        table(&["NAME", "SOURCE", "DESCRIPTION"], templates.collect()),
+        table(&["KIND", "NAMESPACE", "NAME", "FILE"], objects.collect()),
+    ]
+    .concat()
+}
+
+fn headline(outcome: &Outcome) -> String {
+    let counts = [Severity::Error, Severity::Warning, Severity::Note]
+        .map(|severity| (outcome.count(severity), severity.as_str()));
+    let found: Vec<String> =
+        counts.iter().filter(|(number, _)| *number > 0).map(|(number, noun)| count(*number, noun)).collect();
+    let ending = match () {
+        () if outcome.title.is_empty() => return String::new(),
+        () if !outcome.changes.is_empty() && !outcome.written => {
+            ": a dry run, so nothing was written".to_owned()
+        }
+        () if outcome.is_check => {
+            format!(": {}", if found.is_empty() { "no findings".to_owned() } else { found.join(", ") })
+        }
+        () => String::new(),
+    };
+    styled(if outcome.has_failed { RED } else { GREEN }.bold(), &format!("{}{ending}", outcome.title)) + "\n"
+}
+
+pub fn render(outcome: &Outcome, view: View) -> String {
+    let mut out = tables(outcome);
+    out.extend(outcome.rules.as_deref().map(super::manual::rules_as_text));
+    if !outcome.written && !outcome.changes.is_empty() {
+        out += &(diff(outcome) + "\n");
+    }
+    out.extend((!(view.was_previewed && outcome.written)).then(|| findings(outcome, view)));
+    if view.quiet || outcome.failure.is_some() {
+        return out;
+    }
+    let mut files: Vec<_> = outcome.changes.iter().filter(|_| outcome.written).collect();
+    files.sort_by_key(|change| &change.path);
+    let files: String = files
+        .iter()
+        .map(|change| format!("  {} {}\n", styled(DIM, change.action()), printable(change.path.as_str())))
+        .collect();
+    let equivalent =
+        outcome.equivalent.iter().filter_map(|words| shlex::try_join(words.iter().map(String::as_str)).ok());
+    let (first, last) = if outcome.is_check {
+        (String::new(), headline(outcome))
+    } else {
+        (headline(outcome), String::new())
+    };
+    let sections = [
+        section(DIM, "Inferred", outcome.inferences.iter().filter(|_| view.verbose).cloned()),
+        section(GREEN, "Verified", outcome.verified.iter().cloned()),
+        skipped(outcome, view),
+        section(YELLOW, "Note", outcome.notes.iter().cloned()),
+        section(YELLOW, "Before merging", outcome.todo.iter().cloned()),
+        section(DIM, "The same, with no questions", equivalent),
+    ];
+    [out, first, files, sections.concat(), last].concat()
+}
+
+/// For standard error.
+pub fn failure(failure: &Failure) -> String {
+    let help = if failure.help.is_empty() {
+        String::new()
+    } else {
+        format!("  {} {}\n", styled(CYAN.bold(), "help:"), printable(&failure.help))
+    };
+    format!("{} {}\n{help}", styled(RED.bold(), "error:"), printable(&failure.message))
+}

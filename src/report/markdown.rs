@@ -1,0 +1,99 @@
+//! A pull-request body, with the review list filled in as far as it was verified.
+
+use crate::ops::Outcome;
+
+/// Each point of the review, and the rules that speak to it.
+const REVIEW: [(&str, &[&str]); 5] = [
+    (
+        "Every reference exists, and only the workload itself is registered",
+        &["missing-reference", "overlay-in-apps", "unregistered-app", "yaml-syntax"],
+    ),
+    ("The chart version is pinned", &["unpinned-chart", "placeholder"]),
+    (
+        "Secrets are encrypted and wired up",
+        &["plaintext-secret", "secret-pending", "secret-wiring", "sops-rule"],
+    ),
+    (
+        "CRD gates, the namespace, Services, claims and tunnels are explicit",
+        &[
+            "crd-gate",
+            "missing-namespace",
+            "tunnel-subject",
+            "duplicate-hostname",
+            "service-selector",
+            "unused-claim",
+        ],
+    ),
+    ("The change is to desired state only: nothing is deployed or synced", &[]),
+];
+
+fn escaped(text: &str) -> String {
+    let escape = |c: char| match c {
+        '<' => "&lt;".to_owned(),
+        '>' => "&gt;".to_owned(),
+        '&' => "&amp;".to_owned(),
+        '@' => "&#64;".to_owned(),
+        c if "\\`*_[]|#~$".contains(c) => format!("\\{c}"),
+        c => if c.is_control() { ' ' } else { c }.to_string(),
+    };
+    text.chars().map(escape).collect()
+}
+
+fn section(title: &str, items: impl Iterator<Item = String>) -> String {
+    let list: String = items.map(|item| format!("- {item}\n")).collect();
+    if list.is_empty() { list } else { format!("\n### {title}\n\n{list}") }
+}
+
+pub fn render(outcome: &Outcome) -> String {
+    if let Some(failure) = outcome.failure.as_ref().filter(|_| outcome.findings.is_empty()) {
+        return format!(
+            "## Nothing was written\n\n{}\n\n{}\n",
+            escaped(&failure.message),
+            escaped(&failure.help)
+        );
+    }
+    let is_clean = |rules: &[&str]| {
+        outcome.failure.is_none() && outcome.findings.iter().all(|finding| !rules.contains(&finding.rule))
+    };
+    let is_verified = |words: &str| outcome.verified.iter().any(|line| line.contains(words));
+    let online = [
+        ("The chart version is published", is_verified("is published")),
+        ("The chart and the overlay own different objects", is_verified("fits the overlay")),
+    ];
+    let review = REVIEW
+        .map(|(point, rules)| (point, is_clean(rules)))
+        .into_iter()
+        .chain(online)
+        .filter(|_| !outcome.changes.is_empty());
+    let code = |path: &str| format!("`{}`", path.replace(['`', '\n'], "'"));
+    [
+        format!(
+            "## {}\n",
+            escaped(outcome.failure.as_ref().map_or(&outcome.title, |failure| &failure.message))
+        ),
+        section(
+            "Files",
+            outcome
+                .changes
+                .iter()
+                .map(|change| format!("{} {}", change.action(), code(change.path.as_str()))),
+        ),
+        section(
+            "Review",
+            review.map(|(point, holds)| format!("[{}] {point}", if holds { 'x' } else { ' ' })),
+        ),
+        section("Worth knowing", outcome.notes.iter().map(|note| escaped(note))),
+        section(
+            "Findings",
+            outcome.findings.iter().map(|finding| {
+                format!("`{}` in {}: {}", finding.rule, code(&finding.path), escaped(&finding.message))
+            }),
+        ),
+        section(
+            "Not verified",
+            outcome.skipped.iter().map(|gap| escaped(&format!("{}: {}", gap.what, gap.why))),
+        ),
+        section("Before merging", outcome.todo.iter().map(|step| format!("[ ] {}", escaped(step)))),
+    ]
+    .concat()
+}

@@ -1,0 +1,45 @@
+//! An outcome in each format.
+
+mod diff;
+mod github;
+pub mod human;
+mod json;
+pub mod manual;
+mod markdown;
+mod sarif;
+pub mod schema;
+
+use crate::ops::Outcome;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    #[default]
+    Human,
+    Json,
+    /// For `check`
+    Sarif,
+    /// For `check`: GitHub Actions annotations
+    Github,
+    /// For commands that write: a pull-request body
+    Markdown,
+}
+
+/// What goes to standard output.
+pub fn render(outcome: &Outcome, format: Format, view: human::View) -> String {
+    match format {
+        Format::Human => human::render(outcome, view),
+        Format::Json => json::render(outcome),
+        Format::Sarif => sarif::render(outcome),
+        Format::Github => github::render(outcome),
+        Format::Markdown => markdown::render(outcome),
+    }
+}
+
+/// Text from a repository must not steer the terminal.
+fn printable(text: &str) -> String {
+    text.replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "\u{fffd}")
+}
+
+fn pretty(value: &serde_json::Value) -> String {
+    format!("{value:#}\n")
+}

@@ -1,0 +1,75 @@
+use foldhash::HashMap;
+
+use crate::kube::Origin;
+use crate::model::Reconciler;
+use crate::model::Severity;
+use crate::rules::{Context, Rule, Verdict};
+use crate::yaml::Node;
+
+pub const RULE: Rule = Rule {
+    name: "convention-drift",
+    severity: Severity::Note,
+    summary: "An Application's project, destination, automated sync or retry differs from what its siblings \
+        share.",
+    why: "Such a difference is more often a slip than a decision. It takes three or more siblings, of \
+        which at least 80% agree.",
+    example: "automated:\n  prune: false  # true in every sibling",
+    fix: "Align it, or waive the note with the reason.",
+    check,
+};
+
+const ASPECTS: [(&str, &[&str]); 4] = [
+    ("project", &["project"]),
+    ("destination", &["destination"]),
+    ("sync policy", &["syncPolicy", "automated"]),
+    ("retry", &["syncPolicy", "retry"]),
+];
+
+/// The same for the same meaning: keys sorted, and without the namespace or what is off anyway.
+fn summary(node: &Node) -> String {
+    if !node.is_map() {
+        return node.str().unwrap_or("none").to_owned();
+    }
+    let telling = node.entries().iter().filter(|(key, value)| {
+        key.text() != "namespace" && (value.text() != "false" || key.text() == "enabled")
+    });
+    let mut pairs: Vec<String> =
+        telling.map(|(key, value)| [key.text(), ": ", &summary(value)].concat()).collect();
+    pairs.sort();
+    ["{", &pairs.join(", "), "}"].concat()
+}
+
+fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
+    for root in model.reconcilers.iter().filter(|root| root.children.len() > 3) {
+        let is_peer = |child: &&Reconciler| {
+            child.is("Application")
+                && child.declaration.origin == Origin::Manifest
+                && child.children.is_empty()
+        };
+        let peers: Vec<&Reconciler> =
+            root.children.iter().map(|child| &model[*child]).filter(is_peer).collect();
+        let siblings = peers.len().saturating_sub(1);
+        for (aspect, keys) in ASPECTS {
+            let values: Vec<String> = peers.iter().map(|peer| summary(peer.spec().dig(keys))).collect();
+            let mut counts: HashMap<&str, usize> = HashMap::default();
+            values.iter().for_each(|value| *counts.entry(value).or_default() += 1);
+            let Some((usual, count)) =
+                counts.into_iter().find(|(_, count)| siblings >= 3 && count * 5 >= siblings * 4)
+            else {
+                continue;
+            };
+            for (peer, value) in peers.iter().zip(&values).filter(|(_, value)| *value != usual) {
+                let parent = peer.spec().dig(&keys[..keys.len() - 1]);
+                let at =
+                    keys.last().and_then(|key| parent.entry(key)).map_or(peer.place(), |(key, _)| key.at);
+                let message = format!(
+                    "the {aspect} of {} is {value}, where {count} of its {siblings} siblings have {usual}",
+                    peer.name
+                );
+                verdict
+                    .report(at, message, "align it, or waive this with the reason")
+                    .about(format_args!("{} {aspect}", peer.name));
+            }
+        }
+    }
+}

@@ -1,0 +1,175 @@
+use crate::engine::argo::{self, sources_of};
+use crate::engine::flux::{GROUP_SUFFIX, is_helm_release};
+use crate::kube::names::{RELEASE_NAME_LENGTH, is_label, is_subdomain};
+use crate::kube::{Fault, Object, scope};
+use crate::model::Severity;
+use crate::model::{Artifact, EngineKind, Model, Reconciler};
+use crate::rules::support::{
+    Departure, applications, each_departure, is_literal, problems, report_problem, report_problems,
+};
+use crate::rules::{Context, Rule, Verdict};
+use crate::yaml::Node;
+
+pub const RULE: Rule = Rule {
+    name: "invalid-field",
+    severity: Severity::Error,
+    summary: "A field has the wrong type, a required one is missing, two exclude each other, or a name is \
+        invalid.",
+    why: "The API server or kustomize rejects the object. Unquoted numbers are the usual cause: YAML reads \
+        1.10 as 1.1. Argo CD and Flux objects, TunnelBindings and kustomizations are checked, and Helm's \
+        limit of 53 characters for a release.",
+    example: "targetRevision: 1.10",
+    fix: "Quote the value, or add or remove the field that the message names.",
+    check,
+};
+
+const LABEL_HELP: &str = "use at most 63 lowercase letters, digits and `-`";
+const SUBDOMAIN_HELP: &str = "use lowercase letters, digits, `-` and `.`";
+
+fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
+    report_problems(model, Fault::Invalid, verdict);
+    for (_, _, problem) in
+        problems(model, Fault::Empty).filter(|(owner, ..)| owner.engine == EngineKind::Argo)
+    {
+        report_problem(verdict, problem);
+    }
+    each_departure(model, |departure| {
+        if let Departure::Invalid { at, message, help } = departure {
+            verdict.report(at, message, help);
+        }
+    });
+    for applied in model.applied().filter(|applied| !applied.source.rewritten) {
+        check_names(&applied, verdict);
+        if applied.group().ends_with(GROUP_SUFFIX) {
+            check_flux(&applied, verdict);
+        }
+    }
+    applications(model).for_each(|application| check_application(application, verdict));
+    check_release_names(model, verdict);
+}
+
+fn check_names(object: &Object, verdict: &mut Verdict) {
+    let name = object.name();
+    let (is_valid, help) = match (object.group(), object.kind()) {
+        ("", "Service") => (
+            is_label(name) && name.starts_with(char::is_alphabetic),
+            "a Service's name is a DNS label that starts with a letter",
+        ),
+        ("", "Namespace") => (is_label(name), LABEL_HELP),
+        ("" | "apps" | "batch" | scope::TUNNEL_GROUP | argo::GROUP, _) => {
+            (is_subdomain(name), SUBDOMAIN_HELP)
+        }
+        (group, _) => (is_subdomain(name) || !group.ends_with(GROUP_SUFFIX), SUBDOMAIN_HELP),
+    };
+    if !is_valid
+        && is_literal(name)
+        && is_literal(object.kind())
+        && object.metadata().get("generateName").is_none()
+    {
+        verdict.report(
+            object.place(),
+            format!("`{name}` is not a valid name for this {}", object.kind()),
+            help,
+        );
+    }
+    check_namespace_name(&object.metadata()["namespace"], verdict);
+}
+
+fn check_namespace_name(namespace: &Node, verdict: &mut Verdict) {
+    if let Some(name) = namespace.str().filter(|name| !is_label(name) && is_literal(name)) {
+        verdict.report(namespace.at, format!("`{name}` is not a valid namespace"), LABEL_HELP);
+    }
+}
+
+fn check_one_of(map: &Node, keys: [&str; 2], owner: &Object, verdict: &mut Verdict) {
+    let [first, second] = keys;
+    let (at, problem, help) = match keys.map(|key| !map[key].is_empty()) {
+        [true, true] => (map.key_place(second), format!("both `{first}` and `{second}`"), "keep one"),
+        [false, false] if map.is_map() => {
+            (owner.place(), format!("neither `{first}` nor `{second}`"), "add one")
+        }
+        _ => return,
+    };
+    verdict.report(at, format!("{} has {problem}", owner.id()), help);
+}
+
+fn check_flux(object: &Object, verdict: &mut Verdict) {
+    let url = &object.spec()["url"];
+    let schemes: &[&str] = match object.kind() {
+        "GitRepository" => &["https://", "http://", "ssh://"],
+        "OCIRepository" => &["oci://"],
+        "HelmRepository" if object.spec()["type"].text() == "oci" => &["oci://"],
+        "HelmRepository" => &["https://", "http://", "oci://"],
+        _ => &[""],
+    };
+    if url.str().is_some_and(|url| is_literal(url) && !schemes.iter().any(|scheme| url.starts_with(scheme))) {
+        verdict.report(
+            url.at,
+            format!("the `url` of {} lacks a scheme that Flux accepts", object.id()),
+            format!("start it with {}", schemes.join(" or ")),
+        );
+    }
+    if is_helm_release(object) {
+        check_one_of(object.spec(), ["chart", "chartRef"], object, verdict);
+    }
+    check_namespace_name(&object.spec()["targetNamespace"], verdict);
+}
+
+fn check_application(application: &Reconciler, verdict: &mut Verdict) {
+    let (spec, object) = (application.spec(), &application.declaration);
+    check_one_of(&spec["destination"], ["server", "name"], object, verdict);
+    check_namespace_name(&spec["destination"]["namespace"], verdict);
+    if spec.get("sourceHydrator").is_none() {
+        check_one_of(spec, ["source", "sources"], object, verdict);
+    }
+    let mut refs = Vec::new();
+    for source in sources_of(spec).iter().filter(|source| source.is_map()) {
+        let mut wrong = |key: &str, problem: &str, help: &str| {
+            verdict.report(source.key_place(key), format!("a source of {} {problem}", object.id()), help);
+        };
+        let has = |key: &str| source[key].str().is_some();
+        let blocks: Vec<&str> = ["helm", "kustomize", "directory", "plugin"]
+            .into_iter()
+            .filter(|block| source[*block].is_map())
+            .collect();
+        if let [first, second, ..] = blocks[..] {
+            wrong(second, &format!("has both `{first}` and `{second}`"), "keep the one for its type");
+        }
+        if !["path", "chart", "ref"].into_iter().any(has) && !source["repoURL"].text().starts_with("oci://") {
+            wrong("repoURL", "has no `path`, `chart` or `ref`", "add one");
+        }
+        if let Some(name) = source["ref"].str() {
+            if has("chart") {
+                wrong("ref", "has both `chart` and `ref`", "put `ref` on a git source");
+            } else if refs.contains(&name)
+                || !name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
+            {
+                wrong(
+                    "ref",
+                    "has a repeated or invalid `ref`",
+                    "give each a name of its own, of letters, digits, `_` and `-`",
+                );
+            }
+            refs.push(name);
+        }
+    }
+}
+
+fn check_release_names(model: &Model, verdict: &mut Verdict) {
+    // Flux shortens a name that it derives itself.
+    let named = model.releases.iter().filter(|release| {
+        release.artifact == Artifact::Chart
+            && (release.object.is_none() || release.spec.get("releaseName").is_some())
+    });
+    for release in
+        named.filter(|release| release.name.len() > RELEASE_NAME_LENGTH && is_literal(&release.name))
+    {
+        let at = release.spec["releaseName"]
+            .at
+            .or(release.spec["helm"]["releaseName"].at)
+            .or(model[release.owner].place());
+        let message =
+            format!("the Helm release name {} is longer than {RELEASE_NAME_LENGTH} characters", release.name);
+        verdict.report(at, message, "set a shorter `releaseName`");
+    }
+}

@@ -1,0 +1,39 @@
+//! Rules for both engines.
+
+mod destructive_prune;
+mod duplicate_hostname;
+mod duplicate_object;
+mod invalid_field;
+mod missing_namespace;
+mod missing_reference;
+mod placeholder;
+mod plaintext_secret;
+mod secret_pending;
+mod secret_wiring;
+mod shared_ownership;
+mod sops_rule;
+mod tunnel_subject;
+mod unknown_field;
+mod unpinned_chart;
+mod unregistered_app;
+mod yaml_syntax;
+
+pub const RULES: &[super::Rule] = &[
+    yaml_syntax::RULE,
+    missing_reference::RULE,
+    invalid_field::RULE,
+    unknown_field::RULE,
+    duplicate_object::RULE,
+    shared_ownership::RULE,
+    unregistered_app::RULE,
+    unpinned_chart::RULE,
+    placeholder::RULE,
+    plaintext_secret::RULE,
+    secret_pending::RULE,
+    secret_wiring::RULE,
+    sops_rule::RULE,
+    missing_namespace::RULE,
+    duplicate_hostname::RULE,
+    tunnel_subject::RULE,
+    destructive_prune::RULE,
+];

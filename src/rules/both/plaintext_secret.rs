@@ -1,0 +1,76 @@
+use foldhash::HashSet;
+
+use crate::engine::is_chart_template;
+use crate::kube::names::SecretKey;
+use crate::kube::{Object, Origin, sops};
+use crate::model::Severity;
+use crate::rules::{Context, Rule, Verdict};
+use crate::yaml::Node;
+
+pub const RULE: Rule = Rule {
+    name: "plaintext-secret",
+    severity: Severity::Error,
+    summary: "A Secret has a value that anyone can read.",
+    why: "`sops` exits 0 and calls a file encrypted even when its rule missed a key, so each value is \
+        tested for ciphertext, with no key needed. Base64 is readable. It is a warning in a file that \
+        nothing applies. References such as `${VAR}` and `op://…` are quiet, as are Argo CD's cluster \
+        and repository declarations that hold no credential.",
+    example: "stringData:\n  DATABASE_URL: postgres://…\nsops:\n  encrypted_regex: ^password$",
+    fix: "Encrypt it, and treat the value as leaked if it was ever pushed.",
+    check,
+};
+
+fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
+    let snapshot = model.snapshot;
+    for file in snapshot
+        .files()
+        .filter(|file| file.path.is_yaml() || file.path.extension() == "json" && model.is_reached(file.id))
+    {
+        for secret in
+            file.documents().iter().flat_map(Object::unpack).filter(|document| sops::is_secret(document))
+        {
+            let is_reached = model.is_reached(file.id);
+            if is_reached
+                || !is_chart_template(&file.path, |folder| snapshot.exists(&folder.child("Chart.yaml")))
+            {
+                report(secret, is_reached, |_| true, verdict);
+            }
+        }
+    }
+    // Generators and inline patches put values into Secrets from other files.
+    for owner in &model.reconcilers {
+        let substituted: HashSet<_> = owner.before_substitution.iter().map(|object| object.node.at).collect();
+        let as_built = owner
+            .objects()
+            .filter(|object| !substituted.contains(&object.node.at))
+            .chain(&owner.before_substitution);
+        for secret in as_built.filter(|object| sops::is_secret(&object.node)) {
+            let is_from_elsewhere = |value: &Node| {
+                let in_a_secret_file = snapshot
+                    .file(value.at.file)
+                    .is_some_and(|file| file.documents().iter().any(sops::is_secret));
+                matches!(secret.origin, Origin::Generated { .. })
+                    || value.at.file != secret.node.at.file && !in_a_secret_file
+            };
+            report(&secret.node, true, is_from_elsewhere, verdict);
+        }
+    }
+}
+
+fn report(secret: &Node, is_reached: bool, admit: impl Fn(&Node) -> bool, verdict: &mut Verdict) {
+    let name = Some(secret["metadata"]["name"].text())
+        .filter(|name| !sops::is_ciphertext(name))
+        .unwrap_or("(encrypted name)");
+    let help = if sops::is_encrypted(secret) {
+        "the rule in .sops.yaml missed this key: encrypt again with `encrypted_regex: ^(data|stringData)$`, and rotate the value if it was pushed"
+    } else {
+        "encrypt it with `scaffold secret` or sops, and rotate the value if it was pushed"
+    };
+    for (key, value) in sops::readable_keys(secret).filter(|(_, value)| value.is_scalar() && admit(value)) {
+        // What stands before `=` in a malformed env file may be part of a value.
+        let shown = Some(key.text()).filter(|key| SecretKey::parse(key).is_ok()).unwrap_or("a key");
+        verdict
+            .report(key.at.or(value.at), format!("the value of {shown} in Secret {name} is readable"), help)
+            .warning_if(!is_reached);
+    }
+}

@@ -1,0 +1,33 @@
+use crate::kube::sops;
+use crate::model::Severity;
+use crate::rules::{Context, Rule, Verdict};
+
+pub const RULE: Rule = Rule {
+    name: "secret-pending",
+    severity: Severity::Error,
+    summary: "A Secret stub is still empty.",
+    why: "The workload would start with blank credentials, and KSOPS fails on a file that is not \
+        encrypted. A stub is a Secret that `scaffold` marked, or one with no value at all that is \
+        encrypted or listed by KSOPS.",
+    example: "stringData:\n  API_TOKEN: \"\"",
+    fix: "Run `scaffold secret WORKLOAD`, or `sops edit FILE`.",
+    check,
+};
+
+fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
+    for secret in model.applied() {
+        let keys = sops::pending_keys(&secret);
+        let Some(first) = keys.first() else { continue };
+        let path = model.snapshot.path_of(secret.node.at);
+        let help = if sops::is_stub(&secret.node) {
+            let is_own = secret.owner.is_controller() && model.releases_of(secret.owner.id).len() < 2;
+            format!("fill it with `scaffold secret {}`", if is_own { &secret.owner.name } else { "WORKLOAD" })
+        } else {
+            format!("fill it with `sops edit {path}`")
+        };
+        let names = crate::text::listing(keys.iter().map(|key| key.text()));
+        verdict
+            .report(first.at, format!("the Secret in {} has no value yet for {names}", path.name()), help)
+            .about(path);
+    }
+}

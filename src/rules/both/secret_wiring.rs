@@ -1,0 +1,81 @@
+use crate::kube::{Fault, Origin, sops};
+use crate::model::EngineKind;
+use crate::model::Severity;
+use crate::rules::support::report_problems;
+use crate::rules::{Context, Rule, Verdict};
+
+pub const RULE: Rule = Rule {
+    name: "secret-wiring",
+    severity: Severity::Error,
+    summary: "An encrypted file is applied with nothing to decrypt it, or a KSOPS generator is wired wrongly.",
+    why: "The cluster gets ciphertext, or the build fails. Under Argo CD an encrypted file belongs in a \
+        KSOPS generator, which belongs under `generators` and needs its exec annotation. Flux runs no \
+        KSOPS and needs `decryption`; without it this is a warning, since the controller may hold a key \
+        of its own.",
+    example: "resources:\n  - shop-secret.yaml  # encrypted",
+    fix: "List the file in a KSOPS generator, or give the Flux Kustomization `decryption: {provider: \
+        sops}`.",
+    check,
+};
+
+fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
+    report_problems(model, Fault::Wiring, verdict);
+    // sops-secrets-operator decrypts its own kind inside the cluster.
+    for applied in model.applied().filter(|applied| applied.kind() != "SopsSecret") {
+        let (is_encrypted, is_secret) = (sops::is_encrypted(&applied.node), sops::is_secret(&applied.node));
+        if !is_encrypted && !is_secret && applied.origin != Origin::Ksops {
+            continue;
+        }
+        let (owner, path) = (applied.owner, model.snapshot.path_of(applied.node.at));
+        let entry = applied.listings().last().map_or(applied.place(), |entry| entry.at);
+        let has_ciphertext =
+            is_secret && sops::values(&applied.node).any(|(_, value)| sops::is_ciphertext(value.text()));
+        let is_reported_as_secret =
+            || sops::is_stub(&applied.node) || sops::readable_keys(&applied.node).next().is_some();
+        match (applied.origin, owner.engine) {
+            (Origin::Generated { .. }, _) => {}
+            _ if has_ciphertext && !is_encrypted => {
+                verdict.report(
+                    applied.place(),
+                    format!("{path} has encrypted values and no `sops` block to decrypt them by"),
+                    "restore the file, or encrypt it again",
+                );
+            }
+            (Origin::Ksops, EngineKind::Flux) if owner.is_controller() => {
+                verdict.report(
+                    entry,
+                    format!("Flux runs no plugins, so KSOPS cannot decrypt {path}"),
+                    "list the file under `resources`, and set `decryption`",
+                );
+            }
+            (Origin::Ksops, _) if !is_encrypted && !is_reported_as_secret() => {
+                verdict.report(
+                    applied.place(),
+                    format!("KSOPS fails on {path}, which is not encrypted"),
+                    "encrypt it, or list it under `resources`",
+                );
+            }
+            (Origin::Ksops, _) => {}
+            _ if !is_encrypted => {}
+            _ if !owner.is_controller() || applied.source.rewritten => {
+                verdict.skip(format!("decryption of {path}"), "what applies it cannot be read")
+            }
+            (_, EngineKind::Argo) => {
+                verdict.report(
+                    entry,
+                    format!("{path} is encrypted, and Argo CD would apply its ciphertext"),
+                    "list it under `files` of a KSOPS generator instead",
+                );
+            }
+            (_, EngineKind::Flux) if owner.spec().get("decryption").is_none() => {
+                let help =
+                    format!("add `decryption: {{provider: sops, secretRef: {{name: sops-age}}}}` to {owner}");
+                verdict
+                    .report(entry, format!("{path} is encrypted, and {owner} has no `decryption`"), help)
+                    .severity(Severity::Warning)
+                    .related(owner.place());
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,109 @@
+use foldhash::HashMap;
+
+use crate::engine::flux::is_helm_release;
+use crate::kube::{Object, ObjectId};
+use crate::model::ClusterId;
+use crate::model::Severity;
+use crate::rules::support::{Absences, flux_kustomizations, is_literal};
+use crate::rules::{Context, Rule, Verdict};
+use crate::yaml::Place;
+
+pub const RULE: Rule = Rule {
+    name: "broken-dependency",
+    severity: Severity::Error,
+    summary: "`dependsOn` names nothing of its own kind, or forms a cycle.",
+    why: "Flux waits for ever. A parent with `wait: true` waits for its children, so a child that depends \
+        on it is a cycle too.",
+    example: "dependsOn:\n  - name: controller  # it is called controllers",
+    fix: "Correct the name or the namespace, or break the cycle.",
+    check,
+};
+
+/// To the thing waited for, from the `dependsOn` entry; `None` for a parent's `wait`.
+type Edge = (usize, Option<Place>);
+
+fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
+    let kustomizations = flux_kustomizations(model).map(|owner| (&owner.home, &owner.declaration));
+    let releases = model
+        .applied()
+        .filter(|applied| is_helm_release(applied))
+        .map(|applied| (&applied.owner.cluster, applied.object));
+    let nodes: Vec<(&ClusterId, &Object)> = kustomizations.chain(releases).collect();
+    let index: HashMap<_, usize> =
+        nodes.iter().enumerate().map(|(at, (cluster, object))| ((*cluster, object.id()), at)).collect();
+    let absences = Absences::new(model);
+    let mut edges: Vec<Vec<Edge>> = vec![Vec::new(); nodes.len()];
+    for ((cluster, object), edges) in nodes.iter().zip(&mut edges) {
+        for entry in object.spec()["dependsOn"].items() {
+            let own = object.id();
+            let wanted = ObjectId {
+                name: entry["name"].text(),
+                namespace: entry["namespace"].str().unwrap_or(own.namespace),
+                ..own
+            };
+            match index.get(&(*cluster, wanted)) {
+                Some(target) => edges.push((*target, Some(entry["name"].at))),
+                None if wanted.name.is_empty()
+                    || !is_literal(wanted.name)
+                    || !is_literal(wanted.namespace) => {}
+                None => match absences.judge(cluster, wanted.kind, wanted.name) {
+                    Ok(help) => {
+                        verdict.report(
+                            entry["name"].at,
+                            format!("{own} depends on {wanted}, which does not exist"),
+                            help,
+                        );
+                    }
+                    Err(why) => verdict.skip(wanted.to_string(), why),
+                },
+            }
+        }
+    }
+    for (at, parent) in
+        flux_kustomizations(model).enumerate().filter(|(_, parent)| parent.spec()["wait"].is_true())
+    {
+        let children = parent.children.iter().map(|child| &model[*child]);
+        edges[at].extend(
+            children.filter_map(|child| Some((*index.get(&(&child.home, child.declaration.id()))?, None))),
+        );
+    }
+    for cycle in cycles(&edges) {
+        let Some(at) = cycle.iter().find_map(|(_, entry)| *entry) else { continue };
+        let names: Vec<&str> =
+            cycle.iter().chain(cycle.first()).map(|(node, _)| nodes[*node].1.name()).collect();
+        let (cause, help) = match cycle.iter().find(|(_, entry)| entry.is_none()) {
+            Some((parent, _)) => (
+                format!(" ({} has `wait: true`, so it waits for its child)", nodes[*parent].1.name()),
+                "set `wait: false` on the parent, or remove the dependency",
+            ),
+            None => (String::new(), "remove one of the dependencies"),
+        };
+        verdict.report(at, format!("this cycle waits for ever: {}{cause}", names.join(" -> ")), help);
+    }
+}
+
+/// Each cycle as its nodes, with the entry by which each waits for the next. The search keeps its own stack: chains can be long.
+fn cycles(edges: &[Vec<Edge>]) -> Vec<Vec<Edge>> {
+    let mut found = Vec::new();
+    let mut visited = vec![false; edges.len()];
+    let mut depth_of: Vec<Option<usize>> = vec![None; edges.len()];
+    for start in 0..edges.len() {
+        // Each node on the way, with the number of its edges taken so far.
+        let mut way: Vec<(usize, usize)> = if visited[start] { Vec::new() } else { vec![(start, 0)] };
+        while let Some(&(node, taken)) = way.last() {
+            let depth = way.len() - 1;
+            (visited[node], depth_of[node], way[depth].1) = (true, Some(depth), taken + 1);
+            match edges[node].get(taken).map(|(next, _)| (*next, depth_of[*next])) {
+                Some((_, Some(first))) => found.push(
+                    way[first..].iter().map(|(node, taken)| (*node, edges[*node][taken - 1].1)).collect(),
+                ),
+                Some((next, None)) => way.extend((!visited[next]).then_some((next, 0))),
+                None => {
+                    depth_of[node] = None;
+                    way.pop();
+                }
+            }
+        }
+    }
+    found
+}

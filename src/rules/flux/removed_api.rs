@@ -1,0 +1,82 @@
+use foldhash::HashMap;
+
+use crate::engine::flux::{GROUP_SUFFIX, NAMESPACE};
+use crate::model::Severity;
+use crate::model::{ClusterId, Model};
+use crate::rules::{Context, Rule, Verdict};
+
+pub const RULE: Rule = Rule {
+    name: "removed-api",
+    severity: Severity::Warning,
+    summary: "An object uses a Flux API version that a release has removed.",
+    why: "After the upgrade the cluster no longer serves it. It is an error when the repository's own Flux \
+        is that new already.",
+    example: "apiVersion: source.toolkit.fluxcd.io/v1beta2\nkind: OCIRepository",
+    fix: "Change `apiVersion` to the current one, or run `flux migrate`.",
+    check,
+};
+
+/// The minor version of Flux 2 that removed it, and what replaces it.
+fn removal(group: &str, version: &str) -> Option<(u32, &'static str)> {
+    match (group.strip_suffix(GROUP_SUFFIX)?, version) {
+        ("source" | "kustomize", "v1beta1") => Some((7, "v1")),
+        ("source" | "kustomize", "v1beta2") => Some((8, "v1")),
+        ("helm", "v2beta1") => Some((7, "v2")),
+        ("helm", "v2beta2") => Some((8, "v2")),
+        _ => None,
+    }
+}
+
+fn minor(version: &str) -> Option<u32> {
+    version.trim().trim_start_matches('v').strip_prefix("2.")?.split('.').next()?.parse().ok()
+}
+
+fn installed<'a>(model: &'a Model) -> HashMap<&'a ClusterId, u32> {
+    let mut versions = HashMap::default();
+    for applied in model.applied() {
+        let version = match applied.kind() {
+            "Namespace" | "Deployment"
+                if applied.name() == NAMESPACE || applied.name() == "kustomize-controller" =>
+            {
+                applied.metadata()["labels"]["app.kubernetes.io/version"].text()
+            }
+            "FluxInstance" => applied.spec()["distribution"]["version"].text(),
+            "HelmRelease" => applied.spec().dig(&["values", "instance", "distribution", "version"]).text(),
+            _ => "",
+        };
+        versions.extend(minor(version).map(|minor| (&applied.owner.cluster, minor)));
+    }
+    for file in model.snapshot.files().filter(|file| file.path.name() == "gotk-components.yaml") {
+        let header =
+            file.text().lines().take(8).find_map(|line| minor(line.strip_prefix("# Flux Version:")?));
+        versions.extend(
+            model
+                .reconcilers
+                .iter()
+                .filter(|owner| owner.reads(file.id))
+                .filter_map(|owner| Some((&owner.cluster, header?))),
+        );
+    }
+    versions
+}
+
+fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
+    let versions = std::cell::LazyCell::new(|| installed(model));
+    for applied in model.applied() {
+        if let Some((minor, current)) = removal(applied.group(), applied.version()) {
+            let message = format!(
+                "{} {} uses {}, which Flux 2.{minor} removed",
+                applied.kind(),
+                applied.name(),
+                applied.version()
+            );
+            let is_gone = versions.get(&applied.owner.cluster).is_some_and(|installed| *installed >= minor);
+            let finding = verdict.report(
+                applied.node["apiVersion"].at,
+                message,
+                format!("use {}/{current}", applied.group()),
+            );
+            finding.severity(if is_gone { Severity::Error } else { Severity::Warning });
+        }
+    }
+}

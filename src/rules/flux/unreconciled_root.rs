@@ -1,0 +1,83 @@
+use crate::engine::flux::NAMESPACE;
+use crate::model::Severity;
+use crate::model::{EngineKind, Model, Reconciler, Role};
+use crate::rules::support::flux_kustomizations;
+use crate::rules::{Context, Rule, Verdict};
+
+pub const RULE: Rule = Rule {
+    name: "unreconciled-root",
+    severity: Severity::Warning,
+    summary: "No Kustomization reconciles the folder that declares the top Kustomizations, or a ConfigMap that \
+        they substitute from.",
+    why: "A push does not apply it. Until someone runs `kubectl apply` again, a new variable is \
+        substituted as empty.",
+    example: "# clusters/dev holds apps.yaml and cluster-vars.yaml,\n# and no Kustomization has `path: ./clusters/dev`",
+    fix: "Add a root that reconciles its own folder, with `prune: true` and `wait: false`. The finding \
+        gives the object.",
+    check,
+};
+
+fn is_reconciled(model: &Model, owner: &Reconciler, kind: &str, name: &str) -> bool {
+    model
+        .find(&owner.home, kind, owner.declaration.id().namespace, name)
+        .is_some_and(|applied| applied.owner.role != Role::ByHand)
+}
+
+fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
+    for container in model
+        .reconcilers
+        .iter()
+        .filter(|container| container.role == Role::ByHand && container.engine == EngineKind::Flux)
+    {
+        let tops =
+            || container.children.iter().map(|child| &model[*child]).filter(|top| top.is("Kustomization"));
+        let folder = container.folders().next().cloned().unwrap_or_default();
+        let has_root = tops().any(|top| top.folders().any(|own| folder.is_within(own)));
+        let Some(top) =
+            tops().find(|top| !has_root && !is_reconciled(model, top, "Kustomization", &top.name))
+        else {
+            continue;
+        };
+        let link = &top.spec()["sourceRef"];
+        let source = if link["kind"].text() == "GitRepository" { link["name"].text() } else { NAMESPACE };
+        let help = format!(
+            "add this to the folder, and apply it once:\n\
+             apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata:\n  name: {NAMESPACE}\n  namespace: {NAMESPACE}\n\
+             spec:\n  interval: 10m\n  path: ./{}\n  prune: true\n  wait: false\n  sourceRef:\n    kind: GitRepository\n    name: {source}",
+            folder.as_str()
+        );
+        verdict.report(
+            top.place(),
+            format!("nothing reconciles {folder}, so a push does not apply changes to it"),
+            help,
+        );
+    }
+    let mut seen = foldhash::HashSet::default();
+    for owner in flux_kustomizations(model).filter(|owner| !model.cluster(&owner.home).assumed) {
+        for source in owner.spec()["postBuild"]["substituteFrom"]
+            .items()
+            .iter()
+            .filter(|source| source["kind"].text() == "ConfigMap")
+        {
+            let (namespace, name) = (owner.declaration.id().namespace, source["name"].text());
+            if !seen.insert((&owner.home, namespace, name)) || is_reconciled(model, owner, "ConfigMap", name)
+            {
+                continue;
+            }
+            let by_hand = model.find(&owner.home, "ConfigMap", namespace, name).map(|applied| applied.object);
+            let unlisted = || {
+                model
+                    .written("ConfigMap")
+                    .iter()
+                    .find(|map| map.name() == name && !model.is_reached(map.node.at.file))
+            };
+            if let Some(variables) = by_hand.or_else(unlisted) {
+                let message =
+                    format!("nothing reconciles ConfigMap {name}, so a push does not change its variables");
+                verdict
+                    .report(variables.place(), message, "let the root Kustomization apply it")
+                    .related(source["name"].at);
+            }
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! The rules, one a file. They read the model and do no I/O.
+
+mod argo;
+mod both;
+mod flux;
+mod online;
+mod support;
+mod waiver;
+
+use foldhash::HashMap;
+use rayon::prelude::*;
+
+use crate::failure::{Failure, Result};
+use crate::kube::Gap;
+use crate::model::{CONFIG_PATH, Config, Finding, Model, Online, Severity};
+use crate::yaml::Place;
+
+pub struct Rule {
+    pub name: &'static str,
+    pub severity: Severity,
+    /// When it fires, in one sentence.
+    pub summary: &'static str,
+    pub why: &'static str,
+    /// YAML that it reports.
+    pub example: &'static str,
+    pub fix: &'static str,
+    check: fn(&Context, &mut Verdict),
+}
+
+pub const GROUPS: [(&str, &[Rule]); 4] = [
+    ("Both engines", both::RULES),
+    ("Argo CD", argo::RULES),
+    ("Flux", flux::RULES),
+    ("Online", online::RULES),
+];
+
+pub fn all() -> impl Iterator<Item = &'static Rule> {
+    GROUPS.iter().flat_map(|(_, rules)| *rules)
+}
+
+pub fn named(name: &str) -> Result<&'static Rule> {
+    all().find(|rule| rule.name == name).ok_or_else(|| {
+        Failure::unusable(
+            format!("there is no rule `{name}`"),
+            crate::text::suggest(name, all().map(|rule| rule.name), "see `scaffold explain`"),
+        )
+    })
+}
+
+pub fn validate_config(config: &Config) -> Result<()> {
+    config
+        .rules
+        .keys()
+        .try_for_each(|name| named(name).map(drop))
+        .map_err(|failure| failure.within(CONFIG_PATH))
+}
+
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub model: &'a Model<'a>,
+    pub config: &'a Config,
+    pub online: &'a Online,
+    /// The tree before the change, and the reconcilers whose losses are accepted.
+    pub base: Option<(&'a Model<'a>, &'a [String])>,
+    /// A command that writes is asking.
+    pub writing: bool,
+}
+
+#[derive(Default)]
+pub struct Verdict {
+    pub findings: Vec<Finding>,
+    pub skipped: Vec<Gap>,
+    /// The rule that is running.
+    rule: Option<&'static Rule>,
+}
+
+impl Verdict {
+    fn report(&mut self, at: Place, message: impl Into<String>, help: impl Into<String>) -> &mut Finding {
+        let (rule, severity) = self.rule.map_or(("", Severity::Error), |rule| (rule.name, rule.severity));
+        let message = message.into();
+        self.findings.push_mut(Finding {
+            rule,
+            severity,
+            at,
+            subject: message.clone(),
+            message,
+            help: help.into(),
+            related: None,
+        })
+    }
+
+    fn skip(&mut self, what: impl Into<String>, why: impl Into<String>) {
+        self.skipped.push(Gap::new(what, why));
+    }
+
+    /// Keeps the findings that `earlier` does not have, matched by rule and subject.
+    pub fn keep_new_findings(&mut self, earlier: &Verdict) {
+        let key = |finding: &Finding| (finding.rule, finding.severity, finding.subject.clone());
+        let mut known: HashMap<_, usize> = HashMap::default();
+        earlier.findings.iter().for_each(|old| *known.entry(key(old)).or_default() += 1);
+        self.findings.retain(|finding| {
+            known.get_mut(&key(finding)).filter(|left| **left > 0).map(|left| *left -= 1).is_none()
+        });
+    }
+}
+
+/// Runs every rule that is on, then applies the config and the waivers. The order is stable.
+pub fn run(context: Context) -> Verdict {
+    let Context { model, config, .. } = context;
+    let enabled: Vec<&'static Rule> =
+        all().filter(|rule| config.rules.get(rule.name) != Some(&None)).collect();
+    let run_one = |rule: &'static Rule| {
+        let mut verdict = Verdict { rule: Some(rule), ..Verdict::default() };
+        (rule.check)(&context, &mut verdict);
+        verdict
+    };
+    let mut all = Verdict::default();
+    for verdict in enabled.into_par_iter().with_max_len(1).map(run_one).collect::<Vec<_>>() {
+        all.findings.extend(verdict.findings);
+        all.skipped.extend(verdict.skipped);
+    }
+    all.skipped.extend(
+        model
+            .reconcilers
+            .iter()
+            .flat_map(|owner| &owner.sources)
+            .flat_map(|source| source.build.gaps.clone()),
+    );
+    all.skipped.sort();
+    all.skipped.dedup();
+
+    all.findings.retain_mut(|finding| {
+        finding.severity = config.rules.get(finding.rule).copied().flatten().unwrap_or(finding.severity);
+        !config.excludes(&model.snapshot.path_of(finding.at)) && !waiver::waives(model.snapshot, finding)
+    });
+    all.findings.sort_by_cached_key(|finding| {
+        (
+            model.snapshot.path_of(finding.at),
+            finding.at.start,
+            finding.rule,
+            finding.message.clone(),
+            finding.severity,
+        )
+    });
+    // A base under several clusters is judged once for each.
+    all.findings.dedup_by(|a, b| (a.at, a.rule, &a.message) == (b.at, b.rule, &b.message));
+    all
+}

@@ -1,0 +1,36 @@
+use crate::model::Severity;
+use crate::model::{Publication, ReleaseId};
+use crate::rules::{Context, Rule, Verdict};
+
+pub const RULE: Rule = Rule {
+    name: "chart-unverified",
+    severity: Severity::Error,
+    summary: "The registry could not be asked whether the version exists.",
+    why: "No route, 401 and 403 say nothing about the chart, so they are neither a pass nor \
+        `chart-unpublished`. In commands that write, it is a warning.",
+    example: "repoURL: registry.example.com/acme/private  # and no login",
+    fix: "Run `helm registry login HOST`, or check the network.",
+    check,
+};
+
+fn check(Context { model, online, writing, .. }: &Context, verdict: &mut Verdict) {
+    for (id, release) in model.releases.iter().enumerate() {
+        match online.inspections.get(&ReleaseId(id)).map(|inspection| &inspection.publication) {
+            Some(Publication::Unverified(why)) => {
+                let help = "log in with `helm registry login`, or check the address and the network";
+                verdict
+                    .report(
+                        release.place(),
+                        format!("{} could not be verified: {why}", release.label()),
+                        help,
+                    )
+                    .about(release.label())
+                    .warning_if(*writing);
+                verdict.skip(release.label(), "the registry could not be asked");
+            }
+            Some(Publication::NotAsked(why)) => verdict.skip(release.label(), *why),
+            None if !writing => verdict.skip(release.label(), "offline"),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! What several rules need.
+
+mod absence;
+mod charts;
+mod schema;
+mod shapes;
+
+pub use absence::Absences;
+pub use charts::{ReleasesByNamespace, Surroundings, each_with_charts};
+pub use schema::{Departure, each_departure};
+
+use super::Verdict;
+use crate::kube::scope::TUNNEL_GROUP;
+use crate::kube::{Fault, Problem, envsubst, sops};
+use crate::model::{Applied, Finding, Model, Reconciler, Source, holds_placeholder};
+
+/// The problems of that kind that building the sources turned up.
+pub fn problems<'a>(
+    model: &'a Model,
+    fault: Fault,
+) -> impl Iterator<Item = (&'a Reconciler, &'a Source, &'a Problem)> {
+    let sources =
+        model.reconcilers.iter().flat_map(|owner| owner.sources.iter().map(move |source| (owner, source)));
+    sources.flat_map(move |(owner, source)| {
+        source
+            .build
+            .problems
+            .iter()
+            .filter(move |problem| problem.fault == fault)
+            .map(move |problem| (owner, source, problem))
+    })
+}
+
+pub fn report_problem<'v>(verdict: &'v mut Verdict, problem: &Problem) -> &'v mut Finding {
+    let finding = verdict.report(problem.at, &problem.message, &problem.help);
+    finding.related = problem.related;
+    finding
+}
+
+pub fn report_problems(model: &Model, fault: Fault, verdict: &mut Verdict) {
+    for (_, _, problem) in problems(model, fault) {
+        report_problem(verdict, problem);
+    }
+}
+
+/// Whether the text is what the cluster will see.
+pub fn is_literal(text: &str) -> bool {
+    !text.bytes().any(|byte| matches!(byte, b'{' | b'<' | b'['))
+        || !envsubst::is_unresolved(text)
+            && !holds_placeholder(text)
+            && !text.starts_with(sops::CIPHERTEXT_START)
+}
+
+pub fn applications<'a>(model: &'a Model) -> impl Iterator<Item = &'a Reconciler> {
+    model.reconcilers.iter().filter(|reconciler| reconciler.is("Application"))
+}
+
+pub fn flux_kustomizations<'a>(model: &'a Model) -> impl Iterator<Item = &'a Reconciler> {
+    model.reconcilers.iter().filter(|reconciler| reconciler.is("Kustomization"))
+}
+
+pub fn tunnel_bindings<'a>(model: &'a Model) -> impl Iterator<Item = Applied<'a>> {
+    model.applied().filter(|applied| applied.is(TUNNEL_GROUP, "TunnelBinding"))
+}

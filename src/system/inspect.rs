@@ -1,0 +1,201 @@
+//! Asks the registries about releases, and renders their charts.
+
+use std::io::Read;
+
+use rayon::prelude::*;
+
+use super::helm::{self, Install};
+use super::registry::{Answer, CHART_LAYER, Layer, Miss, Registry, Remote};
+use crate::model::{
+    Artifact, Inspection, Model, Online, Pinning, Publication, Release, ReleaseId, Rendering, Values,
+};
+use crate::yaml::Node;
+
+/// Requests mostly wait, so there are more of them than cores.
+const PARALLEL_REQUESTS: usize = 24;
+const ARGO_LAYERS: [&str; 3] =
+    ["application/vnd.oci.image.layer.v1.tar+gzip", "application/vnd.oci.image.layer.v1.tar", CHART_LAYER];
+
+pub struct Inspector {
+    pub registry: Registry,
+    pub offline: bool,
+    pub plain_http: bool,
+}
+
+pub fn in_parallel<T: Sync, R: Send>(items: &[T], ask: impl Fn(&T) -> R + Sync + Send) -> Vec<R> {
+    match rayon::ThreadPoolBuilder::new().num_threads(items.len().clamp(1, PARALLEL_REQUESTS)).build() {
+        Ok(pool) => pool.install(|| items.par_iter().with_max_len(1).map(ask).collect()),
+        Err(_) => items.iter().map(ask).collect(),
+    }
+}
+
+fn is_chart(layer: &&Layer) -> bool {
+    layer.media_type == CHART_LAYER || layer.media_type == "application/tar+gzip"
+}
+
+fn is_archive(reader: impl Read) -> bool {
+    tar::Archive::new(reader.take(crate::limits::DOWNLOAD_BYTES))
+        .entries()
+        .is_ok_and(|mut entries| entries.next().is_some_and(|entry| entry.is_ok()))
+}
+
+fn values(model: &Model, release: &Release) -> Option<Node> {
+    let mut merged = Node::empty_map();
+    for layer in &release.values {
+        let layer = match layer {
+            Values::Inline(values) => values,
+            Values::File(path) => model.snapshot.file_at(path)?.document(),
+            Values::Unknown => return None,
+        };
+        if layer.is_map() {
+            merged.merge(layer);
+        }
+    }
+    Some(merged)
+}
+
+impl Inspector {
+    pub fn remote<'a>(&self, release: &'a Release) -> Result<Remote<'a>, &'static str> {
+        let is_insecure =
+            release.source_object.as_ref().is_some_and(|source| source.spec()["insecure"].is_true());
+        match &release.chart {
+            _ if self.offline => Err("offline"),
+            Some(chart) if chart.repo.is_well_formed() => {
+                Ok(Remote { chart, plain_http: self.plain_http || is_insecure })
+            }
+            Some(_) => Err("its address is not one of a registry or a Helm repository"),
+            None => Err("its source is not a registry that this repository names"),
+        }
+    }
+
+    pub fn inspect(&self, model: &Model, releases: &[ReleaseId]) -> Online {
+        let inspect = |id: &ReleaseId| (*id, self.inspect_one(model, &model[*id]));
+        let inspections = if self.offline {
+            releases.iter().map(inspect).collect()
+        } else {
+            in_parallel(releases, inspect)
+        };
+        Online { inspections: inspections.into_iter().collect() }
+    }
+
+    fn reference(remote: Remote, release: &Release) -> Result<String, &'static str> {
+        match release.pinning() {
+            Pinning::Exact(_) if release.pin_is_tag => Ok(release.pin().text().to_owned()),
+            Pinning::Exact(version) => {
+                Ok(if remote.chart.repo.is_oci() { version.tag() } else { version.to_string() })
+            }
+            Pinning::Digest(digest) => Ok(digest),
+            Pinning::Floating
+                if release.pin_is_tag && crate::kube::names::is_label_value(release.pin().text()) =>
+            {
+                Ok(release.pin().text().to_owned())
+            }
+            Pinning::Placeholder => Err("it is not published yet"),
+            _ => Err("it has no exact version"),
+        }
+    }
+
+    fn inspect_one(&self, model: &Model, release: &Release) -> Inspection {
+        let unrendered = |publication| Inspection {
+            publication,
+            rendering: Rendering::Skipped("it is not a chart".into()),
+        };
+        let (remote, reference) =
+            match self.remote(release).and_then(|remote| Ok((remote, Self::reference(remote, release)?))) {
+                Ok(target) => target,
+                Err(why) => return unrendered(Publication::NotAsked(why)),
+            };
+        let judged = self
+            .registry
+            .layers(remote, &reference)
+            .and_then(|layers| Ok((self.objection(remote, release, &layers)?, layers)));
+        match judged {
+            Ok((Some(why), _)) => unrendered(Publication::Unusable(why)),
+            Ok((None, layers)) => {
+                match layers.iter().find(is_chart).filter(|_| release.artifact != Artifact::Bundle) {
+                    Some(layer) => Inspection {
+                        publication: Publication::Published,
+                        rendering: self.render(model, release, remote, layer),
+                    },
+                    None => unrendered(Publication::Published),
+                }
+            }
+            Err(Miss::Unanswered(why)) => unrendered(Publication::Unverified(why)),
+            Err(Miss::Absent) => {
+                let all = self.registry.versions(remote).unwrap_or_default();
+                let nearest = if let Pinning::Exact(wanted) = release.pinning() {
+                    wanted.nearest(&all)
+                } else {
+                    &all[..all.len().min(3)]
+                };
+                unrendered(Publication::Absent(nearest.to_vec()))
+            }
+        }
+    }
+
+    /// Why the consumer could not use what is published.
+    fn objection(&self, remote: Remote, release: &Release, layers: &[Layer]) -> Answer<Option<String>> {
+        let selected = release
+            .source_object
+            .as_ref()
+            .and_then(|source| source.spec()["layerSelector"]["mediaType"].str());
+        let first = layers.iter().find(|layer| selected.is_none_or(|wanted| layer.media_type == wanted));
+        let found = layers.first().map_or("no layer", |layer| &layer.media_type);
+        let has_chart = layers.iter().any(|layer| is_chart(&layer));
+        let unpacks = |layer: &Layer, needs_gzip: bool| {
+            let bytes = self.registry.download(remote, layer)?;
+            Ok(is_archive(flate2::read::GzDecoder::new(&bytes[..])) || !needs_gzip && is_archive(&bytes[..]))
+        };
+        let content: Vec<&Layer> =
+            layers.iter().filter(|layer| !layer.media_type.contains("provenance")).collect();
+        Ok(match (release.artifact, first, &content[..]) {
+            (Artifact::Chart, ..) => {
+                (!has_chart).then(|| format!("it is not a Helm chart (it holds {found})"))
+            }
+            (Artifact::Bundle, Some(layer), _) if is_chart(&layer) => {
+                Some("it is a Helm chart, not a bundle of manifests".into())
+            }
+            (Artifact::Bundle, Some(layer), _) if unpacks(layer, true)? => None,
+            (Artifact::Bundle, ..) => Some(
+                "Flux unpacks one gzipped tar layer, and this has none (`flux push artifact` makes one)"
+                    .into(),
+            ),
+            (Artifact::Native, _, [layer]) if !ARGO_LAYERS.contains(&layer.media_type.as_str()) => {
+                Some(format!(
+                    "Argo CD does not accept the layer type {found} by default (`oras push` of a folder makes one that it does)"
+                ))
+            }
+            (Artifact::Native, _, [layer]) if unpacks(layer, false)? => None,
+            (Artifact::Native, ..) => Some(
+                "Argo CD needs exactly one layer, a tar archive (`oras push` of a folder makes one)".into(),
+            ),
+        })
+    }
+
+    fn render(&self, model: &Model, release: &Release, remote: Remote, layer: &Layer) -> Rendering {
+        let Some(values) =
+            values(model, release).filter(|_| release.name.len() <= crate::kube::names::RELEASE_NAME_LENGTH)
+        else {
+            return Rendering::Skipped(
+                "some of its values, or its release name, are not readable in git".into(),
+            );
+        };
+        let install = Install {
+            release: &release.name,
+            namespace: release.namespace.as_deref().unwrap_or("default"),
+            values: &values,
+        };
+        helm::render(&layer.digest, &install, || {
+            self.registry.download(remote, layer).map_err(|miss| {
+                if let Miss::Unanswered(why) = miss { why } else { "its archive is missing".into() }
+            })
+        })
+    }
+
+    /// The defaults that the chart ships with.
+    pub fn default_values(&self, release: &Release) -> Option<Node> {
+        let remote = self.remote(release).ok()?;
+        let layers = self.registry.layers(remote, &Self::reference(remote, release).ok()?).ok()?;
+        helm::default_values(&self.registry.download(remote, layers.iter().find(is_chart)?).ok()?)
+    }
+}

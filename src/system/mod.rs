@@ -1,0 +1,12 @@
+//! The effects: registries, helm, sops, git, hooks, and writing.
+
+mod cache;
+pub mod helm;
+pub mod hooks;
+pub mod inspect;
+mod process;
+pub mod registry;
+pub mod secret_value;
+pub mod sops;
+pub mod template_cache;
+pub mod write;

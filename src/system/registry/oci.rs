@@ -1,0 +1,158 @@
+//! The OCI distribution protocol, as far as reading goes.
+
+use std::sync::PoisonError;
+
+use url::Url;
+
+use super::credentials::{self, Login};
+use super::http::{Reply, Request, parse_url};
+use super::{Answer, Layer, Miss, Registry, Remote};
+use crate::limits;
+use crate::model::Version;
+
+const MANIFEST_TYPES: &str = "application/vnd.oci.image.manifest.v1+json, application/vnd.oci.image.index.v1+json, \
+    application/vnd.docker.distribution.manifest.v2+json, application/vnd.docker.distribution.manifest.list.v2+json";
+
+fn repository(remote: Remote) -> String {
+    let location = format!("{}/{}", remote.chart.repo.as_str(), remote.chart.name);
+    location.split_once('/').map(|(_, name)| name.to_owned()).unwrap_or_default()
+}
+
+fn endpoint(remote: Remote, rest: &str) -> Answer<Url> {
+    let host = remote.chart.repo.host();
+    let host = if matches!(host, "docker.io" | "index.docker.io") { "registry-1.docker.io" } else { host };
+    parse_url(&format!(
+        "{}://{host}/v2/{}/{rest}",
+        if remote.plain_http { "http" } else { "https" },
+        repository(remote)
+    ))
+}
+
+/// A parameter of a `WWW-Authenticate` header.
+fn parameter<'a>(challenge: &'a str, name: &str) -> Option<&'a str> {
+    let (_, rest) = challenge.split_once(&format!("{name}="))?;
+    rest.strip_prefix('"').map_or_else(|| rest.split(',').next(), |quoted| quoted.split('"').next())
+}
+
+fn next_page(reply: &Reply) -> Option<Url> {
+    let link = reply
+        .header("link")
+        .split('<')
+        .find(|link| link.split_once('>').is_some_and(|(_, relation)| relation.contains("next")))?;
+    reply.url.join(link.split('>').next()?).ok()
+}
+
+impl Registry {
+    fn oci_get(&self, remote: Remote, url: &Url, accept: &str, limit: u64) -> Answer<Reply> {
+        let authorizations = || self.authorizations.lock().unwrap_or_else(PoisonError::into_inner);
+        // A `Link` may point anywhere, and credentials are for the registry alone.
+        let registry = endpoint(remote, "")?.origin();
+        let known = authorizations().get(&remote.chart.url()).cloned().filter(|_| url.origin() == registry);
+        let request = Request { accept, authorization: known.as_deref(), form: None, limit };
+        let reply = self.http.send(url, request)?;
+        if reply.status != 401 || reply.url.origin() != registry {
+            return reply.successful();
+        }
+        let Some(authorization) = self.answer_challenge(remote, &reply)? else { return reply.successful() };
+        authorizations().insert(remote.chart.url(), authorization.clone());
+        self.http.send(url, Request { authorization: Some(&authorization), ..request })?.successful()
+    }
+
+    fn answer_challenge(&self, remote: Remote, refusal: &Reply) -> Answer<Option<String>> {
+        let challenge = refusal.header("www-authenticate");
+        let login = credentials::for_registry(remote.chart.repo.host());
+        let basic = if let Some(Login::Basic(header)) = &login { Some(header.as_str()) } else { None };
+        let Some(realm) =
+            parameter(challenge, "realm").filter(|_| challenge.to_lowercase().starts_with("bearer"))
+        else {
+            return Ok(basic.map(str::to_owned));
+        };
+        let mut realm = refusal.url.join(realm).map_err(|_| refusal.malformed())?;
+        if realm.scheme() != "https" && !remote.plain_http {
+            return Err(Miss::Unanswered("the registry asks for a login without TLS".into()));
+        }
+        let scope = parameter(challenge, "scope")
+            .map_or_else(|| format!("repository:{}:pull", repository(remote)), str::to_owned);
+        let asked = [("service", parameter(challenge, "service").unwrap_or_default()), ("scope", &scope)];
+        let request = Request {
+            accept: "application/json",
+            authorization: basic,
+            form: None,
+            limit: limits::REGISTRY_REPLY_BYTES,
+        };
+        let reply = if let Some(Login::IdentityToken(token)) = &login {
+            let form = [
+                &asked[..],
+                &[("grant_type", "refresh_token"), ("client_id", "scaffold"), ("refresh_token", token)],
+            ]
+            .concat();
+            self.http.send(&realm, Request { form: Some(&form), ..request })?
+        } else {
+            realm.query_pairs_mut().extend_pairs(asked);
+            match self.http.send(&realm, request)? {
+                // A stale login must not hide a public chart.
+                reply if matches!(reply.status, 401 | 403) && basic.is_some() => {
+                    self.http.send(&realm, Request { authorization: None, ..request })?
+                }
+                reply => reply,
+            }
+        };
+        let reply = reply
+            .successful()
+            .map_err(|miss| if matches!(miss, Miss::Absent) { refusal.malformed() } else { miss })?;
+        let granted = reply.json()?;
+        let token = granted["token"]
+            .as_str()
+            .or(granted["access_token"].as_str())
+            .ok_or_else(|| reply.malformed())?;
+        Ok(Some(format!("Bearer {token}")))
+    }
+
+    pub(super) fn oci_versions(&self, remote: Remote) -> Answer<Vec<Version>> {
+        let mut versions = Vec::new();
+        let mut url = endpoint(remote, "tags/list")?;
+        for _ in 0..limits::REGISTRY_PAGES {
+            let reply = self.oci_get(remote, &url, "application/json", limits::REGISTRY_REPLY_BYTES)?;
+            let page = reply.json()?;
+            let tags = page
+                .get("tags")
+                .filter(|tags| tags.is_array() || tags.is_null())
+                .ok_or_else(|| reply.malformed())?;
+            versions.extend(
+                tags.as_array().into_iter().flatten().filter_map(|tag| Version::exact(tag.as_str()?)),
+            );
+            match next_page(&reply) {
+                Some(next) => url = next,
+                None => return Ok(versions),
+            }
+        }
+        Err(Miss::Unanswered(format!("the list of tags has more than {} pages", limits::REGISTRY_PAGES)))
+    }
+
+    pub(super) fn oci_layers(&self, remote: Remote, reference: &str) -> Answer<Vec<Layer>> {
+        let reply = self.oci_get(
+            remote,
+            &endpoint(remote, &format!("manifests/{reference}"))?,
+            MANIFEST_TYPES,
+            limits::REGISTRY_REPLY_BYTES,
+        )?;
+        let manifest = reply.json()?;
+        let layer = |layer: &serde_json::Value| {
+            let digest = layer["digest"]
+                .as_str()
+                .filter(|digest| digest.chars().all(|c| c.is_ascii_alphanumeric() || c == ':'))?;
+            Some(Layer {
+                media_type: layer["mediaType"].as_str()?.into(),
+                digest: digest.into(),
+                url: format!("blobs/{digest}"),
+            })
+        };
+        // An index of images has no layers of its own.
+        let layers = manifest["layers"].as_array().map(|layers| layers.iter().map(layer).collect());
+        layers.unwrap_or(manifest.get("manifests").map(|_| Vec::new())).ok_or_else(|| reply.malformed())
+    }
+
+    pub(super) fn oci_blob(&self, remote: Remote, path: &str) -> Answer<Vec<u8>> {
+        Ok(self.oci_get(remote, &endpoint(remote, path)?, "*/*", limits::DOWNLOAD_BYTES)?.body)
+    }
+}

@@ -1,0 +1,83 @@
+//! A secret value, from its source to the edge of `sops`. No error here repeats a value, or what may be one.
+
+use std::io::Read;
+
+use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
+use secrecy::{ExposeSecret, SecretSlice, SecretString};
+
+use crate::failure::{Failure, Result};
+use crate::kube::names::SecretKey;
+use crate::limits;
+use crate::model::request::ValueSource;
+
+pub struct SecretValue(SecretSlice<u8>);
+
+impl From<SecretString> for SecretValue {
+    fn from(typed: SecretString) -> Self {
+        Self(typed.expose_secret().as_bytes().to_vec().into())
+    }
+}
+
+impl SecretValue {
+    /// `None` for a source that only a person can answer.
+    pub fn read(key: &SecretKey, source: &ValueSource) -> Result<Option<Self>> {
+        let wrong =
+            |problem: &str, help: &str| Failure::unusable(format!("the value for {key} {problem}"), help);
+        let bytes = match source {
+            ValueSource::Prompt | ValueSource::Typed => return Ok(None),
+            ValueSource::Random => {
+                let mut random = [0; 32];
+                getrandom::fill(&mut random).map_err(|error| {
+                    wrong(&format!("cannot be made up: {error}"), "give one with --secret-env")
+                })?;
+                BASE64_URL_SAFE_NO_PAD.encode(random).into_bytes()
+            }
+            ValueSource::Environment(name) => {
+                let value = Some(name)
+                    .filter(|name| !name.is_empty() && !name.contains(['=', '\0']))
+                    .and_then(std::env::var_os);
+                let help =
+                    "in --secret-env KEY[=VAR], VAR is the name of an exported variable and never the value";
+                value.ok_or_else(|| wrong("is not in the environment", help))?.into_encoded_bytes()
+            }
+            ValueSource::File(path) => {
+                let mut bytes = Vec::new();
+                let input: std::io::Result<Box<dyn Read>> = if path.as_os_str() == "-" {
+                    Ok(Box::new(std::io::stdin()))
+                } else {
+                    std::fs::File::open(path).map(|file| Box::new(file) as _)
+                };
+                let read =
+                    input.and_then(|input| input.take(limits::SECRET_BYTES + 1).read_to_end(&mut bytes));
+                read.map_err(|error| {
+                    wrong(
+                        &format!("cannot be read from its file: {error}"),
+                        "in --secret-file KEY=PATH, PATH is a file, or - for standard input",
+                    )
+                })?;
+                bytes
+            }
+        };
+        let value = Self(bytes.into());
+        match value.0.expose_secret().len() as u64 {
+            0 => Err(wrong("is empty", &format!("give it a value, or write a stub with --secret {key}"))),
+            length if length > limits::SECRET_BYTES => {
+                Err(wrong("is larger than the 1 MiB that Kubernetes allows a Secret", "keep it elsewhere"))
+            }
+            _ => Ok(Some(value)),
+        }
+    }
+
+    /// The field that carries it, and its text there. What YAML might not carry exactly goes under `data`.
+    pub(super) fn encoded(&self) -> (&'static str, SecretString) {
+        let bytes = self.0.expose_secret();
+        let is_exact = |text: &&str| {
+            !text.contains(|c: char| c.is_control() && c != '\n' || "\u{2028}\u{2029}\u{feff}".contains(c))
+                && !(text.contains('\n') && text.starts_with(char::is_whitespace))
+        };
+        match std::str::from_utf8(bytes).ok().filter(is_exact) {
+            Some(text) => ("stringData", text.into()),
+            None => ("data", BASE64_STANDARD.encode(bytes).into()),
+        }
+    }
+}

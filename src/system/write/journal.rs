@@ -1,0 +1,100 @@
+//! The record that lets the next run finish a change whose process was killed.
+
+use std::fs;
+use std::io;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::{current, target, write_synced};
+use crate::plan::Change;
+use crate::repo::{RepoPath, STAGING_FOLDER};
+use crate::text::sha256;
+
+const FILE_NAME: &str = "journal";
+
+#[derive(Serialize, Deserialize)]
+struct Step {
+    path: String,
+    before: Option<String>,
+    after: String,
+}
+
+/// It is written last, so when it is whole, every staged file is.
+#[derive(Serialize, Deserialize)]
+pub struct Journal {
+    command: String,
+    steps: Vec<Step>,
+}
+
+/// A change that an earlier run began, and that is now complete.
+pub struct Recovered {
+    pub is_same_command: bool,
+    /// With their paths and actions alone.
+    pub changes: Vec<Change>,
+}
+
+impl Journal {
+    pub fn of(changes: &[Change], command: &str) -> Self {
+        let step = |change: &Change| Step {
+            path: change.path.to_string(),
+            before: change.before.as_deref().map(sha256),
+            after: sha256(&change.after),
+        };
+        Self { command: command.into(), steps: changes.iter().map(step).collect() }
+    }
+
+    pub fn store(&self, staging: &Path) -> io::Result<()> {
+        write_synced(&staging.join(FILE_NAME), &serde_json::to_vec(self)?, None)
+    }
+
+    /// Gives up, touching nothing, if any file is neither as it was nor as it should become.
+    fn finish(&self, root: &Path, staging: &Path, command: &str) -> Option<Recovered> {
+        let (mut changes, mut remaining) = (Vec::new(), Vec::new());
+        for (index, step) in self.steps.iter().enumerate() {
+            let path = RepoPath::parse(&step.path)?;
+            let (location, staged) = (target(root, &path).ok()?, staging.join(index.to_string()));
+            let present = current(&location).ok()?.as_deref().map(sha256);
+            if present.as_ref() != Some(&step.after) {
+                let is_staged = staged.symlink_metadata().ok()?.is_file()
+                    && sha256(&fs::read(&staged).ok()?) == step.after;
+                remaining.push((present == step.before && is_staged).then_some((staged, location))?);
+            }
+            changes.push(Change {
+                path,
+                before: step.before.as_ref().map(|_| Vec::new()),
+                after: Vec::new(),
+            });
+        }
+        if remaining.len() == changes.len() {
+            return None;
+        }
+        for (staged, location) in remaining {
+            fs::create_dir_all(location.parent()?).and_then(|()| fs::rename(staged, location)).ok()?;
+        }
+        Some(Recovered { is_same_command: self.command == command, changes })
+    }
+}
+
+/// The journal goes last, so that a kill here still tells the next run that the change is complete.
+pub fn clear(staging: &Path) {
+    let entries = fs::read_dir(staging).into_iter().flatten().flatten().filter(|_| !staging.is_symlink());
+    for entry in entries.filter(|entry| entry.file_name() != FILE_NAME) {
+        let _ = fs::remove_file(entry.path());
+    }
+    let _ = fs::remove_dir_all(staging);
+}
+
+/// The caller holds the lock.
+pub fn recover(root: &Path, command: &str) -> Option<Recovered> {
+    let staging = root.join(STAGING_FOLDER);
+    staging.symlink_metadata().ok()?;
+    let _uninterrupted = super::hold_off_writing();
+    let journal = fs::read(staging.join(FILE_NAME))
+        .ok()
+        .and_then(|bytes| serde_json::from_slice::<Journal>(&bytes).ok());
+    let recovered =
+        journal.filter(|_| !staging.is_symlink()).and_then(|journal| journal.finish(root, &staging, command));
+    clear(&staging);
+    recovered
+}

@@ -1,0 +1,159 @@
+//! All-or-nothing writing: lock, stage, check the expected bytes again, rename, and undo on failure.
+
+mod journal;
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use self::journal::Journal;
+pub use self::journal::recover;
+use crate::failure::{Failure, Result};
+use crate::plan::{Change, Plan};
+use crate::repo::{RepoPath, STAGING_FOLDER};
+
+static WRITING: Mutex<()> = Mutex::new(());
+
+/// Returns once no change is half written, and keeps it so while the guard lives.
+pub fn hold_off_writing() -> MutexGuard<'static, ()> {
+    WRITING.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// On the folder itself, so that it leaves no file behind. The system releases it when the process ends.
+pub struct Lock {
+    _held: Vec<File>,
+}
+
+impl Lock {
+    /// A repository that does not exist yet is locked by the folder above it.
+    pub fn acquire(root: &Path) -> Self {
+        let lock = |folder: &Path| File::open(folder).ok().filter(|file| file.lock().is_ok());
+        let above =
+            (!root.is_dir()).then(|| root.ancestors().skip(1).find(|folder| folder.is_dir())).flatten();
+        Self { _held: above.and_then(lock).into_iter().chain(lock(root)).collect() }
+    }
+}
+
+/// The file on the disk, unless a link on the way leaves the repository.
+fn target(root: &Path, path: &RepoPath) -> io::Result<PathBuf> {
+    let location = path.on_disk(root);
+    let existing = location.ancestors().find(|ancestor| ancestor.symlink_metadata().is_ok()).unwrap_or(root);
+    if existing.canonicalize()?.starts_with(root.canonicalize()?)
+        && path.segments().all(|segment| segment != ".git")
+    {
+        Ok(location)
+    } else {
+        Err(io::Error::other("a link on its way leaves the repository"))
+    }
+}
+
+fn current(location: &Path) -> io::Result<Option<Vec<u8>>> {
+    match fs::read(location) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        read => read.map(Some),
+    }
+}
+
+fn write_synced(location: &Path, bytes: &[u8], like: Option<&Path>) -> io::Result<()> {
+    let mut file = File::create_new(location)?;
+    file.write_all(bytes)?;
+    if let Some(original) = like {
+        file.set_permissions(fs::metadata(original)?.permissions())?;
+    }
+    file.sync_all()
+}
+
+fn cannot_write(path: &RepoPath) -> impl Fn(io::Error) -> Failure {
+    move |error| Failure::io(format_args!("write {path}"), &error)
+}
+
+struct Transaction<'a> {
+    root: &'a Path,
+    staging: PathBuf,
+    changes: &'a [Change],
+    /// How many changes are in place.
+    done: usize,
+    made_folders: Vec<PathBuf>,
+}
+
+impl Transaction<'_> {
+    fn make_folder(&mut self, folder: &Path) -> io::Result<()> {
+        let missing: Vec<&Path> = folder.ancestors().take_while(|ancestor| !ancestor.exists()).collect();
+        missing
+            .into_iter()
+            .rev()
+            .try_for_each(|folder| fs::create_dir(folder).map(|()| self.made_folders.push(folder.to_owned())))
+    }
+
+    fn expected(&self, change: &Change) -> Result<PathBuf> {
+        let location = target(self.root, &change.path).map_err(cannot_write(&change.path))?;
+        if current(&location).map_err(cannot_write(&change.path))? != change.before {
+            return Err(Failure::refused(
+                format!("{} changed while scaffold was working", change.path),
+                "run the same command again",
+            ));
+        }
+        Ok(location)
+    }
+
+    fn run(&mut self, command: &str) -> Result<()> {
+        let staging = self.staging.clone();
+        let cannot_stage = |error| Failure::io(format_args!("write in {}", staging.display()), &error);
+        self.make_folder(&staging).map_err(cannot_stage)?;
+        for (index, change) in self.changes.iter().enumerate() {
+            let location = self.expected(change)?;
+            let original = change.before.as_ref().map(|_| location.as_path());
+            write_synced(&staging.join(index.to_string()), &change.after, original)
+                .map_err(cannot_write(&change.path))?;
+            if let Some(before) = &change.before {
+                write_synced(&staging.join(format!("{index}.old")), before, original)
+                    .map_err(cannot_write(&change.path))?;
+            }
+        }
+        Journal::of(self.changes, command).store(&staging).map_err(cannot_stage)?;
+        for (index, change) in self.changes.iter().enumerate() {
+            let location = self.expected(change)?;
+            self.make_folder(location.parent().unwrap_or(self.root)).map_err(cannot_write(&change.path))?;
+            fs::rename(staging.join(index.to_string()), location).map_err(cannot_write(&change.path))?;
+            self.done += 1;
+        }
+        Ok(())
+    }
+
+    /// In reverse, so that the repository builds at every step.
+    fn undo(&self) -> io::Result<()> {
+        for (index, change) in self.changes[..self.done].iter().enumerate().rev() {
+            let location = change.path.on_disk(self.root);
+            match change.before {
+                Some(_) => fs::rename(self.staging.join(format!("{index}.old")), location)?,
+                None => fs::remove_file(location)?,
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The caller holds the lock. `command` identifies the command line, for `recover`.
+pub fn apply(root: &Path, plan: &Plan, command: &str) -> Result<()> {
+    let _uninterrupted = hold_off_writing();
+    let mut transaction = Transaction {
+        root,
+        staging: root.join(STAGING_FOLDER),
+        changes: &plan.changes,
+        done: 0,
+        made_folders: Vec::new(),
+    };
+    let mut result = transaction.run(command);
+    if let Err(failure) = &mut result
+        && let Err(error) = transaction.undo()
+    {
+        failure.help =
+            format!("undoing it failed too ({error}): see `git status`, then run the same command again");
+    }
+    journal::clear(&transaction.staging);
+    for folder in transaction.made_folders.iter().rev().filter(|_| result.is_err()) {
+        let _ = fs::remove_dir(folder);
+    }
+    result
+}

@@ -1,0 +1,226 @@
+//! Runs a template's files, within bounds, and points errors at their source.
+
+use std::borrow::Cow;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use minijinja::syntax::SyntaxConfig;
+use minijinja::{AutoEscape, Environment, Error, ErrorKind, OutputSpan, UndefinedBehavior, Value};
+
+use super::fill::{Rendered, Slots};
+use super::{EXTENSION, Folder, Template, value};
+use crate::failure::{Failure, Result};
+use crate::limits;
+use crate::yaml::Node;
+
+/// Inside the engine a file is named `LEVEL/NAME`, by its folder's position in the chain.
+fn split(key: &str) -> Option<(usize, &str)> {
+    key.split_once('/').and_then(|(level, name)| Some((level.parse().ok()?, name)))
+}
+
+fn find(chain: &[Folder], from_level: usize, name: &str) -> Option<String> {
+    let names = [format!("{name}{EXTENSION}"), name.to_owned()];
+    let levels = chain.iter().enumerate().skip(from_level);
+    levels
+        .flat_map(|(level, folder)| {
+            names
+                .iter()
+                .filter(|name| folder.files.contains_key(*name))
+                .map(move |name| format!("{level}/{name}"))
+        })
+        .next()
+}
+
+/// A file's own name means its parent's version of it, as does `parent/NAME`. `default/NAME` means the built-in one.
+fn resolve(chain: &[Folder], wanted: &str, referrer: &str) -> Option<String> {
+    let (level, own_name) = split(referrer)?;
+    let wanted = wanted.trim_start_matches("./");
+    let is_own = own_name == wanted || own_name.strip_suffix(EXTENSION) == Some(wanted);
+    let in_named_parent = || {
+        let (parent, name) = wanted.split_once('/')?;
+        let named = |folder: &Folder| {
+            parent == "parent" || folder.name == parent || parent == "default" && folder.is_built_in
+        };
+        find(chain, level + 1 + chain.iter().skip(level + 1).position(named)?, name)
+    };
+    find(chain, if is_own { level + 1 } else { 0 }, wanted).or_else(in_named_parent)
+}
+
+fn too_large() -> Error {
+    Error::new(
+        ErrorKind::InvalidOperation,
+        format!("the output is larger than the limit of {}", limits::mebibytes(limits::TEMPLATE_BYTES)),
+    )
+}
+
+/// Indents a block's content to where it belongs, however its author indented it.
+fn nest(text: &str, margin: usize) -> Value {
+    let lines = || text.lines().filter(|line| !line.trim().is_empty());
+    let own = lines().map(|line| line.len() - line.trim_start_matches(' ').len()).min().unwrap_or(0);
+    let margin = margin.min(64);
+    Value::from_safe_string(lines().map(|line| format!("{:margin$}{}\n", "", &line[own..])).collect())
+}
+
+/// Stops a render whose output passes the limit.
+struct BoundedSink(u64);
+
+impl std::io::Write for BoundedSink {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        self.0 = self.0.checked_sub(bytes.len() as u64).ok_or(std::io::ErrorKind::FileTooLarge)?;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        Ok(())
+    }
+}
+
+type SharedSlots = Arc<Mutex<(Slots, usize)>>;
+
+impl Template {
+    fn environment(&self, slots: SharedSlots) -> Result<Environment<'static>, Error> {
+        let mut environment = Environment::new();
+        environment.set_syntax(
+            SyntaxConfig::builder()
+                .trim_blocks(true)
+                .lstrip_blocks(true)
+                .keep_trailing_newline(true)
+                .build()?,
+        );
+        environment.set_undefined_behavior(UndefinedBehavior::Strict);
+        environment.set_fuel(Some(limits::TEMPLATE_STEPS));
+        environment.set_recursion_limit(100);
+        environment.set_debug(true);
+        environment.remove_global("debug");
+        // With an escaping mode on, the output of blocks and macros is marked as safe.
+        environment.set_auto_escape_callback(|_| AutoEscape::Custom("yaml".into()));
+        environment.add_filter("nest", nest);
+        environment.set_formatter(move |out, _, shown| {
+            let (slots, budget) = &mut *slots.lock().unwrap_or_else(PoisonError::into_inner);
+            if shown.is_undefined() {
+                return Ok(());
+            }
+            let node = value::to_node(shown, 0, budget).ok_or_else(too_large)?;
+            let text = if shown.is_safe() { node.text().to_owned() } else { slots.keep(&node) };
+            out.write_str(&text).map_err(|_| too_large())
+        });
+        let chain = self.chain.clone();
+        environment.set_path_join_callback(move |wanted, referrer| {
+            Cow::Owned(resolve(&chain, wanted, referrer).unwrap_or_else(|| format!("`{wanted}`")))
+        });
+        let chain = self.chain.clone();
+        environment.set_loader(move |key| {
+            Ok(split(key).and_then(|(level, name)| chain.get(level)?.files.get(name).cloned()))
+        });
+        Ok(environment)
+    }
+
+    fn origin(&self, key: &str) -> String {
+        split(key)
+            .and_then(|(level, name)| Some(format!("{}/{name}", self.chain.get(level)?.origin)))
+            .unwrap_or_else(|| key.to_owned())
+    }
+
+    fn explain(&self, outermost: &Error) -> Failure {
+        let causes =
+            std::iter::successors(Some(outermost), |error| std::error::Error::source(*error)?.downcast_ref());
+        let error = causes.last().unwrap_or(outermost);
+        let snippet = error
+            .template_source()
+            .zip(error.range())
+            .and_then(|(source, range)| source.get(range))
+            .unwrap_or_default();
+        let (message, help) = match error.kind() {
+            ErrorKind::UndefinedError => (
+                format!("`{snippet}` is undefined"),
+                "declare a [[question]] for it, or guard it with `is defined`",
+            ),
+            ErrorKind::OutOfFuel => (
+                format!("the template takes more than {} steps", limits::TEMPLATE_STEPS),
+                "shorten its loops",
+            ),
+            ErrorKind::WriteFailure => {
+                (too_large().detail().unwrap_or_default().to_owned(), "shorten its loops")
+            }
+            ErrorKind::TemplateNotFound => (
+                error.detail().unwrap_or_default().replace('"', ""),
+                "a template reads only its own files and its parents'",
+            ),
+            kind => (
+                error.detail().map_or(kind.to_string(), |detail| format!("{kind}: {detail}")),
+                "correct the template",
+            ),
+        };
+        let failure = Failure::unusable(message, help);
+        error.name().map_or(failure.clone(), |key| {
+            failure.within(format_args!("{}:{}", self.origin(key), error.line().unwrap_or(1)))
+        })
+    }
+
+    fn run(&self, name: &str, context: &Node) -> Result<(String, Vec<OutputSpan>, Slots)> {
+        let Some(key) = find(&self.chain, 0, name) else { return Ok(Default::default()) };
+        if let Some(verbatim) = split(&key)
+            .filter(|_| !key.ends_with(EXTENSION))
+            .and_then(|(level, name)| self.chain[level].files.get(name))
+        {
+            return Ok((verbatim.clone(), Vec::new(), Slots::default()));
+        }
+        let slots: SharedSlots = Arc::new(Mutex::new((Slots::default(), 2 * limits::FILE_BYTES as usize)));
+        let render = || {
+            let environment = self.environment(slots.clone())?;
+            let template = environment.get_template(&key)?;
+            template.render_captured_to(value::from_node(context), BoundedSink(limits::TEMPLATE_BYTES))?;
+            template.render_with_spans(value::from_node(context))
+        };
+        let (text, spans) = render().map_err(|error| self.explain(&error))?;
+        let slots = std::mem::take(&mut slots.lock().unwrap_or_else(PoisonError::into_inner).0);
+        Ok((text, spans, slots))
+    }
+
+    /// A file that no folder of the chain has renders to nothing.
+    pub fn render(&self, name: &str, context: &Node) -> Result<Rendered> {
+        let (text, spans, slots) = self.run(name, context)?;
+        slots.as_yaml(&text).map_err(|error| {
+            let offset = error.at.start as usize;
+            let own_file = || find(&self.chain, 0, name).map(|key| self.origin(&key)).unwrap_or_default();
+            let is_teams = |span: &&OutputSpan| {
+                split(span.name()).is_some_and(|(level, _)| !self.chain[level].is_built_in)
+            };
+            let origin = match spans.iter().rfind(|span| span.output_range().start <= offset).filter(is_teams)
+            {
+                Some(span) => {
+                    let lines_into_span =
+                        text.get(span.output_range().start..offset).unwrap_or_default().matches('\n').count();
+                    format!("{}:{}", self.origin(span.name()), span.line() + lines_into_span)
+                }
+                None => own_file(),
+            };
+            Failure::unusable(format!("{origin}: this renders to {}", error.message), error.help)
+        })
+    }
+
+    /// For files that are not YAML.
+    pub fn render_text(&self, name: &str, context: &Node) -> Result<String> {
+        self.run(name, context).map(|(text, _, slots)| slots.as_text(&text))
+    }
+
+    /// Evaluates a question's `when`.
+    pub fn holds(&self, expression: &str, context: &Node) -> Result<bool> {
+        let evaluate = || {
+            let environment = self.environment(SharedSlots::default())?;
+            let verdict = environment
+                .compile_expression_owned(expression.to_owned())?
+                .eval(value::from_node(context))?;
+            if verdict.is_undefined() {
+                Err(Error::from(ErrorKind::UndefinedError))
+            } else {
+                Ok(verdict.is_true())
+            }
+        };
+        evaluate().map_err(|error| {
+            Failure::unusable(
+                format!("cannot evaluate `{expression}`: {}", error.kind()),
+                "`when` sees the flags and the answers to earlier questions",
+            )
+        })
+    }
+}

@@ -1,0 +1,61 @@
+//! Carries YAML values into a template and back with their types intact.
+
+use std::fmt;
+use std::sync::Arc;
+
+use minijinja::value::{Object, ObjectRepr, Value, ValueKind};
+
+use crate::yaml::{Node, Type};
+
+/// A scalar such as `1.10` or `on`, which no template type would spell the same way again.
+#[derive(Debug)]
+struct Spelled(Node);
+
+impl Object for Spelled {
+    fn repr(self: &Arc<Self>) -> ObjectRepr {
+        ObjectRepr::Plain
+    }
+
+    fn render(self: &Arc<Self>, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(self.0.text())
+    }
+}
+
+pub fn from_node(node: &Node) -> Value {
+    let integer = node.text().parse::<i64>().ok().filter(|number| number.to_string() == node.text());
+    match (node.type_of(), integer) {
+        (Type::Null, _) => Value::from(()),
+        (Type::Bool, _) => Value::from(node.is_true()),
+        (Type::Int, Some(number)) => Value::from(number),
+        (Type::String, _) => Value::from(node.text()),
+        (Type::List, _) => node.items().iter().map(from_node).collect(),
+        (Type::Map, _) => {
+            Value::from_pairs(node.entries().iter().map(|(key, value)| (key.text(), from_node(value))))
+        }
+        _ => Value::from_object(Spelled(node.clone())),
+    }
+}
+
+/// `budget` bounds the size, since a template can make huge lazy sequences. `None` when it runs out.
+pub fn to_node(value: &Value, depth: usize, budget: &mut usize) -> Option<Node> {
+    *budget = budget
+        .checked_sub(value.as_str().map_or(0, str::len) + 8)
+        .filter(|_| depth < crate::limits::YAML_DEPTH)?;
+    if let Some(Spelled(node)) = value.downcast_object_ref() {
+        return Some(node.clone());
+    }
+    let mut inner = |value: &Value| to_node(value, depth + 1, budget);
+    Some(match value.kind() {
+        ValueKind::None | ValueKind::Undefined => Node::literal("null"),
+        ValueKind::Bool => Node::literal(value.is_true()),
+        ValueKind::Number => Node::literal(value),
+        ValueKind::Seq | ValueKind::Iterable => {
+            Node::list(value.try_iter().ok()?.map(|item| inner(&item)).collect::<Option<Vec<_>>>()?)
+        }
+        ValueKind::Map => {
+            let entry = |key: Value| Some((inner(&key)?, inner(&value.get_item(&key).ok()?)?));
+            Node::from_entries(value.try_iter().ok()?.map(entry).collect::<Option<Vec<_>>>()?)
+        }
+        _ => Node::string(value.to_string()),
+    })
+}

@@ -1,0 +1,20 @@
+//! YAML with positions: parsing, safe scalars, printing and guarded edits.
+
+mod comments;
+mod edit;
+mod emit;
+mod encoding;
+mod node;
+mod parse;
+mod scalar;
+mod splice;
+mod stream;
+
+pub use comments::Comments;
+pub use edit::{Address, Editor, Step, UnsafeEdit};
+pub use emit::{Indentation, Printer};
+pub use encoding::Encoding;
+pub use node::{FileId, Node, Place, Quoting, Value};
+pub use parse::{Parsed, SyntaxError, line_and_column, parse};
+pub use scalar::Type;
+pub use stream::items_under;

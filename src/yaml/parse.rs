@@ -1,0 +1,262 @@
+//! Builds the tree from the parser's events, adding merge keys, repeated keys and the limits.
+
+use foldhash::{HashMap, HashSet};
+use granit_parser::{Event, Parser, ScalarStyle, Span, StructureStyle};
+
+use super::node::{FileId, Node, Place, Quoting, Value};
+use crate::limits;
+
+#[derive(Clone, Debug)]
+pub struct SyntaxError {
+    pub at: Place,
+    pub message: String,
+    pub help: &'static str,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Parsed {
+    /// Without the empty ones. After an error, those that came before it.
+    pub documents: Vec<Node>,
+    pub error: Option<SyntaxError>,
+    /// A repeated key is an error that still leaves the whole tree, with the last value.
+    pub whole: bool,
+}
+
+impl Parsed {
+    pub fn into_result(self) -> Result<Vec<Node>, SyntaxError> {
+        self.error.map_or(Ok(self.documents), Err)
+    }
+}
+
+/// Both start at 1, and the column counts characters.
+pub fn line_and_column(text: &str, offset: u32) -> (usize, usize) {
+    let before = &text[..text.floor_char_boundary(offset as usize)];
+    let line_start = before.rfind('\n').map_or(0, |index| index + 1);
+    (before.bytes().filter(|byte| *byte == b'\n').count() + 1, before[line_start..].chars().count() + 1)
+}
+
+pub fn parse(text: &str, file: FileId) -> Parsed {
+    let mut tree = TreeBuilder {
+        file,
+        open: Vec::new(),
+        pending: Vec::with_capacity(32),
+        anchors: HashMap::default(),
+        written: 0,
+        aliased: Weight::default(),
+        repeated_key: None,
+    };
+    let fatal = conflict_marker(text, file).or_else(|| tree.read(text).err());
+    tree.pending.truncate(tree.open.first().map_or(usize::MAX, |open| open.first_child));
+    let documents = tree.pending.drain(..).filter(|document| !document.is_null()).collect();
+    Parsed { documents, whole: fatal.is_none(), error: fatal.or(tree.repeated_key) }
+}
+
+fn conflict_marker(text: &str, file: FileId) -> Option<SyntaxError> {
+    const MARKER: &str = "<<<<<<< ";
+    if !text.contains(MARKER) {
+        return None;
+    }
+    let (start, _) = text.match_indices(MARKER).find(|(at, _)| *at == 0 || text[..*at].ends_with('\n'))?;
+    Some(SyntaxError {
+        at: Place { file, start: start as u32, end: start as u32 + 7 },
+        message: "the file holds merge conflict markers".into(),
+        help: "resolve the conflict and remove the markers",
+    })
+}
+
+/// How large a node is once its aliases are written out.
+#[derive(Clone, Copy, Default)]
+struct Weight {
+    nodes: usize,
+    bytes: usize,
+    depth: usize,
+}
+
+impl Weight {
+    fn add(&mut self, other: Weight) {
+        self.nodes += other.nodes;
+        self.bytes += other.bytes;
+        self.depth = self.depth.max(other.depth);
+    }
+}
+
+struct OpenCollection {
+    start: u32,
+    flow: bool,
+    anchor: usize,
+    first_child: usize,
+    weight: Weight,
+}
+
+struct TreeBuilder {
+    file: FileId,
+    open: Vec<OpenCollection>,
+    /// Finished documents, then the children of each open collection.
+    pending: Vec<Node>,
+    anchors: HashMap<usize, (Node, Weight)>,
+    written: usize,
+    aliased: Weight,
+    repeated_key: Option<SyntaxError>,
+}
+
+fn over_limit(at: Place, what: String) -> SyntaxError {
+    SyntaxError { at, message: what, help: "this is a limit of scaffold: simplify or split the file" }
+}
+
+fn too_deep(at: Place) -> SyntaxError {
+    over_limit(at, format!("the YAML nests deeper than {} levels", limits::YAML_DEPTH))
+}
+
+impl TreeBuilder {
+    fn read(&mut self, text: &str) -> Result<(), SyntaxError> {
+        let options =
+            granit_parser::options! { emit_comments: false, block_scalar_eof_without_line_feed: true };
+        for event in Parser::new_from_str_with_options(text, options) {
+            let (event, span) = event.map_err(|error| {
+                let start = error.marker().byte_offset().unwrap_or(0) as u32;
+                SyntaxError {
+                    at: Place { file: self.file, start, end: start },
+                    message: format!("invalid YAML: {}", error.info()),
+                    help: "check the indentation and the quotes here and on the line above",
+                }
+            })?;
+            self.accept(event, span)?;
+        }
+        Ok(())
+    }
+
+    fn accept(&mut self, event: Event, span: Span) -> Result<(), SyntaxError> {
+        let range = span.byte_range().unwrap_or_default();
+        let at = Place { file: self.file, start: range.start as u32, end: range.end as u32 };
+        match event {
+            Event::Scalar { value, style, anchor_id, tag, .. } => {
+                let tagged_text = tag.is_some_and(|tag| matches!(tag.core_suffix(), None | Some("str")));
+                let quoting = match style {
+                    ScalarStyle::Plain { .. } if !tagged_text => Quoting::Plain,
+                    ScalarStyle::SingleQuoted { .. } => Quoting::Single,
+                    ScalarStyle::DoubleQuoted { .. } => Quoting::Double,
+                    _ => Quoting::Text,
+                };
+                // The parser spells an omitted value `~`.
+                let text = if range.is_empty() && quoting == Quoting::Plain { "" } else { &*value };
+                let weight = Weight { nodes: 1, bytes: text.len(), depth: 0 };
+                self.finish(Node { at, value: Value::Scalar(text.into(), quoting) }, anchor_id, weight)
+            }
+            Event::Alias { anchor_id, .. } => self.alias(anchor_id, at),
+            Event::SequenceStart { style, anchor_id, .. } | Event::MappingStart { style, anchor_id, .. } => {
+                if self.open.len() >= limits::YAML_DEPTH {
+                    return Err(too_deep(at));
+                }
+                self.open.push(OpenCollection {
+                    start: at.start,
+                    flow: style == StructureStyle::Flow,
+                    anchor: anchor_id,
+                    first_child: self.pending.len(),
+                    weight: Weight { nodes: 1, ..Weight::default() },
+                });
+                Ok(())
+            }
+            Event::SequenceEnd { .. } => self.close(at, false),
+            Event::MappingEnd { .. } => self.close(at, true),
+            _ => Ok(()),
+        }
+    }
+
+    fn alias(&mut self, anchor: usize, at: Place) -> Result<(), SyntaxError> {
+        let (node, weight) = self.anchors.get(&anchor).cloned().ok_or_else(|| SyntaxError {
+            at,
+            message: "an alias refers to the value that holds it".into(),
+            help: "remove the alias",
+        })?;
+        self.aliased.add(weight);
+        if self.aliased.nodes > limits::ALIAS_NODES || self.aliased.bytes > limits::ALIAS_BYTES {
+            let bytes = limits::mebibytes(limits::ALIAS_BYTES as u64);
+            return Err(over_limit(
+                at,
+                format!("aliases expand past {} values or {bytes}", limits::ALIAS_NODES),
+            ));
+        }
+        if self.open.len() + weight.depth > limits::YAML_DEPTH {
+            return Err(too_deep(at));
+        }
+        self.finish(node.placed(at), 0, weight)
+    }
+
+    fn close(&mut self, closer: Place, is_map: bool) -> Result<(), SyntaxError> {
+        let Some(open) = self.open.pop() else { return Ok(()) };
+        // A block collection's end event comes after trailing comments, so its last child ends it.
+        let children = self.pending.iter().skip(open.first_child);
+        let last_written = children.rev().take(2).find(|child| child.at.end > child.at.start);
+        let end = last_written.filter(|_| !open.flow).map_or(closer.end, |child| child.at.end);
+        let value = if is_map {
+            let count = (self.pending.len() - open.first_child) / 2;
+            let mut children = self.pending.drain(open.first_child..);
+            let mut next = || children.next().unwrap_or_default();
+            let entries = (0..count).map(|_| (next(), next())).collect();
+            drop(children);
+            self.map_value(entries)
+        } else {
+            Value::List(self.pending.drain(open.first_child..).collect())
+        };
+        let weight = Weight { depth: open.weight.depth + 1, ..open.weight };
+        self.finish(
+            Node { at: Place { file: self.file, start: open.start, end }, value },
+            open.anchor,
+            weight,
+        )
+    }
+
+    fn map_value(&mut self, entries: std::sync::Arc<[(Node, Node)]>) -> Value {
+        let is_merge = |key: &Node| key.text() == "<<" && key.quoting() == Some(Quoting::Plain);
+        let plainly_distinct = entries.len() <= 16
+            && entries.iter().enumerate().all(|(index, (key, _))| {
+                !is_merge(key) && entries[..index].iter().all(|(earlier, _)| earlier.text() != key.text())
+            });
+        if plainly_distinct {
+            return Value::Map(entries);
+        }
+        let mut positions: HashMap<&str, usize> = HashMap::default();
+        let mut kept: Vec<(Node, Node)> = Vec::with_capacity(entries.len());
+        for entry @ (key, _) in entries.iter().filter(|(key, _)| !is_merge(key)) {
+            match positions.get(key.text()).filter(|_| key.is_scalar()) {
+                Some(&first) => {
+                    self.repeated_key.get_or_insert_with(|| SyntaxError {
+                        at: key.at,
+                        message: format!("the key `{}` appears twice in one map", key.text()),
+                        help: "keep one of the two, or put `---` between two objects",
+                    });
+                    kept[first] = entry.clone();
+                }
+                None => {
+                    positions.insert(key.text(), kept.len());
+                    kept.push(entry.clone());
+                }
+            }
+        }
+        let mut taken: HashSet<&str> = positions.into_keys().collect();
+        for (_, merged) in entries.iter().filter(|(key, _)| is_merge(key)) {
+            let sources = if merged.is_list() { merged.items() } else { std::slice::from_ref(merged) };
+            let inherited = sources.iter().flat_map(Node::entries);
+            kept.extend(inherited.filter(|(key, _)| taken.insert(key.text())).cloned());
+        }
+        Value::Map(kept.into())
+    }
+
+    fn finish(&mut self, node: Node, anchor: usize, weight: Weight) -> Result<(), SyntaxError> {
+        self.written += 1;
+        if self.written > limits::YAML_NODES {
+            return Err(over_limit(
+                node.at,
+                format!("the file holds more than {} values", limits::YAML_NODES),
+            ));
+        }
+        if anchor != 0 {
+            self.anchors.insert(anchor, (node.clone(), weight));
+        }
+        if let Some(parent) = self.open.last_mut() {
+            parent.weight.add(weight);
+        }
+        self.pending.push(node);
+        Ok(())
+    }
+}
