@@ -72,8 +72,10 @@ impl SecretValue {
     pub(super) fn encoded(&self) -> (&'static str, SecretString) {
         let bytes = self.0.expose_secret();
         let is_exact = |text: &&str| {
-            !text.contains(|c: char| c.is_control() && c != '\n' || "\u{2028}\u{2029}\u{feff}".contains(c))
-                && !(text.contains('\n') && text.starts_with(char::is_whitespace))
+            let has_odd_character = text
+                .contains(|c: char| c.is_control() && c != '\n' || "\u{2028}\u{2029}\u{feff}".contains(c));
+            let is_indented_block = text.contains('\n') && text.starts_with(char::is_whitespace);
+            !(has_odd_character || is_indented_block)
         };
         match std::str::from_utf8(bytes).ok().filter(is_exact) {
             Some(text) => ("stringData", text.into()),

@@ -1,0 +1,28 @@
+//! Tests through the binary. They need only Rust and git.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod accounts;
+mod base_revision;
+mod bump;
+mod config;
+mod docs;
+mod file_forms;
+mod formats;
+mod fuzz;
+mod graph;
+mod interactive;
+mod layouts;
+mod limits;
+mod quiet;
+mod registration;
+mod registry;
+mod rules_argo;
+mod rules_both;
+mod rules_flux;
+mod secrets;
+mod templates;
+mod workload;
+mod workload_flux;
+mod writing;

@@ -1,0 +1,16 @@
+//! Holds the product against the real programs.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod adoption;
+mod api_server;
+mod bundles;
+mod charts;
+mod faults;
+mod flux_build;
+mod kustomize;
+mod programs;
+mod real_generation;
+mod real_repositories;
+mod sops;
