@@ -103,7 +103,7 @@ pub fn candidates<'a>(model: &'a Model, wanted_engine: Option<EngineKind>) -> Ve
 /// Two clusters that read one folder are one choice.
 fn distinct<'a>(roots: impl Iterator<Item = Root<'a>>) -> Vec<Root<'a>> {
     let mut seen = foldhash::HashSet::default();
-    roots.filter(|root| seen.insert((root.key(), root.reconciler.name.clone()))).collect()
+    roots.filter(|root| seen.insert((root.key(), root.reconciler.to_string()))).collect()
 }
 
 /// The roots that answer to a name or a source path.

@@ -9,8 +9,10 @@ pub type Example<'a> = (&'a Node, &'a Holes);
 
 /// Each distinct value, as the new workload would have it, with its support; in order of first appearance.
 fn tally(examples: &[Example], target: &Holes, prefer_holes: bool) -> Vec<(Node, usize)> {
-    let readings: Vec<Vec<Pattern>> =
-        examples.iter().map(|(node, holes)| holes.patterns(&spelled(node), 0)).collect();
+    let read = |(node, holes): &Example| {
+        holes.patterns(&spelled(node), 0).into_iter().filter(|pattern| !pattern.has_family()).collect()
+    };
+    let readings: Vec<Vec<Pattern>> = examples.iter().map(read).collect();
     let mut support: HashMap<&Pattern, usize> = HashMap::default();
     readings.iter().flatten().for_each(|pattern| *support.entry(pattern).or_default() += 1);
     let mut tallied: Vec<(&Pattern, Node, usize)> = Vec::new();

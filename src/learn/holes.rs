@@ -5,6 +5,8 @@ use std::fmt;
 const NAME: char = '\u{1}';
 const NAMESPACE: char = '\u{2}';
 const CHART: char = '\u{3}';
+const FAMILY: char = '\u{4}';
+const MEMBER: char = '\u{5}';
 /// A text has one pattern for each way to read its names; real ones have a handful.
 const MOST_PATTERNS: usize = 64;
 
@@ -13,14 +15,24 @@ pub struct Holes {
     pub name: String,
     pub namespace: String,
     pub chart: String,
+    /// For `shop-worker` that lives in `shop`'s folder: `shop`.
+    pub family: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Pattern(String);
 
 impl Holes {
-    fn all(&self) -> [(char, &str); 3] {
-        [(NAME, &self.name), (NAMESPACE, &self.namespace), (CHART, &self.chart)]
+    fn all(&self) -> [(char, &str); 5] {
+        let member =
+            self.name.strip_prefix(&self.family).and_then(|rest| rest.strip_prefix('-')).unwrap_or_default();
+        [
+            (NAME, &self.name),
+            (NAMESPACE, &self.namespace),
+            (CHART, &self.chart),
+            (FAMILY, &self.family),
+            (MEMBER, member),
+        ]
     }
 
     /// Every way to read `text` as a pattern, itself included. The first `fixed` bytes stay literal.
@@ -54,7 +66,11 @@ impl Holes {
 
     /// The text as `other` would have it.
     pub fn translate(&self, text: &str, fixed: usize, other: &Holes) -> String {
-        let best = self.patterns(text, fixed).into_iter().max_by_key(Pattern::generality);
+        let best = self
+            .patterns(text, fixed)
+            .into_iter()
+            .filter(|pattern| !pattern.has_family() || !other.family.is_empty())
+            .max_by_key(Pattern::generality);
         best.map_or_else(|| text.to_owned(), |pattern| other.fill(&pattern))
     }
 }
@@ -64,21 +80,45 @@ impl Pattern {
         self.0.contains(NAME)
     }
 
+    /// Whether it fits only a workload that lives with its family.
+    pub fn has_family(&self) -> bool {
+        self.0.contains([FAMILY, MEMBER])
+    }
+
+    /// Whether it names the family's folder, with nothing left over from the example's own name.
+    pub fn is_in_family_folder(&self) -> bool {
+        self.0.split('/').rev().skip(1).any(|segment| segment.chars().eq([FAMILY]))
+    }
+
+    /// Whether the folder of the path differs from one workload to the next.
+    pub fn has_own_folder(&self) -> bool {
+        self.0.rsplit_once('/').is_some_and(|(folder, _)| !Self(folder.into()).is_literal())
+    }
+
+    pub fn has_member(&self) -> bool {
+        self.0.contains([NAME, MEMBER])
+    }
+
     pub fn is_literal(&self) -> bool {
-        !self.0.contains([NAME, NAMESPACE, CHART])
+        !self.0.contains(|c| (NAME..=MEMBER).contains(&c))
     }
 
     /// Breaks ties in favour of the name, then the namespace, and against the chart.
-    pub fn generality(&self) -> (usize, usize, std::cmp::Reverse<usize>) {
+    pub fn generality(&self) -> impl Ord + use<> {
         let count = |hole| self.0.matches(hole).count();
-        (count(NAME), count(NAMESPACE), std::cmp::Reverse(count(CHART)))
+        (count(NAME), count(NAMESPACE), count(FAMILY) + count(MEMBER), std::cmp::Reverse(count(CHART)))
     }
 }
 
 impl fmt::Display for Pattern {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.pad(
-            &Holes { name: "NAME".into(), namespace: "NAMESPACE".into(), chart: "CHART".into() }.fill(self),
-        )
+        let words = [
+            (NAME, "NAME"),
+            (NAMESPACE, "NAMESPACE"),
+            (CHART, "CHART"),
+            (FAMILY, "FAMILY"),
+            (MEMBER, "MEMBER"),
+        ];
+        formatter.pad(&words.iter().fold(self.0.clone(), |text, (hole, word)| text.replace(*hole, word)))
     }
 }

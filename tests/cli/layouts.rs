@@ -1,1 +1,247 @@
+//! Argo CD repositories in other shapes than the procedure's.
 
+use crate::support::{CHART, GIT_URL, Repo};
+
+const DESTINATION: &str = "server: https://kubernetes.default.svc";
+
+fn application(name: &str, namespace: &str, sources: &str) -> String {
+    format!(
+        "apiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata:\n  name: {name}\n  namespace: argocd\nspec:\n  project: default\n  \
+         {sources}\n  destination:\n    {DESTINATION}\n    namespace: {namespace}\n  syncPolicy:\n    syncOptions:\n      - CreateNamespace=true\n"
+    )
+}
+
+fn root(name: &str, path: &str, options: &str) -> String {
+    application(name, "argocd", &format!("source: {{repoURL: '{GIT_URL}', path: {path}{options}}}"))
+}
+
+fn chart_app(name: &str) -> String {
+    application(
+        name,
+        name,
+        &format!(
+            "source:\n    repoURL: 'https://charts.example.com'\n    chart: {name}\n    targetRevision: 1.0.0"
+        ),
+    )
+}
+
+fn add(repo: &Repo, flags: &str, changes: &[&str]) {
+    let line = format!("workload shop {CHART} --format json {flags}");
+    repo.run(&line).ok().finds(&[]).changes(changes);
+    repo.run(&line).ok().changes(&[]);
+    repo.check().ok().finds(&[]);
+}
+
+#[test]
+fn a_folder_for_each_app_with_a_restrictive_project() {
+    let repo = Repo::empty();
+    repo.write("bootstrap/root.yaml", root("root", "argo", "")).files(
+        "== argo/kustomization.yaml
+resources:
+- project.yaml
+- blog
+- wiki
+== argo/project.yaml
+apiVersion: argoproj.io/v1alpha1
+kind: AppProject
+metadata: {name: web, namespace: argocd}
+spec:
+  sourceRepos:
+  - 'https://charts.example.com'
+  destinations:
+  - {namespace: blog, server: '*'}
+  - {namespace: wiki, server: '*'}",
+    );
+    for name in ["blog", "wiki"] {
+        let shared = format!(
+            "  labels:\n    app: {name}\n    tier: web\n    owner: {}\n  finalizers:\n    - resources-finalizer.argocd.argoproj.io\nspec:\n  project: web",
+            &name[1..]
+        );
+        let schema = "# yaml-language-server: $schema=https://schemas.example.com/application.json\n";
+        repo.write(
+            &format!("argo/{name}/application.yaml"),
+            schema.to_owned() + &chart_app(name).replace("spec:\n  project: default", &shared),
+        );
+        repo.write(&format!("argo/{name}/kustomization.yaml"), "resources:\n- application.yaml\n");
+    }
+    repo.refuses(&format!("workload shop {CHART} --dry-run"), 0)
+        .says("widens permissions: AppProject web now allows the namespace shop");
+    add(
+        &repo,
+        "",
+        &[
+            "modify argo/kustomization.yaml",
+            "modify argo/project.yaml",
+            "create argo/shop/application.yaml",
+            "create argo/shop/kustomization.yaml",
+        ],
+    );
+    let expected = repo
+        .read("argo/blog/application.yaml")
+        .replace("    owner: log\n", "")
+        .replace("chart: blog", "chart: web")
+        .replace("blog", "shop");
+    assert_eq!(
+        repo.read("argo/shop/application.yaml"),
+        expected
+            .replace("https://charts.example.com", "registry.example.com/acme/charts")
+            .replace("1.0.0", "1.2.3")
+    );
+    assert_eq!(repo.read("argo/shop/kustomization.yaml"), "resources:\n- application.yaml\n");
+    assert!(
+        repo.read("argo/project.yaml").contains("  - 'registry.example.com/acme/charts'\n")
+            && repo.read("argo/project.yaml").ends_with("  - {namespace: shop, server: '*'}\n")
+    );
+}
+
+#[test]
+fn three_tiers_of_flat_roots_with_values_in_a_charts_folder() {
+    let repo = Repo::empty();
+    repo.write("root.yaml", root("root", "tiers", ""))
+        .write("tiers/cluster.yaml", root("cluster", "groups", ""));
+    repo.write("groups/apps.yaml", root("apps", "apps", ", directory: {include: '*.app.yaml'}"));
+    for name in ["blog", "wiki"] {
+        let sources = format!(
+            "sources:\n    - {{repoURL: 'https://charts.example.com', chart: {name}, targetRevision: 1.0.0, helm: {{valueFiles: [$repo/charts/{name}/values.yaml]}}}}\n    - {{repoURL: '{GIT_URL}', ref: repo}}"
+        );
+        repo.write(&format!("apps/{name}.app.yaml"), application(name, name, &sources))
+            .write(&format!("charts/{name}/values.yaml"), "replicas: 1\n");
+    }
+    add(&repo, "--set replicas=2", &["create apps/shop.app.yaml", "create charts/shop/values.yaml"]);
+    assert_eq!(repo.read("charts/shop/values.yaml"), "replicas: 2\n");
+    assert!(
+        repo.read("apps/shop.app.yaml").contains("- $repo/charts/shop/values.yaml")
+            && repo.read("apps/shop.app.yaml").contains("ref: repo")
+    );
+}
+
+#[test]
+fn a_base_with_an_overlay_for_each_cluster_needs_the_root_named() {
+    let repo = Repo::empty();
+    repo.write("base/blog/app.yaml", chart_app("blog"))
+        .write("base/blog/kustomization.yaml", "resources: [app.yaml]\n");
+    for cluster in ["prod", "test"] {
+        repo.write(
+            &format!("bootstrap/{cluster}/root.yaml"),
+            root("root", &format!("clusters/{cluster}"), ""),
+        );
+        repo.write(&format!("clusters/{cluster}/kustomization.yaml"), "resources:\n  - ../../base/blog\n");
+    }
+    repo.refuses(&format!("workload shop {CHART}"), 2).says("root (clusters/prod), root (clusters/test)");
+    add(
+        &repo,
+        "--root clusters/test",
+        &[
+            "create base/shop/app.yaml",
+            "create base/shop/kustomization.yaml",
+            "modify clusters/test/kustomization.yaml",
+        ],
+    );
+    add(&repo, "--root clusters/prod", &["modify clusters/prod/kustomization.yaml"]);
+}
+
+fn with_application_set() -> Repo {
+    let repo = Repo::empty();
+    repo.files(&format!(
+        "== set.yaml
+apiVersion: argoproj.io/v1alpha1
+kind: ApplicationSet
+metadata: {{name: apps, namespace: argocd}}
+spec:
+  generators:
+    - git: {{repoURL: '{GIT_URL}', directories: [{{path: apps/*}}]}}
+  template:
+    metadata: {{name: '{{{{path.basename}}}}'}}
+    spec:
+      project: default
+      source: {{repoURL: '{GIT_URL}', path: '{{{{path}}}}'}}
+      destination: {{{DESTINATION}, namespace: '{{{{path.basename}}}}'}}
+      syncPolicy: {{syncOptions: [CreateNamespace=true]}}"
+    ));
+    repo
+}
+
+#[test]
+fn an_application_set_gets_the_wrapper_chart_that_its_siblings_have() {
+    let repo = with_application_set();
+    repo.write("apps/blog/Chart.yaml", "apiVersion: v2\nname: blog\nversion: 1.0.0\ndependencies:\n  - {name: blog, version: 1.0.0, repository: 'https://charts.example.com'}\n");
+    add(
+        &repo,
+        "--set replicas=2 --pvc 1Gi",
+        &[
+            "create apps/shop/Chart.yaml",
+            "create apps/shop/templates/persistent-volume-claim.yaml",
+            "create apps/shop/values.yaml",
+        ],
+    );
+    assert_eq!(repo.read("apps/shop/values.yaml"), "web:\n  replicas: 2\n");
+    assert!(repo.read("apps/shop/Chart.yaml").contains("repository: oci://registry.example.com/acme/charts"));
+    repo.run("list").ok().says("web 1.2.3");
+    repo.replace("apps/shop/Chart.yaml", "1.2.3", "^1.2.3").check().finds(&["error unpinned-chart"]);
+}
+
+#[test]
+fn an_application_set_gets_the_helm_charts_entry_that_its_siblings_have() {
+    let repo = with_application_set();
+    repo.write("apps/blog/kustomization.yaml", "helmCharts:\n  - {name: blog, repo: 'https://charts.example.com', version: 1.0.0, includeCRDs: true}\n");
+    add(&repo, "--set replicas=2", &["create apps/shop/kustomization.yaml", "create apps/shop/values.yaml"]);
+    assert!(
+        ["version: 1.2.3", "includeCRDs: true", "valuesFile: values.yaml"]
+            .iter()
+            .all(|field| repo.read("apps/shop/kustomization.yaml").contains(field))
+    );
+}
+
+#[test]
+fn namespaces_go_where_the_siblings_keep_theirs() {
+    let repo = Repo::empty();
+    repo.write("root.yaml", root("root", "apps", ""))
+        .write("apps/namespaces.yaml", root("namespaces", "namespaces", ""));
+    for name in ["blog", "wiki", "docs"] {
+        repo.write(
+            &format!("apps/{name}.yaml"),
+            chart_app(name).replace("CreateNamespace", "ServerSideApply"),
+        );
+        repo.write(
+            &format!("namespaces/{name}.yaml"),
+            format!("apiVersion: v1\nkind: Namespace\nmetadata:\n  name: {name}\n"),
+        );
+    }
+    add(&repo, "", &["create apps/shop.yaml", "create namespaces/shop.yaml"]);
+}
+
+#[test]
+fn like_follows_one_neighbour() {
+    let repo = Repo::empty();
+    repo.write("root.yaml", root("root", "apps", ", directory: {recurse: true}"));
+    repo.write("apps/web/blog.yaml", chart_app("blog")).write("apps/web/wiki.yaml", chart_app("wiki"));
+    repo.write("apps/data/db.yaml", chart_app("db").replace("project: default", "project: data"));
+    add(&repo, "--like db", &["create apps/data/shop.yaml"]);
+    assert!(repo.read("apps/data/shop.yaml").contains("project: data"));
+}
+
+#[test]
+fn a_root_that_cannot_be_read_needs_only_its_path() {
+    let repo = Repo::empty();
+    repo.write("terraform/root.yaml.tftpl", root("root", "${path}", ""))
+        .write("apps/blog/app.yaml", chart_app("blog"))
+        .write("apps/wiki/app.yaml", chart_app("wiki"));
+    add(&repo, "--root apps", &["create apps/shop/app.yaml"]);
+}
+
+#[test]
+fn a_helm_chart_root_is_refused_with_the_way_forward() {
+    let repo = Repo::empty();
+    repo.write("root.yaml", root("root", "chart", ""))
+        .write("chart/Chart.yaml", "name: apps\n")
+        .write("chart/templates/apps.yaml", chart_app("{{ .name }}"));
+    repo.refuses(&format!("workload shop {CHART}"), 1).says("is a Helm chart").says("--root");
+}
+
+#[test]
+fn operators_are_not_offered_as_a_root() {
+    let repo = Repo::started("argocd");
+    repo.write("bootstrap/operators-app.yaml", root("operators", "operators", ""))
+        .write("operators/certs.yaml", chart_app("certs"));
+    add(&repo, "", &["modify workloads/apps/kustomization.yaml", "create workloads/apps/shop-app.yaml"]);
+}

@@ -1,1 +1,58 @@
+//! One command, with no config, in copies of public repositories.
 
+use crate::programs::shared;
+use crate::support::{CHART, Repo};
+
+fn copy_of(name: &str) -> Option<Repo> {
+    shared("real-repos").map(|folder| Repo::copy_of(&folder.join(name)))
+}
+
+#[test]
+fn a_plain_directory_root_gets_no_kustomization() {
+    let Some(repo) = copy_of("pablodelarco+kubernetes-homelab") else { return };
+    let run = repo.run("workload shop --chart shop --chart-repo https://charts.example.com --version 1.2.3 --set a=1 --pvc 1Gi --format json");
+    run.ok().finds(&[]).changes(&[
+        "create apps/shop/custom-values.yaml",
+        "create apps/shop/manifests/kustomization.yaml",
+        "create apps/shop/manifests/persistent-volume-claim.yaml",
+        "create argocd-apps/shop.yaml",
+    ]);
+    repo.real("kustomize build apps/shop/manifests").ok().says("shop-data");
+}
+
+#[test]
+fn a_ks_file_for_each_app_is_registered_in_one_line() {
+    let Some(repo) = copy_of("onedr0p+home-ops") else { return };
+    repo.commit()
+        .run(&format!("workload shop --namespace default {CHART} --format json"))
+        .ok()
+        .finds(&[])
+        .changes(&[
+            "modify kubernetes/apps/default/kustomization.yaml",
+            "create kubernetes/apps/default/shop/app/helmrelease.yaml",
+            "create kubernetes/apps/default/shop/app/kustomization.yaml",
+            "create kubernetes/apps/default/shop/app/ocirepository.yaml",
+            "create kubernetes/apps/default/shop/ks.yaml",
+        ]);
+    repo.git("diff").says("seerr/ks.yaml\n+  - ./shop/ks.yaml\n");
+    let reloader = repo.read("kubernetes/apps/kube-system/reloader/ks.yaml");
+    assert_eq!(
+        repo.read("kubernetes/apps/default/shop/ks.yaml"),
+        reloader.replace("reloader", "shop").replace("kube-system", "default")
+    );
+    repo.run(&format!("workload blog {CHART} --format json")).ok().finds(&[]);
+    repo.real("kustomize build kubernetes/apps/blog").ok().says("kind: Namespace");
+}
+
+#[test]
+fn a_scanned_repository_gets_no_kustomization() {
+    let Some(repo) = copy_of("billimek+k8s-gitops") else { return };
+    let run = repo
+        .run(&format!("workload shop --namespace default {CHART} --pvc 1Gi --format json"))
+        .ok()
+        .finds(&[]);
+    run.changes(&[
+        "create kubernetes/default/shop/persistent-volume-claim.yaml",
+        "create kubernetes/default/shop/shop.yaml",
+    ]);
+}

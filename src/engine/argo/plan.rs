@@ -40,8 +40,7 @@ pub fn overlay_folder(job: &Job, writer: &mut Writer) -> RepoPath {
 
 fn application_file(job: &Job, writer: &mut Writer) -> (RepoPath, Route) {
     let siblings = job.siblings;
-    let placement =
-        siblings.place_own(siblings.peers(Shape::Declared), |sibling| Some(sibling.workload.path.clone()));
+    let placement = siblings.place_declaration(siblings.peers(Shape::Declared));
     let (folder, name) = (job.root.folder(), &job.request.name);
     let names = ["-app.yaml", ".yaml", ".app.yaml", "/application.yaml", "/app.yaml", ".yml"]
         .map(|ending| format!("{name}{ending}"));
@@ -175,6 +174,5 @@ pub fn plan(job: &Job, writer: &mut Writer) -> Result<()> {
     if let Some(document) = application.documents.first() {
         permissions::widen(job, writer, &document["spec"])?;
     }
-    writer.add(&path, &application, route);
-    Ok(())
+    writer.add_declaration(&path, &application, route)
 }

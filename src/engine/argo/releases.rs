@@ -109,7 +109,7 @@ pub fn is_root(owner: &Reconciler, model: &Model) -> bool {
     // A root that has no workloads yet points into Argo CD's own namespace, and holds at most its gate.
     let awaits_workloads = || {
         owner.folders().next().is_some()
-            && owner.is_whole()
+            && owner.sources.iter().all(|source| source.build.gaps.is_empty())
             && owner.namespace.as_deref() == Some(owner.declaration.namespace().unwrap_or(super::NAMESPACE))
             && model.releases_of(owner.id).is_empty()
             && owner.objects().all(|object| {

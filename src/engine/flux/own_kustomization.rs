@@ -73,7 +73,7 @@ impl OwnKustomization {
             .filter(|placement| placement.example.release.is_some() || placement.support > 1);
         let folder = writer.choose("folder", folders.as_ref(), || job.default_overlay_folder());
         job.refuse_taken_folder(&folder)?;
-        let files = siblings.place_own(among(), |sibling| Some(sibling.workload.path.clone()));
+        let files = siblings.place_declaration(among());
         let path = writer.choose("Kustomization", files.as_ref(), || {
             job.root.folder().child(&format!("{}.yaml", request.name))
         });
@@ -100,13 +100,16 @@ impl OwnKustomization {
             .map(|placement| placement.example.owner)
             .or(among().next().map(|sibling| sibling.owner))
             .unwrap_or(root);
+        // An artifact holds only the folders that it was made from.
+        let model = Some(model)
+            .filter(|model| folders.is_some() || model.spec()["sourceRef"]["kind"].text() == "GitRepository");
         let mut source_ref = model
-            .spec()
-            .get("sourceRef")
+            .and_then(|model| model.spec().get("sourceRef"))
             .cloned()
             .unwrap_or_else(|| fields([("kind", text("GitRepository")), ("name", text(NAMESPACE))]));
-        let source_namespace = Some(reference(&source_ref, &model.declaration).1.to_owned())
-            .filter(|namespace| !namespace.is_empty());
+        let source_namespace =
+            Some(model.map_or(NAMESPACE, |model| reference(&source_ref, &model.declaration).1).to_owned())
+                .filter(|namespace| !namespace.is_empty());
         if let Some(namespace) = source_namespace.filter(|namespace| namespace != home) {
             source_ref.set(&["namespace"], Node::string(namespace));
         }
@@ -136,7 +139,7 @@ impl OwnKustomization {
             ("interval", usual("interval").or(text("1h"))),
             ("dependsOn", dependencies::resolve(job, "Kustomization", home)?),
             ("sourceRef", Some(source_ref)),
-            ("path", text(spelled_path(model, &folder))),
+            ("path", text(model.map_or_else(|| format!("./{folder}"), |model| spelled_path(model, &folder)))),
             ("targetNamespace", text(&request.namespace).filter(|_| sets_target_namespace)),
             ("prune", usual("prune").or(Some(Node::literal(true)))),
             ("wait", request.wait.map(Node::literal).or(usual_wait)),
@@ -163,8 +166,7 @@ impl OwnKustomization {
         let namespace = text(&self.home.0).filter(|_| self.home.1).unwrap_or_default();
         writer.context.set(&["flux"], Node::map([("namespace", namespace), ("spec", self.spec.clone())]));
         let rendered = writer.render("application.yaml", &self.shared)?;
-        writer.add(&self.path, &rendered, self.route.clone());
-        Ok(())
+        writer.add_declaration(&self.path, &rendered, self.route.clone())
     }
 
     /// The OCIRepository stands in the Kustomization's own file, since the bundle brings everything else.

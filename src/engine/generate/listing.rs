@@ -81,7 +81,9 @@ impl<'j> Writer<'j> {
         let patterns = self.job.holes().patterns(folder.as_str(), self.job.siblings.fixed_length(folder));
         let mut folders = patterns
             .iter()
-            .filter(|pattern| !pattern.is_literal())
+            .filter(|pattern| {
+                !pattern.is_literal() && (!pattern.has_family() || !sibling.holes.family.is_empty())
+            })
             .filter_map(|pattern| RepoPath::parse(&sibling.holes.fill(pattern)));
         folders.find_map(|theirs| kustomization_in(self.job.model.snapshot, &theirs))
     }

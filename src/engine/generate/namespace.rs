@@ -111,8 +111,13 @@ impl<'j> Writer<'j> {
         Ok(central.is_none())
     }
 
-    fn append(&mut self, path: &RepoPath, document: &crate::yaml::Node, printed: &str) -> Result<()> {
-        self.draft.edit(path, "add the Namespace to that file yourself", |editor| {
+    pub(super) fn append(
+        &mut self,
+        path: &RepoPath,
+        document: &crate::yaml::Node,
+        printed: &str,
+    ) -> Result<()> {
+        self.draft.edit(path, "add the document to that file yourself", |editor| {
             editor.append_document(document, Some(printed))
         })
     }

@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 
+use super::family;
 use crate::engine::roots::Root;
 use crate::kube::Object;
 use crate::learn::{self, Example, Holes, Pattern};
@@ -49,6 +50,7 @@ impl<'a> Sibling<'a> {
             name: workload.name.clone(),
             namespace: workload.namespace.clone().unwrap_or_default(),
             chart: release.map(|release| release.chart_name.clone()).unwrap_or_default(),
+            family: family::of(workload).unwrap_or_default().to_owned(),
         };
         Self { workload, owner: &model[workload.owner], release, holes, is_model: false }
     }
@@ -66,7 +68,7 @@ impl<'a> Siblings<'a> {
         workloads: impl Iterator<Item = &'a Workload>,
         root_folder: RepoPath,
         like: Option<&'a Workload>,
-        target: Holes,
+        mut target: Holes,
     ) -> Self {
         let is_model = |workload: &Workload| like.is_some_and(|like| std::ptr::eq(like, workload));
         let others: Vec<&Workload> = workloads.filter(|workload| workload.name != target.name).collect();
@@ -75,9 +77,11 @@ impl<'a> Siblings<'a> {
             .into_iter()
             .enumerate()
             .filter(|(index, workload)| index % stride == 0 || is_model(workload));
-        let all = sampled
+        let all: Vec<Sibling> = sampled
             .map(|(_, workload)| Sibling { is_model: is_model(workload), ..Sibling::new(model, workload) })
             .collect();
+        target.family =
+            family::for_new(model.snapshot, &all, &target).filter(|_| like.is_none()).unwrap_or_default();
         Self { snapshot: model.snapshot, root_folder, all, target }
     }
 
@@ -162,7 +166,8 @@ impl<'a> Siblings<'a> {
         shared
     }
 
-    /// Votes on where a file goes. The neighbour named by `--like` decides, then those in the same namespace.
+    /// Votes on where a file goes. The neighbour named by `--like` decides, then the family, then a folder that
+    /// waits for it, then those in the same namespace, then everyone.
     pub fn place<'s>(
         &self,
         among: impl IntoIterator<Item = &'s Sibling<'a>>,
@@ -175,6 +180,7 @@ impl<'a> Siblings<'a> {
         #[derive(Default)]
         struct Votes {
             by_model: bool,
+            in_family: usize,
             in_namespace: usize,
             overall: usize,
         }
@@ -188,16 +194,24 @@ impl<'a> Siblings<'a> {
                     *example = sibling;
                 }
                 votes.by_model |= sibling.is_model;
+                votes.in_family += usize::from(
+                    is_near && !self.target.family.is_empty() && sibling.holes.family == self.target.family,
+                );
                 votes.in_namespace += usize::from(is_near);
                 votes.overall += 1;
             }
         }
-        let admitted = votes.into_iter().filter(|(pattern, (votes, _))| admit(pattern, votes.overall));
+        let admitted = votes.into_iter().filter(|(pattern, (votes, _))| {
+            (!pattern.has_family() || !self.target.family.is_empty()) && admit(pattern, votes.overall)
+        });
         // One neighbour in the namespace is an accident as often as a rule.
         let (pattern, (votes, example)) = admitted.max_by_key(|(pattern, (votes, _))| {
+            let nearby = if votes.in_namespace > 1 && !pattern.has_family() { votes.in_namespace } else { 0 };
             (
                 votes.by_model,
-                if votes.in_namespace > 1 { votes.in_namespace } else { 0 },
+                votes.in_family,
+                self.has_folder_waiting(pattern),
+                nearby,
                 votes.overall,
                 pattern.generality(),
                 pattern.clone(),
@@ -211,6 +225,16 @@ impl<'a> Siblings<'a> {
         })
     }
 
+    /// Whether the pattern leads into a folder that exists and has no workload yet, as when its other files came first.
+    fn has_folder_waiting(&self, pattern: &Pattern) -> bool {
+        let folder = RepoPath::parse(&self.target.fill(pattern)).unwrap_or_default().parent();
+        let occupies = |sibling: &Sibling| {
+            sibling.workload.path.is_within(&folder)
+                || sibling.owner.folders().any(|own| own.is_within(&folder))
+        };
+        pattern.has_own_folder() && self.snapshot.is_folder(&folder) && !self.all.iter().any(occupies)
+    }
+
     /// For a file that each workload has for itself.
     pub fn place_own<'s>(
         &self,
@@ -220,7 +244,35 @@ impl<'a> Siblings<'a> {
     where
         'a: 's,
     {
-        self.place(among, path_of, |pattern, _| pattern.has_name())
+        self.place_with_family(among, path_of, Pattern::has_member)
+    }
+
+    /// For the file that declares a workload, which a family may share.
+    pub fn place_declaration<'s>(
+        &self,
+        among: impl IntoIterator<Item = &'s Sibling<'a>>,
+    ) -> Option<Placement<'s, 'a>>
+    where
+        'a: 's,
+    {
+        self.place_with_family(among, |sibling| Some(sibling.workload.path.clone()), |_| true)
+    }
+
+    fn place_with_family<'s>(
+        &self,
+        among: impl IntoIterator<Item = &'s Sibling<'a>>,
+        path_of: impl Fn(&Sibling<'a>) -> Option<RepoPath>,
+        fits: fn(&Pattern) -> bool,
+    ) -> Option<Placement<'s, 'a>>
+    where
+        'a: 's,
+    {
+        let among: Vec<&Sibling> = among.into_iter().collect();
+        let with_family = self.place(among.iter().copied(), &path_of, |pattern, _| {
+            pattern.is_in_family_folder() && fits(pattern)
+        });
+        with_family
+            .or_else(|| self.place(among, &path_of, |pattern, _| pattern.has_name() && !pattern.has_family()))
     }
 
     /// The part of a path that it shares with the root's folder is the same for everyone.

@@ -86,8 +86,11 @@ impl<'j> Writer<'j> {
         let main_objects = job.siblings.all.iter().map(|sibling| {
             sibling.release.and_then(|release| release.object.as_ref()).unwrap_or(&sibling.owner.declaration)
         });
-        let mut documents: Vec<&Node> =
-            main_objects.take(STYLE_EXAMPLES).map(|object| as_written(snapshot, object)).collect();
+        let mut documents: Vec<&Node> = main_objects
+            .filter(|object| object.origin == crate::kube::Origin::Manifest)
+            .take(STYLE_EXAMPLES)
+            .map(|object| as_written(snapshot, object))
+            .collect();
         if documents.is_empty() {
             documents.push(as_written(snapshot, &job.root.reconciler.declaration));
         }
@@ -197,6 +200,47 @@ impl<'j> Writer<'j> {
             self.files.iter().position(|file| file.path == *path).map(|index| self.files.remove(index).text);
         let text = self.print(rendered, earlier.is_some());
         self.add_text(path, earlier.unwrap_or_default() + &text, route);
+    }
+
+    /// Where neighbours share files, a declaration joins those that its file holds already.
+    pub fn add_declaration(&mut self, path: &RepoPath, rendered: &Rendered, route: Route) -> Result<()> {
+        let job = self.job;
+        let present = job
+            .model
+            .snapshot
+            .file_at(path)
+            .filter(|file| job.model.is_reached(file.id))
+            .map_or(&[][..], |file| file.documents());
+        let shares_file = |sibling: &super::Sibling| {
+            sibling.workload.path != *path
+                && job
+                    .siblings
+                    .all
+                    .iter()
+                    .filter(|other| other.workload.path == sibling.workload.path)
+                    .count()
+                    > 1
+        };
+        let is_alone = self.files.iter().all(|file| file.path != *path);
+        match &rendered.documents[..] {
+            [document]
+                if is_alone && !present.is_empty() && present.iter().any(|other| other.same(document)) =>
+            {
+                self.flush()?;
+                self.register(path, &route)?;
+            }
+            [document]
+                if is_alone
+                    && !present.is_empty()
+                    && job.existing.is_none()
+                    && job.siblings.all.iter().any(shares_file) =>
+            {
+                self.flush()?;
+                self.append(path, document, &self.print(rendered, true))?;
+            }
+            _ => self.add(path, rendered, route),
+        }
+        Ok(())
     }
 
     pub fn add_text(&mut self, path: &RepoPath, text: String, route: Route) {

@@ -169,7 +169,7 @@ fn from_neighbours(model: &Model, place: &Place, name: &str) -> Answers {
 }
 
 /// Flags that would otherwise be ignored in silence.
-fn refuse_idle_flags(given: &Answers, answers: &Answers, place: &Place) -> Result<()> {
+fn refuse_idle_flags(model: &Model, given: &Answers, answers: &Answers, place: &Place) -> Result<()> {
     let kind = place.root.reconciler.engine;
     if let Some(flag) = ENGINES
         .iter()
@@ -202,6 +202,22 @@ fn refuse_idle_flags(given: &Answers, answers: &Answers, place: &Place) -> Resul
         ));
     }
     let Some(existing) = place.existing.filter(|_| answers.is_on("amend")) else { return Ok(()) };
+    // The command that added the workload may be repeated with --amend and one more part.
+    let release = model.first_release(existing);
+    let is_other_version = given.one("version").is_some_and(|version| {
+        release.is_none_or(|release| release.pin().text().replace('_', "+") != version)
+    });
+    let is_other_chart = given
+        .one("chart")
+        .is_some_and(|chart| release.is_none_or(|release| !chart.ends_with(&release.chart_name)));
+    if is_other_version || is_other_chart {
+        let help =
+            format!("leave out --chart and --version; `scaffold bump {}` changes the version", existing.name);
+        return Err(Failure::refused(
+            format!("--amend only adds, and {} has another chart or version", existing.name),
+            help,
+        ));
+    }
     let is_other_namespace =
         given.one("namespace").is_some_and(|namespace| Some(namespace) != existing.namespace.as_deref());
     match ["unpublished", "wave", "project", "wait", "no-wait", "bundle"]
@@ -346,7 +362,7 @@ pub fn resolve<'m>(
     let mut missing = lacking(&answers);
     let mut request = Request::parse(&inputs.name, &answers)?;
     if missing.is_empty() {
-        refuse_idle_flags(given, &answers, &place)?;
+        refuse_idle_flags(model, given, &answers, &place)?;
         request.package = if is_amend { None } else { package(session, &answers)? };
     }
     let vars = interview::template_answers(session, &template, &request, &mut answers, given, &mut missing)?;

@@ -167,6 +167,7 @@ fn plan(workspace: &Workspace, model: &Model, resolved: &Resolved, request: &Req
         name: request.name.to_string(),
         namespace: request.namespace.to_string(),
         chart: chart.cloned().unwrap_or_default(),
+        ..Holes::default()
     };
     let siblings = Siblings::under(model, &place.root, place.like, holes);
     let given = answers.one("git-url").or(workspace.config.git_url.as_deref()).map(|url| (url, true));
