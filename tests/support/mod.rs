@@ -234,3 +234,16 @@ impl Run {
         self
     }
 }
+
+pub fn project_file(path: &str) -> String {
+    std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(path)).unwrap_or_default()
+}
+
+/// The code blocks of one language in a page of the manual.
+pub fn fenced_blocks(page: &str, language: &str) -> Vec<String> {
+    project_file(page)
+        .split(&format!("```{language}\n"))
+        .skip(1)
+        .map(|rest| rest.split("```").next().unwrap().to_owned())
+        .collect()
+}

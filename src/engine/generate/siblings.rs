@@ -167,7 +167,7 @@ impl<'a> Siblings<'a> {
     }
 
     /// Votes on where a file goes. The neighbour named by `--like` decides, then the family, then a folder that
-    /// waits for it, then those in the same namespace, then everyone.
+    /// waits for it, then those in the same namespace, then the most namespaces, then the most neighbours.
     pub fn place<'s>(
         &self,
         among: impl IntoIterator<Item = &'s Sibling<'a>>,
@@ -178,7 +178,9 @@ impl<'a> Siblings<'a> {
         'a: 's,
     {
         #[derive(Default)]
-        struct Votes {
+        struct Votes<'n> {
+            /// Ten workloads of one namespace in one folder show that namespace's habit, not the repository's.
+            namespaces: foldhash::HashSet<&'n str>,
             by_model: bool,
             in_family: usize,
             in_namespace: usize,
@@ -198,6 +200,7 @@ impl<'a> Siblings<'a> {
                     is_near && !self.target.family.is_empty() && sibling.holes.family == self.target.family,
                 );
                 votes.in_namespace += usize::from(is_near);
+                votes.namespaces.insert(&sibling.holes.namespace);
                 votes.overall += 1;
             }
         }
@@ -212,6 +215,7 @@ impl<'a> Siblings<'a> {
                 votes.in_family,
                 self.has_folder_waiting(pattern),
                 nearby,
+                votes.namespaces.len(),
                 votes.overall,
                 pattern.generality(),
                 pattern.clone(),
