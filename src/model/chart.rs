@@ -81,8 +81,10 @@ impl ChartRepo {
         matches!(self, Self::Oci(_))
     }
 
+    /// Without any login that the address holds.
     pub fn host(&self) -> &str {
-        self.as_str().rsplit("://").next().and_then(|rest| rest.split('/').next()).unwrap_or_default()
+        let authority = self.as_str().rsplit("://").next().and_then(|rest| rest.split('/').next());
+        authority.and_then(|authority| authority.rsplit('@').next()).unwrap_or_default()
     }
 }
 

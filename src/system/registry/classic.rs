@@ -39,6 +39,9 @@ impl Registry {
                 || Miss::Unanswered(format!("the index.yaml of {} is malformed", chart.repo.host()));
             let items =
                 yaml::items_under(&index, ["entries", &chart.name]).ok().flatten().ok_or_else(malformed)?;
+            if items.is_empty() {
+                return Err(Miss::Absent);
+            }
             let entry = |item: &Node| {
                 let digest = item["digest"]
                     .str()

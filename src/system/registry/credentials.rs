@@ -26,8 +26,12 @@ fn helm_file(variable: &str, name: &str) -> Option<PathBuf> {
     })
 }
 
+pub fn is_docker_hub(host: &str) -> bool {
+    matches!(host, "docker.io" | "index.docker.io" | "registry-1.docker.io")
+}
+
 pub fn for_registry(host: &str) -> Option<Login> {
-    let server = if host.ends_with("docker.io") { "https://index.docker.io/v1/" } else { host };
+    let server = if is_docker_hub(host) { "https://index.docker.io/v1/" } else { host };
     let docker = variable_path("DOCKER_CONFIG")
         .or_else(|| Some(std::env::home_dir()?.join(".docker")))
         .map(|folder| folder.join("config.json"));
@@ -50,4 +54,9 @@ pub fn for_repository(url: &str) -> Option<String> {
         .iter()
         .find(|entry| entry["url"].text().trim_end_matches('/') == url)?;
     Some(basic(entry["username"].str()?, entry["password"].text()))
+}
+
+#[test]
+fn a_host_that_only_resembles_docker_hub_does_not_get_its_login() {
+    assert!(is_docker_hub("registry-1.docker.io") && !is_docker_hub("notdocker.io"));
 }

@@ -36,8 +36,9 @@ pub struct Reply {
 }
 
 impl Reply {
-    pub fn header(&self, name: &str) -> &str {
-        self.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
+    /// A header may come several times.
+    pub fn headers(&self, name: &str) -> impl Iterator<Item = &str> {
+        self.headers.get_all(name).into_iter().filter_map(|value| value.to_str().ok())
     }
 
     pub fn successful(self) -> Answer<Self> {
@@ -101,6 +102,9 @@ impl Http {
     }
 
     fn send_once(&self, url: &Url, request: Request) -> Answer<Reply> {
+        if !matches!(url.scheme(), "http" | "https") {
+            return Err(Miss::Unanswered(format!("a reply points to a `{}:` address", url.scheme())));
+        }
         let silent = || self.silent.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(why) = silent().get(host(url)) {
             return Err(Miss::Unanswered(why.clone()));
@@ -118,7 +122,14 @@ impl Http {
         };
         let (parts, body) = sent
             .map_err(|error| {
-                let why = format!("{} did not answer ({error})", host(url));
+                let why = if error.to_string().contains("UnknownIssuer") {
+                    format!(
+                        "the certificate of {} is from an unknown authority: add that to the system's store, or name it in SSL_CERT_FILE",
+                        host(url)
+                    )
+                } else {
+                    format!("{} did not answer ({error})", host(url))
+                };
                 silent().insert(host(url).to_owned(), why.clone());
                 Miss::Unanswered(why)
             })?
@@ -150,11 +161,12 @@ impl Http {
             )?;
             match reply.status {
                 301..=303 | 307 | 308 => {
-                    url = url.join(reply.header("location")).map_err(|_| reply.malformed())?
+                    let target = reply.headers("location").find_map(|location| url.join(location).ok());
+                    url = target.ok_or_else(|| reply.malformed())?;
                 }
                 408 | 429 | 502..=504 if retries < RETRIES => {
                     retries += 1;
-                    let asked = reply.header("retry-after").trim().parse::<u64>().ok();
+                    let asked = reply.headers("retry-after").find_map(|wait| wait.trim().parse::<u64>().ok());
                     if asked.is_some_and(|seconds| seconds > LONGEST_RETRY_WAIT) {
                         retries = RETRIES;
                     }

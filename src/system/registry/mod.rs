@@ -33,6 +33,12 @@ pub struct Layer {
 
 pub const CHART_LAYER: &str = "application/vnd.cncf.helm.chart.content.v1.tar+gzip";
 
+impl Layer {
+    pub fn is_chart(&self) -> bool {
+        self.media_type == CHART_LAYER || self.media_type == "application/tar+gzip"
+    }
+}
+
 /// Asks each question once, however many threads want its answer.
 struct Memo<T>(Mutex<HashMap<String, Arc<OnceLock<T>>>>);
 
@@ -93,6 +99,16 @@ impl Registry {
         identical.or_else(equivalent).map(|(_, layer)| vec![layer.clone()]).ok_or(Miss::Absent)
     }
 
+    /// A classic index may list charts that live in a registry, as `oci://host/name:tag`.
+    fn download_listed(&self, url: &str, plain_http: bool) -> Answer<Vec<u8>> {
+        let located = url.rsplit_once(':').and_then(|(name, tag)| Some((Chart::from_oci_url(name)?, tag)));
+        let (chart, tag) =
+            located.ok_or_else(|| Miss::Unanswered("the index holds a malformed URL".into()))?;
+        let remote = Remote { chart: &chart, plain_http };
+        let layers = self.layers(remote, &tag.replace('+', "_"))?;
+        self.download(remote, layers.iter().find(|layer| layer.is_chart()).ok_or(Miss::Absent)?)
+    }
+
     /// Checked against its digest, and cached by it.
     pub fn download(&self, remote: Remote, layer: &Layer) -> Answer<Vec<u8>> {
         let is_sound = |bytes: &Vec<u8>| {
@@ -105,6 +121,8 @@ impl Registry {
         }
         let bytes = if remote.chart.repo.is_oci() {
             self.oci_blob(remote, &layer.url)?
+        } else if layer.url.starts_with("oci://") {
+            return self.download_listed(&layer.url, remote.plain_http);
         } else {
             self.classic_get(remote.chart, &layer.url)?
         };

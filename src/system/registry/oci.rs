@@ -20,7 +20,7 @@ fn repository(remote: Remote) -> String {
 
 fn endpoint(remote: Remote, rest: &str) -> Answer<Url> {
     let host = remote.chart.repo.host();
-    let host = if matches!(host, "docker.io" | "index.docker.io") { "registry-1.docker.io" } else { host };
+    let host = if credentials::is_docker_hub(host) { "registry-1.docker.io" } else { host };
     parse_url(&format!(
         "{}://{host}/v2/{}/{rest}",
         if remote.plain_http { "http" } else { "https" },
@@ -30,16 +30,25 @@ fn endpoint(remote: Remote, rest: &str) -> Answer<Url> {
 
 /// A parameter of a `WWW-Authenticate` header.
 fn parameter<'a>(challenge: &'a str, name: &str) -> Option<&'a str> {
-    let (_, rest) = challenge.split_once(&format!("{name}="))?;
-    rest.strip_prefix('"').map_or_else(|| rest.split(',').next(), |quoted| quoted.split('"').next())
+    let mut rest = challenge;
+    loop {
+        let (before, after) = rest.split_once('=')?;
+        let (value, tail) = match after.strip_prefix('"') {
+            Some(quoted) => quoted.split_once('"')?,
+            None => after.split_once(',').unwrap_or((after, "")),
+        };
+        if before.rsplit([' ', ',']).next()?.eq_ignore_ascii_case(name) {
+            return Some(value);
+        }
+        rest = tail;
+    }
 }
 
 fn next_page(reply: &Reply) -> Option<Url> {
-    let link = reply
-        .header("link")
-        .split('<')
-        .find(|link| link.split_once('>').is_some_and(|(_, relation)| relation.contains("next")))?;
-    reply.url.join(link.split('>').next()?).ok()
+    let links = reply.headers("link").flat_map(|header| header.split('<'));
+    let (target, _) =
+        links.filter_map(|link| link.split_once('>')).find(|(_, relation)| relation.contains("next"))?;
+    reply.url.join(target).ok()
 }
 
 impl Registry {
@@ -50,7 +59,7 @@ impl Registry {
         let known = authorizations().get(&remote.chart.url()).cloned().filter(|_| url.origin() == registry);
         let request = Request { accept, authorization: known.as_deref(), form: None, limit };
         let reply = self.http.send(url, request)?;
-        if reply.status != 401 || reply.url.origin() != registry {
+        if reply.status != 401 || url.origin() != registry || reply.url.origin() != registry {
             return reply.successful();
         }
         let Some(authorization) = self.answer_challenge(remote, &reply)? else { return reply.successful() };
@@ -59,12 +68,11 @@ impl Registry {
     }
 
     fn answer_challenge(&self, remote: Remote, refusal: &Reply) -> Answer<Option<String>> {
-        let challenge = refusal.header("www-authenticate");
+        let is_bearer = |challenge: &&str| challenge.to_lowercase().starts_with("bearer");
+        let challenge = refusal.headers("www-authenticate").find(is_bearer).unwrap_or_default();
         let login = credentials::for_registry(remote.chart.repo.host());
         let basic = if let Some(Login::Basic(header)) = &login { Some(header.as_str()) } else { None };
-        let Some(realm) =
-            parameter(challenge, "realm").filter(|_| challenge.to_lowercase().starts_with("bearer"))
-        else {
+        let Some(realm) = parameter(challenge, "realm") else {
             return Ok(basic.map(str::to_owned));
         };
         let mut realm = refusal.url.join(realm).map_err(|_| refusal.malformed())?;
