@@ -16,6 +16,7 @@ pub struct Install<'a> {
     pub release: &'a str,
     pub namespace: &'a str,
     pub values: &'a Node,
+    pub flags: Vec<String>,
 }
 
 fn objects(manifests: &str) -> Result<Vec<Object>, String> {
@@ -44,7 +45,7 @@ pub fn render(
 ) -> Rendering {
     let values =
         if install.values.is_empty() { "{}\n".to_owned() } else { Printer::default().print(install.values) };
-    let key = [digest, install.release, install.namespace, &values].join("\n");
+    let key = [digest, install.release, install.namespace, &install.flags.join(" "), &values].join("\n");
     let cached = cache::read("renders", &key)
         .filter(|_| !digest.is_empty())
         .and_then(|bytes| objects(&String::from_utf8(bytes).ok()?).ok());
@@ -62,14 +63,8 @@ pub fn render(
             tempfile::Builder::new().suffix(".tgz").tempfile().map_err(|error| error.to_string())?;
         file.write_all(&archive).map_err(|error| error.to_string())?;
         let mut helm = Command::new("helm");
-        helm.args([
-            "template",
-            "--include-crds",
-            "--skip-tests",
-            "--values=-",
-            "--api-versions",
-            COMMON_APIS,
-        ]);
+        helm.args(["template", "--skip-tests", "--values=-", "--api-versions", COMMON_APIS]);
+        helm.args(&install.flags);
         helm.arg(format!("--namespace={}", install.namespace)).args(["--", install.release]).arg(file.path());
         process::run(&mut helm, values.as_bytes()).map_err(|error| format!("cannot run helm: {error}"))
     };

@@ -1,6 +1,7 @@
 //! Asks the registries about releases, and renders their charts.
 
 use std::io::Read;
+use std::path::{Component, Path, PathBuf};
 
 use rayon::prelude::*;
 
@@ -29,14 +30,64 @@ pub fn in_parallel<T: Sync, R: Send>(items: &[T], ask: impl Fn(&T) -> R + Sync +
     }
 }
 
-fn is_chart(layer: &&Layer) -> bool {
-    layer.media_type == CHART_LAYER || layer.media_type == "application/tar+gzip"
+/// The files of a tar archive, if it is one.
+fn archived_files(reader: impl Read) -> Option<Vec<PathBuf>> {
+    let mut archive = tar::Archive::new(reader.take(crate::limits::DOWNLOAD_BYTES));
+    let mut files = Vec::new();
+    for entry in archive.entries().ok()? {
+        let entry = entry.ok()?;
+        if !entry.header().entry_type().is_dir() {
+            files.push(normalised(&entry.path().ok()?));
+        }
+    }
+    Some(files).filter(|files| !files.is_empty())
 }
 
-fn is_archive(reader: impl Read) -> bool {
-    tar::Archive::new(reader.take(crate::limits::DOWNLOAD_BYTES))
-        .entries()
-        .is_ok_and(|mut entries| entries.next().is_some_and(|entry| entry.is_ok()))
+fn normalised(path: &Path) -> PathBuf {
+    path.components().filter(|part| matches!(part, Component::Normal(_))).collect()
+}
+
+/// `oras push` keeps the name of a folder, so the manifests may lie deeper than the consumer looks.
+fn misplaced(release: &Release, files: &[PathBuf]) -> Option<String> {
+    let (spec, written) = (&release.spec, release.spec["path"].str().unwrap_or("."));
+    let folder = normalised(Path::new(written));
+    let descends = release.artifact == Artifact::Bundle
+        || spec["directory"]["recurse"].is_true()
+        || spec.get("plugin").is_some();
+    // A file on the way to the folder is a link, which may lead anywhere.
+    let is_read = |file: &PathBuf| {
+        file.parent() == Some(&folder) || descends && file.starts_with(&folder) || folder.starts_with(file)
+    };
+    let is_literal = !written.contains(['$', '{']) && !written.contains("..");
+    let example = files.first().filter(|_| is_literal && !files.iter().any(is_read))?;
+    Some(format!(
+        "it has no file in the path `{written}`, only ones such as {} (`oras push REFERENCE .` inside a folder puts its files at the top)",
+        example.display()
+    ))
+}
+
+/// Helm's flags for the options that the controller is given.
+fn helm_flags(release: &Release) -> Vec<String> {
+    let is_inflated = release.spec.get("repo").is_some();
+    let options = if is_inflated { &release.spec } else { &release.spec["helm"] };
+    let (owns_crds, skips_schema) = match &release.object {
+        Some(object) => {
+            let actions = ["install", "upgrade"].map(|action| &object.spec()[action]);
+            (
+                // By default Flux only creates the CRDs that are missing, and leaves them to any other owner.
+                actions.iter().any(|action| action["crds"].text() == "CreateReplace"),
+                actions.iter().any(|action| action["disableSchemaValidation"].is_true()),
+            )
+        }
+        None if is_inflated => (options["includeCRDs"].is_true(), false),
+        None => (!options["skipCrds"].is_true(), options["skipSchemaValidation"].is_true()),
+    };
+    let switches = [("--include-crds", owns_crds), ("--skip-schema-validation", skips_schema)];
+    let switches = switches.into_iter().filter(|(_, is_on)| *is_on).map(|(flag, _)| flag.to_owned());
+    switches
+        .chain(options["kubeVersion"].str().map(|version| format!("--kube-version={version}")))
+        .chain(options["apiVersions"].strings().map(|api| format!("--api-versions={api}")))
+        .collect()
 }
 
 fn values(model: &Model, release: &Release) -> Option<Node> {
@@ -47,6 +98,9 @@ fn values(model: &Model, release: &Release) -> Option<Node> {
             Values::File(path) => model.snapshot.file_at(path)?.document(),
             Values::Unknown => return None,
         };
+        if crate::kube::sops::is_encrypted(layer) {
+            return None;
+        }
         if layer.is_map() {
             merged.merge(layer);
         }
@@ -112,7 +166,11 @@ impl Inspector {
         match judged {
             Ok((Some(why), _)) => unrendered(Publication::Unusable(why)),
             Ok((None, layers)) => {
-                match layers.iter().find(is_chart).filter(|_| release.artifact != Artifact::Bundle) {
+                match layers
+                    .iter()
+                    .find(|layer| layer.is_chart())
+                    .filter(|_| release.artifact != Artifact::Bundle)
+                {
                     Some(layer) => Inspection {
                         publication: Publication::Published,
                         rendering: self.render(model, release, remote, layer),
@@ -141,10 +199,11 @@ impl Inspector {
             .and_then(|source| source.spec()["layerSelector"]["mediaType"].str());
         let first = layers.iter().find(|layer| selected.is_none_or(|wanted| layer.media_type == wanted));
         let found = layers.first().map_or("no layer", |layer| &layer.media_type);
-        let has_chart = layers.iter().any(|layer| is_chart(&layer));
-        let unpacks = |layer: &Layer, needs_gzip: bool| {
+        let has_chart = layers.iter().any(Layer::is_chart);
+        let unpack = |layer: &Layer, needs_gzip: bool| {
             let bytes = self.registry.download(remote, layer)?;
-            Ok(is_archive(flate2::read::GzDecoder::new(&bytes[..])) || !needs_gzip && is_archive(&bytes[..]))
+            let plain = || archived_files(&bytes[..]).filter(|_| !needs_gzip);
+            Ok(archived_files(flate2::read::GzDecoder::new(&bytes[..])).or_else(plain))
         };
         let content: Vec<&Layer> =
             layers.iter().filter(|layer| !layer.media_type.contains("provenance")).collect();
@@ -152,10 +211,12 @@ impl Inspector {
             (Artifact::Chart, ..) => {
                 (!has_chart).then(|| format!("it is not a Helm chart (it holds {found})"))
             }
-            (Artifact::Bundle, Some(layer), _) if is_chart(&layer) => {
+            (Artifact::Bundle, Some(layer), _) if layer.is_chart() => {
                 Some("it is a Helm chart, not a bundle of manifests".into())
             }
-            (Artifact::Bundle, Some(layer), _) if unpacks(layer, true)? => None,
+            (Artifact::Bundle, Some(layer), _) if let Some(files) = unpack(layer, true)? => {
+                misplaced(release, &files)
+            }
             (Artifact::Bundle, ..) => Some(
                 "Flux unpacks one gzipped tar layer, and this has none (`flux push artifact` makes one)"
                     .into(),
@@ -165,7 +226,10 @@ impl Inspector {
                     "Argo CD does not accept the layer type {found} by default (`oras push` of a folder makes one that it does)"
                 ))
             }
-            (Artifact::Native, _, [layer]) if unpacks(layer, false)? => None,
+            (Artifact::Native, _, [layer]) if layer.is_chart() => None,
+            (Artifact::Native, _, [layer]) if let Some(files) = unpack(layer, false)? => {
+                misplaced(release, &files)
+            }
             (Artifact::Native, ..) => Some(
                 "Argo CD needs exactly one layer, a tar archive (`oras push` of a folder makes one)".into(),
             ),
@@ -173,6 +237,9 @@ impl Inspector {
     }
 
     fn render(&self, model: &Model, release: &Release, remote: Remote, layer: &Layer) -> Rendering {
+        if release.object.as_ref().is_some_and(|object| !object.spec()["postRenderers"].is_empty()) {
+            return Rendering::Skipped("its postRenderers change what the chart renders".into());
+        }
         let Some(values) =
             values(model, release).filter(|_| release.name.len() <= crate::kube::names::RELEASE_NAME_LENGTH)
         else {
@@ -184,6 +251,7 @@ impl Inspector {
             release: &release.name,
             namespace: release.namespace.as_deref().unwrap_or("default"),
             values: &values,
+            flags: helm_flags(release),
         };
         helm::render(&layer.digest, &install, || {
             self.registry.download(remote, layer).map_err(|miss| {
@@ -196,6 +264,8 @@ impl Inspector {
     pub fn default_values(&self, release: &Release) -> Option<Node> {
         let remote = self.remote(release).ok()?;
         let layers = self.registry.layers(remote, &Self::reference(remote, release).ok()?).ok()?;
-        helm::default_values(&self.registry.download(remote, layers.iter().find(is_chart)?).ok()?)
+        helm::default_values(
+            &self.registry.download(remote, layers.iter().find(|layer| layer.is_chart())?).ok()?,
+        )
     }
 }
