@@ -110,9 +110,29 @@ pub fn run(session: &Session, options: &Options) -> Result<Outcome> {
                 ));
             }
         };
+        if let Pinning::Exact(pinned) = release.pinning()
+            && options.version == "latest"
+            && !pinned.is_stable()
+            && version.precedence(&pinned).is_lt()
+        {
+            return Ok(Outcome {
+                title: format!("Nothing changed: {pinned} is above the highest stable version"),
+                notes: vec![format!("`scaffold bump {} {version}` goes back to that", options.workload)],
+                ..Outcome::default()
+            });
+        }
         let mut draft = Draft::new(&workspace.snapshot);
         repin(&mut draft, release, &if release.pin_is_tag { version.tag() } else { version.to_string() })?;
         draft.plan.notes.extend(remark(&release.pinning(), &version));
+        let file = model.snapshot.path_of(release.place());
+        let (folder, is_changed) = (file.parent(), !draft.plan.changes.is_empty());
+        if is_changed && file.name() == "Chart.yaml" && model.snapshot.exists(&folder.child("Chart.lock")) {
+            // Helm refuses to build dependencies from a lock that disagrees with Chart.yaml.
+            draft
+                .plan
+                .todo
+                .push(format!("bring Chart.lock up to date with `helm dependency update {folder}`"));
+        }
         let shares_pin = |other: &&Workload| {
             other.name != workload.name
                 && other.releases.iter().any(|id| model[*id].place() == release.place())

@@ -37,6 +37,12 @@ pub fn gather(session: &Session, keys: &mut [(SecretKey, ValueSource)], can_encr
         }
         values.extend(SecretValue::read(key, source)?.map(|value| (key.clone(), value)));
     }
+    if values.iter().map(|(_, value)| value.size()).sum::<u64>() > crate::limits::SECRET_BYTES {
+        return Err(Failure::unusable(
+            "together the values are larger than the 1 MiB that Kubernetes allows a Secret",
+            "put some in another Secret, with `scaffold secret WORKLOAD --name SECRET`",
+        ));
+    }
     Ok(values)
 }
 

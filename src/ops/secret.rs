@@ -123,6 +123,18 @@ fn fill(
             help,
         ));
     }
+    let asks_for_this_stub = session.prompter.is_none()
+        && keys.iter().all(|(key, source)| {
+            *source == ValueSource::Prompt && sops::values(&planned.stub).any(|(own, _)| own.text() == &**key)
+        });
+    if asks_for_this_stub {
+        let mut unchanged = Proposal::default();
+        unchanged
+            .plan
+            .todo
+            .push(format!("fill {} with --secret-env, --secret-file or --secret-random", planned.path));
+        return conclude(session, workspace, model, &unchanged);
+    }
     keys.extend(unnamed.into_iter().map(|key| (key, ValueSource::Prompt)));
     let values = seal::gather(session, &mut keys, true)?;
     if values.is_empty() {
@@ -151,6 +163,14 @@ fn fill(
             ""
         },
     )?;
+    if sops::is_ciphertext(secret.node["kind"].text())
+        || secret.node["metadata"].any_scalar(sops::is_ciphertext)
+    {
+        draft.plan.notes.push(format!(
+            "the stub's metadata was encrypted, so it is written anew: an Opaque Secret named {}, with no labels",
+            name_of(model, secret)
+        ));
+    }
     let plan = Sealing {
         session,
         snapshot: &workspace.snapshot,

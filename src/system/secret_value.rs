@@ -59,13 +59,17 @@ impl SecretValue {
             }
         };
         let value = Self(bytes.into());
-        match value.0.expose_secret().len() as u64 {
+        match value.size() {
             0 => Err(wrong("is empty", &format!("give it a value, or write a stub with --secret {key}"))),
             length if length > limits::SECRET_BYTES => {
                 Err(wrong("is larger than the 1 MiB that Kubernetes allows a Secret", "keep it elsewhere"))
             }
             _ => Ok(Some(value)),
         }
+    }
+
+    pub fn size(&self) -> u64 {
+        self.0.expose_secret().len() as u64
     }
 
     /// The field that carries it, and its text there. What YAML might not carry exactly goes under `data`.

@@ -32,6 +32,7 @@ fn write_json(
     let (open, close) = match node.type_of() {
         Type::Map => (b'{', b'}'),
         Type::List => (b'[', b']'),
+        Type::Null => return serde_json::to_writer(out, &()),
         Type::Bool => return serde_json::to_writer(out, &node.is_true()),
         _ => return serde_json::to_writer(out, node.text()),
     };

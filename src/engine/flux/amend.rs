@@ -5,6 +5,7 @@ use super::plan::overlay_beside;
 use super::{dependencies, manages_itself};
 use crate::engine::generate::{Job, Overlay, Route, Writer, add_values, as_written};
 use crate::failure::{Failure, Result};
+use crate::kube::kustomize::kustomization_in;
 use crate::model::{Form, Reconciler, Role, Shape, Workload};
 
 /// Flux's installer rewrites the root that it made, so that one is left to its owner.
@@ -16,7 +17,9 @@ pub fn ensure_decryption(job: &Job, writer: &mut Writer, owner: &Reconciler) -> 
     if owner.spec().get("decryption").is_some() {
         Ok(())
     } else if owner.role != Role::Declared || manages_itself(owner) {
-        writer.draft.plan.todo.push(by_hand);
+        if !writer.draft.plan.todo.contains(&by_hand) {
+            writer.draft.plan.todo.push(by_hand);
+        }
         Ok(())
     } else {
         writer.draft.edit_at(&owner.declaration.node, &by_hand, |editor, address| {
@@ -54,7 +57,20 @@ pub fn plan(job: &Job, writer: &mut Writer, workload: &Workload) -> Result<()> {
     }
     writer.add_parts(&overlay, release.map_or(&workload.name, |release| &release.name))?;
     if writer.add_secret(&overlay, overlay.route.clone())?.is_some() {
-        ensure_decryption(job, writer, owner)?;
+        // A base that several clusters share brings the Secret to each of them.
+        let file = object.filter(|_| workload.shape == Shape::Direct).map(|object| object.node.at.file);
+        let file = file.or_else(|| Some(kustomization_in(job.model.snapshot, &overlay.folder)?.id));
+        let applies_it = |other: &&Reconciler| {
+            other.id == owner.id
+                || other.is("Kustomization")
+                    && match file {
+                        Some(file) => other.reads(file),
+                        None => other.folders().any(|folder| *folder == overlay.folder),
+                    }
+        };
+        for applier in job.model.reconcilers.iter().filter(applies_it) {
+            ensure_decryption(job, writer, applier)?;
+        }
     }
     writer.flush()?;
     add_values(&mut writer.draft, release, &job.request.values, &["values"])?;
