@@ -1,1 +1,188 @@
+//! Secrets where `sops` is missing or fails, and what surrounds a written change.
 
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::process::Command;
+
+use crate::support::{CHART, Repo, Run};
+
+const VALUE: &str = "hunter2marker";
+const STUB: &str = "workloads/shop/shop-secret.yaml";
+const RULE: &str = "creation_rules:\n  - encrypted_regex: ^(data|stringData)$\n    age: age1example\n";
+
+/// The binary, with only git and the stand-ins on its PATH.
+pub fn without_tools(repo: &Repo, line: &str) -> Command {
+    let bin = repo.sandbox.join("bin");
+    std::fs::create_dir_all(&bin).unwrap();
+    let path = std::env::var_os("PATH").unwrap();
+    let git = std::env::split_paths(&path).map(|folder| folder.join("git")).find(|git| git.is_file());
+    if !bin.join("git").exists() {
+        symlink(git.unwrap(), bin.join("git")).unwrap();
+    }
+    let mut command = repo.command(line);
+    command.env("PATH", bin);
+    command
+}
+
+pub fn stand_in(repo: &Repo, program: &str, script: &str) {
+    repo.write(&format!("../bin/{program}"), format!("#!/bin/sh\n{script}\n"));
+    std::fs::set_permissions(repo.sandbox.join("bin").join(program), PermissionsExt::from_mode(0o755))
+        .unwrap();
+}
+
+fn run(repo: &Repo, line: &str) -> Run {
+    Run::of(without_tools(repo, line).env("TOKEN", VALUE).env("EMPTY", ""), b"").never_says(VALUE)
+}
+
+#[track_caller]
+fn refuses(repo: &Repo, line: &str, code: i32) -> Run {
+    let before = repo.tree();
+    let run = run(repo, line).exits(code);
+    assert!(before == repo.tree(), "`{line}` failed and still wrote");
+    run
+}
+
+#[test]
+fn a_value_given_as_an_argument_is_refused_and_not_repeated() {
+    let repo = Repo::started("argocd");
+    run(&repo, &format!("workload shop {CHART}")).ok();
+    for flag in ["--secret", "--secret-random", "--secret-env", "--secret-file"] {
+        for command in [format!("workload cart {CHART}"), "secret shop".into()] {
+            for format in ["human -v", "json", "markdown"] {
+                refuses(&repo, &format!("{command} {flag} TOKEN={VALUE} --format {format}"), 2).says("TOKEN");
+            }
+        }
+    }
+}
+
+#[test]
+fn values_need_both_a_rule_and_sops() {
+    for engine in ["argocd", "flux"] {
+        let repo = Repo::started(engine);
+        run(&repo, &format!("workload shop {CHART} --secret TOKEN")).ok();
+        let lines =
+            [format!("workload cart {CHART} --secret-env TOKEN"), "secret shop --secret-env TOKEN".into()];
+        for (rules, words) in [
+            (None, "no rule"),
+            (Some("creation_rules:\n  - {path_regex: ^elsewhere/, age: age1example}\n"), "no rule"),
+            (Some(RULE), "sops is not on PATH"),
+        ] {
+            rules.map(|rules| repo.write(".sops.yaml", rules));
+            lines.iter().for_each(|line| drop(refuses(&repo, line, 2).says(words)));
+        }
+    }
+}
+
+#[test]
+fn a_value_that_is_missing_empty_or_too_large_is_refused() {
+    let repo = Repo::started("argocd");
+    repo.write(".sops.yaml", RULE)
+        .write("../large", vec![b'x'; (1 << 20) + 1])
+        .write("../half", vec![b'x'; 600_000]);
+    for (flags, words) in [
+        ("--secret-env UNSET", "not in the environment"),
+        ("--secret-env EMPTY", "is empty"),
+        ("--secret-file A=../large", "1 MiB"),
+        ("--secret-file A=../half --secret-file B=../half", "1 MiB"),
+        ("--secret-file A=../absent", "cannot be read"),
+        ("--secret-file A=- --secret-file B=-", "only one value"),
+        ("--secret-env TOKEN --secret-random TOKEN", "two values"),
+    ] {
+        refuses(&repo, &format!("workload shop {CHART} {flags}"), 2).says(words);
+    }
+}
+
+#[test]
+fn what_a_broken_sops_prints_is_neither_shown_nor_written() {
+    for (script, code) in [(">&2; exit 1", 2), ("", 1)] {
+        let repo = Repo::started("argocd");
+        repo.write(".sops.yaml", RULE);
+        stand_in(&repo, "sops", &format!("read -r all; printf '%s\\n' \"$all\" {script}"));
+        refuses(&repo, &format!("workload shop {CHART} --secret-env TOKEN --fix-sops-rule -v"), code);
+    }
+}
+
+#[test]
+fn without_sops_a_stub_is_bare_and_fails_check_until_it_is_filled() {
+    for engine in ["argocd", "flux"] {
+        let repo = Repo::started(engine);
+        repo.write(".sops.yaml", RULE);
+        run(&repo, &format!("workload shop {CHART} --secret TOKEN --secret USER"))
+            .ok()
+            .says("scaffold secret shop");
+        assert!(
+            repo.read(STUB).ends_with("stringData:\n  TOKEN: \"\"\n  USER: \"\"\n"),
+            "{}",
+            repo.read(STUB)
+        );
+        repo.check().exits(1).finds(&["error secret-pending"]);
+        refuses(&repo, "secret shop --secret-env TOKEN", 2).says("--secret-env USER");
+    }
+}
+
+#[test]
+fn secret_says_what_it_lacks() {
+    let repo = Repo::started("argocd");
+    run(&repo, &format!("workload shop {CHART}")).ok();
+    refuses(&repo, "secret shop", 2).says("no stub");
+    refuses(&repo, "secret shpo --secret A", 2).says("shop");
+    run(&repo, "secret shop --secret A").ok();
+    run(&repo, "secret shop --secret A --format json").ok().changes(&[]);
+    run(&repo, "secret shop --name second --secret B").ok();
+    refuses(&repo, "secret shop --secret-random A", 2).says("several stubs").says("--name");
+}
+
+#[test]
+fn a_secret_in_a_shared_base_is_decrypted_on_every_cluster() {
+    let repo = Repo::empty();
+    for cluster in ["staging", "production"] {
+        repo.files(&format!(
+            "== clusters/{cluster}/apps.yaml
+apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata: {{name: apps, namespace: flux-system}}
+spec:\n  interval: 1h\n  prune: true\n  path: ./apps/{cluster}\n  sourceRef: {{kind: GitRepository, name: flux-system}}
+== apps/{cluster}/kustomization.yaml\nresources: [../base/shop]"
+        ));
+    }
+    repo.files(
+        "== apps/base/shop/kustomization.yaml\nresources:\n  - release.yaml
+== apps/base/shop/release.yaml
+apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata: {name: shop, namespace: default}
+spec: {interval: 1h, chartRef: {kind: OCIRepository, name: web}}",
+    );
+    run(&repo, "secret shop --secret TOKEN").ok();
+    for cluster in ["staging", "production"] {
+        assert!(repo.read(&format!("clusters/{cluster}/apps.yaml")).contains("provider: sops"), "{cluster}");
+    }
+}
+
+#[test]
+fn markdown_ticks_only_what_was_verified() {
+    let repo = Repo::started("argocd");
+    run(&repo, &format!("workload shop {CHART} --secret TOKEN --format markdown"))
+        .ok()
+        .says("## Add shop")
+        .says(&format!("- create `{STUB}`"))
+        .says("- [x] The chart version is pinned")
+        .says("- [ ] The chart version is published")
+        .says("- [ ] Secrets are encrypted")
+        .says("### Before merging");
+    run(&repo, "bump shop 2.0.0 --format markdown").ok().says("## Pin web of shop to 2.0.0").says("major");
+}
+
+#[test]
+fn hooks_run_only_on_request_and_only_on_the_written_files() {
+    let repo = Repo::started("argocd");
+    stand_in(&repo, "pre-commit", "echo \"$@\" >> ../calls");
+    run(&repo, &format!("workload shop {CHART}")).ok();
+    run(&repo, "bump shop 1.3.0 --run-hooks --dry-run").ok();
+    assert!(!repo.has("../calls"));
+    run(&repo, "bump shop 1.3.0 --run-hooks").ok().says("hooks pass");
+    assert_eq!(repo.read("../calls"), "run --files ./workloads/apps/shop-app.yaml\n");
+
+    stand_in(&repo, "pre-commit", "echo yamllint Failed; exit 1");
+    run(&repo, &format!("workload cart {CHART} --run-hooks"))
+        .ok()
+        .says("did not pass")
+        .says("yamllint Failed");
+    repo.remove("../bin/pre-commit");
+    run(&repo, "secret cart --secret A --run-hooks").ok().says("cannot run pre-commit");
+}
