@@ -183,8 +183,9 @@ pub fn workload<'a>(model: &'a Model, wanted: &str, root: Option<&str>) -> Resul
 pub fn only_workload<'a>(model: &'a Model, wanted: &str, root: Option<&str>) -> Result<&'a Workload> {
     let found = workload(model, wanted, root)?;
     let is_same = |a: &Workload, b: &Workload| {
-        a.path == b.path && model[a.owner].folders().eq(model[b.owner].folders())
-            || a.path == b.path && a.shape == crate::model::Shape::Direct
+        a.path == b.path
+            && (a.shape == crate::model::Shape::Direct
+                || model[a.owner].folders().eq(model[b.owner].folders()))
     };
     found
         .first()

@@ -41,7 +41,10 @@ impl Splicer<'_> {
     }
 
     pub fn is_flow(&self, node: &Node) -> bool {
+        // A list that is not indented starts where its first item does, which may be a flow collection itself.
+        let opens_itself = node.items().first().is_none_or(|first| first.at.start > node.at.start);
         !node.is_scalar()
+            && opens_itself
             && self.text.get(node.at.start as usize..).is_some_and(|rest| rest.starts_with(['[', '{']))
     }
 

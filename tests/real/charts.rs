@@ -141,6 +141,7 @@ fn the_selector_and_the_port_come_from_the_chart() {
         let service = shop.repo.read(SERVICE);
         assert!(service.contains("selector:\n    role: front\n    release: shop\n  ports"), "{service}");
         assert!(service.contains("targetPort: http\n"), "{service}");
+        shop.add("--version 1.0.0 --service 80").ok().changes(&[]);
     }
 }
 
@@ -151,6 +152,7 @@ fn a_tunnel_is_bound_to_the_charts_own_service() {
         shop.add(flags).exits(1).says("tunnel-subject");
         shop.add(&format!("{flags} --set service.enabled=true --set service.suffix=-web")).ok().finds(&[]);
         assert!(shop.repo.read("workloads/shop/tunnel-binding.yaml").contains("- name: shop-web\n"));
+        shop.add(&format!("{flags} --set service.enabled=true --set service.suffix=-web")).ok().changes(&[]);
     }
 }
 

@@ -97,15 +97,21 @@ pub fn propose<'p>(
     let Resolved { place, answers, .. } = &resolved;
     let mut request = resolved.request.clone();
     let plan_for = |request: &Request| plan(workspace, model, &resolved, request);
-    let mut planned = plan_for(&request)?;
-    let advice =
-        fit::to_chart(session, workspace, model, &planned.plan, &mut request, &mut inputs.given, &resolved)?;
+    // The files of a workload that exists are fitted already, so the unfitted plan may clash with them.
+    let unfitted = match plan_for(&request) {
+        Err(failure) if place.existing.is_none() => return Err(failure),
+        unfitted => unfitted,
+    };
+    let nothing = Plan::default();
+    let first = unfitted.as_ref().map_or(&nothing, |planned| &planned.plan);
+    let advice = fit::to_chart(session, workspace, model, first, &mut request, &mut inputs.given, &resolved)?;
+    let mut planned = if advice.is_some() { plan_for(&request)? } else { unfitted? };
     let mut values = seal::Values::new();
     if let (Some(stub), Some(secret)) = (&planned.secret, &mut request.secret) {
         values = seal::gather(session, &mut secret.keys, seal::has_rule(model.snapshot, stub))?;
         inputs.record_typed_secrets(&secret.keys);
     }
-    if advice.is_some() || !values.is_empty() {
+    if !values.is_empty() {
         planned = plan_for(&request)?;
     }
     if let Some(existing) = place.existing.filter(|_| {
