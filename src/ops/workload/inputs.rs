@@ -1,24 +1,23 @@
 //! From flags, files, defaults, neighbours and prompts to one typed request.
 
-use std::io::Read;
-use std::path::Path;
-
+use super::files::helm_values;
+use super::flags::{lacking, missing_flags, refuse_idle_flags};
 use super::interview;
 use super::placement::{self, Place};
-use crate::engine::{ENGINES, engine};
+use crate::engine::ENGINES;
 use crate::failure::{Failure, Result};
 use crate::kube::names::{Name, ObjectName, SecretKey};
 use crate::kube::scope::TUNNEL_GROUP;
 use crate::learn::{most, most_common};
 use crate::model::answers::Answers;
 use crate::model::request::{Package, Pin, Request, ValueSource};
-use crate::model::{Chart, ChartRepo, Model, Workload, set_value};
+use crate::model::{Chart, ChartRepo, Model, Workload};
 use crate::ops::session::Session;
 use crate::ops::versions;
 use crate::ops::workspace::Workspace;
 use crate::system::registry::Remote;
 use crate::template::Template;
-use crate::yaml::{self, Encoding, FileId, Node};
+use crate::yaml::Node;
 
 pub struct Inputs {
     pub name: Name,
@@ -56,86 +55,6 @@ impl Inputs {
     }
 }
 
-fn parse_yaml(text: &str, origin: &str) -> Result<Node> {
-    let located = |at: yaml::Place, message: &str, help| {
-        Failure::unusable(format!("{origin}:{}: {message}", yaml::line_and_column(text, at.start).0), help)
-    };
-    match &yaml::parse(text, FileId::NONE)
-        .into_result()
-        .map_err(|error| located(error.at, &error.message, error.help))?[..]
-    {
-        [] => Ok(Node::NULL),
-        [only] if only.is_map() => Ok(only.clone()),
-        [.., last] => Err(located(
-            last.at,
-            "this is not one map of keys and values",
-            "write `key: value` lines, in one document",
-        )),
-    }
-}
-
-fn read_text(path: &str) -> Result<String> {
-    let mut bytes = Vec::new();
-    let read = match path {
-        "-" => std::io::stdin().take(crate::limits::FILE_BYTES).read_to_end(&mut bytes).map(|_| bytes),
-        _ => crate::repo::read_limited(Path::new(path), crate::limits::FILE_BYTES),
-    };
-    let bytes = read.map_err(|error| Failure::io(format_args!("read {path}"), &error))?;
-    Ok(Encoding::decode(bytes)
-        .map_err(|why| Failure::unusable(why, "it must be YAML or JSON").within(path))?
-        .0)
-}
-
-pub fn read_answers_file(path: &str) -> Result<Answers> {
-    let text = read_text(path)?;
-    let mut answers = Answers::from_node(&parse_yaml(&text, path)?, |node| {
-        format!("{path}:{}: ", yaml::line_and_column(&text, node.at.start).0)
-    })?;
-    let files = answers.all("values").to_vec();
-    answers.remove("values");
-    for file in files {
-        let beside = Path::new(path).with_file_name(&file);
-        answers.push("values", if beside.is_file() { beside.display().to_string() } else { file });
-    }
-    Ok(answers)
-}
-
-pub fn missing_flags(flags: &[String]) -> Failure {
-    Failure::unusable(
-        format!("missing {}", flags.join(", ")),
-        "give them as flags or in --answers FILE, or run in a terminal to be asked",
-    )
-}
-
-/// A default's file is sought where the default is written, and nowhere else.
-fn helm_values(
-    workspace: &Workspace,
-    template: &Template,
-    given: &Answers,
-    answers: &Answers,
-) -> Result<Node> {
-    let mut values = Node::NULL;
-    for path in answers.all("values") {
-        let in_repository = || Some(workspace.snapshot.file_at(&crate::repo::RepoPath::parse(path)?)?.text());
-        let by_default =
-            if template.defaults().has("values") { template.file(path) } else { in_repository() };
-        let missing = || {
-            Failure::unusable(
-                format!("the default values file {path} does not exist"),
-                "a template's is relative to its folder, and the config's to the repository",
-            )
-        };
-        let text =
-            if given.has("values") { read_text(path)? } else { by_default.ok_or_else(missing)?.to_owned() };
-        let layer = parse_yaml(&text, path)?;
-        if layer.is_map() {
-            values.merge(&layer);
-        }
-    }
-    answers.pairs("set")?.into_iter().try_for_each(|(path, value)| set_value(&mut values, path, value))?;
-    Ok(values)
-}
-
 /// What the neighbours supply when nothing else does.
 fn from_neighbours(model: &Model, place: &Place, name: &str) -> Answers {
     let mut learned = Answers::default();
@@ -168,71 +87,6 @@ fn from_neighbours(model: &Model, place: &Place, name: &str) -> Answers {
     learned
 }
 
-/// Flags that would otherwise be ignored in silence.
-fn refuse_idle_flags(model: &Model, given: &Answers, answers: &Answers, place: &Place) -> Result<()> {
-    let kind = place.root.reconciler.engine;
-    if let Some(flag) = ENGINES
-        .iter()
-        .filter(|other| other.kind() != kind)
-        .flat_map(|other| other.own_flags())
-        .find(|flag| given.has(flag))
-    {
-        let help = format!(
-            "this root is for {}, which takes --{}",
-            kind.as_str(),
-            engine(kind).own_flags().join(", --")
-        );
-        return Err(Failure::unusable(format!("--{flag} means nothing to this engine"), help));
-    }
-    let needs = [
-        ("storage-class", "pvc"),
-        ("selector", "service"),
-        ("tunnel-service", "tunnel"),
-        ("tunnel-ref", "tunnel"),
-        ("age", "init"),
-        ("values", "chart"),
-        ("set", "chart"),
-    ];
-    if let Some((flag, needed)) = needs.iter().find(|(flag, needed)| {
-        given.has(flag) && !answers.has(needed) && (*needed != "chart" || answers.has("bundle"))
-    }) {
-        return Err(Failure::unusable(
-            format!("--{flag} needs --{needed}"),
-            format!("add --{needed}, or leave out --{flag}"),
-        ));
-    }
-    let Some(existing) = place.existing.filter(|_| answers.is_on("amend")) else { return Ok(()) };
-    // The command that added the workload may be repeated with --amend and one more part.
-    let release = model.first_release(existing);
-    let is_other_version = given.one("version").is_some_and(|version| {
-        release.is_none_or(|release| release.pin().text().replace('_', "+") != version)
-    });
-    let is_other_chart = given
-        .one("chart")
-        .is_some_and(|chart| release.is_none_or(|release| !chart.ends_with(&release.chart_name)));
-    if is_other_version || is_other_chart {
-        let help =
-            format!("leave out --chart and --version; `scaffold bump {}` changes the version", existing.name);
-        return Err(Failure::refused(
-            format!("--amend only adds, and {} has another chart or version", existing.name),
-            help,
-        ));
-    }
-    let is_other_namespace =
-        given.one("namespace").is_some_and(|namespace| Some(namespace) != existing.namespace.as_deref());
-    match ["unpublished", "wave", "project", "wait", "no-wait", "bundle"]
-        .into_iter()
-        .find(|flag| given.has(flag))
-        .or(is_other_namespace.then_some("namespace"))
-    {
-        Some(flag) => Err(Failure::refused(
-            format!("--amend only adds, and --{flag} would change {}", existing.name),
-            format!("edit {} yourself", existing.path),
-        )),
-        None => Ok(()),
-    }
-}
-
 pub fn chart_of(answers: &Answers) -> Result<Option<Chart>> {
     let repo = answers.one("chart-repo").map(ChartRepo::parse).transpose()?;
     let chart = answers
@@ -258,22 +112,6 @@ fn package(session: &Session, answers: &Answers) -> Result<Option<Package>> {
         .transpose()?
         .map_or(Pin::Unpublished, Pin::Exact);
     Ok(Some(Package { chart, pin, is_bundle: answers.has("bundle"), plain_http }))
-}
-
-fn lacking(answers: &Answers) -> Vec<String> {
-    let is_new = !answers.is_on("amend");
-    let wants = [
-        ("--chart", is_new && !answers.has("chart") && !answers.has("bundle")),
-        (
-            "--chart-repo",
-            is_new
-                && answers.one("chart").is_some_and(|chart| !Chart::is_qualified(chart))
-                && !answers.has("chart-repo"),
-        ),
-        ("--version (or --unpublished)", is_new && !answers.has("version") && !answers.has("unpublished")),
-        ("--tunnel-ref", answers.has("tunnel") && !answers.has("tunnel-ref")),
-    ];
-    wants.into_iter().filter(|(_, is_missing)| *is_missing).map(|(flag, _)| flag.to_owned()).collect()
 }
 
 pub fn resolve<'m>(

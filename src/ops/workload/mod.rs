@@ -1,11 +1,14 @@
 //! `scaffold workload`.
 
+mod files;
 mod fit;
+mod flags;
 mod inputs;
 mod interview;
 mod placement;
 
-pub use inputs::{Inputs, read_answers_file};
+pub use files::read_answers_file;
+pub use inputs::Inputs;
 pub use interview::ask_secret_keys;
 
 use self::inputs::Resolved;
@@ -80,7 +83,7 @@ pub fn propose<'p>(
         let others = ["chart", "version"].into_iter().filter(|key| {
             !inputs.given.has(key) && !inputs.given.has("unpublished") && !inputs.given.has("bundle")
         });
-        return Err(inputs::missing_flags(
+        return Err(flags::missing_flags(
             &others.chain(["git-url"]).map(|key| format!("--{key}")).collect::<Vec<_>>(),
         ));
     }

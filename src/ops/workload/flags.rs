@@ -1,0 +1,95 @@
+//! Flags that are missing, and flags that would have no effect.
+
+use super::placement::Place;
+use crate::engine::{ENGINES, engine};
+use crate::failure::{Failure, Result};
+use crate::model::answers::Answers;
+use crate::model::{Chart, Model};
+
+pub fn missing_flags(flags: &[String]) -> Failure {
+    Failure::unusable(
+        format!("missing {}", flags.join(", ")),
+        "give them as flags or in --answers FILE, or run in a terminal to be asked",
+    )
+}
+
+pub fn lacking(answers: &Answers) -> Vec<String> {
+    let is_new = !answers.is_on("amend");
+    let wants = [
+        ("--chart", is_new && !answers.has("chart") && !answers.has("bundle")),
+        (
+            "--chart-repo",
+            is_new
+                && answers.one("chart").is_some_and(|chart| !Chart::is_qualified(chart))
+                && !answers.has("chart-repo"),
+        ),
+        ("--version (or --unpublished)", is_new && !answers.has("version") && !answers.has("unpublished")),
+        ("--tunnel-ref", answers.has("tunnel") && !answers.has("tunnel-ref")),
+    ];
+    wants.into_iter().filter(|(_, is_missing)| *is_missing).map(|(flag, _)| flag.to_owned()).collect()
+}
+
+/// Flags that would otherwise be ignored in silence.
+pub fn refuse_idle_flags(model: &Model, given: &Answers, answers: &Answers, place: &Place) -> Result<()> {
+    let kind = place.root.reconciler.engine;
+    if let Some(flag) = ENGINES
+        .iter()
+        .filter(|other| other.kind() != kind)
+        .flat_map(|other| other.own_flags())
+        .find(|flag| given.has(flag))
+    {
+        let help = format!(
+            "this root is for {}, which takes --{}",
+            kind.as_str(),
+            engine(kind).own_flags().join(", --")
+        );
+        return Err(Failure::unusable(format!("--{flag} means nothing to this engine"), help));
+    }
+    let needs = [
+        ("storage-class", "pvc"),
+        ("selector", "service"),
+        ("tunnel-service", "tunnel"),
+        ("tunnel-ref", "tunnel"),
+        ("age", "init"),
+        ("values", "chart"),
+        ("set", "chart"),
+    ];
+    if let Some((flag, needed)) = needs.iter().find(|(flag, needed)| {
+        given.has(flag) && !answers.has(needed) && (*needed != "chart" || answers.has("bundle"))
+    }) {
+        return Err(Failure::unusable(
+            format!("--{flag} needs --{needed}"),
+            format!("add --{needed}, or leave out --{flag}"),
+        ));
+    }
+    let Some(existing) = place.existing.filter(|_| answers.is_on("amend")) else { return Ok(()) };
+    // The command that added the workload may be repeated with --amend and one more part.
+    let release = model.first_release(existing);
+    let is_other_version = given.one("version").is_some_and(|version| {
+        release.is_none_or(|release| release.pin().text().replace('_', "+") != version)
+    });
+    let is_other_chart = given
+        .one("chart")
+        .is_some_and(|chart| release.is_none_or(|release| !chart.ends_with(&release.chart_name)));
+    if is_other_version || is_other_chart {
+        let help =
+            format!("leave out --chart and --version; `scaffold bump {}` changes the version", existing.name);
+        return Err(Failure::refused(
+            format!("--amend only adds, and {} has another chart or version", existing.name),
+            help,
+        ));
+    }
+    let is_other_namespace =
+        given.one("namespace").is_some_and(|namespace| Some(namespace) != existing.namespace.as_deref());
+    match ["unpublished", "wave", "project", "wait", "no-wait", "bundle"]
+        .into_iter()
+        .find(|flag| given.has(flag))
+        .or(is_other_namespace.then_some("namespace"))
+    {
+        Some(flag) => Err(Failure::refused(
+            format!("--amend only adds, and --{flag} would change {}", existing.name),
+            format!("edit {} yourself", existing.path),
+        )),
+        None => Ok(()),
+    }
+}
