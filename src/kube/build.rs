@@ -12,7 +12,7 @@ pub enum Fault {
     /// A file outside its kustomization's folder, which only some settings allow.
     OutOfBounds,
     Invalid,
-    /// A kustomization with no content, which Flux tolerates and kustomize does not.
+    /// A kustomization with no content, which Flux tolerates at the top of a build and kustomize never does.
     Empty,
     Duplicate,
     Wiring,
@@ -112,7 +112,10 @@ impl Build {
             |object: &Object| entry.iter().fold(object.clone(), |object, entry| object.listed_by(entry));
         self.objects.extend(other.objects.iter().map(listed));
         self.charts.extend_from_slice(&other.charts);
-        self.problems.extend_from_slice(&other.problems);
+        self.problems.extend(other.problems.iter().map(|problem| Problem {
+            fault: if problem.fault == Fault::Empty { Fault::Invalid } else { problem.fault },
+            ..problem.clone()
+        }));
         self.gaps.extend_from_slice(&other.gaps);
         self.files.extend_from_slice(&other.files);
     }

@@ -14,9 +14,9 @@ pub enum Piece<'a> {
     Malformed(&'a str),
 }
 
-/// The default that a modifier gives, if it gives one.
+/// The default that a modifier gives, if it gives one. Unlike a shell, Flux reads `:+` and `:?` as defaults.
 pub fn default_of(modifier: &str) -> Option<&str> {
-    [":=", ":-", "=", "-"].iter().find_map(|operator| modifier.strip_prefix(operator))
+    [":=", ":-", ":+", ":?", "="].iter().find_map(|operator| modifier.strip_prefix(operator))
 }
 
 /// Whether a value still depends on a variable or a template parameter that could not be read.
@@ -47,7 +47,7 @@ pub fn pieces(mut text: &str) -> Vec<Piece<'_>> {
         let name_length = inside.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(inside.len());
         let (name, modifier) = inside.split_at(name_length);
         let understood = !name.is_empty()
-            && (modifier.is_empty() || modifier.starts_with([':', '=', '-', '#', '%', '/', '^', ',']));
+            && (modifier.is_empty() || modifier.starts_with([':', '=', '#', '%', '/', '^', ',']));
         pieces.push(if understood {
             Piece::Variable { name, modifier, written }
         } else {

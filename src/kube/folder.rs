@@ -92,7 +92,17 @@ impl Builder<'_> {
                 if child.is_yaml() && !ignored(child) {
                     super::kustomize::read_manifests(file, None, Origin::Manifest, build);
                 }
-            } else if kustomization_in(self.snapshot, child).is_some_and(|file| !ignored(&file.path)) {
+            } else if let Some(list) =
+                kustomization_in(self.snapshot, child).filter(|file| !ignored(&file.path))
+            {
+                let kind = &list.document()["kind"];
+                if kind.text() == "Component" {
+                    let message =
+                        format!("Flux's scan takes the Component {child} for a resource, and fails");
+                    build.report(Fault::Invalid, kind.at, message, "move it out of the scanned folder");
+                    build.files.push(list.id);
+                    continue;
+                }
                 build.include(&self.kustomize(child), None);
             } else {
                 self.scan_into(child, ignores, build);

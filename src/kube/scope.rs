@@ -48,8 +48,6 @@ pub fn kustomize_knows_as_cluster_scoped(group: &str, kind: &str) -> bool {
             | "CertificateSigningRequest"
             | "MutatingWebhookConfiguration"
             | "ValidatingWebhookConfiguration"
-            | "FlowSchema"
-            | "PriorityLevelConfiguration"
     ) && is_built_in_group(group)
 }
 
@@ -59,7 +57,7 @@ pub fn scope_of(group: &str, kind: &str) -> Scope {
             kind,
             "DeviceClass" | "ResourceSlice" | "VolumeAttributesClass" | "ServiceCIDR" | "IPAddress"
         )
-        || kind == "ClusterTrustBundle";
+        || matches!(kind, "ClusterTrustBundle" | "FlowSchema" | "PriorityLevelConfiguration");
     if kustomize_knows_as_cluster_scoped(group, kind) || newer_built_in && is_built_in_group(group) {
         return Scope::Cluster;
     }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::Layer;
+use crate::kube::build::Fault;
 use crate::kube::object::{Object, Origin};
 use crate::yaml::Node;
 
@@ -52,19 +53,50 @@ impl Layer<'_, '_> {
         let wants_hash = !options.iter().any(|options| options["disableNameSuffixHash"].is_true());
         let object = Object::new(node, Origin::Generated { wants_hash });
 
-        let behavior = generator["behavior"].text();
-        let same = |old: &&mut Object| old.kind() == kind && old.answers_to(object.name());
-        match self.build.objects.iter_mut().find(same).filter(|_| matches!(behavior, "merge" | "replace")) {
-            Some(old) => {
-                let mut values = if behavior == "merge" { old.node[field].clone() } else { Node::NULL };
+        let behavior = &generator["behavior"];
+        let overrides = matches!(behavior.text(), "merge" | "replace");
+        match self.overridden_by(&object, overrides) {
+            Some(index) if overrides => {
+                let old = &mut self.build.objects[index];
+                let mut values =
+                    if behavior.text() == "merge" { old.node[field].clone() } else { Node::NULL };
                 values.merge(&object.node[field]);
                 old.node.set(&[field], values);
                 if !wants_hash && old.origin != Origin::Manifest {
                     old.origin = object.origin;
                 }
+                return;
             }
-            None => self.build.objects.push(object),
+            Some(_) => {
+                let message = format!("{} is in this build twice", object.id());
+                let help = "set `behavior` to merge or replace, or rename one of the two";
+                return self.build.report(Fault::Duplicate, object.place(), message, help);
+            }
+            None if overrides && self.build.is_whole() && self.sees_every_object() => {
+                let message = format!("there is no {} to {}", object.id(), behavior.text());
+                self.build.report(
+                    Fault::Missing,
+                    behavior.at,
+                    message,
+                    "correct the name, or remove `behavior`",
+                );
+            }
+            None => {}
         }
+        self.build.objects.push(object);
+    }
+
+    /// The object that has, or once had, a generated one's identity. `loosely` settles for its kind and name.
+    pub(super) fn overridden_by(&self, new: &Object, loosely: bool) -> Option<usize> {
+        fn effective(namespace: &str) -> &str {
+            if namespace.is_empty() { "default" } else { namespace }
+        }
+        let id = new.id();
+        let is_named = |old: &Object| old.is(id.group, id.kind) && old.answers_to(id.name);
+        let is_same = |(name, namespace)| name == id.name && effective(namespace) == effective(id.namespace);
+        let objects = || self.build.objects.iter();
+        let exact = objects().position(|old| is_named(old) && old.identities().any(is_same));
+        exact.or_else(|| objects().position(|old| loosely && is_named(old)))
     }
 
     fn generator_values(&mut self, generator: &Node) -> Vec<(String, Node)> {
@@ -82,15 +114,33 @@ impl Layer<'_, '_> {
             }
         }
         for entry in generator["literals"].items() {
-            let (key, value) = entry.text().split_once('=').unwrap_or_default();
-            add(key, unquoted(value), entry);
+            match entry.text().split_once('=') {
+                Some((key, value)) => add(key, unquoted(value), entry),
+                None => {
+                    self.build.report(Fault::Invalid, entry.at, "this literal has no `=`", "write KEY=value")
+                }
+            }
         }
         for entry in generator["files"].items() {
             let (key, path) = file_source(entry.text());
             if let Some(file) = self.locate_file(entry, path) {
-                add(key, file.read().map_or("(binary)", |(text, _)| text), entry);
+                // Binary content stands in as its digest, so that different files still give different names.
+                let content = String::from_utf8(file.bytes().unwrap_or_default());
+                add(key, &content.unwrap_or_else(|binary| crate::text::sha256(binary.as_bytes())), entry);
             }
         }
+        // Neither message repeats the entry, which may be a secret.
+        let mut seen = foldhash::HashSet::default();
+        for (_, value) in values.iter().filter(|(key, _)| !seen.insert(key.as_str())) {
+            let message = format!("the generator of {} gets a key twice", generator["name"].text());
+            self.build.report(
+                Fault::Invalid,
+                value.at,
+                message,
+                "keep one, or name a file's key with KEY=path",
+            );
+        }
+        drop(seen);
         values
     }
 }

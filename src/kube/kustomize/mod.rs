@@ -19,6 +19,7 @@ pub use references::{KUSTOMIZATION_NAMES, is_kustomization, kustomization_in, se
 
 use super::build::{Build, Fault, Problem};
 use super::object::{Object, Origin};
+use super::scope::kustomize_knows_as_cluster_scoped;
 use crate::limits;
 use crate::repo::{Entry, File, RepoPath, Snapshot};
 use crate::yaml::Node;
@@ -149,7 +150,9 @@ impl Layer<'_, '_> {
             self.run_transformer_plugins(entry);
         }
         self.check_other_references();
-        if ["namespace", "components", "patches"].iter().any(|key| !settings[*key].is_empty()) {
+        let renaming =
+            ["namespace", "components", "patches", "patchesJson6902", "replacements", "transformers"];
+        if renaming.iter().any(|key| !settings[*key].is_empty()) {
             reject_duplicates(self.build);
         }
     }
@@ -261,8 +264,9 @@ fn reject_duplicates(build: &mut Build) {
     let mut first_seen = HashMap::default();
     let mut repeats = Vec::new();
     for (index, object) in build.objects.iter().enumerate() {
-        let key =
-            (object.api_version(), object.kind(), object.namespace().unwrap_or("default"), object.name());
+        let namespace =
+            object.namespace().filter(|_| !kustomize_knows_as_cluster_scoped(object.group(), object.kind()));
+        let key = (object.api_version(), object.kind(), namespace.unwrap_or("default"), object.name());
         let first = *first_seen.entry(key).or_insert(index);
         if first != index {
             let earlier = &build.objects[first];

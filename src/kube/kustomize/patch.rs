@@ -20,7 +20,16 @@ impl Layer<'_, '_> {
 
     pub(super) fn apply_json_patches(&mut self) {
         let settings = self.settings;
-        settings["patchesJson6902"].items().iter().for_each(|entry| self.apply_patch(entry));
+        for entry in settings["patchesJson6902"].items() {
+            // Unlike `patches`, these leave no trace of the name that an object had.
+            let known: Vec<usize> = self.build.objects.iter().map(|object| object.former.len()).collect();
+            self.apply_patch(entry);
+            self.build
+                .objects
+                .iter_mut()
+                .zip(known)
+                .for_each(|(object, known)| object.former.truncate(known));
+        }
     }
 
     pub(super) fn apply_patch(&mut self, entry: &Node) {
@@ -29,6 +38,18 @@ impl Layer<'_, '_> {
             Some(inline) => self.read_embedded(inline),
             None => self.read(&entry["path"]),
         };
+        let is_json = |text: &str| serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok();
+        if let Some(inline) =
+            inline.filter(|inline| inline.text().starts_with('[') && !is_json(inline.text()))
+        {
+            let message = "kustomize reads a patch that starts with `[` as JSON, and this one is not JSON";
+            self.build.report(
+                Fault::Invalid,
+                inline.at,
+                message,
+                "write a block list, or quote keys and strings",
+            );
+        }
         for patch in &patches {
             if entry["target"].is_map() {
                 let target = Target::new(&entry["target"]);
@@ -64,7 +85,7 @@ impl Layer<'_, '_> {
         }
     }
 
-    fn sees_every_object(&self) -> bool {
+    pub(super) fn sees_every_object(&self) -> bool {
         self.build.charts.is_empty()
             && self.settings["helmCharts"].is_empty()
             && self.settings["helmChartInflationGenerator"].is_empty()

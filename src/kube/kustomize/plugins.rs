@@ -2,7 +2,7 @@
 
 use super::references::is_embedded;
 use super::{Layer, file_source, read_manifests};
-use crate::kube::build::{Fault, Gap};
+use crate::kube::build::{Build, Fault, Gap};
 use crate::kube::object::{Object, Origin};
 use crate::kube::sops;
 use crate::repo::{Entry, RepoPath};
@@ -74,7 +74,10 @@ impl Layer<'_, '_> {
         }
         for listed in config["files"].items() {
             if let Some(file) = self.ksops_file(listed, listed.text()) {
-                read_manifests(file, Some(entry), Origin::Ksops, self.build);
+                let mut decrypted = Build::default();
+                read_manifests(file, Some(entry), Origin::Ksops, &mut decrypted);
+                decrypted.objects.iter().for_each(|object| self.make_way_for(object));
+                self.build.include(&decrypted, None);
             }
         }
         for source in config["secretFrom"].items() {
@@ -93,9 +96,18 @@ impl Layer<'_, '_> {
                 }
             }
             secret.set(&["stringData"], readable);
-            self.build
-                .objects
-                .push(Object::new(secret.placed(source.at), Origin::Generated { wants_hash: false }));
+            let secret = Object::new(secret.placed(source.at), Origin::Generated { wants_hash: false });
+            self.make_way_for(&secret);
+            self.build.objects.push(secret);
+        }
+    }
+
+    /// A plugin's output can ask to take the place of an object from a base.
+    fn make_way_for(&mut self, generated: &Object) {
+        if matches!(generated.annotation("kustomize.config.k8s.io/behavior"), "merge" | "replace")
+            && let Some(index) = self.overridden_by(generated, true)
+        {
+            self.build.objects.remove(index);
         }
     }
 

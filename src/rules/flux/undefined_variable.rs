@@ -1,5 +1,6 @@
 use crate::engine::flux::Variables;
 use crate::kube::envsubst::{Piece, default_of, pieces};
+use crate::limits;
 use crate::model::Model;
 use crate::model::Severity;
 use crate::rules::support::flux_kustomizations;
@@ -45,26 +46,51 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
         let Some(variables) = Variables::of(&owner.declaration, find) else { continue };
         for object in &owner.before_substitution {
             object.node.each_scalar(&mut |scalar| {
-                for piece in pieces(scalar.text()) {
-                    match piece {
-                        Piece::Variable { name, modifier, written } if default_of(modifier).is_none() && !variables.defines(name) => {
-                            if let Some(source) = variables.unreadable.first() {
-                                verdict.skip(format!("variables of {owner}"), format!("{source} is not readable in git"));
-                                continue;
-                            }
-                            let otherwise = format!("define it under `postBuild` of {owner}, or write $${{{name}}} to keep it as text");
-                            let message = format!("${{{name}}} in {} {} has no value", object.kind(), object.name());
+                for (name, written) in unfilled(scalar.text(), &variables) {
+                    let (at, kind) = (place_of(model, scalar, written), object.kind());
+                    match (name, variables.unreadable.first()) {
+                        (None, _) => {
+                            let message = format!("Flux cannot parse a `${{…}}` in {kind} {}", object.name());
+                            verdict.report(at, message, "write `$${` to keep it as text");
+                        }
+                        (_, Some(source)) => {
+                            verdict.skip(format!("variables of {owner}"), format!("{source} is not readable in git"))
+                        }
+                        (Some(name), None) => {
+                            let message = format!("${{{name}}} in {kind} {} has no value", object.name());
+                            let otherwise = format!(
+                                "define it under `postBuild` of {owner}, or write $${{{name}}} to keep it as text"
+                            );
                             let help = crate::text::suggest(name, variables.names(), &otherwise);
-                            verdict.report(place_of(model, scalar, written), message, help).related(owner.spec().key_place("postBuild"));
+                            verdict.report(at, message, help).related(owner.spec().key_place("postBuild"));
                         }
-                        Piece::Malformed(written) => {
-                            let message = format!("Flux cannot parse a `${{…}}` in {} {}", object.kind(), object.name());
-                            verdict.report(place_of(model, scalar, written), message, "write `$${` to keep it as text");
-                        }
-                        _ => {}
                     }
                 }
             });
         }
     }
+}
+
+/// The name and the text of each expression that gets no value; a malformed one has no name.
+fn unfilled<'a>(text: &'a str, variables: &Variables) -> Vec<(Option<&'a str>, &'a str)> {
+    let mut found = Vec::new();
+    // A default may hold further expressions.
+    let mut texts = vec![(text, 0)];
+    while let Some((text, depth)) = texts.pop() {
+        for piece in pieces(text) {
+            match piece {
+                Piece::Variable { name, modifier, written } if !variables.defines(name) => {
+                    match default_of(modifier) {
+                        Some(default) => {
+                            texts.extend((depth < limits::YAML_DEPTH).then_some((default, depth + 1)))
+                        }
+                        None => found.push((Some(name), written)),
+                    }
+                }
+                Piece::Malformed(written) => found.push((None, written)),
+                _ => {}
+            }
+        }
+    }
+    found
 }
