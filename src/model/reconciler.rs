@@ -81,11 +81,20 @@ pub struct Source {
     pub build: Arc<Build>,
     /// A plugin stands between these files and the cluster.
     pub rewritten: bool,
+    /// The cluster gets these files from a tag, a commit or another branch, so a merge does not change them.
+    pub at_other_revision: bool,
 }
 
 impl Source {
     pub fn new(spec: &Node, folder: Option<RepoPath>, form: Form, build: impl Into<Arc<Build>>) -> Self {
-        Self { spec: spec.clone(), folder, form, build: build.into(), rewritten: false }
+        Self {
+            spec: spec.clone(),
+            folder,
+            form,
+            build: build.into(),
+            rewritten: false,
+            at_other_revision: false,
+        }
     }
 
     pub fn external(spec: &Node, build: Build) -> Self {

@@ -13,13 +13,21 @@ fn reason<'a>(line: &'a str, rule: &str) -> Option<&'a str> {
     })
 }
 
+/// A comment beside a value is about that value, and not about the next line.
+fn has_value(line: &str) -> bool {
+    let code = line.split('#').next().unwrap_or_default().trim();
+    !code.is_empty() && !code.ends_with([':', '-'])
+}
+
 /// A waiver with no reason waives nothing, and the finding then says so.
 pub fn waives(snapshot: &Snapshot, finding: &mut Finding) -> bool {
     let text = snapshot.file(finding.at.file).map_or("", |file| file.text());
     let offset = text.floor_char_boundary(finding.at.start as usize);
     let line_end = text[offset..].find('\n').map_or(text.len(), |length| offset + length);
+    let mut lines = text[..line_end].rsplit('\n');
+    let (own, above) = (lines.next(), lines.next().filter(|line| !has_value(line)));
     let reasons: Vec<&str> =
-        text[..line_end].rsplit('\n').take(2).filter_map(|line| reason(line, finding.rule)).collect();
+        own.into_iter().chain(above).filter_map(|line| reason(line, finding.rule)).collect();
     if !reasons.is_empty() {
         finding.help =
             format!("the waiver needs a reason: `# scaffold: allow {} -- why this is right`", finding.rule);

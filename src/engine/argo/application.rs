@@ -109,7 +109,8 @@ fn read_folder(spec: &Node, folder: RepoPath, reading: Reading) -> Source {
             (Form::Directory(filter), build.into())
         }
     };
-    Source { rewritten, ..Source::new(spec, Some(folder), form, build) }
+    let at_other_revision = whose(spec, reading) == Whose::OtherRevision;
+    Source { rewritten, at_other_revision, ..Source::new(spec, Some(folder), form, build) }
 }
 
 /// Templates that hold no template action are manifests as they stand.

@@ -12,7 +12,7 @@ use crate::engine::reading::Reading;
 use crate::engine::{ENGINES, engine, engine_declaring};
 use crate::kube::kustomize::kustomization_in;
 use crate::kube::{Build, Object, Origin, Problem, envsubst};
-use crate::model::{ClusterId, EngineKind, Form, Model, Reconciler, Role, Source};
+use crate::model::{ClusterId, EngineKind, Form, Model, Reconciler, Role, Source, holds_placeholder};
 use crate::repo::RepoPath;
 use crate::yaml::{FileId, Node};
 
@@ -48,7 +48,9 @@ pub fn declarations(model: &Model) -> Vec<(EngineKind, Role, Object)> {
     for engine in ENGINES {
         let written = engine.reconciler_kinds().iter().flat_map(|kind| model.written(kind));
         let whole = written.filter(|object| {
-            engine.declares(object) && engine.stands_alone(object) && !envsubst::is_unresolved(object.name())
+            // A blank to copy from is judged only if something lists it.
+            let is_blank = envsubst::is_unresolved(object.name()) || holds_placeholder(object.name());
+            engine.declares(object) && engine.stands_alone(object) && !is_blank
         });
         found.extend(whole.map(|object| (engine.kind(), Role::Declared, object.clone())));
         found.extend(

@@ -42,6 +42,8 @@ pub fn expand(mut reconciler: Reconciler, reading: Reading) -> Reconciler {
     let spec = declaration.spec();
     reconciler.prunes = spec["prune"].is_true();
     reconciler.cascades = match spec["deletionPolicy"].text() {
+        // Flux lets go of a suspended Kustomization without deleting anything.
+        _ if spec["suspend"].is_true() => false,
         "Delete" | "WaitForTermination" => true,
         "Orphan" => false,
         _ => reconciler.prunes,
@@ -125,7 +127,9 @@ fn read_source(kustomization: &Object, home: &ClusterId, reading: Reading) -> So
     } else {
         Form::Scan
     };
-    Source::new(spec, Some(folder), form, build)
+    let at_other_revision =
+        kind == "GitRepository" && whose(name, repository, reading) == Whose::OtherRevision;
+    Source { at_other_revision, ..Source::new(spec, Some(folder), form, build) }
 }
 
 /// Follows an ArtifactGenerator that only shifts whole folders of this repository by one offset.

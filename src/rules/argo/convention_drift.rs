@@ -25,14 +25,13 @@ const ASPECTS: [(&str, &[&str]); 4] = [
     ("retry", &["syncPolicy", "retry"]),
 ];
 
-/// The same for the same meaning: keys sorted, and without the namespace or what is off anyway.
+/// The same for the same meaning: keys sorted, and without what is off anyway.
 fn summary(node: &Node) -> String {
     if !node.is_map() {
         return node.str().unwrap_or("none").to_owned();
     }
-    let telling = node.entries().iter().filter(|(key, value)| {
-        key.text() != "namespace" && (value.text() != "false" || key.text() == "enabled")
-    });
+    let telling =
+        node.entries().iter().filter(|(key, value)| value.text() != "false" || key.text() == "enabled");
     let mut pairs: Vec<String> =
         telling.map(|(key, value)| [key.text(), ": ", &summary(value)].concat()).collect();
     pairs.sort();
@@ -50,7 +49,13 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
             root.children.iter().map(|child| &model[*child]).filter(is_peer).collect();
         let siblings = peers.len().saturating_sub(1);
         for (aspect, keys) in ASPECTS {
-            let values: Vec<String> = peers.iter().map(|peer| summary(peer.spec().dig(keys))).collect();
+            let value_of = |peer: &&Reconciler| match aspect {
+                // A cluster can be addressed by its name or by its server.
+                "destination" if peer.cluster == peer.home => "the local cluster".to_owned(),
+                "destination" => peer.cluster.0.to_string(),
+                _ => summary(peer.spec().dig(keys)),
+            };
+            let values: Vec<String> = peers.iter().map(value_of).collect();
             let mut counts: HashMap<&str, usize> = HashMap::default();
             values.iter().for_each(|value| *counts.entry(value).or_default() += 1);
             let Some((usual, count)) =

@@ -1,12 +1,15 @@
+use std::cell::LazyCell;
+
 use foldhash::{HashMap, HashSet};
 
 use crate::engine::{Removal, engine, engine_declaring, flux};
-use crate::kube::kustomize::kustomization_in;
-use crate::kube::{Object, ObjectId, scope};
+use crate::kube::kustomize::{is_kustomization, kustomization_in};
+use crate::kube::{Fault, Object, ObjectId, Problem, scope};
 use crate::model::Severity;
-use crate::model::{Applied, ClusterId, Model, Reconciler, ReconcilerId};
+use crate::model::{Applied, ClusterId, Finding, Model, Reconciler, ReconcilerId, ReleaseId, Source};
+use crate::rules::support::{Departure, each_departure, is_literal};
 use crate::rules::{Context, Rule, Verdict};
-use crate::yaml::{Place, Printer};
+use crate::yaml::{FileId, Place, Printer};
 
 pub const RULE: Rule = Rule {
     name: "destructive-prune",
@@ -15,7 +18,8 @@ pub const RULE: Rule = Rule {
     why: "These take data with them, and a revert does not bring it back. It runs with `--base`, and fires \
         when such an object leaves an owner that prunes, or when its owner is removed, renamed or moved \
         and deletion cascades. An Application without the resources finalizer orphans its objects, which \
-        is quiet. Guards count only if the base has them, since the live object decides.",
+        is quiet. Guards count only if the base has them, since the live object decides. It is a \
+        warning when a new chart, not rendered, may bring the same objects.",
     example: "resources:\n  - service.yaml\n  # - persistent-volume-claim.yaml",
     fix: "Merge a prune guard first (`Prune=false,Delete=false`, or Flux's `prune: disabled`), or accept \
         the loss with `--allow-prune NAME`.",
@@ -65,6 +69,7 @@ fn check(context: &Context, verdict: &mut Verdict) {
     let Some((base, allowed)) = context.base else { return };
     let after = context.model;
     let (in_base, in_after) = (Reconcilers::new(base), Reconcilers::new(after));
+    let refused = LazyCell::new(|| refused_kustomizations(after));
     for before in
         base.reconcilers.iter().filter(|owner| owner.is_controller() && !allowed.contains(&owner.name))
     {
@@ -72,7 +77,11 @@ fn check(context: &Context, verdict: &mut Verdict) {
         else {
             continue;
         };
-        let kept: HashSet<ObjectId> = after.applied_by(pruner).map(|applied| after.id(&applied)).collect();
+        let rendered =
+            after.releases_of(pruner.id).iter().filter(|release| after[**release].object.is_none());
+        let rendered = rendered.filter_map(|release| context.online.rendered(*release)).flatten();
+        let kept: HashSet<ObjectId> =
+            pruner.objects().chain(rendered).map(|object| after.id_under(pruner, object)).collect();
         let leaves = |applied: &Applied| {
             !kept.contains(&base.id(applied)) && !engine(before.engine).is_guarded(applied, Removal::Pruned)
         };
@@ -81,15 +90,13 @@ fn check(context: &Context, verdict: &mut Verdict) {
             .filter(|applied| is_precious(applied) || engine_declaring(applied).is_some())
             .filter(leaves)
             .collect();
-        let builds = || pruner.sources.iter().map(|source| &source.build);
-        let has_new_gap = builds()
-            .flat_map(|build| &build.gaps)
-            .any(|gap| !before.sources.iter().any(|old| old.build.gaps.contains(gap)));
-        if !leaving.is_empty()
-            && (has_new_gap
-                || builds().flat_map(|build| &build.problems).any(|problem| problem.fault.stops_the_build()))
-        {
-            verdict.skip(format!("what {pruner} would prune"), "its new content cannot be read in full");
+        if leaving.is_empty() {
+            continue;
+        }
+        let unnamed = may_be_kept(base, before, &leaving, &kept)
+            .then_some("a name in it holds a variable with no known value");
+        if let Some(why) = doubt(before, pruner, &refused).or(unnamed) {
+            verdict.skip(format!("what {pruner} would prune"), why);
             continue;
         }
         for removed in leaving
@@ -101,12 +108,64 @@ fn check(context: &Context, verdict: &mut Verdict) {
             cascade(base, removed, allowed, &mut loss.objects, &mut HashSet::default());
             report(after, base, &loss, verdict);
         }
-        report(
-            after,
-            base,
-            &Loss { pruner, removed: None, objects: leaving.into_iter().filter(is_precious).collect() },
-            verdict,
-        );
+        let loss = Loss { pruner, removed: None, objects: leaving.into_iter().filter(is_precious).collect() };
+        // A chart that the owner itself renders may bring the same objects back; a HelmRelease's do not count.
+        let is_new_and_unseen = |id: &ReleaseId| {
+            after[*id].object.is_none()
+                && context.online.rendered(*id).is_none()
+                && base
+                    .releases_of(before.id)
+                    .iter()
+                    .all(|old| base[*old].chart_name != after[*id].chart_name)
+        };
+        if let Some(finding) = report(after, base, &loss, verdict)
+            && after.releases_of(pruner.id).iter().any(is_new_and_unseen)
+        {
+            finding.severity(Severity::Warning).message +=
+                ", unless its new chart has the same (`--online` tells)";
+        }
+    }
+}
+
+/// Whether an object that is new may be one that left, since one of the two names is not known.
+fn may_be_kept(base: &Model, before: &Reconciler, leaving: &[Applied], now: &HashSet<ObjectId>) -> bool {
+    let is_known = |id: &ObjectId| is_literal(id.name) && is_literal(id.namespace);
+    let had: HashSet<ObjectId> = before.objects().map(|object| base.id_under(before, object)).collect();
+    let left: HashSet<(&str, bool)> =
+        leaving.iter().map(|old| (old.kind(), is_known(&base.id(old)))).collect();
+    let mut new = now.iter().filter(|id| !had.contains(id));
+    new.any(|id| left.contains(&(id.kind, false)) || !is_known(id) && left.contains(&(id.kind, true)))
+}
+
+/// The kustomization files with a field that kustomize rejects.
+fn refused_kustomizations(model: &Model) -> Vec<FileId> {
+    let mut files = Vec::new();
+    each_departure(model, |(Departure::Invalid { at, .. } | Departure::Unknown { at, .. })| files.push(at));
+    let in_kustomizations = files.into_iter().filter(|at| is_kustomization(&model.snapshot.path_of(*at)));
+    in_kustomizations.map(|at| at.file).collect()
+}
+
+/// Why objects that seem to leave may not: a build that fails prunes nothing.
+fn doubt(before: &Reconciler, after: &Reconciler, refused: &[FileId]) -> Option<&'static str> {
+    let is_still_pinned = |source: &Source| {
+        source.at_other_revision
+            && before.sources.iter().any(|old| old.at_other_revision && old.folder == source.folder)
+    };
+    let old_builds = || before.sources.iter().map(|old| &old.build);
+    let is_fatal = |problem: &Problem| {
+        let is_new = || old_builds().flat_map(|old| &old.problems).all(|old| old.message != problem.message);
+        problem.fault.stops_the_build() || problem.fault == Fault::Invalid && is_new()
+    };
+    let is_unreadable = |source: &Source| {
+        source.build.gaps.iter().any(|gap| old_builds().all(|old| !old.gaps.contains(gap)))
+            || source.build.problems.iter().any(is_fatal)
+    };
+    if after.sources.iter().any(is_still_pinned) {
+        Some("it follows another revision")
+    } else if after.sources.iter().any(is_unreadable) || refused.iter().any(|file| after.reads(*file)) {
+        Some("its new content cannot be read in full")
+    } else {
+        None
     }
 }
 
@@ -127,9 +186,9 @@ fn cascade<'a>(
     }
 }
 
-fn report(after: &Model, base: &Model, loss: &Loss, verdict: &mut Verdict) {
+fn report<'v>(after: &Model, base: &Model, loss: &Loss, verdict: &'v mut Verdict) -> Option<&'v mut Finding> {
     let pruner = loss.pruner;
-    let Some(first) = loss.objects.first() else { return };
+    let first = loss.objects.first()?;
     let mut ids: Vec<ObjectId> = loss.objects.iter().map(|applied| base.id(applied)).collect();
     ids.sort_by_key(|id| (id.kind == scope::CRD, id.kind != "Namespace", *id));
     ids.dedup();
@@ -166,5 +225,5 @@ fn report(after: &Model, base: &Model, loss: &Loss, verdict: &mut Verdict) {
         .filter(|file| pruner.reads(file.id))
         .or_else(own_list)
         .map_or(Place::NOWHERE, |file| file.document().key_place("resources"));
-    verdict.report(at.or(pruner.place()), message, help);
+    Some(verdict.report(at.or(pruner.place()), message, help))
 }

@@ -22,7 +22,7 @@ pub const RULE: Rule = Rule {
     check,
 };
 
-fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
+fn check<'a>(Context { model, .. }: &Context<'a>, verdict: &mut Verdict) {
     report_problems(model, Fault::Missing, verdict);
     let mut restricted = problems(model, Fault::OutOfBounds)
         .filter(|(owner, source, _)| owner.is("Application") && !source.rewritten)
@@ -43,7 +43,7 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
     // The installer creates the source that the top Kustomizations read.
     let bootstrapped: foldhash::HashSet<&str> =
         flux_kustomizations(model).filter(is_top).map(|top| top.spec()["sourceRef"]["name"].text()).collect();
-    let mut check_link = |cluster: &ClusterId, holder: &Object, link: &Node| {
+    let mut check_link = |cluster: &'a ClusterId, holder: &Object, link: &Node| {
         let (kind, namespace, name) = flux::reference(link, holder);
         let is_installed = kind != "HelmRepository"
             && (name == flux::NAMESPACE || kind == "GitRepository" && bootstrapped.contains(name));
@@ -54,12 +54,18 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
             && [namespace, ""].iter().all(|namespace| model.find(cluster, kind, namespace, name).is_none())
         {
             match absences.judge(cluster, kind, name) {
-                Ok(help) => {
-                    verdict.report(
-                        link["name"].at,
-                        format!("{} refers to {kind} {namespace}/{name}, which does not exist", holder.id()),
-                        help,
-                    );
+                Ok(absence) => {
+                    verdict
+                        .report(
+                            link["name"].at,
+                            format!(
+                                "{} refers to {kind} {namespace}/{name}, which does not exist",
+                                holder.id()
+                            ),
+                            absence.help,
+                        )
+                        // A Kustomization with a misspelt source is itself what cannot be read.
+                        .warning_if(absence.is_doubtful && is_helm_release(holder));
                 }
                 Err(why) => verdict.skip(format!("{kind} {namespace}/{name}"), why),
             }

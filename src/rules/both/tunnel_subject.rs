@@ -1,3 +1,5 @@
+use foldhash::HashSet;
+
 use crate::model::Severity;
 use crate::rules::support::{ReleasesByNamespace, is_literal, tunnel_bindings};
 use crate::rules::{Context, Rule, Verdict};
@@ -16,6 +18,14 @@ pub const RULE: Rule = Rule {
 
 fn check(Context { model, online, .. }: &Context, verdict: &mut Verdict) {
     let releases = ReleasesByNamespace::new(model);
+    let unread: HashSet<_> = model
+        .reconcilers
+        .iter()
+        .filter(|owner| !owner.is_whole())
+        .filter_map(|owner| {
+            Some((&owner.cluster, owner.namespace.as_deref().or(owner.spec()["targetNamespace"].str())?))
+        })
+        .collect();
     for binding in tunnel_bindings(model) {
         let (cluster, namespace) = (&binding.owner.cluster, model.id(&binding).namespace);
         for subject in binding.node["subjects"]
@@ -45,8 +55,9 @@ fn check(Context { model, online, .. }: &Context, verdict: &mut Verdict) {
                 .applied_by(binding.owner)
                 .filter(|other| other.kind() == "Service" && model.id(other).namespace == namespace);
             let own: Vec<&str> = own.map(|service| service.object.name()).take(12).collect();
-            let may_come =
-                charts.iter().any(|release| online.rendered(*release).is_none()) || !binding.owner.is_whole();
+            let may_come = charts.iter().any(|release| online.rendered(*release).is_none())
+                || !binding.owner.is_whole()
+                || unread.contains(&(cluster, namespace));
             if may_come && own.is_empty() {
                 verdict.skip(
                     format!("Service {namespace}/{name} of TunnelBinding {}", binding.name()),

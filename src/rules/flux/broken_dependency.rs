@@ -47,12 +47,14 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
                     || !is_literal(wanted.name)
                     || !is_literal(wanted.namespace) => {}
                 None => match absences.judge(cluster, wanted.kind, wanted.name) {
-                    Ok(help) => {
-                        verdict.report(
-                            entry["name"].at,
-                            format!("{own} depends on {wanted}, which does not exist"),
-                            help,
-                        );
+                    Ok(absence) => {
+                        verdict
+                            .report(
+                                entry["name"].at,
+                                format!("{own} depends on {wanted}, which does not exist"),
+                                absence.help,
+                            )
+                            .warning_if(absence.is_doubtful);
                     }
                     Err(why) => verdict.skip(wanted.to_string(), why),
                 },

@@ -24,6 +24,10 @@ fn is_reconciled(model: &Model, owner: &Reconciler, kind: &str, name: &str) -> b
 }
 
 fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
+    // The root may be in a file that does not parse.
+    if !model.unreadable_roots.is_empty() {
+        return;
+    }
     for container in model
         .reconcilers
         .iter()
