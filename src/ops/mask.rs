@@ -46,6 +46,14 @@ pub fn secret_ranges(text: &str, parsed: &Parsed) -> Option<Vec<Range<usize>>> {
             return None;
         }
     }
+    // A comment beside a value may hold an earlier one.
+    for range in &mut ranges {
+        let rest = text
+            .get(range.end..)
+            .filter(|_| !text[..text.floor_char_boundary(range.end)].ends_with('\n'))
+            .unwrap_or_default();
+        range.end += rest.find(['\r', '\n']).unwrap_or(rest.len());
+    }
     ranges.sort_by_key(|range| range.start);
     Some(ranges)
 }

@@ -186,3 +186,10 @@ fn hooks_run_only_on_request_and_only_on_the_written_files() {
     repo.remove("../bin/pre-commit");
     run(&repo, "secret cart --secret A --run-hooks").ok().says("cannot run pre-commit");
 }
+
+#[test]
+fn a_comment_beside_a_readable_value_is_masked_with_it() {
+    let repo = Repo::started("argocd");
+    repo.write("old.yaml", "kind: Secret\nmetadata: {name: old}\nstringData:\n  TOKEN: new # was hunter2\n");
+    repo.run("check").says("TOKEN: ********").never_says("hunter2");
+}
