@@ -116,6 +116,14 @@ fn execute(cli: &Cli, matches: &ArgMatches) -> u8 {
     ));
     if let Some(failure) = &outcome.failure {
         let _ = write!(anstream::stderr(), "{}", human::failure(failure));
+        // The answers were work, and a second try should not need them again.
+        for line in outcome
+            .equivalent
+            .iter()
+            .filter_map(|words| shlex::try_join(words.iter().map(String::as_str)).ok())
+        {
+            let _ = writeln!(anstream::stderr(), "The same, with no questions\n  {line}");
+        }
     }
     outcome.exit_code()
 }

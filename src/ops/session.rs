@@ -11,7 +11,7 @@ use crate::system::inspect::Inspector;
 use crate::system::template_cache;
 use crate::template::{Loader, Template};
 
-/// A person at a terminal.
+/// A person at a terminal. In a prompt `Label (hint)`, the hint shows only while the question is open.
 pub trait Prompter {
     /// Asks until `check` accepts the answer. An empty default allows an empty answer.
     fn text(&self, prompt: &str, default: Option<&str>, check: &dyn Fn(&str) -> Result<()>)

@@ -1,1 +1,241 @@
+//! The questions, through a real pseudo-terminal.
+#![cfg(unix)]
 
+use rexpect::session::PtySession;
+
+use crate::support::{CHART, GIT_URL, Repo};
+
+const PATIENCE_MS: u64 = 120_000;
+const DOWN: &str = "\x1b[B";
+const CTRL_C: &str = "\x03";
+const LIST: &str = "workloads/apps/kustomization.yaml";
+
+struct Screen {
+    session: PtySession,
+    seen: String,
+}
+
+impl Screen {
+    /// A shell around the binary reports its exit code, and the terminal's settings before and after.
+    fn open(repo: &Repo, line: &str) -> Self {
+        let script = r#"trap : INT; stty echo rows 40 cols 100; before=$(stty -g); "$@"; code=$?
+            [ "$before" = "$(stty -g)" ] && echo "exit $code, terminal as it was"; echo THE END; read _"#;
+        let mut shell = repo.program("sh");
+        shell.args(["-c", script, "sh", env!("CARGO_BIN_EXE_scaffold")]).args(shlex::split(line).unwrap());
+        shell.env("TERM", "xterm").env("NO_COLOR", "1");
+        Self {
+            session: rexpect::session::spawn_command(shell, Some(PATIENCE_MS)).unwrap(),
+            seen: String::new(),
+        }
+    }
+
+    #[track_caller]
+    fn shows(&mut self, text: &str) -> &mut Self {
+        // rexpect reads each byte as one character.
+        let text: String = text.bytes().map(char::from).collect();
+        match self.session.exp_regex(&format!("{}|THE END", regex::escape(&text))) {
+            Ok((before, found)) => {
+                self.seen += &(before + &found);
+                assert_eq!(found, text, "{}", self.seen);
+            }
+            Err(error) => panic!("{error}, after:\n{}", self.seen),
+        }
+        self
+    }
+
+    /// Waits for the open prompt, which the mark `?` tells from an answered one.
+    #[track_caller]
+    fn answer(&mut self, prompt: &str, keys: &str) -> &mut Self {
+        self.shows(&format!("? {prompt}")).press(keys)
+    }
+
+    fn press(&mut self, keys: &str) -> &mut Self {
+        self.session.send(keys).unwrap();
+        self.session.flush().unwrap();
+        self
+    }
+
+    #[track_caller]
+    fn exits(&mut self, code: i32) -> String {
+        self.shows(&format!("exit {code}, terminal as it was"));
+        self.seen.replace('\r', "")
+    }
+}
+
+/// The arguments of the command that the summary offers for CI.
+fn equivalent(screen: &str) -> &str {
+    let offered = screen.split_once("with no questions\n  scaffold ").unwrap_or_else(|| panic!("{screen}"));
+    offered.1.lines().next().unwrap()
+}
+
+#[track_caller]
+fn assert_equivalent(screen: &str, answered: &Repo, fresh: &Repo) {
+    fresh.run(equivalent(screen)).ok();
+    assert!(fresh.tree() == answered.tree(), "{}", equivalent(screen));
+}
+
+fn with_neighbour(engine: &str) -> Repo {
+    let repo = Repo::started(engine);
+    repo.run(&format!("workload blog {CHART}")).ok();
+    repo
+}
+
+#[test]
+fn every_part_is_asked_for_checked_previewed_and_written() {
+    let repo = with_neighbour("argocd");
+    let mut screen = Screen::open(&repo, "workload shop");
+    screen
+        .shows("registry.example.com/acme/charts")
+        .answer("Chart", "Bad_\r")
+        .shows("not a chart name")
+        .answer("Chart", "\r");
+    screen
+        .answer("Version", "\r")
+        .shows("needs an answer")
+        .answer("Version", "1.2\r")
+        .shows("not an exact version");
+    screen.answer("Version", "1.2.3\r").answer("Namespace", "store\r");
+    screen.answer("Parts", &format!("{}\r", format!(" {DOWN}").repeat(5)));
+    screen.answer("Size", "lots\r").shows("`lots`").answer("Size", "\r");
+    screen.answer("Service port", "99999\r").shows("99999").answer("Service port", "80:8080\r");
+    screen.answer("Hostname", "shop.example.com\r");
+    screen.answer("Secret keys", "A=b\r").shows("names alone").answer("Secret keys", "TOKEN, KEY\r");
+    screen.answer("Tunnel", "main\r").shows("+kind: TunnelBinding").shows("? Write");
+    assert!(!repo.has("workloads/shop"));
+    let seen = screen.press("\r").exits(0);
+    for file in ["namespace", "persistent-volume-claim", "service", "tunnel-binding", "shop-secret"] {
+        assert!(repo.read(&format!("workloads/shop/{file}.yaml")).contains("store"), "{file}");
+    }
+    assert_equivalent(&seen, &repo, &with_neighbour("argocd"));
+}
+
+#[test]
+fn flux_offers_the_workloads_to_depend_on() {
+    let repo = with_neighbour("flux");
+    let mut screen = Screen::open(&repo, "workload shop");
+    screen
+        .answer("Chart", "\r")
+        .answer("Version", "unpublished\r")
+        .answer("Namespace", "\r")
+        .answer("Parts", "\r");
+    let seen = screen
+        .shows("? Depends on")
+        .shows("❯ ⬚ flux-system/blog")
+        .press(" \r")
+        .answer("Write", "y\r")
+        .exits(0);
+    assert!(repo.read("workloads/apps/shop.yaml").contains("dependsOn:\n    - name: blog\n"));
+    assert_equivalent(&seen, &repo, &with_neighbour("flux"));
+}
+
+#[test]
+fn an_empty_folder_is_asked_for_its_engine_and_address() {
+    let repo = Repo::empty();
+    let mut screen = Screen::open(&repo, &format!("workload shop --init {CHART}"));
+    screen.answer("Engine", &format!("{DOWN}\r")).answer("Git URL", &format!("{GIT_URL}\r"));
+    let seen = screen.answer("Write", "\r").exits(0);
+    assert!(repo.has("workloads/shop/helm-release.yaml"));
+    assert_equivalent(&seen, &repo, &Repo::empty());
+}
+
+#[test]
+fn a_template_is_picked_and_its_questions_are_asked() {
+    let start = || {
+        let repo = with_neighbour("argocd");
+        repo.files(
+            "== .scaffold/templates/web/template.toml
+description = 'For the shop floor'
+question = [
+  { name = 'team', prompt = 'Owner', help = 'Who is paged', pattern = '^[a-z ]+$' },
+  { name = 'public', type = 'bool' },
+  { name = 'rate', type = 'int', when = 'vars.public', default = 5 },
+  { name = 'never', when = 'not vars.public' },
+  { name = 'tier', type = 'choice', choices = ['low', 'high'], default = 'high' },
+  { name = 'zones', type = 'multi', choices = ['a', 'b'], default = ['a'] },
+]
+== .scaffold/templates/web/overlay/answers.txt.j2
+{{ vars | items | map('last') | reject('none') | list }}",
+        );
+        repo
+    };
+    let repo = start();
+    let mut screen = Screen::open(&repo, "workload shop");
+    screen.shows("For the shop floor").press(&format!("{DOWN}\r"));
+    screen.answer("Chart", "\r").answer("Version", "1.0.0\r").answer("Namespace", "\r").answer("Parts", "\r");
+    screen.shows("Who is paged").answer("Owner", "Pay\r").shows("must match").answer("Owner", "pay team\r");
+    screen
+        .answer("public", "y\r")
+        .answer("rate", "\r")
+        .answer("tier", "\r")
+        .answer("zones", &format!("{DOWN} \r"));
+    let seen = screen.answer("Write", "\r").exits(0);
+    assert_eq!(repo.read("workloads/shop/answers.txt"), "[pay team, true, 5, high, [a, b]]\n");
+    assert_equivalent(&seen, &repo, &start());
+}
+
+#[test]
+fn one_of_several_roots_is_picked() {
+    let start = || {
+        let repo = with_neighbour("argocd");
+        let other = |path: &str| repo.read(path).replace("workloads", "zone").replace("blog", "wiki");
+        repo.write("bootstrap/zone-app.yaml", other("bootstrap/workloads-app.yaml"));
+        repo.write("zone/apps/wiki-app.yaml", other("workloads/apps/blog-app.yaml"));
+        repo
+    };
+    let repo = start();
+    let mut screen = Screen::open(&repo, &format!("workload shop {CHART}"));
+    let seen = screen.answer("Root", &format!("{DOWN}\r")).answer("Write", "\r").exits(0);
+    assert!(repo.has("zone/apps/shop-app.yaml"), "{seen}");
+    assert_equivalent(&seen, &repo, &start());
+}
+
+#[test]
+fn declining_writes_nothing() {
+    let repo = Repo::started("argocd");
+    let before = repo.tree();
+    Screen::open(&repo, &format!("workload shop {CHART}"))
+        .answer("Write", "n\r")
+        .shows("nothing was written")
+        .exits(1);
+    assert!(repo.tree() == before);
+}
+
+#[test]
+fn no_input_asks_nothing_even_in_a_terminal() {
+    let repo = Repo::started("argocd");
+    Screen::open(&repo, "workload shop --no-input").shows("missing --chart").exits(2);
+    Screen::open(&repo, &format!("workload shop {CHART} --no-input")).exits(0);
+}
+
+#[test]
+fn ctrl_c_at_any_prompt_leaves_the_repository_and_the_terminal_as_they_were() {
+    let repo = with_neighbour("argocd");
+    let before = repo.tree();
+    let flow = [("Chart", "\r"), ("Version", "1.0.0\r"), ("Namespace", "\r"), ("Parts", "\r"), ("Write", "")];
+    for last in [0, 3, 4] {
+        let mut screen = Screen::open(&repo, "workload shop");
+        for (prompt, keys) in &flow[..last] {
+            screen.answer(prompt, keys);
+        }
+        let seen = screen.answer(flow[last].0, CTRL_C).exits(130);
+        assert!(seen.rfind("\x1b[?25h") > seen.rfind("\x1b[?25l"), "the cursor is hidden");
+        assert!(repo.tree() == before && !repo.has(".scaffold-staging"));
+    }
+}
+
+#[test]
+fn an_edit_made_while_a_prompt_is_open_is_kept_and_so_are_the_answers() {
+    let repo = Repo::started("argocd");
+    let mut screen = Screen::open(&repo, "workload shop --chart registry.example.com/acme/web");
+    screen.answer("Version", "1.0.0\r").answer("Namespace", "store\r").answer("Parts", "\r").shows("? Write");
+    // This would wait for ever if the open prompt held the lock.
+    repo.run(&format!("workload blog {CHART}")).ok();
+    let edited = repo.tree();
+    let seen = screen.press("\r").shows("changed while scaffold was working").exits(1);
+    assert!(repo.tree() == edited);
+    repo.run(equivalent(&seen)).ok();
+    assert!(
+        repo.read(LIST).contains("blog-app.yaml")
+            && repo.read("workloads/apps/shop-app.yaml").contains("store")
+    );
+}

@@ -16,11 +16,11 @@ use crate::template::{Question, QuestionKind, Template};
 use crate::yaml::Node;
 
 const PARTS: [(&str, &str); 5] = [
-    ("own-namespace", "Namespace, kept in git"),
-    ("pvc", "PersistentVolumeClaim"),
-    ("service", "Service"),
-    ("tunnel", "TunnelBinding (a public hostname)"),
-    ("secret", "Secret, encrypted with SOPS"),
+    ("own-namespace", "Namespace  kept in git"),
+    ("pvc", "PersistentVolumeClaim  storage"),
+    ("service", "Service  a port of the chart's pods"),
+    ("tunnel", "TunnelBinding  a public hostname"),
+    ("secret", "Secret  encrypted with SOPS"),
 ];
 const VERSIONS_SHOWN: usize = 10;
 
@@ -171,7 +171,15 @@ impl Interview<'_> {
         let offered = items.len();
         items.push("another version, or one that is not published yet".into());
         let chosen = if offered > 0 { self.prompter.select("Version", &items, 0)? } else { offered };
-        let check = |text: &str| if text == "unpublished" { Ok(()) } else { Version::parse(text).map(drop) };
+        let check = |text: &str| match text {
+            "unpublished" => Ok(()),
+            "latest" if offered > 0 => Ok(()),
+            // The flag's own advice is `latest`, which needs a registry that answers.
+            _ => Version::parse(text).map(drop).map_err(|_| {
+                let message = format!("`{text}` is not an exact version");
+                Failure::unusable(message, "give all three numbers")
+            }),
+        };
         match if chosen < offered {
             items.swap_remove(chosen)
         } else {
@@ -189,7 +197,7 @@ impl Interview<'_> {
         for index in if items.is_empty() {
             Vec::new()
         } else {
-            self.prompter.select_many("Parts beside the chart (space selects)", &items)?
+            self.prompter.select_many("Parts beside the chart", &items)?
         } {
             match open[index].0 {
                 "pvc" => self.ask(given, "pvc", "Size of the claim", Some("1Gi"), Size::parse)?,
@@ -228,7 +236,7 @@ impl Interview<'_> {
             let items: Vec<(String, bool)> =
                 all.iter().map(|(namespace, name)| (format!("{namespace}/{name}"), false)).collect();
             self.prompter
-                .select_many("Depends on (space selects)", &items)?
+                .select_many("Depends on", &items)?
                 .into_iter()
                 .for_each(|index| given.push("depends-on", &items[index].0));
         }
