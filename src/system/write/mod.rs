@@ -39,6 +39,9 @@ impl Lock {
 fn target(root: &Path, path: &RepoPath) -> io::Result<PathBuf> {
     let location = path.on_disk(root);
     let existing = location.ancestors().find(|ancestor| ancestor.symlink_metadata().is_ok()).unwrap_or(root);
+    if existing.is_symlink() && !existing.exists() {
+        return Err(io::Error::other("a link on its way leads nowhere"));
+    }
     if existing.canonicalize()?.starts_with(root.canonicalize()?)
         && path.segments().all(|segment| segment != ".git")
     {
@@ -57,10 +60,16 @@ fn current(location: &Path) -> io::Result<Option<Vec<u8>>> {
 
 fn write_synced(location: &Path, bytes: &[u8], like: Option<&Path>) -> io::Result<()> {
     let mut file = File::create_new(location)?;
-    file.write_all(bytes)?;
-    if let Some(original) = like {
-        file.set_permissions(fs::metadata(original)?.permissions())?;
+    if let Some(original) = like.map(fs::metadata).transpose()? {
+        // Only root may give a file away, as in a container over a user's checkout.
+        #[cfg(unix)]
+        {
+            use std::os::unix::fs::{MetadataExt, fchown};
+            let _ = fchown(&file, Some(original.uid()), Some(original.gid()));
+        }
+        file.set_permissions(original.permissions())?;
     }
+    file.write_all(bytes)?;
     file.sync_all()
 }
 
@@ -136,6 +145,8 @@ impl Transaction<'_> {
 
 /// The caller holds the lock. `command` identifies the command line, for `recover`.
 pub fn apply(root: &Path, plan: &Plan, command: &str) -> Result<()> {
+    // No lock is held while a prompt is open, so another run may have been killed meanwhile.
+    recover(root, command);
     let _uninterrupted = hold_off_writing();
     let mut transaction = Transaction {
         root,
