@@ -15,6 +15,6 @@ pub use edit::{Address, Editor, Step, UnsafeEdit};
 pub use emit::{Indentation, Printer};
 pub use encoding::Encoding;
 pub use node::{FileId, Node, Place, Quoting, Value};
-pub use parse::{Parsed, SyntaxError, line_and_column, parse};
+pub use parse::{Parsed, SyntaxError, line_and_column, parse, pasting_fault};
 pub use scalar::Type;
 pub use stream::items_under;

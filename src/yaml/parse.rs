@@ -35,6 +35,20 @@ pub fn line_and_column(text: &str, offset: u32) -> (usize, usize) {
     (before.bytes().filter(|byte| *byte == b'\n').count() + 1, before[line_start..].chars().count() + 1)
 }
 
+/// Advice for a syntax error whose cause an editor does not show, or that came with a paste.
+pub fn pasting_fault(text: &str, offset: u32) -> Option<&'static str> {
+    let offset = text.floor_char_boundary(offset as usize);
+    let end = text[offset..].find('\n').map_or(text.len(), |length| offset + length);
+    text[..end].rsplit('\n').take(2).find_map(|line| match line.trim_start_matches(' ') {
+        line if line.starts_with("```") => Some("remove the ``` lines, which are Markdown"),
+        line if line.contains('\u{a0}') => {
+            Some("replace the no-break space here or on the line above with a plain one")
+        }
+        line if line.starts_with('\t') => Some("indent with spaces, not tabs"),
+        _ => None,
+    })
+}
+
 pub fn parse(text: &str, file: FileId) -> Parsed {
     let mut tree = TreeBuilder {
         file,
@@ -114,10 +128,16 @@ impl TreeBuilder {
         for event in Parser::new_from_str_with_options(text, options) {
             let (event, span) = event.map_err(|error| {
                 let start = error.marker().byte_offset().unwrap_or(0) as u32;
+                let at = Place { file: self.file, start, end: start };
+                // The scanner runs ahead of the events in brackets, and meets its own bound first.
+                if error.info().contains("recursion limit") {
+                    return too_deep(at);
+                }
                 SyntaxError {
-                    at: Place { file: self.file, start, end: start },
+                    at,
                     message: format!("invalid YAML: {}", error.info()),
-                    help: "check the indentation and the quotes here and on the line above",
+                    help: pasting_fault(text, start)
+                        .unwrap_or("check the indentation and the quotes here and on the line above"),
                 }
             })?;
             self.accept(event, span)?;

@@ -18,8 +18,12 @@ pub struct Answers(BTreeMap<&'static str, Vec<String>>);
 
 pub fn parse_toml<T: serde::de::DeserializeOwned>(text: &str, file: &str) -> Result<T> {
     toml::from_str(text).map_err(|error| {
-        let (line, _) = crate::yaml::line_and_column(text, error.span().map_or(0, |span| span.start as u32));
-        Failure::unusable(format!("{file}:{line}: {}", error.message().trim()), "correct or remove that line")
+        let offset = error.span().map_or(0, |span| span.start as u32);
+        let (line, _) = crate::yaml::line_and_column(text, offset);
+        // TOML allows tabs.
+        let help = crate::yaml::pasting_fault(&text.replace('\t', " "), offset)
+            .unwrap_or("correct or remove that line");
+        Failure::unusable(format!("{file}:{line}: {}", error.message().trim()), help)
     })
 }
 
