@@ -16,6 +16,9 @@ pub const BUILD_OBJECTS: usize = 200_000;
 pub const BUILD_COMPONENTS: usize = 5_000;
 pub const TEMPLATE_STEPS: u64 = 1_000_000;
 pub const TEMPLATE_BYTES: u64 = 4 * MIB;
+/// All that one command renders, with the values filled in.
+pub const TEMPLATE_OUTPUT_BYTES: u64 = 64 * MIB;
+pub const TEMPLATE_FILES: usize = 1_000;
 pub const TEMPLATE_PARENTS: usize = 16;
 /// Kubernetes' own limit on a Secret.
 pub const SECRET_BYTES: u64 = MIB;

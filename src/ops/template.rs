@@ -162,6 +162,10 @@ pub fn check(session: &Session, wanted: &[String], engine: Option<EngineKind>) -
         (references.is_empty() && session.root.join("template.toml").is_file())
             .then(|| session.root.display().to_string()),
     );
+    if references.is_empty() {
+        let help = "name its folder, or start one with `scaffold template new NAME`";
+        return Err(Failure::unusable(format!("there is no template in {TEAM_FOLDER}"), help));
+    }
     let inspector = Inspector { registry: Default::default(), offline: true, plain_http: false };
     let sandbox = Session {
         root: session.root.clone(),

@@ -7,8 +7,9 @@ const OPEN: char = '\u{e000}';
 const CLOSE: char = '\u{e001}';
 const RENDERED_FILE: FileId = FileId(u32::MAX - 1);
 
+/// Each value, and its size.
 #[derive(Default)]
-pub struct Slots(Vec<Node>);
+pub struct Slots(Vec<(Node, usize)>);
 
 #[derive(Clone, Default)]
 pub struct Rendered {
@@ -27,9 +28,11 @@ impl Rendered {
 }
 
 impl Slots {
-    /// Keeps the value, and returns its marker.
-    pub fn keep(&mut self, value: &Node) -> String {
+    /// Keeps the value, and returns its marker. `None` when its markers take it past the budget.
+    pub fn keep(&mut self, value: &Node, own_size: usize, budget: &mut usize) -> Option<String> {
         // A macro's or a block's output may already hold markers.
+        let inner_size = self.growth_of(value);
+        *budget = budget.checked_sub(inner_size)?;
         let value = value.map_scalars(&mut |scalar| {
             if scalar.text().contains(OPEN) {
                 Node::string(self.as_text(scalar.text()))
@@ -37,12 +40,31 @@ impl Slots {
                 scalar.clone()
             }
         });
-        self.0.push(value);
-        format!("{OPEN}{}{CLOSE}", self.0.len() - 1)
+        self.0.push((value, own_size + inner_size));
+        Some(format!("{OPEN}{}{CLOSE}", self.0.len() - 1))
+    }
+
+    pub fn before_any_value(marked: &str) -> &str {
+        marked.split(OPEN).next().unwrap_or_default()
+    }
+
+    fn slot(&self, number: &str) -> Option<&(Node, usize)> {
+        self.0.get(number.parse::<usize>().ok()?)
     }
 
     fn value(&self, number: &str) -> Option<&Node> {
-        self.0.get(number.parse::<usize>().ok()?)
+        self.slot(number).map(|(value, _)| value)
+    }
+
+    /// What filling in would add. A marker is short, and a template can repeat it.
+    pub fn growth(&self, marked: &str) -> usize {
+        let slots = marked.split(OPEN).skip(1).filter_map(|piece| self.slot(piece.split_once(CLOSE)?.0));
+        slots.fold(0, |total, (_, size)| total.saturating_add(*size))
+    }
+
+    pub fn growth_of(&self, node: &Node) -> usize {
+        let inner = node.items().iter().chain(node.entries().iter().flat_map(|(key, value)| [key, value]));
+        inner.fold(self.growth(node.text()), |total, inner| total.saturating_add(self.growth_of(inner)))
     }
 
     /// The text with each marker replaced by its value's spelling.
@@ -51,7 +73,6 @@ impl Slots {
         let mut text = pieces.next().unwrap_or_default().to_owned();
         for piece in pieces {
             match piece.split_once(CLOSE).and_then(|(number, rest)| Some((self.value(number)?, rest))) {
-                _ if text.len() as u64 > crate::limits::FILE_BYTES => break,
                 Some((value, rest)) if value.is_scalar() => text.extend([value.text(), rest]),
                 Some((value, rest)) => text.extend([Printer::inline(value, false).as_str(), rest]),
                 None => text.extend([OPEN.to_string().as_str(), piece]),
@@ -76,8 +97,12 @@ impl Slots {
         }
     }
 
-    pub fn as_yaml(&self, marked: &str) -> Result<Rendered, SyntaxError> {
-        let documents = yaml::parse(marked, RENDERED_FILE).into_result()?;
+    pub fn parse(marked: &str) -> Result<Vec<Node>, SyntaxError> {
+        yaml::parse(marked, RENDERED_FILE).into_result()
+    }
+
+    /// `documents` are `marked`, parsed.
+    pub fn as_yaml(&self, marked: &str, documents: &[Node]) -> Rendered {
         let documents = documents
             .iter()
             .map(|document| document.map_scalars(&mut |scalar| self.filled(scalar)))
@@ -85,6 +110,6 @@ impl Slots {
         let on_one_line = |comment: &str| {
             self.as_text(comment).replace(|c: char| c.is_control() || "\u{2028}\u{2029}".contains(c), " ")
         };
-        Ok(Rendered { documents, comments: Comments::read(marked, on_one_line) })
+        Rendered { documents, comments: Comments::read(marked, on_one_line) }
     }
 }

@@ -56,7 +56,7 @@ impl Folder {
         let mut budget = limits::TEMPLATE_BYTES;
         for entry in ignore::WalkBuilder::new(folder)
             .standard_filters(false)
-            .filter_entry(|entry| entry.file_name() != ".git")
+            .filter_entry(|entry| entry.depth() == 0 || !is_litter(&entry.file_name().to_string_lossy()))
             .build()
         {
             let entry = entry.map_err(|error| {
@@ -78,9 +78,13 @@ impl Folder {
             if entry.path_is_symlink() && !stays_inside() {
                 return Err(wrong("this link leaves the template".into(), "replace it with a file"));
             }
-            let is_used = relative.starts_with("overlay/") && !relative.contains("/.")
+            let is_used = relative.starts_with("overlay/")
                 || [".j2", ".toml", ".yaml", ".yml", ".json"].iter().any(|ending| relative.ends_with(ending));
             if is_used && entry.path().is_file() {
+                if files.len() >= limits::TEMPLATE_FILES {
+                    let why = format!("the template has more than {} files", limits::TEMPLATE_FILES);
+                    return Err(wrong(why, "give the template a folder of its own"));
+                }
                 let too_large = format!(
                     "the template is larger than the limit of {}",
                     limits::mebibytes(limits::TEMPLATE_BYTES)
@@ -106,9 +110,14 @@ impl Folder {
             .zip(1..)
             .filter(|(line, _)| line.trim_start().starts_with("[[question"))
             .map(|(_, number)| number);
+        let mut names = foldhash::HashSet::default();
         for question in &mut manifest.questions {
             question.origin = format!("{manifest_path}:{}", headers.next().unwrap_or(1));
             question.validate().map_err(|failure| failure.within(&question.origin))?;
+            if !names.insert(question.name.clone()) {
+                let message = format!("question `{}` is declared twice", question.name);
+                return Err(Failure::unusable(message, "rename or remove one").within(&question.origin));
+            }
         }
         let defaults =
             Answers::from_toml(&manifest.defaults).map_err(|failure| failure.within(&manifest_path))?;
@@ -124,6 +133,11 @@ impl Folder {
     pub fn description(&self) -> &str {
         &self.manifest.description
     }
+}
+
+/// Left by git, editors and file managers. A hidden file could also be a `.sops.yaml` that chooses who can decrypt.
+fn is_litter(name: &str) -> bool {
+    name.starts_with('.') || name.ends_with('~')
 }
 
 fn all_files<'a>(folder: &'a Dir<'a>) -> Vec<&'a include_dir::File<'a>> {

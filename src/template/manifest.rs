@@ -72,7 +72,20 @@ impl Question {
         if !is_identifier {
             return wrong("has an invalid name", "use letters, digits and `_`");
         }
-        if matches!(self.kind, QuestionKind::Choice | QuestionKind::Multi) && self.choices.is_empty() {
+        let takes_choices = matches!(self.kind, QuestionKind::Choice | QuestionKind::Multi);
+        if !takes_choices && !self.choices.is_empty() {
+            return wrong(
+                "has choices that its type would ignore",
+                "add `type = \"choice\"` or `type = \"multi\"`",
+            );
+        }
+        if self.kind != QuestionKind::String && self.pattern.is_some() {
+            return wrong("has a pattern that its type would ignore", "remove it, or make the type `string`");
+        }
+        if self.kind == QuestionKind::Multi && self.choices.iter().any(|choice| choice.contains(',')) {
+            return wrong("has a choice with a comma", "reword it: commas separate the answers");
+        }
+        if takes_choices && self.choices.is_empty() {
             return wrong("has no choices", "add `choices = [\"a\", \"b\"]`");
         }
         if self.pattern.as_deref().is_some_and(|pattern| Regex::new(pattern).is_err()) {

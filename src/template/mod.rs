@@ -1,5 +1,6 @@
 //! Templates: where they come from, what they ask, and how they become YAML.
 
+mod blocks;
 mod fill;
 mod folder;
 mod manifest;
@@ -8,6 +9,7 @@ mod source;
 mod value;
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 
 pub use fill::Rendered;
 pub use folder::Folder;
@@ -22,6 +24,8 @@ pub const EXTENSION: &str = ".j2";
 #[derive(Clone)]
 pub struct Template {
     chain: Arc<[Folder]>,
+    /// Bytes so far, over all its files.
+    rendered: Arc<AtomicUsize>,
 }
 
 impl Template {

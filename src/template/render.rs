@@ -1,16 +1,17 @@
 //! Runs a template's files, within bounds, and points errors at their source.
 
 use std::borrow::Cow;
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use minijinja::syntax::SyntaxConfig;
 use minijinja::{AutoEscape, Environment, Error, ErrorKind, OutputSpan, UndefinedBehavior, Value};
 
 use super::fill::{Rendered, Slots};
-use super::{EXTENSION, Folder, Template, value};
+use super::{EXTENSION, Folder, Template, blocks, value};
 use crate::failure::{Failure, Result};
 use crate::limits;
-use crate::yaml::Node;
+use crate::yaml::{Node, line_and_column};
 
 /// Inside the engine a file is named `LEVEL/NAME`, by its folder's position in the chain.
 fn split(key: &str) -> Option<(usize, &str)> {
@@ -45,11 +46,19 @@ fn resolve(chain: &[Folder], wanted: &str, referrer: &str) -> Option<String> {
     find(chain, if is_own { level + 1 } else { 0 }, wanted).or_else(in_named_parent)
 }
 
-fn too_large() -> Error {
-    Error::new(
-        ErrorKind::InvalidOperation,
-        format!("the output is larger than the limit of {}", limits::mebibytes(limits::TEMPLATE_BYTES)),
-    )
+fn too_large(limit: u64) -> String {
+    format!("the output is larger than the limit of {}", limits::mebibytes(limit))
+}
+
+fn values_too_large() -> Error {
+    Error::new(ErrorKind::InvalidOperation, too_large(limits::TEMPLATE_OUTPUT_BYTES))
+}
+
+/// Whoever uses a template has not decided to commit a readable Secret.
+fn waives_plaintext(text: &str) -> bool {
+    text.lines()
+        .filter_map(|line| line.split_once("scaffold:"))
+        .any(|(_, rest)| rest.contains("plaintext-secret"))
 }
 
 /// Indents a block's content to where it belongs, however its author indented it.
@@ -99,9 +108,13 @@ impl Template {
             if shown.is_undefined() {
                 return Ok(());
             }
-            let node = value::to_node(shown, 0, budget).ok_or_else(too_large)?;
-            let text = if shown.is_safe() { node.text().to_owned() } else { slots.keep(&node) };
-            out.write_str(&text).map_err(|_| too_large())
+            let before = *budget;
+            let node = value::to_node(shown, 0, budget).ok_or_else(values_too_large)?;
+            if shown.is_safe() {
+                return Ok(out.write_str(node.text())?);
+            }
+            let marker = slots.keep(&node, before - *budget, budget).ok_or_else(values_too_large)?;
+            Ok(out.write_str(&marker)?)
         });
         let chain = self.chain.clone();
         environment.set_path_join_callback(move |wanted, referrer| {
@@ -109,7 +122,9 @@ impl Template {
         });
         let chain = self.chain.clone();
         environment.set_loader(move |key| {
-            Ok(split(key).and_then(|(level, name)| chain.get(level)?.files.get(name).cloned()))
+            Ok(split(key)
+                .and_then(|(level, name)| chain.get(level)?.files.get(name))
+                .map(|source| blocks::with_aligned_super(source)))
         });
         Ok(environment)
     }
@@ -120,7 +135,7 @@ impl Template {
             .unwrap_or_else(|| key.to_owned())
     }
 
-    fn explain(&self, outermost: &Error) -> Failure {
+    fn explain(&self, outermost: &Error, file: &str) -> Failure {
         let causes =
             std::iter::successors(Some(outermost), |error| std::error::Error::source(*error)?.downcast_ref());
         let error = causes.last().unwrap_or(outermost);
@@ -138,8 +153,9 @@ impl Template {
                 format!("the template takes more than {} steps", limits::TEMPLATE_STEPS),
                 "shorten its loops",
             ),
-            ErrorKind::WriteFailure => {
-                (too_large().detail().unwrap_or_default().to_owned(), "shorten its loops")
+            ErrorKind::WriteFailure => (too_large(limits::TEMPLATE_BYTES), "shorten its loops"),
+            _ if error.detail() == values_too_large().detail() => {
+                (too_large(limits::TEMPLATE_OUTPUT_BYTES), "shorten its loops")
             }
             ErrorKind::TemplateNotFound => (
                 error.detail().unwrap_or_default().replace('"', ""),
@@ -151,7 +167,7 @@ impl Template {
             ),
         };
         let failure = Failure::unusable(message, help);
-        error.name().map_or(failure.clone(), |key| {
+        error.name().map_or(failure.clone().within(self.origin(file)), |key| {
             failure.within(format_args!("{}:{}", self.origin(key), error.line().unwrap_or(1)))
         })
     }
@@ -164,24 +180,59 @@ impl Template {
         {
             return Ok((verbatim.clone(), Vec::new(), Slots::default()));
         }
-        let slots: SharedSlots = Arc::new(Mutex::new((Slots::default(), 2 * limits::FILE_BYTES as usize)));
+        let slots = SharedSlots::default();
+        let start_afresh = || {
+            let fresh = (Slots::default(), limits::TEMPLATE_OUTPUT_BYTES as usize);
+            std::mem::replace(&mut *slots.lock().unwrap_or_else(PoisonError::into_inner), fresh).0
+        };
         let render = || {
             let environment = self.environment(slots.clone())?;
             let template = environment.get_template(&key)?;
+            start_afresh();
             template.render_captured_to(value::from_node(context), BoundedSink(limits::TEMPLATE_BYTES))?;
+            start_afresh();
             template.render_with_spans(value::from_node(context))
         };
-        let (text, spans) = render().map_err(|error| self.explain(&error))?;
-        let slots = std::mem::take(&mut slots.lock().unwrap_or_else(PoisonError::into_inner).0);
-        Ok((text, spans, slots))
+        let (text, spans) = render().map_err(|error| self.explain(&error, &key))?;
+        Ok((text, spans, start_afresh()))
+    }
+
+    fn origin_of_file(&self, name: &str) -> String {
+        find(&self.chain, 0, name).map(|key| self.origin(&key)).unwrap_or_default()
+    }
+
+    /// A block's output passes through a filter, which hides where it came from, so its line is sought by its text.
+    fn origin_in_block(&self, name: &str, marked: &str, offset: usize) -> Option<String> {
+        let line = marked.lines().nth(line_and_column(marked, offset as u32).0 - 1)?;
+        let start = Some(Slots::before_any_value(line).trim()).filter(|start| !start.is_empty())?;
+        let file = format!("{name}{EXTENSION}");
+        self.chain.iter().filter(|folder| !folder.is_built_in).find_map(|folder| {
+            let index = folder.files.get(&file)?.lines().position(|line| line.contains(start))?;
+            Some(format!("{}/{file}:{}", folder.origin, index + 1))
+        })
+    }
+
+    /// The text with its values, unless they would add more than is left, or it excuses a readable Secret.
+    fn admit(&self, name: &str, marked: &str, slots: &Slots, growth: usize) -> Result<String> {
+        let refuse = |why, help| Err(Failure::unusable(why, help).within(self.origin_of_file(name)));
+        let size = growth.max(slots.growth(marked)).saturating_add(marked.len());
+        let limit = limits::TEMPLATE_OUTPUT_BYTES;
+        if size as u64 > limit || (self.rendered.fetch_add(size, Ordering::Relaxed) + size) as u64 > limit {
+            return refuse(too_large(limit), "shorten its loops");
+        }
+        let text = slots.as_text(marked);
+        if waives_plaintext(&text) {
+            let help = "remove the comment, and put `secret = [\"KEY\"]` under [defaults]";
+            return refuse("a template cannot waive `plaintext-secret`".into(), help);
+        }
+        Ok(text)
     }
 
     /// A file that no folder of the chain has renders to nothing.
     pub fn render(&self, name: &str, context: &Node) -> Result<Rendered> {
         let (text, spans, slots) = self.run(name, context)?;
-        slots.as_yaml(&text).map_err(|error| {
+        let documents = Slots::parse(&text).map_err(|error| {
             let offset = error.at.start as usize;
-            let own_file = || find(&self.chain, 0, name).map(|key| self.origin(&key)).unwrap_or_default();
             let is_teams = |span: &&OutputSpan| {
                 split(span.name()).is_some_and(|(level, _)| !self.chain[level].is_built_in)
             };
@@ -192,15 +243,22 @@ impl Template {
                         text.get(span.output_range().start..offset).unwrap_or_default().matches('\n').count();
                     format!("{}:{}", self.origin(span.name()), span.line() + lines_into_span)
                 }
-                None => own_file(),
+                None => {
+                    self.origin_in_block(name, &text, offset).unwrap_or_else(|| self.origin_of_file(name))
+                }
             };
             Failure::unusable(format!("{origin}: this renders to {}", error.message), error.help)
-        })
+        })?;
+        // Aliases repeat markers too.
+        let growth =
+            documents.iter().map(|document| slots.growth_of(document)).fold(0, usize::saturating_add);
+        self.admit(name, &text, &slots, growth)?;
+        Ok(slots.as_yaml(&text, &documents))
     }
 
     /// For files that are not YAML.
     pub fn render_text(&self, name: &str, context: &Node) -> Result<String> {
-        self.run(name, context).map(|(text, _, slots)| slots.as_text(&text))
+        self.run(name, context).and_then(|(text, _, slots)| self.admit(name, &text, &slots, 0))
     }
 
     /// Evaluates a question's `when`.

@@ -107,8 +107,14 @@ impl Loader<'_> {
             visited.push(location.folder);
             chain.push(folder);
         }
+        let is_teams = !chain.is_empty();
         chain.extend([Folder::built_in(engine.as_str())?, Folder::built_in(COMMON)?]);
-        Ok(Template { chain: chain.into() })
+        if is_teams {
+            let others = EngineKind::ALL.into_iter().filter(|other| *other != engine);
+            let others = others.map(|other| Folder::built_in(other.as_str())).collect::<Result<Vec<_>>>()?;
+            super::blocks::refuse_unknown(&chain, &others)?;
+        }
+        Ok(Template { chain: chain.into(), rendered: Default::default() })
     }
 
     /// `None` is the built-in template.

@@ -1,0 +1,56 @@
+//! Mistakes with `{% block %}` that the engine would pass over in silence.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::Folder;
+use crate::failure::{Failure, Result};
+use crate::text;
+
+static TAG: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r"(?s)\{#.*?#\}|\{%[-+]?\s*(?:(extends|endblock)\b|block\s+(\w+))").ok());
+static LONE_SUPER: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r"(?m)^( *)\{\{\s*super\(\)\s*\}\} *$").ok());
+
+/// Each block's name and offset, and whether it fills a parent's.
+fn blocks(source: &str) -> impl Iterator<Item = (&str, usize, bool)> {
+    let (mut extends, mut depth) = (false, 0_usize);
+    TAG.iter().flat_map(|tag| tag.captures_iter(source)).filter_map(move |tag| {
+        match tag.get(1).map(|word| word.as_str()) {
+            Some("extends") => extends = true,
+            Some(_) => depth = depth.saturating_sub(1),
+            None => {}
+        }
+        let name = tag.get(2)?;
+        depth += 1;
+        Some((name.as_str(), name.start(), extends && depth == 1))
+    })
+}
+
+/// A misspelt block would drop a team's required label unnoticed. `others` are the other engine's
+/// built-in files, since one template serves both.
+pub(super) fn refuse_unknown(chain: &[Folder], others: &[Folder]) -> Result<()> {
+    let sources = chain.iter().chain(others).flat_map(|folder| folder.files.values());
+    let offered = sources.flat_map(|source| blocks(source)).filter(|(_, _, fills)| !fills);
+    let known: std::collections::BTreeSet<&str> = offered.map(|(name, ..)| name).collect();
+    for folder in chain {
+        for (file, source) in folder.files.iter().filter(|(file, _)| file.ends_with(super::EXTENSION)) {
+            if let Some((name, offset, _)) = blocks(source).find(|(name, ..)| !known.contains(name)) {
+                let line = crate::yaml::line_and_column(source, offset as u32).0;
+                let otherwise = format!("the blocks are {}", text::listing(&known));
+                return Err(Failure::unusable(
+                    format!("{}/{file}:{line}: no parent has a block `{name}`", folder.origin),
+                    text::suggest(name, known.iter().copied(), &otherwise),
+                ));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// `{{ super() }}` on a line of its own takes that line's indentation, whatever the parent's was.
+pub(super) fn with_aligned_super(source: &str) -> String {
+    let aligned = |found: &regex::Captures| format!("{{{{ super() | nest({}) }}}}", found[1].len());
+    LONE_SUPER.as_ref().map_or(source.into(), |lone| lone.replace_all(source, aligned).into_owned())
+}
