@@ -1,4 +1,4 @@
-//! Mistakes with `{% block %}` that the engine would pass over in silence.
+//! Mistakes in overriding blocks and files that the engine would pass over in silence.
 
 use std::sync::LazyLock;
 
@@ -44,6 +44,30 @@ pub(super) fn refuse_unknown(chain: &[Folder], others: &[Folder]) -> Result<()> 
                     text::suggest(name, known.iter().copied(), &otherwise),
                 ));
             }
+        }
+    }
+    Ok(())
+}
+
+/// A manifest outside `overlay/` that replaces nothing and that nothing includes would never be written.
+pub(super) fn refuse_unused_files(chain: &[Folder], others: &[Folder]) -> Result<()> {
+    let is_manifest =
+        |file: &&String| file.ends_with(".yaml.j2") && !file.contains('/') && !file.starts_with('_');
+    let built_in = chain.iter().chain(others).filter(|folder| folder.is_built_in);
+    let known: Vec<&str> =
+        built_in.flat_map(|folder| folder.files.keys()).filter(is_manifest).map(String::as_str).collect();
+    for folder in chain {
+        let is_included = |file: &str| {
+            let mut sources = chain.iter().flat_map(|folder| &folder.files).filter(|(name, _)| *name != file);
+            sources.any(|(_, source)| source.contains(file.trim_end_matches(super::EXTENSION)))
+        };
+        let mut manifests = folder.files.keys().filter(is_manifest);
+        if let Some(file) = manifests.find(|file| !known.contains(&file.as_str()) && !is_included(file)) {
+            let otherwise = "move it into overlay/, or start its name with `_` if it is for `{% include %}`";
+            return Err(Failure::unusable(
+                format!("{}/{file}: nothing uses this file", folder.origin),
+                text::suggest(file, known.iter().copied(), otherwise),
+            ));
         }
     }
     Ok(())

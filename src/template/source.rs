@@ -113,6 +113,7 @@ impl Loader<'_> {
             let others = EngineKind::ALL.into_iter().filter(|other| *other != engine);
             let others = others.map(|other| Folder::built_in(other.as_str())).collect::<Result<Vec<_>>>()?;
             super::blocks::refuse_unknown(&chain, &others)?;
+            super::blocks::refuse_unused_files(&chain, &others)?;
         }
         Ok(Template { chain: chain.into(), rendered: Default::default() })
     }

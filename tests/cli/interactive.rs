@@ -239,3 +239,13 @@ fn an_edit_made_while_a_prompt_is_open_is_kept_and_so_are_the_answers() {
             && repo.read("workloads/apps/shop-app.yaml").contains("store")
     );
 }
+
+#[test]
+fn what_a_killed_run_leaves_while_a_prompt_is_open_does_not_block_the_write() {
+    let repo = Repo::started("argocd");
+    let mut screen = Screen::open(&repo, &format!("workload shop {CHART}"));
+    screen.shows("? Write");
+    repo.write(".scaffold-staging/0", "half");
+    screen.press("\r").exits(0);
+    assert!(repo.read(LIST).contains("shop-app.yaml") && !repo.has(".scaffold-staging"));
+}

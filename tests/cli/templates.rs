@@ -110,6 +110,16 @@ fn a_block_that_no_parent_has_is_an_error() {
 }
 
 #[test]
+fn a_file_that_nothing_uses_is_an_error() {
+    with_templates("== web/aplication.yaml.j2\na: b").refuses(&shop(""), 2).says("`application.yaml.j2`");
+    let repo = with_templates(&format!("== web/config-map.yaml.j2\n{CONFIG_MAP}"));
+    repo.refuses(&shop(""), 2).says("web/config-map.yaml.j2").says("overlay/");
+    repo.write(".scaffold/templates/web/overlay/map.yaml.j2", "{% include 'config-map.yaml.j2' %}");
+    repo.run(&shop("")).ok();
+    holds(&repo, "workloads/shop/map.yaml", "kind: ConfigMap");
+}
+
+#[test]
 fn a_block_of_the_other_engine_is_passed_over() {
     let repo = with_templates(
         "== web/application.yaml.j2\n{% extends 'application.yaml.j2' %}\n{% block sync_policy %}{% endblock %}",
