@@ -76,6 +76,8 @@ pub struct Build {
     /// Every file that went into it.
     pub files: Vec<FileId>,
     pub components_applied: usize,
+    /// It passed the limit on objects, and holds none.
+    pub overflowed: bool,
 }
 
 impl Build {
@@ -89,7 +91,9 @@ impl Build {
 
     /// Whether `objects` is everything that it yields, charts aside.
     pub fn is_whole(&self) -> bool {
-        self.gaps.is_empty() && !self.problems.iter().any(|problem| problem.fault.stops_the_build())
+        self.gaps.is_empty()
+            && !self.overflowed
+            && !self.problems.iter().any(|problem| problem.fault.stops_the_build())
     }
 
     pub fn report(&mut self, fault: Fault, at: Place, message: impl Into<String>, help: impl Into<String>) {
@@ -98,7 +102,14 @@ impl Build {
 
     /// Adds another build's results, through `entry` if a kustomization lists it.
     pub fn include(&mut self, other: &Build, entry: Option<&Node>) {
+        if self.overflowed || other.overflowed {
+            // Letting go at once keeps the builds around it from filling up in turn.
+            self.problems.extend(other.problems.iter().filter(|_| !self.overflowed).cloned());
+            (self.objects, self.overflowed) = (Vec::new(), true);
+            return;
+        }
         if self.objects.len() + other.objects.len() > crate::limits::BUILD_OBJECTS {
+            (self.objects, self.overflowed) = (Vec::new(), true);
             let message = format!("the build yields more than {} objects", crate::limits::BUILD_OBJECTS);
             let at = entry.map(|entry| entry.at).or(other.objects.first().map(Object::place));
             return self.report(

@@ -95,6 +95,10 @@ impl Pattern {
         self.0.rsplit_once('/').is_some_and(|(folder, _)| !Self(folder.into()).is_literal())
     }
 
+    pub fn has_chart(&self) -> bool {
+        self.0.contains(CHART)
+    }
+
     pub fn has_member(&self) -> bool {
         self.0.contains([NAME, MEMBER])
     }

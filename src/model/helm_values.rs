@@ -2,7 +2,7 @@
 
 use crate::failure::{Failure, Result};
 use crate::limits;
-use crate::yaml::{Node, Step};
+use crate::yaml::{Node, Step, replaced};
 
 const LARGEST_INDEX: usize = 1000;
 
@@ -34,23 +34,6 @@ fn typed(text: &str) -> Node {
     }
 }
 
-fn with(node: &Node, steps: &[Step], value: Node) -> Node {
-    match steps.split_first() {
-        None => value,
-        Some((Step::Key(key), rest)) => {
-            let mut map = node.clone();
-            map.set(&[key], with(&node[key.as_str()], rest, value));
-            map
-        }
-        Some((Step::Index(index), rest)) => {
-            let mut items = node.items().to_vec();
-            items.resize(items.len().max(index + 1), Node::literal("null"));
-            items[*index] = with(&items[*index], rest, value);
-            Node::list(items)
-        }
-    }
-}
-
 /// Commas are part of the value: one call sets one key.
 pub fn set_value(values: &mut Node, path: &str, text: &str) -> Result<()> {
     let steps = steps(path).ok_or_else(|| {
@@ -59,6 +42,6 @@ pub fn set_value(values: &mut Node, path: &str, text: &str) -> Result<()> {
             "write it like image.tag or hosts[0].name",
         )
     })?;
-    *values = with(values, &steps, typed(text));
+    *values = replaced(values, &steps, typed(text));
     Ok(())
 }

@@ -1,5 +1,7 @@
 //! The one way from a plan to the disk: rules on the planned tree, a preview, all-or-nothing writing.
 
+use std::collections::BTreeSet;
+
 use super::outcome::{Outcome, locate};
 use super::session::Session;
 use super::workspace::Workspace;
@@ -9,7 +11,7 @@ use crate::model::{Model, Online, Publication, ReleaseId, Severity};
 use crate::plan::Plan;
 use crate::rules::{self, Context};
 use crate::system::{hooks, write};
-use crate::text::count;
+use crate::text::{count, listing};
 
 #[derive(Default)]
 pub struct Proposal<'a> {
@@ -57,6 +59,24 @@ fn assert_reach(before: &Model, after: &Model, proposal: &Proposal) -> Result<()
         )),
         None => Ok(()),
     }
+}
+
+/// An edit to a base reaches every cluster that uses it.
+fn shared_files(after: &Model, plan: &Plan) -> Vec<String> {
+    let edited = plan
+        .changes
+        .iter()
+        .filter(|change| change.before.is_some())
+        .filter_map(|change| after.snapshot.file_at(&change.path));
+    let note = |file: &crate::repo::File| {
+        let readers =
+            after.reconcilers.iter().filter(|reader| reader.is_controller() && reader.reads(file.id));
+        let clusters: BTreeSet<&str> = readers.map(|reader| &*reader.cluster.0).collect();
+        (clusters.len() > 1).then(|| {
+            format!("{} is shared, so this changes each of these clusters: {}", file.path, listing(clusters))
+        })
+    };
+    edited.filter_map(note).collect()
 }
 
 fn verified(model: &Model, online: &Online) -> Vec<String> {
@@ -110,6 +130,7 @@ pub fn judge(session: &Session, workspace: &Workspace, before: &Model, proposal:
         .chain(proposal.plan.todo.clone())
         .collect();
     outcome.expected = proposal.expected.clone();
+    outcome.notes.extend(shared_files(&after, &proposal.plan));
     outcome.failure = match others.iter().filter(|finding| finding.severity == Severity::Error).count() {
         0 => assert_reach(before, &after, proposal).err(),
         errors => Some(Failure::refused(

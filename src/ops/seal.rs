@@ -63,6 +63,12 @@ impl Sealing<'_> {
     pub fn seal(&self, mut plan: Plan, secret: &PlannedSecret, values: &Values) -> Result<Plan> {
         let path = &secret.path;
         let config = SopsConfig::nearest_file(self.snapshot, path).map(SopsConfig::read);
+        if let Some((file, error)) =
+            config.as_ref().and_then(|config| Some((config.file, config.file.parsed().error.as_ref()?)))
+        {
+            let (line, _) = crate::yaml::line_and_column(file.text(), error.at.start);
+            return Err(Failure::unusable(format!("{}:{line}: {}", file.path, error.message), error.help));
+        }
         let Some((config, (position, rule))) =
             config.as_ref().and_then(|config| Some((config, config.rule_for(path)?)))
         else {

@@ -4,12 +4,10 @@ use super::outcome::Outcome;
 use super::session::Session;
 use crate::engine::{self, Hints};
 use crate::failure::{Failure, Result};
-use crate::kube::kustomize::is_kustomization;
 use crate::model::{Config, Model};
 use crate::repo::{Snapshot, git};
 use crate::rules;
 use crate::system::write::{self, Lock};
-use crate::yaml::line_and_column;
 
 pub struct Workspace {
     pub snapshot: Snapshot,
@@ -59,31 +57,13 @@ impl Workspace {
                 let mut workspace =
                     if is_new { Self::of(Snapshot::default(), Vec::new())? } else { Self::read(session)? };
                 workspace.lock = lock.filter(|_| session.prompter.is_none());
-                let outcome = command(&mut workspace).map_err(|failure| workspace.with_likely_cause(failure));
+                let outcome = command(&mut workspace);
                 workspace.close();
                 outcome?
             }
         };
         outcome.notes.extend(note);
         Ok(outcome)
-    }
-
-    /// A kustomization that does not parse hides what it lists, which then shows as a puzzling question about roots.
-    fn with_likely_cause(&self, mut failure: Failure) -> Failure {
-        let kustomizations = self
-            .snapshot
-            .files()
-            .filter(|file| is_kustomization(&file.path) && !self.config.excludes(&file.path));
-        let mut broken = kustomizations.filter_map(|file| Some((file, file.parsed().error.as_ref()?)));
-        if failure.message.contains("root")
-            && let Some((file, error)) =
-                broken.find(|(file, _)| !failure.message.contains(file.path.as_str()))
-        {
-            let (line, _) = line_and_column(file.text(), error.at.start);
-            failure.help +=
-                &format!("; but first see {}:{line}, which may be the cause: {}", file.path, error.message);
-        }
-        failure
     }
 
     pub fn model<'s>(&self, snapshot: &'s Snapshot) -> Model<'s> {

@@ -61,7 +61,8 @@ fn unusual() -> UnsafeEdit {
     UnsafeEdit("the edit would change more than intended, as happens with anchors and unusual layouts".into())
 }
 
-fn replaced(node: &Node, steps: &[Step], new: Node) -> Node {
+/// A copy with `new` at the end of `steps`. Maps and list items on the way are made as needed.
+pub fn replaced(node: &Node, steps: &[Step], new: Node) -> Node {
     match steps.split_first() {
         None => new,
         Some((Step::Key(key), rest)) => {
@@ -71,9 +72,8 @@ fn replaced(node: &Node, steps: &[Step], new: Node) -> Node {
         }
         Some((Step::Index(index), rest)) => {
             let mut items = node.items().to_vec();
-            if let Some(item) = items.get_mut(*index) {
-                *item = replaced(item, rest, new);
-            }
+            items.resize(items.len().max(index + 1), Node::literal("null"));
+            items[*index] = replaced(&items[*index], rest, new);
             Node::list(items)
         }
     }

@@ -11,7 +11,7 @@ mod splice;
 mod stream;
 
 pub use comments::Comments;
-pub use edit::{Address, Editor, Step, UnsafeEdit};
+pub use edit::{Address, Editor, Step, UnsafeEdit, replaced};
 pub use emit::{Indentation, Printer};
 pub use encoding::Encoding;
 pub use node::{FileId, Node, Place, Quoting, Value};

@@ -138,6 +138,7 @@ fn a_base_with_an_overlay_for_each_cluster_needs_the_root_named() {
         ],
     );
     add(&repo, "--root clusters/prod", &["modify clusters/prod/kustomization.yaml"]);
+    repo.run("bump shop 1.3.0 --root clusters/test").ok().says("base/shop/app.yaml is shared");
 }
 
 fn with_application_set() -> Repo {
@@ -177,6 +178,8 @@ fn an_application_set_gets_the_wrapper_chart_that_its_siblings_have() {
     assert_eq!(repo.read("apps/shop/values.yaml"), "web:\n  replicas: 2\n");
     assert!(repo.read("apps/shop/Chart.yaml").contains("repository: oci://registry.example.com/acme/charts"));
     repo.run("list").ok().says("web 1.2.3");
+    repo.run("workload shop --amend --set debug=true").ok();
+    assert_eq!(repo.read("apps/shop/values.yaml"), "web:\n  replicas: 2\n  debug: true\n");
     repo.replace("apps/shop/Chart.yaml", "1.2.3", "^1.2.3").check().finds(&["error unpinned-chart"]);
 }
 
@@ -244,4 +247,52 @@ fn operators_are_not_offered_as_a_root() {
     repo.write("bootstrap/operators-app.yaml", root("operators", "operators", ""))
         .write("operators/certs.yaml", chart_app("certs"));
     add(&repo, "", &["modify workloads/apps/kustomization.yaml", "create workloads/apps/shop-app.yaml"]);
+}
+
+#[test]
+fn where_each_app_has_a_project_of_its_own_so_does_the_new_one() {
+    let repo = Repo::empty();
+    repo.write("root.yaml", root("root", "apps", ", directory: {recurse: true}"));
+    for name in ["blog", "wiki"] {
+        repo.write(
+            &format!("apps/{name}/app.yaml"),
+            chart_app(name).replace("project: default", &format!("project: {name}")),
+        );
+        let spec = format!(
+            "spec:\n  sourceRepos: ['https://charts.example.com']\n  destinations: [{{{DESTINATION}, namespace: {name}}}]\n"
+        );
+        repo.write(
+            &format!("apps/{name}/project.yaml"),
+            format!("apiVersion: argoproj.io/v1alpha1\nkind: AppProject\nmetadata:\n  name: {name}\n{spec}"),
+        );
+    }
+    add(&repo, "", &["create apps/shop/app.yaml", "create apps/shop/project.yaml"]);
+    assert!(
+        repo.read("apps/shop/project.yaml")
+            .contains("sourceRepos:\n    - 'registry.example.com/acme/charts'\n")
+    );
+}
+
+#[test]
+fn one_neighbour_with_a_deeper_overlay_changes_nothing() {
+    let repo = Repo::started("argocd");
+    for name in ["blog", "wiki", "docs"] {
+        repo.run(&format!("workload {name} {CHART} --pvc 1Gi")).ok();
+    }
+    repo.write("workloads/docs/overlay/kustomization.yaml", "resources: []\n")
+        .remove("workloads/docs/kustomization.yaml");
+    repo.replace("workloads/apps/docs-app.yaml", "workloads/docs", "workloads/docs/overlay");
+    let line = format!("workload shop {CHART} --pvc 1Gi");
+    repo.run(&line).ok().says("workloads/shop/kustomization.yaml");
+    repo.run(&line).ok().says("Nothing changed");
+}
+
+#[test]
+fn a_list_that_is_a_link_out_of_the_repository_is_refused() {
+    let repo = Repo::started("argocd");
+    let (list, outside) =
+        (repo.root().join("workloads/apps/kustomization.yaml"), repo.sandbox.join("list.yaml"));
+    std::fs::rename(&list, &outside).unwrap();
+    std::os::unix::fs::symlink(outside, list).unwrap();
+    repo.refuses(&format!("workload shop {CHART}"), 1).says("leaves the repository");
 }

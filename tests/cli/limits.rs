@@ -182,3 +182,19 @@ fn a_template_with_too_many_bytes_files_or_parents_is_refused() {
         .says("template.toml")
         .says("more than 16");
 }
+
+#[test]
+fn bases_that_double_at_every_level_are_refused() {
+    let repo = listing("../../k0");
+    for level in 0..25 {
+        repo.write(&format!("k{level}/kustomization.yaml"), "resources: [a, b]\n");
+        for side in ["a", "b"] {
+            repo.write(
+                &format!("k{level}/{side}/kustomization.yaml"),
+                format!("namePrefix: {side}\nresources: [../../k{}]\n", level + 1),
+            );
+        }
+    }
+    repo.write("k25/kustomization.yaml", "resources: [map.yaml]\n").write("k25/map.yaml", CONFIG_MAP);
+    capped(&repo, "check").exits(1).says("objects").says("kustomization.yaml");
+}

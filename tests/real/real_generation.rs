@@ -56,3 +56,12 @@ fn a_scanned_repository_gets_no_kustomization() {
         "create kubernetes/default/shop/shop.yaml",
     ]);
 }
+
+#[test]
+fn an_application_set_whose_folders_have_no_chart_takes_one() {
+    let Some(repo) = copy_of("vehagn+homelab") else { return };
+    repo.run(&format!("workload shop --root media {CHART}"))
+        .ok()
+        .says("AppProject media now allows the namespace shop");
+    assert!(!repo.read("k8s/apps/media/shop/kustomization.yaml").contains("argocd"));
+}

@@ -2,9 +2,10 @@
 
 use super::project::Projects;
 use super::sources_of;
-use crate::engine::generate::{Job, Writer, fields, filled, text};
+use crate::engine::generate::{Job, Route, Sibling, Writer, as_written, fields, filled, text};
 use crate::failure::Result;
 use crate::kube::{Object, Origin};
+use crate::template::Rendered;
 use crate::yaml::{Node, Quoting};
 
 fn quoted_like(value: &str, model: Option<&Node>) -> Node {
@@ -14,11 +15,63 @@ fn quoted_like(value: &str, model: Option<&Node>) -> Node {
     )
 }
 
+/// Where neighbours each have a project named after themselves, the workload gets one too.
+fn add_own_project<'a>(
+    job: &Job<'a>,
+    writer: &mut Writer,
+    projects: &Projects<'a>,
+    spec: &Node,
+) -> Result<()> {
+    let (siblings, name) = (job.siblings, spec["project"].text());
+    let is_in_use = siblings.all.iter().any(|sibling| sibling.owner.spec()["project"].text() == name);
+    if job.request.project.is_some()
+        || is_in_use
+        || name == "default"
+        || job.existing.is_some() && job.request.package.is_none()
+    {
+        return Ok(());
+    }
+    let project_of =
+        |sibling: &Sibling<'a>| projects.find(&sibling.owner.home, sibling.owner.spec()["project"].text());
+    let placement = siblings.place(
+        &siblings.all,
+        |sibling| Some(siblings.path_of(project_of(sibling)?)),
+        |pattern, _| !pattern.is_literal(),
+    );
+    let mut project = siblings.shared(
+        &siblings.all,
+        |sibling| Some(as_written(job.model.snapshot, project_of(sibling)?)),
+        &[],
+    );
+    let example = placement.as_ref().and_then(|placement| Some((placement, project_of(placement.example)?)));
+    let Some((placement, example)) = example.filter(|_| project.get("kind").is_some()) else {
+        let is_own = [&*job.request.name, &*job.request.namespace].iter().any(|own| name.contains(own));
+        writer.draft.plan.todo.extend(
+            is_own.then(|| format!("create the AppProject {name}, or choose another with --project")),
+        );
+        return Ok(());
+    };
+    let mut urls: Vec<&str> = sources_of(spec).iter().map(|source| source["repoURL"].text()).collect();
+    urls.dedup();
+    project.set(&["metadata", "name"], Node::string(name));
+    project.set(&["spec", "sourceRepos"], Node::list(urls.into_iter().map(Node::string)));
+    project.set(&["spec", "destinations"], Node::list([spec["destination"].clone()]));
+    writer.add(
+        &placement.path,
+        &Rendered::of(project),
+        Route::Like(example.clone(), placement.example.holes.clone()),
+    );
+    writer.draft.plan.notes.push(format!(
+        "this widens permissions: the new AppProject {name} allows this workload's sources and namespace"
+    ));
+    Ok(())
+}
+
 /// `spec` is the Application's.
 pub fn widen(job: &Job, writer: &mut Writer, spec: &Node) -> Result<()> {
     let projects = Projects::new(job.model);
     let Some(project) = projects.find(&job.root.reconciler.cluster, spec["project"].text()) else {
-        return Ok(());
+        return add_own_project(job, writer, &projects, spec);
     };
     let mut additions: Vec<(&str, String, Node)> = Vec::new();
     for url in sources_of(spec).iter().filter_map(|source| source["repoURL"].str()) {

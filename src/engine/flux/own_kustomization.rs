@@ -3,6 +3,7 @@
 use super::{NAMESPACE, dependencies, manages_itself, reference, source};
 use crate::engine::generate::{Job, Route, Sibling, Writer, as_written, fields, filled, text};
 use crate::failure::{Failure, Result};
+use crate::kube::kustomize::kustomization_in;
 use crate::model::{Form, Reconciler, Shape};
 use crate::repo::RepoPath;
 use crate::yaml::{Node, Printer};
@@ -90,7 +91,12 @@ impl OwnKustomization {
         });
         let usual_home =
             crate::learn::most_common(among().filter_map(|sibling| sibling.owner.declaration.namespace()));
-        let home = if lives_with_workload == Some(true) {
+        // The root may move all that it applies into one namespace.
+        let listed = kustomization_in(job.model.snapshot, &job.root.folder())
+            .and_then(|file| file.document()["namespace"].str());
+        let home = if let Some(imposed) = root.spec()["targetNamespace"].str().or(listed) {
+            imposed
+        } else if lives_with_workload == Some(true) {
             &request.namespace
         } else {
             usual_home.or(root.declaration.namespace()).unwrap_or(NAMESPACE)

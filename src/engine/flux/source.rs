@@ -177,14 +177,8 @@ pub fn add<'a>(
             .place_own(alike.iter().copied(), |sibling| Some(paths(sibling)?.0))
             .map(|placement| placement.path);
         let voted = voted.filter(|path| path.parent() == overlay.folder).map(|path| path.name().to_owned());
-        let lower = kind.to_lowercase();
-        let name = voted.map(|name| {
-            if has_same_kind {
-                name
-            } else {
-                name.replace("ocirepository", &lower).replace("helmrepository", &lower)
-            }
-        });
+        let (theirs, ours) = if is_repository { ("oci", "helm") } else { ("helm", "oci") };
+        let name = voted.map(|name| if has_same_kind { name } else { name.replace(theirs, ours) });
         let default = if is_repository { "helm-repository.yaml" } else { "oci-repository.yaml" };
         (
             name.map_or_else(|| overlay.path(default), |name| overlay.folder.child(&name)),

@@ -85,7 +85,10 @@ impl<'j> Writer<'j> {
                 !pattern.is_literal() && (!pattern.has_family() || !sibling.holes.family.is_empty())
             })
             .filter_map(|pattern| RepoPath::parse(&sibling.holes.fill(pattern)));
-        folders.find_map(|theirs| kustomization_in(self.job.model.snapshot, &theirs))
+        let is_as_deep = |theirs: &RepoPath| theirs.segments().count() == folder.segments().count();
+        folders.find_map(|theirs| {
+            kustomization_in(self.job.model.snapshot, &theirs).filter(|_| is_as_deep(&theirs))
+        })
     }
 
     /// The start of a new kustomization: what the neighbours' kustomizations in that position share.
@@ -103,7 +106,13 @@ impl<'j> Writer<'j> {
             Some(true) => text(&self.job.request.namespace),
             _ => siblings
                 .usual(&siblings.all, |sibling| document(sibling)?.get("namespace").cloned())
-                .filter(|_| has("namespace") == Some(true)),
+                .filter(|usual| {
+                    // A namespace that is neither the neighbour's own nor shared by most says nothing about ours.
+                    let is_theirs = |sibling: &Sibling| sibling.holes.namespace == usual.text();
+                    let is_shared = |sibling: &Sibling<'j>| Some(document(sibling)?["namespace"].same(usual));
+                    siblings.most(&siblings.all, is_shared) == Some(true)
+                        && !siblings.all.iter().any(is_theirs)
+                }),
         };
         let typed = has("kind") != Some(false);
         let mut start = fields([

@@ -20,10 +20,11 @@ pub use writer::{Planned, Route, Writer};
 use super::engine;
 use super::roots::Root;
 use crate::failure::{Failure, Result};
+use crate::kube::kustomize::KUSTOMIZATION_NAMES;
 use crate::learn::Holes;
 use crate::model::request::{Package, Request};
 use crate::model::{Model, Workload};
-use crate::repo::RepoPath;
+use crate::repo::{Entry, RepoPath};
 use crate::template::Template;
 use crate::yaml::Node;
 
@@ -44,6 +45,14 @@ pub struct Job<'a> {
 
 impl<'a> Job<'a> {
     pub fn plan(&self) -> Result<Planned> {
+        for list in KUSTOMIZATION_NAMES.map(|name| self.root.folder().child(name)) {
+            if let Entry::Elsewhere(why) = self.model.snapshot.entry(&list) {
+                return Err(Failure::refused(
+                    format!("cannot register in {list}: {why}"),
+                    "scaffold writes only inside the repository",
+                ));
+            }
+        }
         let mut writer = Writer::new(self);
         engine(self.root.reconciler.engine).plan(self, &mut writer)?;
         writer.finish()

@@ -190,7 +190,9 @@ impl<'a> Siblings<'a> {
         for sibling in among {
             let Some(path) = path_of(sibling) else { continue };
             let is_near = sibling.holes.namespace == self.target.namespace;
-            for pattern in sibling.holes.patterns(path.as_str(), self.fixed_length(&path)) {
+            // Two workloads may have one chart, so no path can follow from it.
+            let patterns = sibling.holes.patterns(path.as_str(), self.fixed_length(&path));
+            for pattern in patterns.into_iter().filter(|pattern| !pattern.has_chart()) {
                 let (votes, example) = votes.entry(pattern).or_insert((Votes::default(), sibling));
                 if sibling.is_model || is_near && votes.in_namespace == 0 && !votes.by_model {
                     *example = sibling;
@@ -231,12 +233,16 @@ impl<'a> Siblings<'a> {
 
     /// Whether the pattern leads into a folder that exists and has no workload yet, as when its other files came first.
     fn has_folder_waiting(&self, pattern: &Pattern) -> bool {
-        let folder = RepoPath::parse(&self.target.fill(pattern)).unwrap_or_default().parent();
+        let path = RepoPath::parse(&self.target.fill(pattern)).unwrap_or_default();
+        let folder = path.parent();
         let occupies = |sibling: &Sibling| {
             sibling.workload.path.is_within(&folder)
                 || sibling.owner.folders().any(|own| own.is_within(&folder))
         };
-        pattern.has_own_folder() && self.snapshot.is_folder(&folder) && !self.all.iter().any(occupies)
+        path.is_yaml()
+            && pattern.has_own_folder()
+            && self.snapshot.is_folder(&folder)
+            && !self.all.iter().any(occupies)
     }
 
     /// For a file that each workload has for itself.

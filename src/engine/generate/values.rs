@@ -19,6 +19,13 @@ fn add_missing(editor: &mut Editor, address: &Address, values: &Node) -> Result<
     }
 }
 
+fn overwrites(present: &Node, values: &Node) -> bool {
+    if present.is_map() && values.is_map() {
+        return values.entries().iter().any(|(key, value)| overwrites(&present[key.text()], value));
+    }
+    !present.is_empty() && !present.same(values)
+}
+
 /// They go into the release's last values file, or else inline under `inline_keys` of its declaration.
 pub fn add_values(
     draft: &mut Draft,
@@ -33,6 +40,19 @@ pub fn add_values(
     let release = release.ok_or_else(|| {
         Failure::unusable("this workload has no chart to give values to", "leave out --values and --set")
     })?;
+    if overwrites(release.spec.dig(inline_keys), values) && !inline_keys.is_empty() {
+        return Err(Failure::refused(
+            "one of these values is set already, perhaps by a patch, and --amend never overwrites",
+            BY_HAND,
+        ));
+    }
+    // A wrapper chart passes values on under its dependency's name.
+    if release.spec.get("repository").is_some() {
+        let path = draft.snapshot.path_of(release.spec.at).parent().child("values.yaml");
+        let address =
+            Address::first_document().key(release.spec["alias"].str().unwrap_or(&release.chart_name));
+        return draft.edit(&path, BY_HAND, |editor| add_missing(editor, &address, values));
+    }
     let has_inline = !release.spec.dig(inline_keys).is_empty();
     let file = release
         .values

@@ -24,6 +24,8 @@ use crate::limits;
 use crate::repo::{Entry, File, RepoPath, Snapshot};
 use crate::yaml::Node;
 
+const DUPLICATES_REPORTED: usize = 50;
+
 pub struct Builder<'a> {
     pub snapshot: &'a Snapshot,
     built: Mutex<HashMap<RepoPath, Arc<Build>>>,
@@ -268,7 +270,10 @@ fn reject_duplicates(build: &mut Build) {
             object.namespace().filter(|_| !kustomize_knows_as_cluster_scoped(object.group(), object.kind()));
         let key = (object.api_version(), object.kind(), namespace.unwrap_or("default"), object.name());
         let first = *first_seen.entry(key).or_insert(index);
-        if first != index {
+        // One base listed twice repeats each of its objects, and the first few say it all.
+        if first != index && repeats.len() >= DUPLICATES_REPORTED {
+            repeats.push(index);
+        } else if first != index {
             let earlier = &build.objects[first];
             // The same file listed twice is the list's mistake.
             let entry = object.listings().next().filter(|_| earlier.place() == object.place());

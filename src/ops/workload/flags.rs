@@ -1,10 +1,10 @@
-//! Flags that are missing, and flags that would have no effect.
+//! Judges the flags together: what they name, what is missing, and what would have no effect.
 
 use super::placement::Place;
 use crate::engine::{ENGINES, engine};
 use crate::failure::{Failure, Result};
 use crate::model::answers::Answers;
-use crate::model::{Chart, Model};
+use crate::model::{Chart, ChartRepo, Model};
 
 pub fn missing_flags(flags: &[String]) -> Failure {
     Failure::unusable(
@@ -92,4 +92,20 @@ pub fn refuse_idle_flags(model: &Model, given: &Answers, answers: &Answers, plac
         )),
         None => Ok(()),
     }
+}
+
+pub fn chart_of(answers: &Answers) -> Result<Option<Chart>> {
+    let repo = answers.one("chart-repo").map(ChartRepo::parse).transpose()?;
+    let chart = answers
+        .one("bundle")
+        .or(answers.one("chart"))
+        .map(|reference| Chart::parse(reference, repo.as_ref()))
+        .transpose()?;
+    if answers.has("bundle") && chart.as_ref().is_some_and(|chart| !chart.repo.is_oci()) {
+        return Err(Failure::unusable(
+            "a bundle lives in an OCI registry",
+            "give --bundle oci://HOST/PATH/NAME",
+        ));
+    }
+    Ok(chart)
 }

@@ -1,17 +1,18 @@
 //! From flags, files, defaults, neighbours and prompts to one typed request.
 
 use super::files::helm_values;
-use super::flags::{lacking, missing_flags, refuse_idle_flags};
+use super::flags::{chart_of, lacking, missing_flags, refuse_idle_flags};
 use super::interview;
 use super::placement::{self, Place};
 use crate::engine::ENGINES;
 use crate::failure::{Failure, Result};
+use crate::kube::Fault;
 use crate::kube::names::{Name, ObjectName, SecretKey};
 use crate::kube::scope::TUNNEL_GROUP;
 use crate::learn::{most, most_common};
 use crate::model::answers::Answers;
 use crate::model::request::{Package, Pin, Request, ValueSource};
-use crate::model::{Chart, ChartRepo, Model, Workload};
+use crate::model::{ChartRepo, Model, Workload};
 use crate::ops::session::Session;
 use crate::ops::versions;
 use crate::ops::workspace::Workspace;
@@ -85,22 +86,6 @@ fn from_neighbours(model: &Model, place: &Place, name: &str) -> Answers {
         learned.set("tunnel-ref", tunnel);
     }
     learned
-}
-
-pub fn chart_of(answers: &Answers) -> Result<Option<Chart>> {
-    let repo = answers.one("chart-repo").map(ChartRepo::parse).transpose()?;
-    let chart = answers
-        .one("bundle")
-        .or(answers.one("chart"))
-        .map(|reference| Chart::parse(reference, repo.as_ref()))
-        .transpose()?;
-    if answers.has("bundle") && chart.as_ref().is_some_and(|chart| !chart.repo.is_oci()) {
-        return Err(Failure::unusable(
-            "a bundle lives in an OCI registry",
-            "give --bundle oci://HOST/PATH/NAME",
-        ));
-    }
-    Ok(chart)
 }
 
 fn package(session: &Session, answers: &Answers) -> Result<Option<Package>> {
@@ -205,7 +190,17 @@ pub fn resolve<'m>(
     }
     let vars = interview::template_answers(session, &template, &request, &mut answers, given, &mut missing)?;
     if !missing.is_empty() {
-        return Err(missing_flags(&missing));
+        // A root that does not parse hides the neighbours that would have answered.
+        let mut problems = place.root.source.build.problems.iter();
+        let broken = problems
+            .find(|problem| problem.fault == Fault::Syntax)
+            .filter(|_| place.root.reconciler.children.is_empty());
+        return Err(broken.map_or_else(
+            || missing_flags(&missing),
+            |problem| {
+                Failure::refused(&problem.message, &problem.help).within(model.snapshot.path_of(problem.at))
+            },
+        ));
     }
     if let Some(Pin::Exact(version)) =
         request.package.as_ref().map(|package| &package.pin).filter(|_| given.has("version"))

@@ -1,6 +1,6 @@
 //! The questions: only for what nothing else answers.
 
-use super::inputs::chart_of;
+use super::flags::chart_of;
 use super::placement::Place;
 use crate::engine::flux::dependency_candidates;
 use crate::engine::generate::request_context;

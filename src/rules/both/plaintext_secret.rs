@@ -66,7 +66,9 @@ fn report(secret: &Node, is_reached: bool, admit: impl Fn(&Node) -> bool, verdic
     } else {
         "encrypt it with `scaffold secret` or sops, and rotate the value if it was pushed"
     };
-    for (key, value) in sops::readable_keys(secret).filter(|(_, value)| value.is_scalar() && admit(value)) {
+    // In a file that nothing applies, `{{ value }}` of some template parses as a map.
+    let is_value = |value: &Node| value.is_scalar() || is_reached && !value.any_scalar(sops::is_ciphertext);
+    for (key, value) in sops::readable_keys(secret).filter(|(_, value)| is_value(value) && admit(value)) {
         // What stands before `=` in a malformed env file may be part of a value.
         let shown = Some(key.text()).filter(|key| SecretKey::parse(key).is_ok()).unwrap_or("a key");
         verdict
