@@ -170,7 +170,7 @@ pub fn conclude(
         }
     }
     if outcome.failure.is_none() {
-        let _lock = workspace.lock.is_none().then(|| write::Lock::acquire(&session.root));
+        let _lock = workspace.lock.is_none().then(|| write::Lock::acquire(&session.root, true));
         outcome.failure = write::apply(&session.root, &proposal.plan, &session.fingerprint).err();
     }
     outcome.written = outcome.failure.is_none();

@@ -46,7 +46,7 @@ impl Workspace {
         may_create: bool,
         command: impl FnOnce(&mut Self) -> Result<Outcome>,
     ) -> Result<Outcome> {
-        let lock = (!session.dry_run).then(|| Lock::acquire(&session.root));
+        let lock = (!session.dry_run).then(|| Lock::acquire(&session.root, may_create));
         let recovered = lock.as_ref().and_then(|_| write::recover(&session.root, &session.fingerprint));
         let note =
             recovered.as_ref().map(|_| "finished a change that an interrupted run had begun".to_owned());
@@ -81,6 +81,7 @@ impl Workspace {
 
     /// Freeing every node one by one would take as long as checking them, and the process is about to end.
     pub fn close(self) {
+        drop(self.lock);
         std::mem::forget(self.snapshot);
     }
 }

@@ -1,6 +1,7 @@
 //! All-or-nothing writing: lock, stage, check the expected bytes again, rename, and undo on failure.
 
 mod journal;
+mod lock;
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -9,6 +10,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use self::journal::Journal;
 pub use self::journal::recover;
+pub use self::lock::Lock;
 use crate::failure::{Failure, Result};
 use crate::plan::{Change, Plan};
 use crate::repo::{RepoPath, STAGING_FOLDER};
@@ -18,21 +20,6 @@ static WRITING: Mutex<()> = Mutex::new(());
 /// Returns once no change is half written, and keeps it so while the guard lives.
 pub fn hold_off_writing() -> MutexGuard<'static, ()> {
     WRITING.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// On the folder itself, so that it leaves no file behind. The system releases it when the process ends.
-pub struct Lock {
-    _held: Vec<File>,
-}
-
-impl Lock {
-    /// A repository that does not exist yet is locked by the folder above it.
-    pub fn acquire(root: &Path) -> Self {
-        let lock = |folder: &Path| File::open(folder).ok().filter(|file| file.lock().is_ok());
-        let above =
-            (!root.is_dir()).then(|| root.ancestors().skip(1).find(|folder| folder.is_dir())).flatten();
-        Self { _held: above.and_then(lock).into_iter().chain(lock(root)).collect() }
-    }
 }
 
 /// The file on the disk, unless a link on the way leaves the repository.

@@ -1,0 +1,53 @@
+//! Keeps two runs from changing one repository at once.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+const ATTEMPTS: usize = 64;
+
+/// On the folder itself, so that it leaves no file behind. The system releases it when the process ends.
+#[derive(Default)]
+pub struct Lock {
+    held: Option<File>,
+    /// Made in order to be locked, outermost first. They go again if they stay empty.
+    made_folders: Vec<PathBuf>,
+}
+
+#[cfg(unix)]
+fn is_still_at(folder: &File, path: &Path) -> bool {
+    use std::os::unix::fs::MetadataExt;
+    folder.metadata().is_ok_and(|held| path.metadata().is_ok_and(|now| now.ino() == held.ino()))
+}
+
+#[cfg(not(unix))]
+fn is_still_at(_: &File, _: &Path) -> bool {
+    true
+}
+
+impl Lock {
+    /// Where locking fails, the check of each file's expected bytes still stands.
+    pub fn acquire(root: &Path, may_create: bool) -> Self {
+        let mut lock = Self::default();
+        // The run that held the lock may have removed the folder before letting go.
+        for _ in 0..if may_create { ATTEMPTS } else { 1 } {
+            let missing: Vec<&Path> =
+                root.ancestors().take_while(|folder| may_create && !folder.exists()).collect();
+            let made = missing.into_iter().rev().filter(|folder| fs::create_dir(folder).is_ok());
+            lock.made_folders.extend(made.map(Path::to_owned));
+            lock.held =
+                File::open(root).ok().filter(|folder| folder.lock().is_ok() && is_still_at(folder, root));
+            if lock.held.is_some() {
+                break;
+            }
+        }
+        lock
+    }
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        for folder in self.made_folders.iter().rev() {
+            let _ = fs::remove_dir(folder);
+        }
+    }
+}
