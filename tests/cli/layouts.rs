@@ -296,3 +296,15 @@ fn a_list_that_is_a_link_out_of_the_repository_is_refused() {
     std::os::unix::fs::symlink(outside, list).unwrap();
     repo.refuses(&format!("workload shop {CHART}"), 1).says("leaves the repository");
 }
+
+#[test]
+fn a_taken_overlay_folder_matters_only_to_a_workload_with_an_overlay() {
+    let repo = Repo::started("argocd");
+    repo.run(&format!("workload blog {CHART} --pvc 1Gi")).ok();
+    repo.replace("workloads/apps/blog-app.yaml", "name: blog", "name: blog-storage");
+    repo.refuses(&format!("workload blog {CHART} --service 80"), 1)
+        .says("collides with the folder workloads/blog");
+    repo.remove("workloads/apps/kustomization.yaml")
+        .write("workloads/apps/storage.yaml", repo.read("workloads/apps/blog-app.yaml"));
+    repo.remove("workloads/apps/blog-app.yaml").run(&format!("workload blog {CHART}")).ok();
+}

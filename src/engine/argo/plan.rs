@@ -132,7 +132,9 @@ pub fn plan(job: &Job, writer: &mut Writer) -> Result<()> {
         .set(&["wave"], request.wave.map(Node::literal).or(conventions.wave.clone()).unwrap_or_default());
 
     let folder = overlay_folder(job, writer);
-    job.refuse_taken_folder(&folder)?;
+    if job.root.folder().is_within(&folder) {
+        job.refuse_taken_folder(&folder)?;
+    }
     let overlay = Overlay::new(&folder, Route::ListedIn(folder.clone()));
     let uncreated = !has_sync_option(&conventions.sync_policy, CREATE_NAMESPACE)
         && !job.namespace_exists(&conventions.cluster);
@@ -144,12 +146,9 @@ pub fn plan(job: &Job, writer: &mut Writer) -> Result<()> {
     let parts = add_parts(job, writer, &overlay, &request.name)?;
     set_sync_option(&mut conventions.sync_policy, SKIP_DRY_RUN, !parts.crds.is_empty());
 
-    let sources = sources(
-        job,
-        writer,
-        conventions.helm.clone(),
-        (parts.any || namespace_in_overlay).then_some(&folder),
-    )?;
+    let overlay_folder = (parts.any || namespace_in_overlay).then_some(&folder);
+    overlay_folder.map(|folder| job.refuse_taken_folder(folder)).transpose()?;
+    let sources = sources(job, writer, conventions.helm.clone(), overlay_folder)?;
     let mut destination = conventions.destination.clone();
     destination.set(&["namespace"], Node::string(&request.namespace));
     let argocd = Node::map([
