@@ -109,6 +109,11 @@ fn three_tiers_of_flat_roots_with_values_in_a_charts_folder() {
     }
     add(&repo, "--set replicas=2", &["create apps/shop.app.yaml", "create charts/shop/values.yaml"]);
     assert_eq!(repo.read("charts/shop/values.yaml"), "replicas: 2\n");
+    repo.run(&format!("workload mail {CHART}")).ok();
+    for value in ["replicas=3", "debug=true"] {
+        repo.run(&format!("workload mail --amend --set {value} --format json")).ok().finds(&[]);
+    }
+    assert_eq!(repo.read("charts/mail/values.yaml"), "replicas: 3\ndebug: true\n");
     assert!(
         repo.read("apps/shop.app.yaml").contains("- $repo/charts/shop/values.yaml")
             && repo.read("apps/shop.app.yaml").contains("ref: repo")

@@ -1,6 +1,6 @@
 //! Adds parts to an Argo CD workload that exists.
 
-use super::conventions::has_sync_option;
+use super::conventions::{git_source, has_sync_option, values_file};
 use super::parts::{add_parts, extend_gate};
 use super::plan::{overlay_folder, overlay_source};
 use super::plan_folder::wrapper_overlay;
@@ -9,7 +9,8 @@ use crate::engine::generate::{Job, Overlay, Route, Writer, add_values};
 use crate::failure::{Failure, Result};
 use crate::model::{Form, Shape, Source, Workload};
 use crate::repo::RepoPath;
-use crate::yaml::Node;
+use crate::template::Rendered;
+use crate::yaml::{Node, Printer};
 
 /// KSOPS needs a kustomization, which must then list all that the plain directory applied.
 fn adopt_directory(job: &Job, writer: &mut Writer, source: &Source, folder: &RepoPath) -> Result<Overlay> {
@@ -26,6 +27,46 @@ fn adopt_directory(job: &Job, writer: &mut Writer, source: &Source, folder: &Rep
     writer
         .set_in_new_kustomization(folder, "resources", |_, _| Node::list(entries.iter().map(Node::string)))?;
     Ok(Overlay::new(folder, Route::ListedIn(folder.clone())))
+}
+
+fn add_source(writer: &mut Writer, declaration: &Node, source: Node) -> Result<()> {
+    let by_hand = format!("add the source {}", Printer::inline(&source, false));
+    writer.draft.edit_at(declaration, &by_hand, |editor, address| {
+        let spec = address.key("spec");
+        if editor.items(&spec.key("sources")).is_empty() {
+            editor.wrap_in_list(&spec, "source", "sources")?;
+        }
+        editor.insert(&spec.key("sources"), usize::MAX, source)
+    })
+}
+
+/// A workload's first values go into a file where the neighbours' are in files. False if they do not.
+fn start_values_file(job: &Job, writer: &mut Writer, workload: &Workload) -> Result<bool> {
+    let (application, values) = (&job.model[workload.owner], &job.request.values);
+    let has_none = |source: &&Node| {
+        source.get("chart").is_some()
+            && ["valueFiles", "values", "valuesObject"].iter().all(|key| source["helm"][*key].is_empty())
+    };
+    let chart_source = job.model.first_release(workload).map(|release| &release.spec).filter(has_none);
+    let is_new = !values.is_empty()
+        && workload.shape == Shape::Declared
+        && application.sources.iter().all(|source| source.spec.get("ref").is_none());
+    let Some((chart_source, (placement, name))) = chart_source.filter(|_| is_new).zip(values_file(job))
+    else {
+        return Ok(false);
+    };
+    writer.add(&placement.path, &Rendered::of(values.clone()), Route::Present);
+    writer.flush()?;
+    let entry = format!("${name}/{}", placement.path);
+    writer.draft.edit_at(chart_source, &format!("add {entry} to `helm.valueFiles`"), |editor, address| {
+        editor.insert(&address.key("helm").key("valueFiles"), 0, Node::string(&entry))
+    })?;
+    let mut source = git_source(job)?;
+    source.set(&["ref"], Node::string(name));
+    let mut spec = application.spec().clone();
+    spec.set(&["sources"], Node::list([source.clone()]));
+    permissions::widen(job, writer, &spec)?;
+    add_source(writer, &application.declaration.node, source).map(|()| true)
 }
 
 pub fn plan(job: &Job, writer: &mut Writer, workload: &Workload) -> Result<()> {
@@ -66,7 +107,9 @@ pub fn plan(job: &Job, writer: &mut Writer, workload: &Workload) -> Result<()> {
         Some(spec) if spec.get("repo").is_some() => &["valuesInline"],
         _ => &[],
     };
-    add_values(&mut writer.draft, release, &job.request.values, inline_keys)?;
+    if !start_values_file(job, writer, workload)? {
+        add_values(&mut writer.draft, release, &job.request.values, inline_keys)?;
+    }
 
     let declaration = &application.declaration.node;
     if present.is_none() && (parts.any || namespace_in_overlay) {
@@ -74,17 +117,7 @@ pub fn plan(job: &Job, writer: &mut Writer, workload: &Workload) -> Result<()> {
         let mut spec = application.spec().clone();
         spec.set(&["sources"], Node::list([source.clone()]));
         permissions::widen(job, writer, &spec)?;
-        writer.draft.edit_at(
-            declaration,
-            &format!("add a source with the path {}", overlay.folder),
-            |editor, address| {
-                let spec = address.key("spec");
-                if editor.items(&spec.key("sources")).is_empty() {
-                    editor.wrap_in_list(&spec, "source", "sources")?;
-                }
-                editor.insert(&spec.key("sources"), usize::MAX, source)
-            },
-        )?;
+        add_source(writer, declaration, source)?;
     }
     if !parts.crds.is_empty()
         && !is_generated

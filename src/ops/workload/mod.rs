@@ -20,6 +20,7 @@ use super::workspace::Workspace;
 use crate::engine::engine;
 use crate::engine::generate::{Job, Planned, Siblings};
 use crate::failure::{Failure, Result};
+use crate::kube::sops_config;
 use crate::learn::Holes;
 use crate::model::request::{Pin, Request, ValueSource};
 use crate::model::{Model, Workload};
@@ -132,6 +133,9 @@ pub fn propose<'p>(
             may_fix_rule: answers.is_on("fix-sops-rule"),
         }
         .seal(plan, secret, &values)?;
+    }
+    if plan.changes.iter().any(|change| change.path.name() == sops_config::FILE_NAME) {
+        inputs.given.set("fix-sops-rule", true);
     }
     plan.todo.extend(advice.into_iter().flatten());
     inferences.splice(0..0, resolved.inferences.iter().cloned());
