@@ -79,6 +79,14 @@ impl Release {
         self.chart = chart;
     }
 
+    /// The values file that takes precedence, if any is in this repository.
+    pub fn values_file(&self) -> Option<&RepoPath> {
+        self.values
+            .iter()
+            .rev()
+            .find_map(|layer| if let Values::File(path) = layer { Some(path) } else { None })
+    }
+
     pub fn pin(&self) -> &Node {
         self.pin_holder.dig(self.pin_keys)
     }

@@ -148,6 +148,11 @@ impl Node {
         }
     }
 
+    /// A list's items, or else the node alone.
+    pub fn one_or_many(&self) -> &[Node] {
+        if self.is_list() { self.items() } else { std::slice::from_ref(self) }
+    }
+
     pub fn strings(&self) -> impl Iterator<Item = &str> {
         self.items().iter().filter_map(Node::str)
     }

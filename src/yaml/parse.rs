@@ -255,7 +255,7 @@ impl TreeBuilder {
         }
         let mut taken: HashSet<&str> = positions.into_keys().collect();
         for (_, merged) in entries.iter().filter(|(key, _)| is_merge(key)) {
-            let sources = if merged.is_list() { merged.items() } else { std::slice::from_ref(merged) };
+            let sources = merged.one_or_many();
             let inherited = sources.iter().flat_map(Node::entries);
             kept.extend(inherited.filter(|(key, _)| taken.insert(key.text())).cloned());
         }

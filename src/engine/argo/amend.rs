@@ -7,7 +7,7 @@ use super::plan_folder::wrapper_overlay;
 use super::{SKIP_DRY_RUN, permissions};
 use crate::engine::generate::{Job, Overlay, Route, Writer, add_values};
 use crate::failure::{Failure, Result};
-use crate::model::{Form, Shape, Source, Workload};
+use crate::model::{Form, Reconciler, Shape, Source, Workload};
 use crate::repo::RepoPath;
 use crate::template::Rendered;
 use crate::yaml::{Node, Printer};
@@ -29,9 +29,13 @@ fn adopt_directory(job: &Job, writer: &mut Writer, source: &Source, folder: &Rep
     Ok(Overlay::new(folder, Route::ListedIn(folder.clone())))
 }
 
-fn add_source(writer: &mut Writer, declaration: &Node, source: Node) -> Result<()> {
+/// The AppProject is extended too, if it would deny the source.
+fn add_source(job: &Job, writer: &mut Writer, application: &Reconciler, source: Node) -> Result<()> {
+    let mut spec = application.spec().clone();
+    spec.set(&["sources"], Node::list([source.clone()]));
+    permissions::widen(job, writer, &spec)?;
     let by_hand = format!("add the source {}", Printer::inline(&source, false));
-    writer.draft.edit_at(declaration, &by_hand, |editor, address| {
+    writer.draft.edit_at(&application.declaration.node, &by_hand, |editor, address| {
         let spec = address.key("spec");
         if editor.items(&spec.key("sources")).is_empty() {
             editor.wrap_in_list(&spec, "source", "sources")?;
@@ -63,10 +67,7 @@ fn start_values_file(job: &Job, writer: &mut Writer, workload: &Workload) -> Res
     })?;
     let mut source = git_source(job)?;
     source.set(&["ref"], Node::string(name));
-    let mut spec = application.spec().clone();
-    spec.set(&["sources"], Node::list([source.clone()]));
-    permissions::widen(job, writer, &spec)?;
-    add_source(writer, &application.declaration.node, source).map(|()| true)
+    add_source(job, writer, application, source).map(|()| true)
 }
 
 pub fn plan(job: &Job, writer: &mut Writer, workload: &Workload) -> Result<()> {
@@ -114,10 +115,7 @@ pub fn plan(job: &Job, writer: &mut Writer, workload: &Workload) -> Result<()> {
     let declaration = &application.declaration.node;
     if present.is_none() && (parts.any || namespace_in_overlay) {
         let source = overlay_source(job, &overlay.folder)?;
-        let mut spec = application.spec().clone();
-        spec.set(&["sources"], Node::list([source.clone()]));
-        permissions::widen(job, writer, &spec)?;
-        add_source(writer, declaration, source)?;
+        add_source(job, writer, application, source)?;
     }
     if !parts.crds.is_empty()
         && !is_generated

@@ -135,7 +135,7 @@ fn from_git(spec: &Node, reading: Reading) -> Vec<Parameters> {
         .collect();
     for file in chosen("files").filter_map(|path| snapshot.file_at(&path)) {
         let document = file.document();
-        for row in if document.is_list() { document.items() } else { std::slice::from_ref(document) } {
+        for row in document.one_or_many() {
             rows.push(
                 flattened("", row).into_iter().chain(path_parameters(spec, &file.path.parent())).collect(),
             );

@@ -3,7 +3,7 @@
 use super::{IN_CLUSTER, NAMESPACE, SKIP_DRY_RUN, sources_of};
 use crate::engine::generate::{Job, Placement, Sibling, as_written, fields, filled, text};
 use crate::failure::{Failure, Result};
-use crate::model::{ClusterId, Form, Role, Shape, Values};
+use crate::model::{ClusterId, Form, Role, Shape};
 use crate::yaml::Node;
 
 const WAVE: [&str; 3] = ["metadata", "annotations", "argocd.argoproj.io/sync-wave"];
@@ -131,9 +131,7 @@ pub fn set_sync_option(sync_policy: &mut Node, option: &str, on: bool) {
 pub fn git_source(job: &Job) -> Result<Node> {
     let siblings = job.siblings;
     let own_source = |sibling: &Sibling| {
-        let has_values_here = sibling
-            .release
-            .is_some_and(|release| release.values.iter().any(|layer| matches!(layer, Values::File(_))));
+        let has_values_here = sibling.release.is_some_and(|release| release.values_file().is_some());
         let sources = sibling.owner.sources.iter();
         sources
             .filter(|source| source.folder.is_some() || has_values_here && source.spec.get("ref").is_some())
@@ -163,14 +161,7 @@ pub fn git_source(job: &Job) -> Result<Node> {
 
 /// Where the neighbours keep values in a file, and the name of the `ref` that they reach it by.
 pub fn values_file<'s, 'a>(job: &'s Job<'a>) -> Option<(Placement<'s, 'a>, String)> {
-    let file = |sibling: &Sibling| {
-        sibling
-            .release?
-            .values
-            .iter()
-            .rev()
-            .find_map(|layer| if let Values::File(path) = layer { Some(path.clone()) } else { None })
-    };
+    let file = |sibling: &Sibling| sibling.release?.values_file().cloned();
     let siblings = job.siblings;
     let has_inline = |sibling: &Sibling| {
         chart_source(sibling).is_some_and(|source| {

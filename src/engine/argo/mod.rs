@@ -12,6 +12,8 @@ mod plan_folder;
 pub mod project;
 mod releases;
 
+pub use conventions::has_sync_option;
+
 use super::generate::{Job, Writer};
 use super::identity::Claim;
 use super::reading::{Reading, WrittenIndex};
@@ -26,6 +28,7 @@ use crate::yaml::Node;
 pub const GROUP: &str = "argoproj.io";
 pub const NAMESPACE: &str = "argocd";
 pub const IN_CLUSTER: &str = "https://kubernetes.default.svc";
+pub const CREATE_NAMESPACE: &str = "CreateNamespace=true";
 pub const SKIP_DRY_RUN: &str = "SkipDryRunOnMissingResource=true";
 const SYNC_OPTIONS: &str = "argocd.argoproj.io/sync-options";
 

@@ -24,11 +24,7 @@ fn add_own_project<'a>(
 ) -> Result<()> {
     let (siblings, name) = (job.siblings, spec["project"].text());
     let is_in_use = siblings.all.iter().any(|sibling| sibling.owner.spec()["project"].text() == name);
-    if job.request.project.is_some()
-        || is_in_use
-        || name == "default"
-        || job.existing.is_some() && job.request.package.is_none()
-    {
+    if job.request.project.is_some() || is_in_use || name == "default" || job.amended().is_some() {
         return Ok(());
     }
     let project_of =

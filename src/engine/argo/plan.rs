@@ -2,7 +2,7 @@
 
 use super::conventions::{Conventions, git_source, has_sync_option, set_sync_option, values_file};
 use super::parts::{add_parts, extend_gate};
-use super::{SKIP_DRY_RUN, permissions};
+use super::{CREATE_NAMESPACE, SKIP_DRY_RUN, permissions};
 use crate::engine::generate::{Job, Overlay, Route, Sibling, Writer, fields, filled, text};
 use crate::failure::Result;
 use crate::model::request::Package;
@@ -10,8 +10,6 @@ use crate::model::{Form, Shape};
 use crate::repo::RepoPath;
 use crate::template::Rendered;
 use crate::yaml::{Node, Printer};
-
-const CREATE_NAMESPACE: &str = "CreateNamespace=true";
 
 /// Where the neighbours keep their overlays, preferring those that also have a chart.
 pub fn overlay_folder(job: &Job, writer: &mut Writer) -> RepoPath {

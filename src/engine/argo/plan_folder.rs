@@ -3,7 +3,7 @@
 use super::application_set::{application, path_parameters};
 use super::conventions::has_sync_option;
 use super::parts::add_parts;
-use super::permissions;
+use super::{CREATE_NAMESPACE, permissions};
 use crate::engine::generate::{Job, Overlay, Route, Sibling, Siblings, Writer, fields, filled, text};
 use crate::failure::{Failure, Result};
 use crate::kube::Object;
@@ -102,7 +102,7 @@ pub fn plan(job: &Job, writer: &mut Writer) -> Result<()> {
     }
     let cluster =
         job.siblings.all.first().map_or(&job.root.reconciler.cluster, |sibling| &sibling.owner.cluster);
-    let is_created = is_destination && has_sync_option(&spec["syncPolicy"], "CreateNamespace=true")
+    let is_created = is_destination && has_sync_option(&spec["syncPolicy"], CREATE_NAMESPACE)
         || job.namespace_exists(cluster);
     let overlay = if is_inflated {
         Overlay::new(&folder, Route::ListedIn(folder.clone()))

@@ -77,7 +77,7 @@ fn helm_release(object: &Object, owner: &Reconciler, reading: Reading) -> Option
     release.values.push(Values::Inline(spec["values"].clone()));
     let has_variables =
         spec["values"].any_scalar(|text| text.contains("${")) && owner.spec().get("postBuild").is_some();
-    release.values.extend((has_variables || !spec["postRenderers"].is_empty()).then_some(Values::Unknown));
+    release.values.extend(has_variables.then_some(Values::Unknown));
     (link.is_map() || spec["chart"].is_map()).then_some(release)
 }
 

@@ -1,7 +1,7 @@
 //! Adds Helm values to a workload that exists.
 
 use crate::failure::{Failure, Result};
-use crate::model::{Release, Values};
+use crate::model::Release;
 use crate::plan::Draft;
 use crate::yaml::{Address, Editor, Node, UnsafeEdit};
 
@@ -54,11 +54,7 @@ pub fn add_values(
         return draft.edit(&path, BY_HAND, |editor| add_missing(editor, &address, values));
     }
     let has_inline = !release.spec.dig(inline_keys).is_empty();
-    let file = release
-        .values
-        .iter()
-        .rev()
-        .find_map(|layer| if let Values::File(path) = layer { Some(path) } else { None });
+    let file = release.values_file();
     match file.filter(|_| !has_inline) {
         Some(path) => {
             draft.edit(path, BY_HAND, |editor| add_missing(editor, &Address::first_document(), values))

@@ -79,7 +79,7 @@ impl Layer<'_, '_> {
             let documents =
                 if entry.get("path").is_some() { self.read(&entry["path"]) } else { vec![entry.clone()] };
             for document in &documents {
-                let all = if document.is_list() { document.items() } else { std::slice::from_ref(document) };
+                let all = document.one_or_many();
                 all.iter().for_each(|replacement| self.replace(replacement));
             }
         }

@@ -1,5 +1,6 @@
 use foldhash::HashSet;
 
+use crate::engine::argo::{CREATE_NAMESPACE, has_sync_option};
 use crate::engine::{ENGINES, flux};
 use crate::kube::kustomize::kustomization_in;
 use crate::kube::scope::{Scope, is_built_in_namespace};
@@ -39,9 +40,9 @@ fn created<'a>(context: &Context<'a>) -> HashSet<(Option<&'a ClusterId>, &'a str
             add(&applied.owner.cluster, applied.object.spec()["targetNamespace"].text());
         }
     }
-    for application in applications(model).filter(|app| {
-        app.spec()["syncPolicy"]["syncOptions"].strings().any(|option| option == "CreateNamespace=true")
-    }) {
+    for application in
+        applications(model).filter(|app| has_sync_option(&app.spec()["syncPolicy"], CREATE_NAMESPACE))
+    {
         add(&application.cluster, application.namespace.as_deref().unwrap_or_default());
     }
     for (release, inspection) in &context.online.inspections {
