@@ -44,8 +44,13 @@ fn arguments() -> impl Iterator<Item = String> {
 fn usage_error(mut error: clap::Error) -> u8 {
     let arguments: Vec<String> = arguments().collect();
     // A stray word beside a secret's flag may be its value.
-    let is_stray_word =
-        error.get(ContextKind::InvalidArg).is_some_and(|word| !word.to_string().starts_with("--"));
+    let is_flag = |word: &str| {
+        word.strip_prefix("--").is_some_and(|name| {
+            name.starts_with(|c: char| c.is_ascii_lowercase())
+                && name.chars().all(|c| c.is_ascii_lowercase() || c == '-')
+        })
+    };
+    let is_stray_word = error.get(ContextKind::InvalidArg).is_some_and(|word| !is_flag(&word.to_string()));
     if error.kind() == ErrorKind::UnknownArgument
         && is_stray_word
         && arguments.iter().any(|argument| argument.starts_with("--secret"))

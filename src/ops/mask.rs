@@ -39,9 +39,12 @@ pub fn secret_ranges(text: &str, parsed: &Parsed) -> Option<Vec<Range<usize>>> {
         parsed.documents.iter().for_each(|document| collect(document, false, &mut ranges));
         let has_alias =
             ranges.iter().any(|range| text.get(range.clone()).is_some_and(|value| value.starts_with('*')));
-        let may_be_secret = ["kind: Secret", "\"Secret\"", "stringData", "secretGenerator"]
-            .iter()
-            .any(|mark| text.contains(mark));
+        let may_be_secret =
+            ["stringData", "secretGenerator", "\"Secret\""].iter().any(|mark| text.contains(mark))
+                || text
+                    .split("kind")
+                    .skip(1)
+                    .any(|rest| rest.trim_start_matches(|c: char| !c.is_alphabetic()).starts_with("Secret"));
         if parsed.error.is_some() && may_be_secret || has_alias {
             return None;
         }

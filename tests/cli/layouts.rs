@@ -313,3 +313,22 @@ fn a_taken_overlay_folder_matters_only_to_a_workload_with_an_overlay() {
         .write("workloads/apps/storage.yaml", repo.read("workloads/apps/blog-app.yaml"));
     repo.remove("workloads/apps/blog-app.yaml").run(&format!("workload blog {CHART}")).ok();
 }
+
+#[test]
+fn two_new_sources_with_one_url_widen_the_project_once() {
+    let repo = Repo::empty();
+    let sources = format!(
+        "sources:\n    - {{repoURL: 'https://charts.example.com', chart: blog, targetRevision: 1.0.0, helm: {{valueFiles: [$repo/values/blog.yaml]}}}}\n    - {{repoURL: '{GIT_URL}', ref: repo}}"
+    );
+    repo.write("root.yaml", root("root", "apps", ""))
+        .write("values/blog.yaml", "a: 1\n")
+        .write("apps/blog.yaml", application("blog", "blog", &sources));
+    repo.write("apps/shop.yaml", chart_app("shop").replace("project: default", "project: web"));
+    let spec = "spec:\n  sourceRepos: ['https://charts.example.com']\n  destinations: [{server: '*', namespace: '*'}]\n";
+    repo.write(
+        "apps/project.yaml",
+        format!("apiVersion: argoproj.io/v1alpha1\nkind: AppProject\nmetadata: {{name: web}}\n{spec}"),
+    );
+    repo.run("workload shop --amend --pvc 1Gi --set a=2").ok().says("values/shop.yaml");
+    assert_eq!(repo.read("apps/project.yaml").matches(GIT_URL).count(), 1);
+}

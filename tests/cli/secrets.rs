@@ -193,3 +193,34 @@ fn a_comment_beside_a_readable_value_is_masked_with_it() {
     repo.write("old.yaml", "kind: Secret\nmetadata: {name: old}\nstringData:\n  TOKEN: new # was hunter2\n");
     repo.run("check").says("TOKEN: ********").never_says("hunter2");
 }
+
+#[test]
+fn a_broken_secret_is_not_shown_however_its_kind_is_spelled() {
+    for kind in ["kind: 'Secret'", "kind:   Secret", "kind : Secret"] {
+        let repo = Repo::started("argocd");
+        repo.replace("workloads/apps/kustomization.yaml", "resources:\n", "resources:\n  - old.yaml\n");
+        repo.write(
+            "workloads/apps/old.yaml",
+            format!("{kind}\nmetadata: {{name: old}}\ndata:\n  A: \"hunter2\n"),
+        );
+        repo.run("check").exits(1).says("yaml-syntax").never_says("hunter2");
+    }
+}
+
+#[test]
+fn a_stray_value_that_starts_with_dashes_is_not_repeated() {
+    let repo = Repo::started("argocd");
+    repo.refuses("secret shop --secret KEY '-----BEGIN hunter2'", 2).never_says("hunter2");
+    repo.refuses("secret shop --secret KEY --dry-rum", 2).says("--dry-run");
+}
+
+#[test]
+fn the_literals_of_a_generator_that_is_listed_as_a_resource_are_readable() {
+    let repo = Repo::started("argocd");
+    repo.replace("workloads/apps/kustomization.yaml", "resources:\n", "resources:\n  - old.yaml\n");
+    repo.write(
+        "workloads/apps/old.yaml",
+        "apiVersion: builtin\nkind: SecretGenerator\nmetadata: {name: old}\nliterals: [A=hunter2]\n",
+    );
+    repo.run("check").exits(1).says("plaintext-secret").never_says("hunter2");
+}

@@ -103,6 +103,11 @@ pub fn widen(job: &Job, writer: &mut Writer, spec: &Node) -> Result<()> {
         additions.push(("destinations", format!("the namespace {namespace}"), entry));
     }
     for (field, what, entry) in additions {
+        // One plan may add two sources with one URL.
+        let note = format!("this widens permissions: AppProject {} now allows {what}", project.name());
+        if writer.draft.plan.notes.contains(&note) {
+            continue;
+        }
         let by_hand = format!("allow {what} under `{field}` of AppProject {}", project.name());
         writer.draft.edit_at(&project.node, &by_hand, |editor, address| {
             let address = address.key("spec").key(field);
@@ -115,11 +120,7 @@ pub fn widen(job: &Job, writer: &mut Writer, spec: &Node) -> Result<()> {
             };
             editor.insert(&address, position, entry)
         })?;
-        writer
-            .draft
-            .plan
-            .notes
-            .push(format!("this widens permissions: AppProject {} now allows {what}", project.name()));
+        writer.draft.plan.notes.push(note);
     }
 
     Ok(())

@@ -39,6 +39,19 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
     }
     // Generators and inline patches put values into Secrets from other files.
     for owner in &model.reconcilers {
+        // Listed as a resource, a generator is not run, and its literals are in git all the same.
+        for generator in owner.objects().filter(|object| object.kind() == "SecretGenerator") {
+            let pair = |entry: &Node| {
+                let (key, value) = entry.text().split_once('=')?;
+                Some((Node::string(key).placed(entry.at), Node::string(value)))
+            };
+            let mut secret = generator.node.clone();
+            secret.set(
+                &["stringData"],
+                Node::from_entries(generator.node["literals"].items().iter().filter_map(pair)),
+            );
+            report(&secret, true, |_| true, verdict);
+        }
         let substituted: HashSet<_> = owner.before_substitution.iter().map(|object| object.node.at).collect();
         let as_built = owner
             .objects()
