@@ -19,11 +19,19 @@ pub struct Failure {
 
 impl Failure {
     pub fn refused(message: impl Into<String>, help: impl Into<String>) -> Self {
-        Self { kind: FailureKind::Refused, message: message.into(), help: help.into() }
+        Self {
+            kind: FailureKind::Refused,
+            message: message.into(),
+            help: help.into(),
+        }
     }
 
     pub fn unusable(message: impl Into<String>, help: impl Into<String>) -> Self {
-        Self { kind: FailureKind::Unusable, message: message.into(), help: help.into() }
+        Self {
+            kind: FailureKind::Unusable,
+            message: message.into(),
+            help: help.into(),
+        }
     }
 
     pub fn io(doing: impl std::fmt::Display, error: &std::io::Error) -> Self {

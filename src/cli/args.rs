@@ -176,7 +176,10 @@ impl Command {
         match format {
             Format::Human | Format::Json => true,
             Format::Sarif | Format::Github => {
-                matches!(self, Self::Check { .. } | Self::Template(TemplateCommand::Check { .. }))
+                matches!(
+                    self,
+                    Self::Check { .. } | Self::Template(TemplateCommand::Check { .. })
+                )
             }
             Format::Markdown => matches!(
                 self,
@@ -193,12 +196,16 @@ impl Command {
 
 fn with_keys(command: clap::Command, wanted: impl Fn(&str) -> bool) -> clap::Command {
     command.args(KEYS.iter().filter(|key| wanted(key.name)).map(|key| {
-        let flag = Arg::new(key.name).long(key.name).help(key.help).help_heading(key.heading);
+        let flag = Arg::new(key.name)
+            .long(key.name)
+            .help(key.help)
+            .help_heading(key.heading);
         match key.arity {
             Arity::Switch => flag.action(ArgAction::SetTrue),
-            Arity::One => {
-                flag.value_name(key.value_name).allow_negative_numbers(true).overrides_with(key.name)
-            }
+            Arity::One => flag
+                .value_name(key.value_name)
+                .allow_negative_numbers(true)
+                .overrides_with(key.name),
             Arity::Many | Arity::Pairs => flag.value_name(key.value_name).action(ArgAction::Append),
         }
     }))
@@ -210,19 +217,24 @@ pub fn command() -> clap::Command {
     Cli::command().mut_subcommands(|command| match command.get_name() {
         "workload" => with_keys(command, |_| true),
         "bump" => with_keys(command, shared),
-        "secret" => {
-            with_keys(command, |name| shared(name) || SECRET_KEYS.contains(&name) || name == "git-url")
-        }
-        "init" => {
-            with_keys(command, |name| matches!(name, "engine" | "git-url" | "age" | "template" | "run-hooks"))
-        }
+        "secret" => with_keys(command, |name| {
+            shared(name) || SECRET_KEYS.contains(&name) || name == "git-url"
+        }),
+        "init" => with_keys(command, |name| {
+            matches!(
+                name,
+                "engine" | "git-url" | "age" | "template" | "run-hooks"
+            )
+        }),
         _ => command,
     })
 }
 
 pub fn answers(matches: &ArgMatches) -> Answers {
     let mut answers = Answers::default();
-    let Some((_, matches)) = matches.subcommand() else { return answers };
+    let Some((_, matches)) = matches.subcommand() else {
+        return answers;
+    };
     for key in KEYS {
         if key.arity != Arity::Switch {
             matches

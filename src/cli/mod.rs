@@ -24,8 +24,9 @@ use crate::{repo, rules};
 
 /// Runs the command line of this process.
 pub fn run() -> ExitCode {
-    let parsed =
-        args::command().try_get_matches().and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches)));
+    let parsed = args::command()
+        .try_get_matches()
+        .and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches)));
     ExitCode::from(match parsed {
         Ok((cli, matches)) => execute(&cli, &matches),
         Err(error) => usage_error(error),
@@ -38,7 +39,9 @@ fn print(text: &str) {
 }
 
 fn arguments() -> impl Iterator<Item = String> {
-    std::env::args_os().skip(1).map(|argument| argument.to_string_lossy().into_owned())
+    std::env::args_os()
+        .skip(1)
+        .map(|argument| argument.to_string_lossy().into_owned())
 }
 
 fn usage_error(mut error: clap::Error) -> u8 {
@@ -50,10 +53,14 @@ fn usage_error(mut error: clap::Error) -> u8 {
                 && name.chars().all(|c| c.is_ascii_lowercase() || c == '-')
         })
     };
-    let is_stray_word = error.get(ContextKind::InvalidArg).is_some_and(|word| !is_flag(&word.to_string()));
+    let is_stray_word = error
+        .get(ContextKind::InvalidArg)
+        .is_some_and(|word| !is_flag(&word.to_string()));
     if error.kind() == ErrorKind::UnknownArgument
         && is_stray_word
-        && arguments.iter().any(|argument| argument.starts_with("--secret"))
+        && arguments
+            .iter()
+            .any(|argument| argument.starts_with("--secret"))
     {
         error = args::command().error(
             ErrorKind::UnknownArgument,
@@ -102,9 +109,15 @@ fn execute(cli: &Cli, matches: &ArgMatches) -> u8 {
         && !is_set("CI")
         && std::io::stdin().is_terminal()
         && std::io::stderr().is_terminal();
-    let width = console::Term::stdout().size_checked().map(|(_, columns)| usize::from(columns));
-    let view =
-        View { quiet: global.quiet, verbose: global.verbose > 0, width, was_previewed: is_interactive };
+    let width = console::Term::stdout()
+        .size_checked()
+        .map(|(_, columns)| usize::from(columns));
+    let view = View {
+        quiet: global.quiet,
+        verbose: global.verbose > 0,
+        width,
+        was_previewed: is_interactive,
+    };
     if let Some(text) = fixed_text(cli) {
         print(&text);
         return 0;
@@ -113,10 +126,17 @@ fn execute(cli: &Cli, matches: &ArgMatches) -> u8 {
     let result = session(global, terminal.as_ref())
         .and_then(|session| dispatch(cli, &session, args::answers(matches)));
     let mut outcome = result.unwrap_or_else(Outcome::from);
-    outcome.equivalent.iter_mut().for_each(|words| words.extend(carried_flags(global)));
+    outcome
+        .equivalent
+        .iter_mut()
+        .for_each(|words| words.extend(carried_flags(global)));
     print(&report::render(
         &outcome,
-        if cli.command.offers(global.format) { global.format } else { Format::Human },
+        if cli.command.offers(global.format) {
+            global.format
+        } else {
+            Format::Human
+        },
         view,
     ));
     if let Some(failure) = &outcome.failure {
@@ -134,9 +154,22 @@ fn execute(cli: &Cli, matches: &ArgMatches) -> u8 {
 }
 
 fn carried_flags(global: &Global) -> Vec<String> {
-    let repo = global.repo.iter().flat_map(|repo| ["-C".to_owned(), repo.display().to_string()]);
-    let switches = [("--offline", global.offline), ("--plain-http", global.plain_http), ("--no-input", true)];
-    repo.chain(switches.into_iter().filter(|(_, is_on)| *is_on).map(|(flag, _)| flag.to_owned())).collect()
+    let repo = global
+        .repo
+        .iter()
+        .flat_map(|repo| ["-C".to_owned(), repo.display().to_string()]);
+    let switches = [
+        ("--offline", global.offline),
+        ("--plain-http", global.plain_http),
+        ("--no-input", true),
+    ];
+    repo.chain(
+        switches
+            .into_iter()
+            .filter(|(_, is_on)| *is_on)
+            .map(|(flag, _)| flag.to_owned()),
+    )
+    .collect()
 }
 
 /// The commands that print a document of their own.
@@ -156,7 +189,8 @@ fn fixed_text(cli: &Cli) -> Option<String> {
 }
 
 fn session<'a>(global: &Global, terminal: Option<&'a Terminal>) -> Result<Session<'a>> {
-    let here = std::env::current_dir().map_err(|error| Failure::io("find the working directory", &error))?;
+    let here = std::env::current_dir()
+        .map_err(|error| Failure::io("find the working directory", &error))?;
     let root = global
         .repo
         .as_ref()
@@ -199,11 +233,25 @@ fn dispatch(cli: &Cli, session: &Session, mut given: Answers) -> Result<Outcome>
                 },
             )
         }
-        Command::Check { base, allow_prune, online, strict } => ops::check::run(
+        Command::Check {
+            base,
+            allow_prune,
+            online,
+            strict,
+        } => ops::check::run(
             session,
-            &ops::check::Options { base: base.as_deref(), allow_prune, online: *online, strict: *strict },
+            &ops::check::Options {
+                base: base.as_deref(),
+                allow_prune,
+                online: *online,
+                strict: *strict,
+            },
         ),
-        Command::Bump { workload, version, chart } => ops::bump::run(
+        Command::Bump {
+            workload,
+            version,
+            chart,
+        } => ops::bump::run(
             session,
             &ops::bump::Options {
                 workload,
@@ -213,21 +261,28 @@ fn dispatch(cli: &Cli, session: &Session, mut given: Answers) -> Result<Outcome>
                 run_hooks: given.is_on("run-hooks"),
             },
         ),
-        Command::Secret { workload, name } => ops::secret::run(session, workload, name.as_deref(), given),
+        Command::Secret { workload, name } => {
+            ops::secret::run(session, workload, name.as_deref(), given)
+        }
         Command::List { outdated } => ops::list::run(session, *outdated),
         Command::Init => ops::init::run(session, given),
         Command::Template(TemplateCommand::List) => ops::template::list(session),
         Command::Template(TemplateCommand::New { name }) => ops::template::new(session, name),
-        Command::Template(TemplateCommand::Check { templates, engine }) => {
-            ops::template::check(session, templates, engine.as_deref().map(EngineKind::parse).transpose()?)
-        }
+        Command::Template(TemplateCommand::Check { templates, engine }) => ops::template::check(
+            session,
+            templates,
+            engine.as_deref().map(EngineKind::parse).transpose()?,
+        ),
         Command::Objects { path } => ops::objects::run(session, path),
         Command::Explain { rule } => {
             let shown = rule.as_deref().map_or_else(
                 || Ok(rules::all().collect()),
                 |name| rules::named(name).map(|rule| vec![rule]),
             )?;
-            Ok(Outcome { rules: Some(shown), ..Outcome::default() })
+            Ok(Outcome {
+                rules: Some(shown),
+                ..Outcome::default()
+            })
         }
         Command::Schema { .. } | Command::Completions { .. } => Ok(Outcome::default()),
     }

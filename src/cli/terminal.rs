@@ -20,7 +20,10 @@ const ROWS_IN_A_LIST: usize = 12;
 const DECORATION: usize = 8;
 
 fn columns() -> usize {
-    Term::stderr().size_checked().map_or(80, |(_, columns)| usize::from(columns)).max(2 * DECORATION)
+    Term::stderr()
+        .size_checked()
+        .map_or(80, |(_, columns)| usize::from(columns))
+        .max(2 * DECORATION)
 }
 
 /// Templates and repositories supply some of the text, and it must not steer the terminal.
@@ -37,7 +40,9 @@ fn fitted(text: &str) -> String {
 fn wrapped(text: &str, width: usize) -> Vec<String> {
     let (mut lines, mut line) = (Vec::new(), String::new());
     for word in on_one_line(text).split_inclusive(' ') {
-        if !line.is_empty() && measure_text_width(&line) + measure_text_width(word.trim_end()) > width {
+        if !line.is_empty()
+            && measure_text_width(&line) + measure_text_width(word.trim_end()) > width
+        {
             lines.push(std::mem::take(&mut line));
         }
         for character in word.chars() {
@@ -47,12 +52,18 @@ fn wrapped(text: &str, width: usize) -> Vec<String> {
             line.push(character);
         }
     }
-    lines.into_iter().chain([line]).map(|line| line.trim_end().to_owned()).collect()
+    lines
+        .into_iter()
+        .chain([line])
+        .map(|line| line.trim_end().to_owned())
+        .collect()
 }
 
 /// `Label (hint)` in its two parts.
 fn label_and_hint(prompt: &str) -> (&str, Option<&str>) {
-    let parts = prompt.strip_suffix(')').and_then(|rest| rest.split_once(" ("));
+    let parts = prompt
+        .strip_suffix(')')
+        .and_then(|rest| rest.split_once(" ("));
     parts.map_or((prompt, None), |(label, hint)| (label, Some(hint)))
 }
 
@@ -72,7 +83,9 @@ impl Settings {
         #[cfg(unix)]
         if let Some(mut settings) = self.0.clone() {
             if !with_echo {
-                settings.local_modes.remove(rustix::termios::LocalModes::ECHO);
+                settings
+                    .local_modes
+                    .remove(rustix::termios::LocalModes::ECHO);
             }
             let _ = rustix::termios::tcsetattr(
                 std::io::stdin(),
@@ -105,8 +118,17 @@ impl Theme for WithCursor<'_> {
         checked: bool,
         active: bool,
     ) -> fmt::Result {
-        write!(out, "{} ", if active { &self.0.active_item_prefix } else { &self.0.inactive_item_prefix })?;
-        self.0.format_multi_select_prompt_item(out, text, checked, active)
+        write!(
+            out,
+            "{} ",
+            if active {
+                &self.0.active_item_prefix
+            } else {
+                &self.0.inactive_item_prefix
+            }
+        )?;
+        self.0
+            .format_multi_select_prompt_item(out, text, checked, active)
     }
 }
 
@@ -121,7 +143,11 @@ impl Terminal {
         let settings = Settings::save();
         let on_interrupt = settings.clone();
         let _ = ctrlc::set_handler(move || on_interrupt.leave());
-        Self { theme: ColorfulTheme::default(), settings, view }
+        Self {
+            theme: ColorfulTheme::default(),
+            settings,
+            view,
+        }
     }
 
     fn answer<T>(&self, answer: dialoguer::Result<T>) -> Result<T> {
@@ -143,10 +169,15 @@ impl Terminal {
     ) -> Result<T> {
         let (label, hint) = label_and_hint(prompt);
         let (term, shown) = (Term::stderr(), fitted(label));
-        let lines = |text: Option<&str>| text.map(|text| wrapped(text, columns() - 3)).unwrap_or_default();
+        let lines = |text: Option<&str>| {
+            text.map(|text| wrapped(text, columns() - 3))
+                .unwrap_or_default()
+        };
         let hints = lines(if shown == label { hint } else { Some(prompt) });
         let complaints = lines(complaint).into_iter().map(|line| style(line).red());
-        let above: Vec<_> = complaints.chain(hints.into_iter().map(|line| style(line).dim())).collect();
+        let above: Vec<_> = complaints
+            .chain(hints.into_iter().map(|line| style(line).dim()))
+            .collect();
         for line in &above {
             let _ = term.write_line(&format!("  {}", line.clone().for_stderr()));
         }
@@ -159,23 +190,41 @@ impl Terminal {
     fn record(&self, prompt: &str, answer: &str) {
         let mut line = String::new();
         let label = on_one_line(label_and_hint(prompt).0);
-        let _ = self.theme.format_input_prompt_selection(&mut line, &label, &on_one_line(answer));
+        let _ = self
+            .theme
+            .format_input_prompt_selection(&mut line, &label, &on_one_line(answer));
         let _ = Term::stderr().write_line(&line);
     }
 
     fn line(&self, label: &str, default: Option<&str>) -> dialoguer::Result<String> {
-        let input =
-            Input::<String>::with_theme(&self.theme).with_prompt(label).allow_empty(true).report(false);
-        let shown_default = default.filter(|default| !default.is_empty()).map(on_one_line);
+        let input = Input::<String>::with_theme(&self.theme)
+            .with_prompt(label)
+            .allow_empty(true)
+            .report(false);
+        let shown_default = default
+            .filter(|default| !default.is_empty())
+            .map(on_one_line);
         let mut drawn = String::new();
-        let _ = self.theme.format_input_prompt(&mut drawn, label, shown_default.as_deref());
-        let typed =
-            shown_default.iter().fold(input, |input, shown| input.default(shown.clone())).interact_text()?;
+        let _ = self
+            .theme
+            .format_input_prompt(&mut drawn, label, shown_default.as_deref());
+        let typed = shown_default
+            .iter()
+            .fold(input, |input, shown| input.default(shown.clone()))
+            .interact_text()?;
         // dialoguer erases only the last row of an answer that the terminal wrapped.
         let is_default = shown_default.as_ref() == Some(&typed);
-        let width = measure_text_width(&drawn) + if is_default { 0 } else { measure_text_width(&typed) };
+        let width = measure_text_width(&drawn)
+            + if is_default {
+                0
+            } else {
+                measure_text_width(&typed)
+            };
         Term::stderr().clear_last_lines(width.saturating_sub(1) / columns())?;
-        Ok(default.filter(|_| is_default).unwrap_or(typed.trim()).to_owned())
+        Ok(default
+            .filter(|_| is_default)
+            .unwrap_or(typed.trim())
+            .to_owned())
     }
 }
 
@@ -193,7 +242,9 @@ impl Prompter for Terminal {
     ) -> Result<String> {
         let mut complaint = None;
         loop {
-            let typed = self.ask(prompt, complaint.as_deref(), |label| self.line(label, default))?;
+            let typed = self.ask(prompt, complaint.as_deref(), |label| {
+                self.line(label, default)
+            })?;
             complaint = match check(&typed) {
                 _ if typed.is_empty() && default.is_none() => {
                     Some("this needs an answer; Ctrl-C leaves".into())
@@ -210,31 +261,55 @@ impl Prompter for Terminal {
     fn select(&self, prompt: &str, items: &[String], default: usize) -> Result<usize> {
         let list = Select::with_theme(&self.theme).items(items.iter().map(|item| fitted(item)));
         let list = list.default(default).max_length(ROWS_IN_A_LIST);
-        let chosen = self.ask(prompt, None, |label| list.with_prompt(label).report(false).interact())?;
+        let chosen = self.ask(prompt, None, |label| {
+            list.with_prompt(label).report(false).interact()
+        })?;
         self.record(prompt, items.get(chosen).map_or("", |item| name_of(item)));
         Ok(chosen)
     }
 
     fn select_many(&self, prompt: &str, items: &[(String, bool)]) -> Result<Vec<usize>> {
-        let shown = items.iter().map(|(item, is_checked)| (fitted(item), *is_checked));
+        let shown = items
+            .iter()
+            .map(|(item, is_checked)| (fitted(item), *is_checked));
         let theme = WithCursor(&self.theme);
-        let list = MultiSelect::with_theme(&theme).items_checked(shown).max_length(ROWS_IN_A_LIST);
-        let hint = label_and_hint(prompt).1.map_or(" (space selects, enter goes on)", |_| "");
+        let list = MultiSelect::with_theme(&theme)
+            .items_checked(shown)
+            .max_length(ROWS_IN_A_LIST);
+        let hint = label_and_hint(prompt)
+            .1
+            .map_or(" (space selects, enter goes on)", |_| "");
         let chosen = self.ask(&format!("{prompt}{hint}"), None, |label| {
             list.with_prompt(label).report(false).interact()
         })?;
-        let names: Vec<&str> =
-            chosen.iter().filter_map(|index| Some(name_of(&items.get(*index)?.0))).collect();
-        self.record(prompt, &if names.is_empty() { "none".into() } else { names.join(", ") });
+        let names: Vec<&str> = chosen
+            .iter()
+            .filter_map(|index| Some(name_of(&items.get(*index)?.0)))
+            .collect();
+        self.record(
+            prompt,
+            &if names.is_empty() {
+                "none".into()
+            } else {
+                names.join(", ")
+            },
+        );
         Ok(chosen)
     }
 
     fn confirm(&self, prompt: &str, default: bool) -> Result<bool> {
-        let question = Confirm::with_theme(&self.theme).default(default).wait_for_newline(true).report(false);
+        let question = Confirm::with_theme(&self.theme)
+            .default(default)
+            .wait_for_newline(true)
+            .report(false);
         // The line is drawn again at each key, with `(y/n)` and the answer after it.
         let room = columns().saturating_sub(2 * DECORATION).max(1);
         let is_long = measure_text_width(label_and_hint(prompt).0) > room;
-        let short = if is_long { format!("Yes? ({prompt})") } else { prompt.to_owned() };
+        let short = if is_long {
+            format!("Yes? ({prompt})")
+        } else {
+            prompt.to_owned()
+        };
         let agreed = self.ask(&short, None, |label| question.with_prompt(label).interact())?;
         self.record(prompt, if agreed { "yes" } else { "no" });
         Ok(agreed)
@@ -243,11 +318,20 @@ impl Prompter for Terminal {
     fn hidden(&self, prompt: &str) -> Result<SecretString> {
         // Echo goes off before the prompt shows, so that a quick paste is hidden too.
         self.settings.restore(false);
-        let input = Password::with_theme(&self.theme).allow_empty_password(true).report(false);
+        let input = Password::with_theme(&self.theme)
+            .allow_empty_password(true)
+            .report(false);
         let typed = self.ask(prompt, None, |label| input.with_prompt(label).interact());
         self.settings.restore(true);
         let typed = typed?;
-        self.record(prompt, if typed.is_empty() { "left for later" } else { "********" });
+        self.record(
+            prompt,
+            if typed.is_empty() {
+                "left for later"
+            } else {
+                "********"
+            },
+        );
         Ok(typed.into())
     }
 

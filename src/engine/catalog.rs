@@ -38,15 +38,25 @@ fn references(snapshot: &Snapshot, file: &File) -> References {
         Entry::Folder(folder) => Some(folder),
         _ => None,
     };
-    let entries = |fields: &'static [&str]| fields.iter().flat_map(|field| settings[*field].items());
+    let entries =
+        |fields: &'static [&str]| fields.iter().flat_map(|field| settings[*field].items());
     let patches = entries(&["patches", "patchesJson6902"])
         .map(|patch| &patch["path"])
         .chain(entries(&["patchesStrategicMerge"]));
-    let comments = file.text().lines().filter_map(|line| line.trim_start().strip_prefix('#'));
-    let disabled = comments
-        .filter_map(|comment| comment.trim_start_matches(['#', ' ', '\t', '-']).split_whitespace().next());
+    let comments = file
+        .text()
+        .lines()
+        .filter_map(|line| line.trim_start().strip_prefix('#'));
+    let disabled = comments.filter_map(|comment| {
+        comment
+            .trim_start_matches(['#', ' ', '\t', '-'])
+            .split_whitespace()
+            .next()
+    });
     References {
-        listed: entries(&["resources", "bases", "components"]).filter_map(resolve).collect(),
+        listed: entries(&["resources", "bases", "components"])
+            .filter_map(resolve)
+            .collect(),
         patches: patches.filter_map(resolve).collect(),
         commented_out: disabled
             .filter_map(|entry| folder.join(entry.trim_matches(['"', '\'', ','])))
@@ -57,8 +67,10 @@ fn references(snapshot: &Snapshot, file: &File) -> References {
 
 impl<'s> Catalog<'s> {
     pub fn new(snapshot: &'s Snapshot, config: &'s Config) -> Self {
-        let chart_folders =
-            snapshot.files().filter(|file| file.path.name() == "Chart.yaml").map(|file| file.path.parent());
+        let chart_folders = snapshot
+            .files()
+            .filter(|file| file.path.name() == "Chart.yaml")
+            .map(|file| file.path.parent());
         let mut catalog = Self {
             snapshot,
             config,
@@ -71,11 +83,18 @@ impl<'s> Catalog<'s> {
             .files()
             .filter(|file| is_kustomization(&file.path) && catalog.counts(&file.path))
             .collect();
-        let all: Vec<References> = kustomizations.par_iter().map(|file| references(snapshot, file)).collect();
+        let all: Vec<References> = kustomizations
+            .par_iter()
+            .map(|file| references(snapshot, file))
+            .collect();
         for (file, references) in kustomizations.into_iter().zip(all) {
             let folder = file.path.parent();
             for listed in references.listed {
-                catalog.listers.entry(listed).or_default().push(folder.clone());
+                catalog
+                    .listers
+                    .entry(listed)
+                    .or_default()
+                    .push(folder.clone());
             }
             catalog.patches.extend(references.patches);
             catalog.commented_out.extend(references.commented_out);
@@ -94,7 +113,11 @@ impl<'s> Catalog<'s> {
 
     pub fn written(&self) -> HashMap<String, Vec<Object>> {
         let kinds: HashSet<&str> = KINDS.split(' ').collect();
-        let files: Vec<&File> = self.snapshot.files().filter(|file| file.path.is_yaml()).collect();
+        let files: Vec<&File> = self
+            .snapshot
+            .files()
+            .filter(|file| file.path.is_yaml())
+            .collect();
         let manifests = files
             .par_iter()
             .filter(|file| self.counts(&file.path) && !is_kustomization(&file.path))
@@ -125,7 +148,12 @@ impl<'s> Catalog<'s> {
             }
         }
         // Kustomizations that list each other have no outermost one.
-        outermost.extend(seen.into_iter().min().filter(|_| outermost.is_empty()).cloned());
+        outermost.extend(
+            seen.into_iter()
+                .min()
+                .filter(|_| outermost.is_empty())
+                .cloned(),
+        );
         outermost.sort();
         outermost
     }
@@ -143,5 +171,7 @@ impl<'s> Catalog<'s> {
 /// Whether the file lies under the `templates` folder of a Helm chart.
 pub fn is_chart_template(path: &RepoPath, is_chart: impl Fn(&RepoPath) -> bool) -> bool {
     path.as_str().contains("templates/")
-        && path.ancestors().any(|folder| folder.name() == "templates" && is_chart(&folder.parent()))
+        && path
+            .ancestors()
+            .any(|folder| folder.name() == "templates" && is_chart(&folder.parent()))
 }

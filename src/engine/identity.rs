@@ -32,9 +32,15 @@ pub struct Identity {
 /// The same for HTTPS and SSH, with or without `.git`.
 fn address(url: &str) -> String {
     let url = url.trim().to_lowercase();
-    let rest = url.split_once("://").map_or_else(|| url.replacen(':', "/", 1), |(_, rest)| rest.to_owned());
+    let rest = url
+        .split_once("://")
+        .map_or_else(|| url.replacen(':', "/", 1), |(_, rest)| rest.to_owned());
     let (host, path) = rest.split_once('/').unwrap_or((&rest, ""));
-    let host = host.rsplit('@').next().and_then(|host| host.split(':').next()).unwrap_or_default();
+    let host = host
+        .rsplit('@')
+        .next()
+        .and_then(|host| host.split(':').next())
+        .unwrap_or_default();
     format!("{host}/{}", path.trim_matches('/').trim_end_matches(".git"))
 }
 
@@ -49,10 +55,16 @@ struct Evidence {
 impl Identity {
     /// `known` are the addresses that git or the user gave.
     pub fn new(snapshot: &Snapshot, known: &[String], claims: &[Claim]) -> Self {
-        let holds =
-            |claim: &Claim| claim.path.as_ref().is_some_and(|path| !path.is_root() && snapshot.exists(path));
+        let holds = |claim: &Claim| {
+            claim
+                .path
+                .as_ref()
+                .is_some_and(|path| !path.is_root() && snapshot.exists(path))
+        };
         let mut by_url: HashMap<&str, Vec<&Claim>> = HashMap::default();
-        claims.iter().for_each(|claim| by_url.entry(&claim.url).or_default().push(claim));
+        claims
+            .iter()
+            .for_each(|claim| by_url.entry(&claim.url).or_default().push(claim));
         let mut evidence: HashMap<String, Evidence> = HashMap::default();
         for (url, claims) in &by_url {
             let evidence = evidence.entry(address(url)).or_default();
@@ -70,27 +82,51 @@ impl Identity {
         }
         let mut addresses: HashSet<String> = known.iter().map(|url| address(url)).collect();
         let named_by_manifests = evidence.keys().any(|address| addresses.contains(address));
-        let best = evidence.values().map(|evidence| evidence.found).max().unwrap_or(0);
+        let best = evidence
+            .values()
+            .map(|evidence| evidence.found)
+            .max()
+            .unwrap_or(0);
         let last_part = |address: &str| address.rsplit('/').next().map(str::to_owned);
-        let leaders =
-            evidence.iter().filter(|(_, evidence)| !named_by_manifests && best > 0 && evidence.found == best);
+        let leaders = evidence
+            .iter()
+            .filter(|(_, evidence)| !named_by_manifests && best > 0 && evidence.found == best);
         addresses.extend(leaders.map(|(address, _)| address.clone()));
         let names: HashSet<_> = addresses.iter().map(|address| last_part(address)).collect();
         let mirrors = evidence.iter().filter(|(address, evidence)| {
-            let telling = evidence.found > 1 && evidence.specific || names.contains(&last_part(address));
+            let telling =
+                evidence.found > 1 && evidence.specific || names.contains(&last_part(address));
             evidence.found > 0 && evidence.found * 2 >= evidence.asked && telling
         });
         addresses.extend(mirrors.map(|(address, _)| address.clone()));
 
-        let own_urls: HashSet<&str> =
-            by_url.into_keys().filter(|url| addresses.contains(&address(url))).collect();
-        let own = || claims.iter().filter(|claim| own_urls.contains(claim.url.as_str()) && holds(claim));
-        let url = most_common(own().map(|claim| &claim.url).filter(|url| url.contains(['/', ':']))).cloned();
-        Self { url, revision: most_common(own().map(|claim| &claim.revision)).cloned(), addresses }
+        let own_urls: HashSet<&str> = by_url
+            .into_keys()
+            .filter(|url| addresses.contains(&address(url)))
+            .collect();
+        let own = || {
+            claims
+                .iter()
+                .filter(|claim| own_urls.contains(claim.url.as_str()) && holds(claim))
+        };
+        let url = most_common(
+            own()
+                .map(|claim| &claim.url)
+                .filter(|url| url.contains(['/', ':'])),
+        )
+        .cloned();
+        Self {
+            url,
+            revision: most_common(own().map(|claim| &claim.revision)).cloned(),
+            addresses,
+        }
     }
 
     pub fn whose(&self, url: &str, revision: &str) -> Whose {
-        let is_trunk = matches!(revision.trim_start_matches("refs/heads/"), "" | "HEAD" | "main" | "master");
+        let is_trunk = matches!(
+            revision.trim_start_matches("refs/heads/"),
+            "" | "HEAD" | "main" | "master"
+        );
         match self.url.as_deref() == Some(url) || self.addresses.contains(&address(url)) {
             true if is_trunk || self.revision.as_deref() == Some(revision) => Whose::Ours,
             true => Whose::OtherRevision,

@@ -9,18 +9,32 @@ pub fn releases(owner: &Reconciler) -> impl Iterator<Item = Release> {
         .iter()
         .flat_map(|source| &source.build.charts)
         .filter(|chart| chart.entry["repo"].str().is_some());
-    remote.map(|Inflation { entry, folder, namespace }| {
-        let mut release =
-            Release::new(owner.id, entry["releaseName"].str().unwrap_or("release-name"), entry, &["version"]);
-        release.set_chart(Some(Chart {
-            repo: ChartRepo::from_manifest(entry["repo"].text()),
-            name: entry["name"].text().into(),
-        }));
-        release.namespace = namespace.clone().or_else(|| owner.namespace.clone());
-        let file = |name: &str| folder.join(name).map_or(Values::Unknown, Values::File);
-        release.values.extend(entry["valuesFile"].str().map(file));
-        release.values.extend(entry.get("valuesInline").cloned().map(Values::Inline));
-        release.values.extend(entry["additionalValuesFiles"].strings().map(file));
-        release
-    })
+    remote.map(
+        |Inflation {
+             entry,
+             folder,
+             namespace,
+         }| {
+            let mut release = Release::new(
+                owner.id,
+                entry["releaseName"].str().unwrap_or("release-name"),
+                entry,
+                &["version"],
+            );
+            release.set_chart(Some(Chart {
+                repo: ChartRepo::from_manifest(entry["repo"].text()),
+                name: entry["name"].text().into(),
+            }));
+            release.namespace = namespace.clone().or_else(|| owner.namespace.clone());
+            let file = |name: &str| folder.join(name).map_or(Values::Unknown, Values::File);
+            release.values.extend(entry["valuesFile"].str().map(file));
+            release
+                .values
+                .extend(entry.get("valuesInline").cloned().map(Values::Inline));
+            release
+                .values
+                .extend(entry["additionalValuesFiles"].strings().map(file));
+            release
+        },
+    )
 }

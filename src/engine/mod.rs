@@ -92,6 +92,19 @@ pub fn engine_declaring(object: &Object) -> Option<&'static dyn Engine> {
 
 /// For `ignoreMissingComponents`.
 fn keep_existing_components(settings: &mut Node, folder: &RepoPath, snapshot: &Snapshot) {
-    let exists = |entry: &&Node| folder.join(entry.text()).is_some_and(|path| snapshot.is_folder(&path));
-    settings.set(&["components"], Node::list(settings["components"].items().iter().filter(exists).cloned()));
+    let exists = |entry: &&Node| {
+        folder
+            .join(entry.text())
+            .is_some_and(|path| snapshot.is_folder(&path))
+    };
+    settings.set(
+        &["components"],
+        Node::list(
+            settings["components"]
+                .items()
+                .iter()
+                .filter(exists)
+                .cloned(),
+        ),
+    );
 }

@@ -16,16 +16,26 @@ impl WrittenIndex {
     pub fn new(model: &Model, kinds: &[&str]) -> Self {
         let mut index = Self::default();
         for object in kinds.iter().flat_map(|kind| model.written(kind)) {
-            index.0.entry((object.kind().into(), object.name().into())).or_default().push(object.clone());
+            index
+                .0
+                .entry((object.kind().into(), object.name().into()))
+                .or_default()
+                .push(object.clone());
         }
         index
     }
 
     /// Those that could end up in that namespace.
     pub fn candidates(&self, kind: &str, namespace: &str, name: &str) -> Vec<&Object> {
-        let named = self.0.get(&(kind.to_owned(), name.to_owned())).into_iter().flatten();
+        let named = self
+            .0
+            .get(&(kind.to_owned(), name.to_owned()))
+            .into_iter()
+            .flatten();
         named
-            .filter(|object| namespace.is_empty() || object.namespace().is_none_or(|own| own == namespace))
+            .filter(|object| {
+                namespace.is_empty() || object.namespace().is_none_or(|own| own == namespace)
+            })
             .collect()
     }
 
@@ -50,22 +60,46 @@ pub struct Reading<'a> {
 
 impl<'a> Reading<'a> {
     /// The object as the cluster gets it, or else as it is written.
-    pub fn find(&self, cluster: &ClusterId, kind: &str, namespace: &str, name: &str) -> Option<&'a Object> {
-        let applied = self.model.find(cluster, kind, namespace, name).map(|applied| applied.object);
+    pub fn find(
+        &self,
+        cluster: &ClusterId,
+        kind: &str,
+        namespace: &str,
+        name: &str,
+    ) -> Option<&'a Object> {
+        let applied = self
+            .model
+            .find(cluster, kind, namespace, name)
+            .map(|applied| applied.object);
         applied.or_else(|| self.written.only(kind, namespace, name))
     }
 
     /// The folder that a source's path names, or a build that says why there is none.
-    pub fn folder(&self, whose: Whose, path: &Node, owner: &Object) -> Result<RepoPath, Box<Build>> {
+    pub fn folder(
+        &self,
+        whose: Whose,
+        path: &Node,
+        owner: &Object,
+    ) -> Result<RepoPath, Box<Build>> {
         let text = path.text();
         let unknown = |why: &str| {
             Box::new(Build::unknown(
-                format!("path {} of {} {}", path.str().unwrap_or("."), owner.kind(), owner.name()),
+                format!(
+                    "path {} of {} {}",
+                    path.str().unwrap_or("."),
+                    owner.kind(),
+                    owner.name()
+                ),
                 why,
             ))
         };
         let broken = |message: String, help| {
-            Box::new(Build::broken(Problem::new(Fault::Missing, path.at, message, help)))
+            Box::new(Build::broken(Problem::new(
+                Fault::Missing,
+                path.at,
+                message,
+                help,
+            )))
         };
         if whose == Whose::Foreign {
             return Err(unknown("it is in another repository"));
@@ -83,10 +117,16 @@ impl<'a> Reading<'a> {
             (Entry::Folder(real), _) if whose == Whose::Ours || !real.is_root() => Ok(real),
             (Entry::Elsewhere(why), _) => Err(unknown(why)),
             (_, Whose::OtherRevision) => Err(unknown("it is at another revision")),
-            (Entry::File(_), _) => {
-                Err(broken(format!("{folder} is a file"), "a source's path names a folder"))
-            }
-            _ => Err(Box::new(Build::broken(Problem::missing(self.model.snapshot, path.at, text, &folder)))),
+            (Entry::File(_), _) => Err(broken(
+                format!("{folder} is a file"),
+                "a source's path names a folder",
+            )),
+            _ => Err(Box::new(Build::broken(Problem::missing(
+                self.model.snapshot,
+                path.at,
+                text,
+                &folder,
+            )))),
         }
     }
 }

@@ -30,11 +30,16 @@ impl<'a> Root<'a> {
     pub fn holding(model: &'a Model, workload: &Workload) -> Option<Self> {
         let reconciler = &model[workload.root];
         let declared_at = model[workload.owner].declaration.node.at;
-        let source = reconciler
-            .sources
-            .iter()
-            .find(|source| source.build.objects.iter().any(|object| object.node.at == declared_at));
-        source.map(|source| Self { reconciler, source }).or_else(|| Self::of(reconciler))
+        let source = reconciler.sources.iter().find(|source| {
+            source
+                .build
+                .objects
+                .iter()
+                .any(|object| object.node.at == declared_at)
+        });
+        source
+            .map(|source| Self { reconciler, source })
+            .or_else(|| Self::of(reconciler))
     }
 
     pub fn folder(&self) -> RepoPath {
@@ -43,13 +48,21 @@ impl<'a> Root<'a> {
 
     /// What `--root` takes to mean this one.
     pub fn key(&self) -> String {
-        self.source.folder.as_ref().map_or_else(|| self.reconciler.name.clone(), ToString::to_string)
+        self.source
+            .folder
+            .as_ref()
+            .map_or_else(|| self.reconciler.name.clone(), ToString::to_string)
     }
 }
 
 impl fmt::Display for Root<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.source.folder.as_ref().filter(|_| self.reconciler.is_controller()) {
+        match self
+            .source
+            .folder
+            .as_ref()
+            .filter(|_| self.reconciler.is_controller())
+        {
             Some(folder) => write!(formatter, "{} ({folder})", self.reconciler.name),
             None => formatter.write_str(&self.reconciler.name),
         }
@@ -59,11 +72,16 @@ impl fmt::Display for Root<'_> {
 /// Lower is likelier. Only the likeliest tier is offered.
 fn tier(root: &Root, workloads: &[&Workload]) -> u8 {
     let reconciler = root.reconciler;
-    let has_charts = workloads.iter().any(|workload| !workload.releases.is_empty());
+    let has_charts = workloads
+        .iter()
+        .any(|workload| !workload.releases.is_empty());
     let is_empty = reconciler.children.is_empty()
         && workloads.is_empty()
-        && reconciler.objects().all(|object| object.kind() != "AppProject");
-    let is_unreadable = root.source.folder.is_none() && !matches!(root.source.form, Form::Generated { .. });
+        && reconciler
+            .objects()
+            .all(|object| object.kind() != "AppProject");
+    let is_unreadable =
+        root.source.folder.is_none() && !matches!(root.source.form, Form::Generated { .. });
     match reconciler.role {
         _ if is_unreadable => 6,
         // The procedure keeps operators apart from workloads.
@@ -85,7 +103,10 @@ fn tier(root: &Root, workloads: &[&Workload]) -> u8 {
 /// The roots that a workload could join without being told which.
 pub fn candidates<'a>(model: &'a Model, wanted_engine: Option<EngineKind>) -> Vec<Root<'a>> {
     let mut members: HashMap<ReconcilerId, Vec<&Workload>> = HashMap::default();
-    model.workloads.iter().for_each(|workload| members.entry(workload.root).or_default().push(workload));
+    model
+        .workloads
+        .iter()
+        .for_each(|workload| members.entry(workload.root).or_default().push(workload));
     let reconcilers = model
         .reconcilers
         .iter()
@@ -94,36 +115,70 @@ pub fn candidates<'a>(model: &'a Model, wanted_engine: Option<EngineKind>) -> Ve
         .filter(|reconciler| engine(reconciler.engine).is_root(reconciler, model))
         .filter_map(Root::of);
     let ranked: Vec<(u8, Root)> = roots
-        .map(|root| (tier(&root, members.get(&root.reconciler.id).map_or(&[], Vec::as_slice)), root))
+        .map(|root| {
+            (
+                tier(
+                    &root,
+                    members.get(&root.reconciler.id).map_or(&[], Vec::as_slice),
+                ),
+                root,
+            )
+        })
         .collect();
-    let best = ranked.iter().map(|(tier, _)| *tier).min().filter(|tier| *tier < 7);
-    distinct(ranked.into_iter().filter(|(tier, _)| Some(*tier) == best).map(|(_, root)| root))
+    let best = ranked
+        .iter()
+        .map(|(tier, _)| *tier)
+        .min()
+        .filter(|tier| *tier < 7);
+    distinct(
+        ranked
+            .into_iter()
+            .filter(|(tier, _)| Some(*tier) == best)
+            .map(|(_, root)| root),
+    )
 }
 
 /// Two clusters that read one folder are one choice.
 fn distinct<'a>(roots: impl Iterator<Item = Root<'a>>) -> Vec<Root<'a>> {
     let mut seen = foldhash::HashSet::default();
-    roots.filter(|root| seen.insert((root.key(), root.reconciler.to_string()))).collect()
+    roots
+        .filter(|root| seen.insert((root.key(), root.reconciler.to_string())))
+        .collect()
 }
 
 /// The roots that answer to a name or a source path.
 pub fn named<'a>(model: &'a Model, wanted: &str) -> Vec<Root<'a>> {
     let path = RepoPath::parse(wanted);
-    let all = model
+    let all = model.reconcilers.iter().flat_map(|reconciler| {
+        reconciler
+            .sources
+            .iter()
+            .map(move |source| Root { reconciler, source })
+    });
+    let by_path = all.filter(|root| root.source.folder.is_some() && root.source.folder == path);
+    let by_name = model
         .reconcilers
         .iter()
-        .flat_map(|reconciler| reconciler.sources.iter().map(move |source| Root { reconciler, source }));
-    let by_path = all.filter(|root| root.source.folder.is_some() && root.source.folder == path);
-    let by_name =
-        model.reconcilers.iter().filter(|reconciler| reconciler.name == wanted).filter_map(Root::of);
+        .filter(|reconciler| reconciler.name == wanted)
+        .filter_map(Root::of);
     let found = distinct(by_path.chain(by_name));
     // An ApplicationSet often shares its name and its folder with the Application that applies it.
     let rank = |root: &Root| {
-        let has_workloads = model.workloads.iter().any(|workload| workload.root == root.reconciler.id);
-        (has_workloads, root.reconciler.is_controller(), root.reconciler.is("ApplicationSet"))
+        let has_workloads = model
+            .workloads
+            .iter()
+            .any(|workload| workload.root == root.reconciler.id);
+        (
+            has_workloads,
+            root.reconciler.is_controller(),
+            root.reconciler.is("ApplicationSet"),
+        )
     };
     let best = found.iter().map(rank).max();
-    let mut found: Vec<Root> = found.into_iter().filter(|root| Some(rank(root)) == best).collect();
+    let mut found: Vec<Root> = found
+        .into_iter()
+        .filter(|root| Some(rank(root)) == best)
+        .collect();
     found.dedup_by_key(|root| root.key());
     found
 }
@@ -138,7 +193,11 @@ pub fn only<'a>(roots: &[Root<'a>]) -> Result<Root<'a>> {
         _ => Err(Failure::unusable(
             format!(
                 "the workload could join several roots: {}",
-                roots.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
+                roots
+                    .iter()
+                    .map(ToString::to_string)
+                    .collect::<Vec<_>>()
+                    .join(", ")
             ),
             format!(
                 "choose with --root NAME|PATH, such as --root {}, or follow a neighbour with --like WORKLOAD",
@@ -149,38 +208,66 @@ pub fn only<'a>(roots: &[Root<'a>]) -> Result<Root<'a>> {
 }
 
 /// The workload that `NAME` or `NAMESPACE/NAME` means. `root` settles a name that several clusters have.
-pub fn workload<'a>(model: &'a Model, wanted: &str, root: Option<&str>) -> Result<Vec<&'a Workload>> {
-    let (namespace, name) =
-        wanted.split_once('/').map_or((None, wanted), |(namespace, name)| (Some(namespace), name));
+pub fn workload<'a>(
+    model: &'a Model,
+    wanted: &str,
+    root: Option<&str>,
+) -> Result<Vec<&'a Workload>> {
+    let (namespace, name) = wanted
+        .split_once('/')
+        .map_or((None, wanted), |(namespace, name)| (Some(namespace), name));
     let roots = root.map(|root| named(model, root));
     let fits = |workload: &&Workload| {
         namespace.is_none_or(|namespace| workload.namespace.as_deref() == Some(namespace))
-            && roots.as_ref().is_none_or(|roots| roots.iter().any(|root| root.reconciler.id == workload.root))
+            && roots
+                .as_ref()
+                .is_none_or(|roots| roots.iter().any(|root| root.reconciler.id == workload.root))
     };
-    let mut found: Vec<&Workload> =
-        model.workloads.iter().filter(|workload| workload.name == name).filter(fits).collect();
+    let mut found: Vec<&Workload> = model
+        .workloads
+        .iter()
+        .filter(|workload| workload.name == name)
+        .filter(fits)
+        .collect();
     if found.is_empty() {
         let holds_release = |workload: &&Workload| {
-            workload
-                .releases
-                .iter()
-                .any(|id| model[*id].object.as_ref().is_some_and(|object| object.name() == name))
+            workload.releases.iter().any(|id| {
+                model[*id]
+                    .object
+                    .as_ref()
+                    .is_some_and(|object| object.name() == name)
+            })
         };
-        found = model.workloads.iter().filter(holds_release).filter(fits).collect();
+        found = model
+            .workloads
+            .iter()
+            .filter(holds_release)
+            .filter(fits)
+            .collect();
     }
     if found.is_empty() {
         let help = text::suggest(
             name,
-            model.workloads.iter().map(|workload| workload.name.as_str()),
+            model
+                .workloads
+                .iter()
+                .map(|workload| workload.name.as_str()),
             "see `scaffold list`",
         );
-        return Err(Failure::unusable(format!("there is no workload `{wanted}`"), help));
+        return Err(Failure::unusable(
+            format!("there is no workload `{wanted}`"),
+            help,
+        ));
     }
     Ok(found)
 }
 
 /// As `workload`, where one file under several clusters counts once.
-pub fn only_workload<'a>(model: &'a Model, wanted: &str, root: Option<&str>) -> Result<&'a Workload> {
+pub fn only_workload<'a>(
+    model: &'a Model,
+    wanted: &str,
+    root: Option<&str>,
+) -> Result<&'a Workload> {
     let found = workload(model, wanted, root)?;
     let is_same = |a: &Workload, b: &Workload| {
         a.path == b.path
@@ -196,11 +283,20 @@ pub fn only_workload<'a>(model: &'a Model, wanted: &str, root: Option<&str>) -> 
 
 pub fn ambiguous(model: &Model, workloads: &[&Workload]) -> Failure {
     let describe = |workload: &&Workload| {
-        let root = Root::holding(model, workload).map(|root| root.to_string()).unwrap_or_default();
-        format!("{}/{} under {root}", workload.namespace.as_deref().unwrap_or_default(), workload.name)
+        let root = Root::holding(model, workload)
+            .map(|root| root.to_string())
+            .unwrap_or_default();
+        format!(
+            "{}/{} under {root}",
+            workload.namespace.as_deref().unwrap_or_default(),
+            workload.name
+        )
     };
     Failure::unusable(
-        format!("several workloads have that name: {}", text::listing(workloads.iter().map(describe))),
+        format!(
+            "several workloads have that name: {}",
+            text::listing(workloads.iter().map(describe))
+        ),
         "choose with --root NAME|PATH, or write NAMESPACE/NAME",
     )
 }

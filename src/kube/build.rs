@@ -35,8 +35,19 @@ pub struct Problem {
 }
 
 impl Problem {
-    pub fn new(fault: Fault, at: Place, message: impl Into<String>, help: impl Into<String>) -> Self {
-        Self { fault, at, message: message.into(), help: help.into(), related: None }
+    pub fn new(
+        fault: Fault,
+        at: Place,
+        message: impl Into<String>,
+        help: impl Into<String>,
+    ) -> Self {
+        Self {
+            fault,
+            at,
+            message: message.into(),
+            help: help.into(),
+            related: None,
+        }
     }
 }
 
@@ -55,7 +66,10 @@ pub struct Gap {
 
 impl Gap {
     pub fn new(what: impl Into<String>, why: impl Into<String>) -> Self {
-        Self { what: what.into(), why: why.into() }
+        Self {
+            what: what.into(),
+            why: why.into(),
+        }
     }
 }
 
@@ -82,21 +96,36 @@ pub struct Build {
 
 impl Build {
     pub fn unknown(what: impl Into<String>, why: impl Into<String>) -> Self {
-        Self { gaps: vec![Gap::new(what, why)], ..Self::default() }
+        Self {
+            gaps: vec![Gap::new(what, why)],
+            ..Self::default()
+        }
     }
 
     pub fn broken(problem: Problem) -> Self {
-        Self { problems: vec![problem], ..Self::default() }
+        Self {
+            problems: vec![problem],
+            ..Self::default()
+        }
     }
 
     /// Whether `objects` is everything that it yields, charts aside.
     pub fn is_whole(&self) -> bool {
         self.gaps.is_empty()
             && !self.overflowed
-            && !self.problems.iter().any(|problem| problem.fault.stops_the_build())
+            && !self
+                .problems
+                .iter()
+                .any(|problem| problem.fault.stops_the_build())
     }
 
-    pub fn report(&mut self, fault: Fault, at: Place, message: impl Into<String>, help: impl Into<String>) {
+    pub fn report(
+        &mut self,
+        fault: Fault,
+        at: Place,
+        message: impl Into<String>,
+        help: impl Into<String>,
+    ) {
         self.problems.push(Problem::new(fault, at, message, help));
     }
 
@@ -104,14 +133,20 @@ impl Build {
     pub fn include(&mut self, other: &Build, entry: Option<&Node>) {
         if self.overflowed || other.overflowed {
             // Letting go at once keeps the builds around it from filling up in turn.
-            self.problems.extend(other.problems.iter().filter(|_| !self.overflowed).cloned());
+            self.problems
+                .extend(other.problems.iter().filter(|_| !self.overflowed).cloned());
             (self.objects, self.overflowed) = (Vec::new(), true);
             return;
         }
         if self.objects.len() + other.objects.len() > crate::limits::BUILD_OBJECTS {
             (self.objects, self.overflowed) = (Vec::new(), true);
-            let message = format!("the build yields more than {} objects", crate::limits::BUILD_OBJECTS);
-            let at = entry.map(|entry| entry.at).or(other.objects.first().map(Object::place));
+            let message = format!(
+                "the build yields more than {} objects",
+                crate::limits::BUILD_OBJECTS
+            );
+            let at = entry
+                .map(|entry| entry.at)
+                .or(other.objects.first().map(Object::place));
             return self.report(
                 Fault::Invalid,
                 at.unwrap_or(Place::NOWHERE),
@@ -119,14 +154,22 @@ impl Build {
                 "split it among several roots",
             );
         }
-        let listed =
-            |object: &Object| entry.iter().fold(object.clone(), |object, entry| object.listed_by(entry));
+        let listed = |object: &Object| {
+            entry
+                .iter()
+                .fold(object.clone(), |object, entry| object.listed_by(entry))
+        };
         self.objects.extend(other.objects.iter().map(listed));
         self.charts.extend_from_slice(&other.charts);
-        self.problems.extend(other.problems.iter().map(|problem| Problem {
-            fault: if problem.fault == Fault::Empty { Fault::Invalid } else { problem.fault },
-            ..problem.clone()
-        }));
+        self.problems
+            .extend(other.problems.iter().map(|problem| Problem {
+                fault: if problem.fault == Fault::Empty {
+                    Fault::Invalid
+                } else {
+                    problem.fault
+                },
+                ..problem.clone()
+            }));
         self.gaps.extend_from_slice(&other.gaps);
         self.files.extend_from_slice(&other.files);
     }
@@ -137,9 +180,12 @@ impl Build {
         self.files.dedup();
         self.gaps.sort();
         self.gaps.dedup();
-        self.problems.sort_by(|a, b| (a.at, &a.message).cmp(&(b.at, &b.message)));
-        self.problems.dedup_by(|a, b| (a.at, &a.message) == (b.at, &b.message));
+        self.problems
+            .sort_by(|a, b| (a.at, &a.message).cmp(&(b.at, &b.message)));
+        self.problems
+            .dedup_by(|a, b| (a.at, &a.message) == (b.at, &b.message));
         let mut seen = foldhash::HashSet::default();
-        self.charts.retain(|chart| seen.insert((chart.entry.at, chart.namespace.clone())));
+        self.charts
+            .retain(|chart| seen.insert((chart.entry.at, chart.namespace.clone())));
     }
 }

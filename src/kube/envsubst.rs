@@ -16,7 +16,9 @@ pub enum Piece<'a> {
 
 /// The default that a modifier gives, if it gives one. Unlike a shell, Flux reads `:+` and `:?` as defaults.
 pub fn default_of(modifier: &str) -> Option<&str> {
-    [":=", ":-", ":+", ":?", "="].iter().find_map(|operator| modifier.strip_prefix(operator))
+    [":=", ":-", ":+", ":?", "="]
+        .iter()
+        .find_map(|operator| modifier.strip_prefix(operator))
 }
 
 /// Whether a value still depends on a variable or a template parameter that could not be read.
@@ -44,12 +46,18 @@ pub fn pieces(mut text: &str) -> Vec<Piece<'_>> {
             return pieces;
         };
         let (written, inside) = (&rest[..=close], rest[2..close].trim_start_matches('#'));
-        let name_length = inside.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(inside.len());
+        let name_length = inside
+            .find(|c: char| !c.is_alphanumeric() && c != '_')
+            .unwrap_or(inside.len());
         let (name, modifier) = inside.split_at(name_length);
         let understood = !name.is_empty()
             && (modifier.is_empty() || modifier.starts_with([':', '=', '#', '%', '/', '^', ',']));
         pieces.push(if understood {
-            Piece::Variable { name, modifier, written }
+            Piece::Variable {
+                name,
+                modifier,
+                written,
+            }
         } else {
             Piece::Malformed(written)
         });
@@ -60,12 +68,20 @@ pub fn pieces(mut text: &str) -> Vec<Piece<'_>> {
 }
 
 /// Fills in what is known and leaves the rest as written. Defaults count only if `lookup` knows every variable.
-pub fn substitute<'a>(text: &str, lookup: impl Fn(&str) -> Option<&'a str>, knows_all: bool) -> String {
+pub fn substitute<'a>(
+    text: &str,
+    lookup: impl Fn(&str) -> Option<&'a str>,
+    knows_all: bool,
+) -> String {
     let mut out = String::new();
     for piece in pieces(text) {
         out.push_str(match piece {
             Piece::Text(text) | Piece::Malformed(text) => text,
-            Piece::Variable { name, modifier, written } => match (lookup(name), default_of(modifier)) {
+            Piece::Variable {
+                name,
+                modifier,
+                written,
+            } => match (lookup(name), default_of(modifier)) {
                 (Some(value), None) if modifier.is_empty() && !written.starts_with("${#") => value,
                 (Some(value), Some(_)) if !value.is_empty() => value,
                 (known, Some(default)) if knows_all || known.is_some() => default,

@@ -13,7 +13,10 @@ use crate::yaml::Node;
 
 /// With `stop_at_slash`, only `**` crosses a `/`.
 pub fn glob(pattern: &str, stop_at_slash: bool) -> Option<GlobMatcher> {
-    let glob = GlobBuilder::new(pattern).literal_separator(stop_at_slash).empty_alternates(true).build();
+    let glob = GlobBuilder::new(pattern)
+        .literal_separator(stop_at_slash)
+        .empty_alternates(true)
+        .build();
     glob.ok().map(|glob| glob.compile_matcher())
 }
 
@@ -28,8 +31,14 @@ pub struct DirectoryFilter {
 impl DirectoryFilter {
     pub fn admits(&self, relative: &str) -> bool {
         (self.recurse || !relative.contains('/'))
-            && self.include.as_ref().is_none_or(|include| include.is_match(relative))
-            && !self.exclude.as_ref().is_some_and(|exclude| exclude.is_match(relative))
+            && self
+                .include
+                .as_ref()
+                .is_none_or(|include| include.is_match(relative))
+            && !self
+                .exclude
+                .as_ref()
+                .is_some_and(|exclude| exclude.is_match(relative))
     }
 }
 
@@ -43,16 +52,20 @@ impl Builder<'_> {
         let files = if filter.recurse {
             self.snapshot.files_under(folder)
         } else {
-            self.snapshot.children(folder).iter().filter_map(|child| self.snapshot.file_at(child)).collect()
+            self.snapshot
+                .children(folder)
+                .iter()
+                .filter_map(|child| self.snapshot.file_at(child))
+                .collect()
         };
         let mut build = Build::default();
         for file in files {
             let admitted = filter.admits(file.path.below(folder).unwrap_or(file.path.name()));
             match file.path.extension() {
                 "yaml" | "yml" | "json" if admitted => read_if_manifest(file, &mut build),
-                "jsonnet" if admitted => {
-                    build.gaps.push(Gap::new(file.path.as_str(), "Jsonnet is not evaluated"))
-                }
+                "jsonnet" if admitted => build
+                    .gaps
+                    .push(Gap::new(file.path.as_str(), "Jsonnet is not evaluated")),
                 _ => {}
             }
         }
@@ -72,21 +85,38 @@ impl Builder<'_> {
 
     fn source_ignores(&self, from_spec: &str) -> Gitignore {
         let from_files = self.source_ignore_patterns.get_or_init(|| {
-            let files = self.snapshot.files().filter(|file| file.path.name() == ".sourceignore");
+            let files = self
+                .snapshot
+                .files()
+                .filter(|file| file.path.name() == ".sourceignore");
             files
-                .flat_map(|file| patterns(file.text()).map(|line| anchored(&file.path.parent(), line)))
+                .flat_map(|file| {
+                    patterns(file.text()).map(|line| anchored(&file.path.parent(), line))
+                })
                 .collect()
         });
-        let own: Vec<&str> = from_files.iter().map(String::as_str).chain(patterns(from_spec)).collect();
+        let own: Vec<&str> = from_files
+            .iter()
+            .map(String::as_str)
+            .chain(patterns(from_spec))
+            .collect();
         let mut rules = GitignoreBuilder::new("");
-        for line in if own.is_empty() { FLUX_DEFAULT_IGNORES.split(' ').collect() } else { own } {
+        for line in if own.is_empty() {
+            FLUX_DEFAULT_IGNORES.split(' ').collect()
+        } else {
+            own
+        } {
             let _ = rules.add_line(None, line);
         }
         rules.build().unwrap_or_else(|_| Gitignore::empty())
     }
 
     fn scan_into(&self, folder: &RepoPath, ignores: &Gitignore, build: &mut Build) {
-        let ignored = |path: &RepoPath| ignores.matched_path_or_any_parents(path.as_str(), false).is_ignore();
+        let ignored = |path: &RepoPath| {
+            ignores
+                .matched_path_or_any_parents(path.as_str(), false)
+                .is_ignore()
+        };
         for child in self.snapshot.children(folder) {
             if let Some(file) = self.snapshot.file_at(child) {
                 if child.is_yaml() && !ignored(child) {
@@ -97,9 +127,15 @@ impl Builder<'_> {
             {
                 let kind = &list.document()["kind"];
                 if kind.text() == "Component" {
-                    let message =
-                        format!("Flux's scan takes the Component {child} for a resource, and fails");
-                    build.report(Fault::Invalid, kind.at, message, "move it out of the scanned folder");
+                    let message = format!(
+                        "Flux's scan takes the Component {child} for a resource, and fails"
+                    );
+                    build.report(
+                        Fault::Invalid,
+                        kind.at,
+                        message,
+                        "move it out of the scanned folder",
+                    );
                     build.files.push(list.id);
                     continue;
                 }
@@ -112,12 +148,16 @@ impl Builder<'_> {
 }
 
 fn patterns(text: &str) -> impl Iterator<Item = &str> {
-    text.lines().map(str::trim_end).filter(|line| !line.is_empty() && !line.starts_with('#'))
+    text.lines()
+        .map(str::trim_end)
+        .filter(|line| !line.is_empty() && !line.starts_with('#'))
 }
 
 /// A pattern of `folder`'s ignore file, as it would be written at the root.
 fn anchored(folder: &RepoPath, line: &str) -> String {
-    let (negation, pattern) = line.strip_prefix('!').map_or(("", line), |pattern| ("!", pattern));
+    let (negation, pattern) = line
+        .strip_prefix('!')
+        .map_or(("", line), |pattern| ("!", pattern));
     match pattern.trim_end_matches('/').contains('/') {
         _ if folder.is_root() => line.to_owned(),
         true => format!("{negation}/{folder}/{}", pattern.trim_start_matches('/')),
@@ -130,14 +170,25 @@ fn read_if_manifest(file: &File, build: &mut Build) {
     if text.contains("+argocd:skip-file-rendering") {
         return;
     }
-    let resembles_manifest =
-        || file.read().is_err() || ["apiVersion:", "kind:", "metadata:"].iter().all(|key| text.contains(key));
-    if let Some(error) = file.parsed().error.as_ref().filter(|_| resembles_manifest()) {
+    let resembles_manifest = || {
+        file.read().is_err()
+            || ["apiVersion:", "kind:", "metadata:"]
+                .iter()
+                .all(|key| text.contains(key))
+    };
+    if let Some(error) = file
+        .parsed()
+        .error
+        .as_ref()
+        .filter(|_| resembles_manifest())
+    {
         build.problems.push(error.into());
     }
     for manifest in file.documents().iter().flat_map(Object::unpack) {
         if manifest["kind"].str().is_some() {
-            build.objects.push(Object::new(manifest.clone(), Origin::Manifest));
+            build
+                .objects
+                .push(Object::new(manifest.clone(), Origin::Manifest));
         } else if resembles_manifest() && manifest.get("apiVersion").is_some() {
             build.report(
                 Fault::Invalid,

@@ -45,7 +45,8 @@ fn translate(pattern: &str) -> String {
             '{' if !in_class && !is_repetition(rest) => out.push_str("\\{"),
             _ => {
                 let opens_class = out.ends_with('[') || out.ends_with("[^");
-                in_class = c == '[' || in_class && (c != ']' || opens_class && !out.ends_with("\\["));
+                in_class =
+                    c == '[' || in_class && (c != ']' || opens_class && !out.ends_with("\\["));
                 out.push(c);
             }
         }
@@ -55,7 +56,9 @@ fn translate(pattern: &str) -> String {
 
 /// Writes the escape that starts `rest`, and returns what follows it.
 fn translate_escape<'a>(rest: &'a str, in_class: bool, out: &mut String) -> &'a str {
-    let octal = rest.get(..3).and_then(|digits| u32::from_str_radix(digits, 8).ok());
+    let octal = rest
+        .get(..3)
+        .and_then(|digits| u32::from_str_radix(digits, 8).ok());
     let mut chars = rest.chars();
     match (chars.next(), octal) {
         (_, Some(code)) => {
@@ -63,12 +66,19 @@ fn translate_escape<'a>(rest: &'a str, in_class: bool, out: &mut String) -> &'a 
             return &rest[3..];
         }
         (Some('Q'), _) => {
-            let (literal, after) = chars.as_str().split_once("\\E").unwrap_or((chars.as_str(), ""));
+            let (literal, after) = chars
+                .as_str()
+                .split_once("\\E")
+                .unwrap_or((chars.as_str(), ""));
             out.push_str(&regex::escape(literal));
             return after;
         }
         (Some(class @ ('w' | 'd')), _) => {
-            out.push_str(if class == 'w' { "[0-9A-Za-z_]" } else { "[0-9]" });
+            out.push_str(if class == 'w' {
+                "[0-9A-Za-z_]"
+            } else {
+                "[0-9]"
+            });
             if in_class && chars.as_str().starts_with('-') {
                 out.push_str("\\-");
                 chars.next();

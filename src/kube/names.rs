@@ -25,7 +25,10 @@ pub fn is_label(text: &str) -> bool {
 }
 
 pub fn is_subdomain(text: &str) -> bool {
-    text.len() <= 253 && text.split('.').all(|part| is_word(part, 253, is_lower_or_digit, b"-"))
+    text.len() <= 253
+        && text
+            .split('.')
+            .all(|part| is_word(part, 253, is_lower_or_digit, b"-"))
 }
 
 pub fn is_label_value(text: &str) -> bool {
@@ -39,21 +42,31 @@ fn is_metadata_key(text: &str) -> bool {
 
 fn is_hostname(text: &str) -> bool {
     let host = text.strip_prefix("*.").unwrap_or(text);
-    let numeric = host.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
+    let numeric = host
+        .bytes()
+        .all(|byte| byte.is_ascii_digit() || byte == b'.');
     host.contains('.') && !numeric && text.len() <= 253 && host.split('.').all(is_label)
 }
 
 fn is_size(text: &str) -> bool {
     let digits = text.trim_end_matches(char::is_alphabetic);
     let unit = &text[digits.len()..];
-    matches!(unit, "Ki" | "Mi" | "Gi" | "Ti" | "Pi" | "Ei" | "k" | "M" | "G" | "T" | "P" | "E")
-        && digits.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.')
+    matches!(
+        unit,
+        "Ki" | "Mi" | "Gi" | "Ti" | "Pi" | "Ei" | "k" | "M" | "G" | "T" | "P" | "E"
+    ) && digits
+        .bytes()
+        .all(|byte| byte.is_ascii_digit() || byte == b'.')
         && digits.parse::<f64>().is_ok_and(|amount| amount > 0.0)
 }
 
 fn is_secret_key(text: &str) -> bool {
-    is_word(text, 253, |byte| byte.is_ascii_alphanumeric() || b"-_.".contains(byte), b"")
-        && text != "."
+    is_word(
+        text,
+        253,
+        |byte| byte.is_ascii_alphanumeric() || b"-_.".contains(byte),
+        b"",
+    ) && text != "."
         && !text.starts_with("..")
 }
 
@@ -121,14 +134,24 @@ checked_text!(
     is_hostname,
     "give a lowercase DNS name with no scheme or port, such as shop.example.com"
 );
-checked_text!(Size, "size", is_size, "give a number and a unit, such as 10Gi or 500Mi");
+checked_text!(
+    Size,
+    "size",
+    is_size,
+    "give a number and a unit, such as 10Gi or 500Mi"
+);
 checked_text!(
     MetadataKey,
     "label or annotation key",
     is_metadata_key,
     "give NAME or DOMAIN/NAME, such as example.com/team"
 );
-checked_text!(SecretKey, "Secret key", is_secret_key, "use letters, digits, `-`, `_` and `.`");
+checked_text!(
+    SecretKey,
+    "Secret key",
+    is_secret_key,
+    "use letters, digits, `-`, `_` and `.`"
+);
 
 impl Name {
     /// A workload's name is also its Helm release name.

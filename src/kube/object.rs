@@ -54,13 +54,22 @@ impl fmt::Display for ObjectId<'_> {
 
 impl Object {
     pub fn new(node: Node, origin: Origin) -> Self {
-        Self { node, origin, listing: None, former: Vec::new() }
+        Self {
+            node,
+            origin,
+            listing: None,
+            former: Vec::new(),
+        }
     }
 
     /// The manifests in a document: itself, or the items of a `List`.
     pub fn unpack(document: &Node) -> &[Node] {
         let is_list = document["kind"].text().ends_with("List") && document.get("items").is_some();
-        if is_list { document["items"].items() } else { std::slice::from_ref(document) }
+        if is_list {
+            document["items"].items()
+        } else {
+            std::slice::from_ref(document)
+        }
     }
 
     pub fn api_version(&self) -> &str {
@@ -68,7 +77,9 @@ impl Object {
     }
 
     pub fn group(&self) -> &str {
-        self.api_version().split_once('/').map_or("", |(group, _)| group)
+        self.api_version()
+            .split_once('/')
+            .map_or("", |(group, _)| group)
     }
 
     pub fn version(&self) -> &str {
@@ -110,17 +121,27 @@ impl Object {
 
     /// Where a finding about the whole object points: its name, as written in its own file.
     pub fn place(&self) -> Place {
-        Some(self.metadata()["name"].at).filter(|name| name.file == self.node.at.file).unwrap_or(self.node.at)
+        Some(self.metadata()["name"].at)
+            .filter(|name| name.file == self.node.at.file)
+            .unwrap_or(self.node.at)
     }
 
     pub fn id(&self) -> ObjectId<'_> {
         let namespace = self.namespace().unwrap_or_default();
-        ObjectId { kind: self.kind(), namespace, name: self.name(), group: self.group() }
+        ObjectId {
+            kind: self.kind(),
+            namespace,
+            name: self.name(),
+            group: self.group(),
+        }
     }
 
     /// Every name and namespace that it has had, the present ones first.
     pub fn identities(&self) -> impl Iterator<Item = (&str, &str)> {
-        let former = self.former.iter().map(|(name, namespace)| (name.as_str(), namespace.as_str()));
+        let former = self
+            .former
+            .iter()
+            .map(|(name, namespace)| (name.as_str(), namespace.as_str()));
         std::iter::once((self.name(), self.namespace().unwrap_or_default())).chain(former)
     }
 
@@ -129,13 +150,17 @@ impl Object {
     }
 
     pub(super) fn remember_identity(&mut self) {
-        self.former.push((self.name().into(), self.namespace().unwrap_or_default().into()));
+        self.former.push((
+            self.name().into(),
+            self.namespace().unwrap_or_default().into(),
+        ));
     }
 
     pub(super) fn rename(&mut self, name: &str) {
         self.remember_identity();
         let at = self.metadata()["name"].at;
-        self.node.set(&["metadata", "name"], Node::string(name).placed(at));
+        self.node
+            .set(&["metadata", "name"], Node::string(name).placed(at));
     }
 
     /// The entries that lead to it, outermost first.
@@ -145,7 +170,10 @@ impl Object {
     }
 
     pub(super) fn listed_by(mut self, entry: &Node) -> Self {
-        self.listing = Some(Arc::new(Listing { entry: entry.clone(), inner: self.listing.take() }));
+        self.listing = Some(Arc::new(Listing {
+            entry: entry.clone(),
+            inner: self.listing.take(),
+        }));
         self
     }
 
@@ -156,6 +184,8 @@ impl Object {
             "CronJob" => self.spec().dig(&["jobTemplate", "spec", "template"]),
             _ => &self.spec()["template"],
         };
-        template["spec"].get("containers").map(|_| (&template["metadata"]["labels"], &template["spec"]))
+        template["spec"]
+            .get("containers")
+            .map(|_| (&template["metadata"]["labels"], &template["spec"]))
     }
 }

@@ -17,12 +17,18 @@ pub fn is_built_in_group(group: &str) -> bool {
         rbac.authorization resource scheduling storage storagemigration";
     match group.strip_suffix(".k8s.io") {
         Some(short) => UNDER_K8S_IO.split(' ').any(|known| known == short),
-        None => matches!(group, "" | "apps" | "batch" | "autoscaling" | "policy" | "extensions"),
+        None => matches!(
+            group,
+            "" | "apps" | "batch" | "autoscaling" | "policy" | "extensions"
+        ),
     }
 }
 
 pub fn is_built_in_namespace(namespace: &str) -> bool {
-    matches!(namespace, "default" | "kube-system" | "kube-public" | "kube-node-lease")
+    matches!(
+        namespace,
+        "default" | "kube-system" | "kube-public" | "kube-node-lease"
+    )
 }
 
 /// The kinds that kustomize leaves without a namespace. It stamps every other kind.
@@ -57,8 +63,12 @@ pub fn scope_of(group: &str, kind: &str) -> Scope {
             kind,
             "DeviceClass" | "ResourceSlice" | "VolumeAttributesClass" | "ServiceCIDR" | "IPAddress"
         )
-        || matches!(kind, "ClusterTrustBundle" | "FlowSchema" | "PriorityLevelConfiguration");
-    if kustomize_knows_as_cluster_scoped(group, kind) || newer_built_in && is_built_in_group(group) {
+        || matches!(
+            kind,
+            "ClusterTrustBundle" | "FlowSchema" | "PriorityLevelConfiguration"
+        );
+    if kustomize_knows_as_cluster_scoped(group, kind) || newer_built_in && is_built_in_group(group)
+    {
         return Scope::Cluster;
     }
     match (group, kind) {
@@ -79,7 +89,10 @@ pub fn usual_crd_name(group: &str, kind: &str) -> String {
     let singular = kind.to_lowercase();
     let plural = match singular.strip_suffix('y') {
         Some(stem) if !stem.ends_with(['a', 'e', 'o', 'u']) => format!("{stem}ies"),
-        _ if ["s", "x", "ch", "sh"].iter().any(|ending| singular.ends_with(ending)) => {
+        _ if ["s", "x", "ch", "sh"]
+            .iter()
+            .any(|ending| singular.ends_with(ending)) =>
+        {
             format!("{singular}es")
         }
         _ => format!("{singular}s"),
@@ -92,6 +105,9 @@ pub fn crd_defines(crd: &str, group: &str, kind: &str) -> bool {
     let singular = kind.to_lowercase();
     let stem = singular.strip_suffix('y').unwrap_or(&singular);
     crd.split_once('.').is_some_and(|(plural, crd_group)| {
-        crd_group == group && plural.strip_prefix(stem).is_some_and(|ending| ending.len() <= 3)
+        crd_group == group
+            && plural
+                .strip_prefix(stem)
+                .is_some_and(|ending| ending.len() <= 3)
     })
 }

@@ -16,17 +16,24 @@ pub fn is_encrypted(document: &Node) -> bool {
 /// Whether the whole text is one value as SOPS writes it.
 pub fn is_ciphertext(text: &str) -> bool {
     let fields = || {
-        let rest = text.strip_prefix(CIPHERTEXT_START)?.strip_prefix("data:")?.strip_suffix(']')?;
+        let rest = text
+            .strip_prefix(CIPHERTEXT_START)?
+            .strip_prefix("data:")?
+            .strip_suffix(']')?;
         let (data, rest) = rest.split_once(",iv:")?;
         let (iv, rest) = rest.split_once(",tag:")?;
         let (tag, kind) = rest.split_once(",type:")?;
         Some(([data, iv, tag], kind))
     };
     let is_base64 = |part: &&str| {
-        !part.is_empty() && part.bytes().all(|b| b.is_ascii_alphanumeric() || b"+/=".contains(&b))
+        !part.is_empty()
+            && part
+                .bytes()
+                .all(|b| b.is_ascii_alphanumeric() || b"+/=".contains(&b))
     };
     fields().is_some_and(|(parts, kind)| {
-        parts.iter().all(is_base64) && matches!(kind, "str" | "int" | "float" | "bool" | "bytes" | "time")
+        parts.iter().all(is_base64)
+            && matches!(kind, "str" | "int" | "float" | "bool" | "bytes" | "time")
     })
 }
 
@@ -34,25 +41,36 @@ pub fn is_ciphertext(text: &str) -> bool {
 pub fn is_secret(document: &Node) -> bool {
     let kind = document["kind"].text();
     kind == "Secret" && !document["apiVersion"].text().contains('/')
-        || is_ciphertext(kind) && document.get("stringData").or(document.get("data")).is_some()
+        || is_ciphertext(kind)
+            && document
+                .get("stringData")
+                .or(document.get("data"))
+                .is_some()
 }
 
 /// Each key of a Secret with its value.
 pub fn values(secret: &Node) -> impl Iterator<Item = &(Node, Node)> {
-    secret["stringData"].entries().iter().chain(secret["data"].entries())
+    secret["stringData"]
+        .entries()
+        .iter()
+        .chain(secret["data"].entries())
 }
 
 /// A value that something else fills in later.
 fn is_reference(text: &str) -> bool {
     let text = text.trim();
     let wrapped = |start, end| text.starts_with(start) && text.ends_with(end);
-    let has_variable = text.split_once("${").is_some_and(|(_, rest)| rest.contains('}'));
+    let has_variable = text
+        .split_once("${")
+        .is_some_and(|(_, rest)| rest.contains('}'));
     has_variable
         || text.contains("<path:")
         || wrapped("<", ">") && !text.contains(char::is_whitespace)
         || wrapped("{{", "}}")
         || wrapped("$(", ")")
-        || ["op://", "vault:", "ref+", "bao:"].iter().any(|scheme| text.starts_with(scheme))
+        || ["op://", "vault:", "ref+", "bao:"]
+            .iter()
+            .any(|scheme| text.starts_with(scheme))
 }
 
 /// Argo CD declares clusters and repositories in Secrets, most of whose keys are no credentials.
@@ -64,7 +82,9 @@ fn is_public_declaration(secret: &Node, key: &str, value: &str) -> bool {
         .split_once("://")
         .and_then(|(_, rest)| rest.split_once('@'))
         .is_some_and(|(user, _)| user.contains(':'));
-    secret["metadata"]["labels"].get("argocd.argoproj.io/secret-type").is_some()
+    secret["metadata"]["labels"]
+        .get("argocd.argoproj.io/secret-type")
+        .is_some()
         && match key {
             "url" | "proxy" => !has_password,
             "config" => !holds_credential(value),
@@ -73,23 +93,33 @@ fn is_public_declaration(secret: &Node, key: &str, value: &str) -> bool {
 }
 
 fn holds_credential(cluster_config: &str) -> bool {
-    let Ok(config) = Node::string(cluster_config).embedded() else { return true };
+    let Ok(config) = Node::string(cluster_config).embedded() else {
+        return true;
+    };
     config.iter().any(|config| {
-        let credentials =
-            [&config["bearerToken"], &config["password"], &config["tlsClientConfig"]["keyData"]];
-        credentials.iter().any(|value| value.str().is_some_and(|text| !is_reference(text)))
+        let credentials = [
+            &config["bearerToken"],
+            &config["password"],
+            &config["tlsClientConfig"]["keyData"],
+        ];
+        credentials
+            .iter()
+            .any(|value| value.str().is_some_and(|text| !is_reference(text)))
     })
 }
 
 /// The keys whose value anyone can read.
 pub fn readable_keys(secret: &Node) -> impl Iterator<Item = &(Node, Node)> {
     values(secret).filter(|(key, value)| {
-        let decoded = secret["data"].get(key.text()).and_then(|_| BASE64_STANDARD.decode(value.text()).ok());
+        let decoded = secret["data"]
+            .get(key.text())
+            .and_then(|_| BASE64_STANDARD.decode(value.text()).ok());
         let decoded = decoded.and_then(|bytes| String::from_utf8(bytes).ok());
         let text = decoded.as_deref().unwrap_or(value.text());
         // A generator may hold a whole encrypted file as one value.
-        let encrypted_file =
-            text.contains(CIPHERTEXT_START) && text.contains("sops") && text.contains("lastmodified");
+        let encrypted_file = text.contains(CIPHERTEXT_START)
+            && text.contains("sops")
+            && text.contains("lastmodified");
         !(value.is_empty()
             || is_ciphertext(text)
             || encrypted_file
@@ -110,9 +140,11 @@ pub fn pending_keys(secret: &Object) -> Vec<&Node> {
         return Vec::new();
     }
     let marked = secret.annotation(PENDING_ANNOTATION);
-    let is_blank = is_stub(&secret.node) && (secret.origin == Origin::Ksops || is_encrypted(&secret.node));
-    let is_pending =
-        |key: &str| is_blank || is_ciphertext(marked) || marked.split(',').any(|pending| pending == key);
+    let is_blank =
+        is_stub(&secret.node) && (secret.origin == Origin::Ksops || is_encrypted(&secret.node));
+    let is_pending = |key: &str| {
+        is_blank || is_ciphertext(marked) || marked.split(',').any(|pending| pending == key)
+    };
     values(&secret.node)
         .filter(|(key, value)| value.is_empty() && is_pending(key.text()))
         .map(|(key, _)| key)

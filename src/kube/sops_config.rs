@@ -35,29 +35,48 @@ impl<'a> SopsConfig<'a> {
         let rule = |node: &'a Node| {
             let compile = |key| go_regex::compile(node[key].text());
             let (paths, encrypted) = (compile("path_regex"), compile("encrypted_regex"));
-            CreationRule { node, paths, encrypted, unencrypted: compile("unencrypted_regex") }
+            CreationRule {
+                node,
+                paths,
+                encrypted,
+                unencrypted: compile("unencrypted_regex"),
+            }
         };
-        Self { file, rules: file.document()["creation_rules"].items().iter().map(rule).collect() }
+        Self {
+            file,
+            rules: file.document()["creation_rules"]
+                .items()
+                .iter()
+                .map(rule)
+                .collect(),
+        }
     }
 
     /// The one that `sops` finds when it is run in the file's folder.
     pub fn nearest_file(snapshot: &'a Snapshot, path: &RepoPath) -> Option<&'a File> {
-        path.ancestors().find_map(|folder| snapshot.file_at(&folder.child(FILE_NAME)))
+        path.ancestors()
+            .find_map(|folder| snapshot.file_at(&folder.child(FILE_NAME)))
     }
 
     pub fn relative<'p>(&self, path: &'p RepoPath) -> &'p str {
-        path.below(&self.file.path.parent()).unwrap_or(path.as_str())
+        path.below(&self.file.path.parent())
+            .unwrap_or(path.as_str())
     }
 
     /// The first rule that matches, with its position.
     pub fn rule_for(&self, path: &RepoPath) -> Option<(usize, &CreationRule<'a>)> {
-        self.rules.iter().enumerate().find(|(_, rule)| rule.covers(self.relative(path)))
+        self.rules
+            .iter()
+            .enumerate()
+            .find(|(_, rule)| rule.covers(self.relative(path)))
     }
 }
 
 impl CreationRule<'_> {
     pub fn covers(&self, relative_path: &str) -> bool {
-        self.paths.as_ref().is_ok_and(|paths| paths.is_match(relative_path))
+        self.paths
+            .as_ref()
+            .is_ok_and(|paths| paths.is_match(relative_path))
     }
 
     /// The fields whose pattern Go would reject.
@@ -97,13 +116,28 @@ impl CreationRule<'_> {
     pub fn sound_copy_for(&self, relative_path: &str) -> Node {
         let escaped: String = relative_path
             .chars()
-            .flat_map(|c| r"\.+*?()|[]{}^$".contains(c).then_some('\\').into_iter().chain([c]))
+            .flat_map(|c| {
+                r"\.+*?()|[]{}^$"
+                    .contains(c)
+                    .then_some('\\')
+                    .into_iter()
+                    .chain([c])
+            })
             .collect();
-        let own = [("path_regex", format!("^{escaped}$")), ("encrypted_regex", SOUND_SELECTOR.to_owned())];
-        let recipients =
-            self.node.entries().iter().filter(|(key, _)| !SELECTORS.contains(&key.text())).cloned();
+        let own = [
+            ("path_regex", format!("^{escaped}$")),
+            ("encrypted_regex", SOUND_SELECTOR.to_owned()),
+        ];
+        let recipients = self
+            .node
+            .entries()
+            .iter()
+            .filter(|(key, _)| !SELECTORS.contains(&key.text()))
+            .cloned();
         Node::from_entries(
-            own.into_iter().map(|(key, value)| (Node::string(key), Node::string(value))).chain(recipients),
+            own.into_iter()
+                .map(|(key, value)| (Node::string(key), Node::string(value)))
+                .chain(recipients),
         )
     }
 }

@@ -24,8 +24,11 @@ pub struct Pattern(String);
 
 impl Holes {
     fn all(&self) -> [(char, &str); 5] {
-        let member =
-            self.name.strip_prefix(&self.family).and_then(|rest| rest.strip_prefix('-')).unwrap_or_default();
+        let member = self
+            .name
+            .strip_prefix(&self.family)
+            .and_then(|rest| rest.strip_prefix('-'))
+            .unwrap_or_default();
         [
             (NAME, &self.name),
             (NAMESPACE, &self.namespace),
@@ -42,8 +45,10 @@ impl Holes {
         while let Some((mut pattern, mut at)) = open.pop() {
             while let Some(next) = text[at..].chars().next() {
                 let starts_word = at >= fixed && !text[..at].ends_with(char::is_alphanumeric);
-                for (hole, value) in
-                    self.all().into_iter().filter(|(_, value)| starts_word && !value.is_empty())
+                for (hole, value) in self
+                    .all()
+                    .into_iter()
+                    .filter(|(_, value)| starts_word && !value.is_empty())
                 {
                     let is_whole_word = text[at..]
                         .strip_prefix(value)
@@ -61,7 +66,11 @@ impl Holes {
     }
 
     pub fn fill(&self, pattern: &Pattern) -> String {
-        self.all().iter().fold(pattern.0.clone(), |text, (hole, value)| text.replace(*hole, value))
+        self.all()
+            .iter()
+            .fold(pattern.0.clone(), |text, (hole, value)| {
+                text.replace(*hole, value)
+            })
     }
 
     /// The text as `other` would have it.
@@ -87,12 +96,18 @@ impl Pattern {
 
     /// Whether it names the family's folder, with nothing left over from the example's own name.
     pub fn is_in_family_folder(&self) -> bool {
-        self.0.split('/').rev().skip(1).any(|segment| segment.chars().eq([FAMILY]))
+        self.0
+            .split('/')
+            .rev()
+            .skip(1)
+            .any(|segment| segment.chars().eq([FAMILY]))
     }
 
     /// Whether the folder of the path differs from one workload to the next.
     pub fn has_own_folder(&self) -> bool {
-        self.0.rsplit_once('/').is_some_and(|(folder, _)| !Self(folder.into()).is_literal())
+        self.0
+            .rsplit_once('/')
+            .is_some_and(|(folder, _)| !Self(folder.into()).is_literal())
     }
 
     pub fn has_chart(&self) -> bool {
@@ -110,7 +125,12 @@ impl Pattern {
     /// Breaks ties in favour of the name, then the namespace, and against the chart.
     pub fn generality(&self) -> impl Ord + use<> {
         let count = |hole| self.0.matches(hole).count();
-        (count(NAME), count(NAMESPACE), count(FAMILY) + count(MEMBER), std::cmp::Reverse(count(CHART)))
+        (
+            count(NAME),
+            count(NAMESPACE),
+            count(FAMILY) + count(MEMBER),
+            std::cmp::Reverse(count(CHART)),
+        )
     }
 }
 
@@ -123,6 +143,8 @@ impl fmt::Display for Pattern {
             (FAMILY, "FAMILY"),
             (MEMBER, "MEMBER"),
         ];
-        formatter.pad(&words.iter().fold(self.0.clone(), |text, (hole, word)| text.replace(*hole, word)))
+        formatter.pad(&words.iter().fold(self.0.clone(), |text, (hole, word)| {
+            text.replace(*hole, word)
+        }))
     }
 }

@@ -12,15 +12,24 @@ pub use style::Style;
 
 /// The earliest of the most frequent.
 pub fn most_common<T: Hash + Eq>(items: impl IntoIterator<Item = T>) -> Option<T> {
-    let mut counts: foldhash::HashMap<T, (usize, std::cmp::Reverse<usize>)> = foldhash::HashMap::default();
+    let mut counts: foldhash::HashMap<T, (usize, std::cmp::Reverse<usize>)> =
+        foldhash::HashMap::default();
     for (index, item) in items.into_iter().enumerate() {
-        counts.entry(item).or_insert((0, std::cmp::Reverse(index))).0 += 1;
+        counts
+            .entry(item)
+            .or_insert((0, std::cmp::Reverse(index)))
+            .0 += 1;
     }
-    counts.into_iter().max_by_key(|(_, rank)| *rank).map(|(item, _)| item)
+    counts
+        .into_iter()
+        .max_by_key(|(_, rank)| *rank)
+        .map(|(item, _)| item)
 }
 
 /// Whether more than half say yes; `None` with no one to ask.
 pub fn most(votes: impl IntoIterator<Item = bool>) -> Option<bool> {
-    let (yes, all) = votes.into_iter().fold((0, 0), |(yes, all), vote| (yes + usize::from(vote), all + 1));
+    let (yes, all) = votes.into_iter().fold((0, 0), |(yes, all), vote| {
+        (yes + usize::from(vote), all + 1)
+    });
     (all > 0).then_some(yes * 2 > all)
 }

@@ -7,7 +7,14 @@ use crate::repo::Snapshot;
 use crate::yaml::{Comments, FileId, Indentation, Node, Printer, Quoting, Type, Value};
 
 /// Under these keys stands the user's own data.
-const OPAQUE: [&str; 6] = ["values", "valuesObject", "valuesInline", "data", "stringData", "selector"];
+const OPAQUE: [&str; 6] = [
+    "values",
+    "valuesObject",
+    "valuesInline",
+    "data",
+    "stringData",
+    "selector",
+];
 const SCHEMA_COMMENT: &str = "# yaml-language-server:";
 
 #[derive(Clone, Default)]
@@ -30,9 +37,12 @@ impl Style {
             indentation: general.indentation,
             ..Self::default()
         };
-        let (mut starts, mut schemas, mut maps, mut lists) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let (mut starts, mut schemas, mut maps, mut lists) =
+            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for document in documents {
-            let Some(file) = snapshot.file(document.at.file) else { continue };
+            let Some(file) = snapshot.file(document.at.file) else {
+                continue;
+            };
             let above = file
                 .text()
                 .get(..document.at.start as usize)
@@ -41,12 +51,18 @@ impl Style {
                 .rev()
                 .map(str::trim);
             let header: Vec<&str> = above
-                .take_while(|line| line.is_empty() || line.starts_with('#') || line.starts_with("---"))
+                .take_while(|line| {
+                    line.is_empty() || line.starts_with('#') || line.starts_with("---")
+                })
                 .collect();
             let start = header.iter().position(|line| line.starts_with("---"));
-            let schema = header.iter().position(|line| line.starts_with(SCHEMA_COMMENT));
+            let schema = header
+                .iter()
+                .position(|line| line.starts_with(SCHEMA_COMMENT));
             starts.extend((file.document().at == document.at).then_some(start.is_some()));
-            schemas.push(schema.map(|index| (header[index], start.is_some_and(|start| start < index))));
+            schemas.push(
+                schema.map(|index| (header[index], start.is_some_and(|start| start < index))),
+            );
             let (map, list) = Indentation::observe(file.text(), document);
             maps.extend(map);
             lists.extend(list);
@@ -67,29 +83,43 @@ impl Style {
         let entries = &node.entries()[..node.entries().len().min(32)];
         for (index, (key, value)) in entries.iter().enumerate() {
             for (later, _) in &entries[index + 1..] {
-                *self.precedes.entry((path.into(), key.text().into(), later.text().into())).or_default() += 1;
+                *self
+                    .precedes
+                    .entry((path.into(), key.text().into(), later.text().into()))
+                    .or_default() += 1;
             }
             if !OPAQUE.contains(&key.text()) {
                 self.observe(value, &format!("{path}/{}", key.text()));
             }
         }
-        node.items().iter().take(32).for_each(|item| self.observe(item, path));
+        node.items()
+            .iter()
+            .take(32)
+            .for_each(|item| self.observe(item, path));
         if node.type_of() == Type::String {
-            self.quoting.entry(path.into()).or_default().extend(node.quoting());
+            self.quoting
+                .entry(path.into())
+                .or_default()
+                .extend(node.quoting());
         }
     }
 
     fn restyled(&self, node: &Node, path: &str) -> Node {
         let value = match &node.value {
-            Value::List(items) => Value::List(items.iter().map(|item| self.restyled(item, path)).collect()),
+            Value::List(items) => {
+                Value::List(items.iter().map(|item| self.restyled(item, path)).collect())
+            }
             Value::Map(entries) => {
                 let before = |a: &Node, b: &Node| {
-                    self.precedes.get(&(path.into(), a.text().into(), b.text().into())).copied()
+                    self.precedes
+                        .get(&(path.into(), a.text().into(), b.text().into()))
+                        .copied()
                 };
                 let mut ordered: Vec<(Node, Node)> = Vec::new();
                 for (key, value) in entries.iter() {
-                    let position =
-                        ordered.iter().position(|(placed, _)| before(key, placed) > before(placed, key));
+                    let position = ordered
+                        .iter()
+                        .position(|(placed, _)| before(key, placed) > before(placed, key));
                     let is_opaque = OPAQUE.contains(&key.text());
                     let value = if is_opaque {
                         value.clone()
@@ -108,7 +138,13 @@ impl Style {
                     .filter(|_| node.type_of() == Type::String && !text.contains('\n'));
                 Value::Scalar(
                     text.clone(),
-                    usual.map_or(*own, |usual| if *usual == Quoting::Plain { Quoting::Text } else { *usual }),
+                    usual.map_or(*own, |usual| {
+                        if *usual == Quoting::Plain {
+                            Quoting::Text
+                        } else {
+                            *usual
+                        }
+                    }),
                 )
             }
         };
@@ -116,10 +152,27 @@ impl Style {
     }
 
     /// The document with its header. One that follows another in its file always starts with `---`.
-    pub fn print(&self, document: &Node, comments: Option<(FileId, &Comments)>, follows: bool) -> String {
-        let body = Printer { indentation: self.indentation, comments }.print(&self.restyled(document, ""));
-        let start = if follows || !self.omits_document_start { "---\n" } else { "" };
-        match self.schema_comment.as_ref().filter(|_| !body.contains(SCHEMA_COMMENT)) {
+    pub fn print(
+        &self,
+        document: &Node,
+        comments: Option<(FileId, &Comments)>,
+        follows: bool,
+    ) -> String {
+        let body = Printer {
+            indentation: self.indentation,
+            comments,
+        }
+        .print(&self.restyled(document, ""));
+        let start = if follows || !self.omits_document_start {
+            "---\n"
+        } else {
+            ""
+        };
+        match self
+            .schema_comment
+            .as_ref()
+            .filter(|_| !body.contains(SCHEMA_COMMENT))
+        {
             Some(schema) if self.schema_first && !follows => format!("{schema}\n{start}{body}"),
             Some(schema) => format!("{start}{schema}\n{body}"),
             None => format!("{start}{body}"),

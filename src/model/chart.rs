@@ -13,15 +13,23 @@ pub enum ChartRepo {
 }
 
 fn is_oci_host(host: &str) -> bool {
-    let (name, port) = host.rsplit_once(':').map_or((host, None), |(name, port)| (name, Some(port)));
+    let (name, port) = host
+        .rsplit_once(':')
+        .map_or((host, None), |(name, port)| (name, Some(port)));
     !name.is_empty()
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || "-.".contains(c))
-        && port.map_or(name.contains('.') || name == "localhost", |port| port.parse::<u16>().is_ok())
+        && name
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "-.".contains(c))
+        && port.map_or(name.contains('.') || name == "localhost", |port| {
+            port.parse::<u16>().is_ok()
+        })
 }
 
 fn is_path_segment(segment: &str) -> bool {
     segment.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && segment.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c))
+        && segment
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "-._".contains(c))
 }
 
 impl ChartRepo {
@@ -36,7 +44,8 @@ impl ChartRepo {
 
     pub fn parse(url: &str) -> Result<Self> {
         if url.contains('@') {
-            let help = "keep credentials in `helm registry login`, and give the version with --version";
+            let help =
+                "keep credentials in `helm registry login`, and give the version with --version";
             return Err(Failure::unusable("a chart's address cannot hold `@`", help));
         }
         let repo = Self::from_manifest(url);
@@ -58,7 +67,8 @@ impl ChartRepo {
             }
             Self::Classic(address) => {
                 !address.contains(|c: char| c.is_whitespace() || c.is_control())
-                    && url::Url::parse(address).is_ok_and(|url| matches!(url.scheme(), "http" | "https"))
+                    && url::Url::parse(address)
+                        .is_ok_and(|url| matches!(url.scheme(), "http" | "https"))
             }
         }
     }
@@ -83,8 +93,14 @@ impl ChartRepo {
 
     /// Without any login that the address holds.
     pub fn host(&self) -> &str {
-        let authority = self.as_str().rsplit("://").next().and_then(|rest| rest.split('/').next());
-        authority.and_then(|authority| authority.rsplit('@').next()).unwrap_or_default()
+        let authority = self
+            .as_str()
+            .rsplit("://")
+            .next()
+            .and_then(|rest| rest.split('/').next());
+        authority
+            .and_then(|authority| authority.rsplit('@').next())
+            .unwrap_or_default()
     }
 }
 
@@ -97,25 +113,41 @@ pub struct Chart {
 impl Chart {
     /// Splits `oci://host/path/name`.
     pub fn from_oci_url(url: &str) -> Option<Self> {
-        let (location, name) = url.trim_start_matches("oci://").trim_end_matches('/').rsplit_once('/')?;
-        Some(Self { repo: ChartRepo::Oci(location.to_owned()), name: name.to_owned() })
+        let (location, name) = url
+            .trim_start_matches("oci://")
+            .trim_end_matches('/')
+            .rsplit_once('/')?;
+        Some(Self {
+            repo: ChartRepo::Oci(location.to_owned()),
+            name: name.to_owned(),
+        })
     }
 
     /// Whether the reference names its own registry.
     pub fn is_qualified(reference: &str) -> bool {
-        reference.contains("://") || reference.split_once('/').is_some_and(|(host, _)| is_oci_host(host))
+        reference.contains("://")
+            || reference
+                .split_once('/')
+                .is_some_and(|(host, _)| is_oci_host(host))
     }
 
     /// `host/path/chart`, the same with a scheme, or a bare name in `repo`.
     pub fn parse(reference: &str, repo: Option<&ChartRepo>) -> Result<Self> {
         let reference = reference.trim_end_matches('/');
-        let (repo, name) = match (reference.rsplit_once('/').filter(|_| Self::is_qualified(reference)), repo)
-        {
+        let (repo, name) = match (
+            reference
+                .rsplit_once('/')
+                .filter(|_| Self::is_qualified(reference)),
+            repo,
+        ) {
             (Some((location, name)), _) => (ChartRepo::parse(location)?, name),
             (None, Some(repo)) => (repo.clone(), reference),
             (None, None) => {
                 return Err(Failure::unusable(
-                    format!("nothing says where the chart `{}` lives", reference.escape_debug()),
+                    format!(
+                        "nothing says where the chart `{}` lives",
+                        reference.escape_debug()
+                    ),
                     "add --chart-repo URL, or give --chart HOST/PATH/CHART",
                 ));
             }
@@ -125,7 +157,10 @@ impl Chart {
             && !upper_case_in_oci
             && (repo.is_oci() || !name.contains('/'))
         {
-            return Ok(Self { repo, name: name.to_owned() });
+            return Ok(Self {
+                repo,
+                name: name.to_owned(),
+            });
         }
         Err(Failure::unusable(
             format!("`{}` is not a chart name", name.escape_debug()),
@@ -145,6 +180,11 @@ impl Chart {
 
 impl fmt::Display for Chart {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}/{}", crate::repo::git::without_credentials(self.repo.as_str()), self.name)
+        write!(
+            formatter,
+            "{}/{}",
+            crate::repo::git::without_credentials(self.repo.as_str()),
+            self.name
+        )
     }
 }

@@ -46,12 +46,17 @@ impl Config {
         let Some(file) = snapshot.file_at(&RepoPath::root().child(CONFIG_PATH)) else {
             return Ok(Self::default());
         };
-        let (text, _) =
-            file.read().map_err(|why| Failure::unusable(why, "save it as UTF-8").within(CONFIG_PATH))?;
+        let (text, _) = file
+            .read()
+            .map_err(|why| Failure::unusable(why, "save it as UTF-8").within(CONFIG_PATH))?;
         let stored: Stored = super::answers::parse_toml(text, CONFIG_PATH)?;
         let exclude = stored.exclude.iter().map(|pattern| {
-            let invalid =
-                || Failure::unusable(format!("`{pattern}` is not a glob"), "write it like archive/**");
+            let invalid = || {
+                Failure::unusable(
+                    format!("`{pattern}` is not a glob"),
+                    "write it like archive/**",
+                )
+            };
             let pattern = pattern.trim_start_matches("./").trim_end_matches('/');
             crate::kube::glob(pattern, true).ok_or_else(|| invalid().within(CONFIG_PATH))
         });
@@ -63,15 +68,25 @@ impl Config {
         };
         Ok(Self {
             exclude: exclude.collect::<Result<_>>()?,
-            defaults: Answers::from_toml(&stored.defaults).map_err(|failure| failure.within(CONFIG_PATH))?,
-            rules: stored.rules.into_iter().map(|(rule, level)| (rule, severity(level))).collect(),
+            defaults: Answers::from_toml(&stored.defaults)
+                .map_err(|failure| failure.within(CONFIG_PATH))?,
+            rules: stored
+                .rules
+                .into_iter()
+                .map(|(rule, level)| (rule, severity(level)))
+                .collect(),
             template: stored.template,
             git_url: stored.git_url,
         })
     }
 
     pub fn excludes(&self, path: &RepoPath) -> bool {
-        let matches = |path: &RepoPath| self.exclude.iter().any(|pattern| pattern.is_match(path.as_str()));
-        !self.exclude.is_empty() && (matches(path) || path.ancestors().any(|folder| matches(&folder)))
+        let matches = |path: &RepoPath| {
+            self.exclude
+                .iter()
+                .any(|pattern| pattern.is_match(path.as_str()))
+        };
+        !self.exclude.is_empty()
+            && (matches(path) || path.ancestors().any(|folder| matches(&folder)))
     }
 }

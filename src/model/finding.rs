@@ -39,7 +39,11 @@ impl Finding {
     }
 
     pub fn warning_if(&mut self, condition: bool) -> &mut Self {
-        if condition { self.severity(Severity::Warning) } else { self }
+        if condition {
+            self.severity(Severity::Warning)
+        } else {
+            self
+        }
     }
 
     pub fn about(&mut self, subject: impl ToString) -> &mut Self {

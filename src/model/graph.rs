@@ -65,8 +65,17 @@ pub struct Model<'s> {
 impl<'s> Model<'s> {
     pub fn new(snapshot: &'s Snapshot, written: HashMap<String, Vec<Object>>) -> Self {
         let mut custom_scopes: HashMap<String, Vec<(String, Scope)>> = HashMap::default();
-        for crd in written.get(scope::CRD).into_iter().flatten().map(Object::spec) {
-            let scope = if crd["scope"].text() == "Cluster" { Scope::Cluster } else { Scope::Namespaced };
+        for crd in written
+            .get(scope::CRD)
+            .into_iter()
+            .flatten()
+            .map(Object::spec)
+        {
+            let scope = if crd["scope"].text() == "Cluster" {
+                Scope::Cluster
+            } else {
+                Scope::Namespaced
+            };
             custom_scopes
                 .entry(crd["names"]["kind"].text().into())
                 .or_default()
@@ -77,7 +86,10 @@ impl<'s> Model<'s> {
             .filter(|secret| secret.is_marked("argocd.argoproj.io/secret-type", "cluster"))
             .map(|secret| &secret.node["stringData"]);
         let cluster_names = clusters.filter_map(|data| {
-            Some((data["server"].str()?.trim_end_matches('/').to_owned(), data["name"].str()?.to_owned()))
+            Some((
+                data["server"].str()?.trim_end_matches('/').to_owned(),
+                data["name"].str()?.to_owned(),
+            ))
         });
         Self {
             cluster_names: cluster_names
@@ -108,16 +120,25 @@ impl<'s> Model<'s> {
                 self.reached[file.0 as usize] = true;
             }
             for (object_index, object) in source.build.objects.iter().enumerate() {
-                let ObjectId { kind, namespace, .. } = self.id_under(&reconciler, object);
+                let ObjectId {
+                    kind, namespace, ..
+                } = self.id_under(&reconciler, object);
                 // References to a generated object use its name before the hash.
-                let names = if object.origin == Origin::Manifest { 1 } else { usize::MAX };
+                let names = if object.origin == Origin::Manifest {
+                    1
+                } else {
+                    usize::MAX
+                };
                 let keys: HashSet<u64> = object
                     .identities()
                     .take(names)
                     .map(|(name, _)| self.key(kind, namespace, name))
                     .collect();
                 for key in keys {
-                    self.index.entry(key).or_default().push((id, source_index, object_index));
+                    self.index
+                        .entry(key)
+                        .or_default()
+                        .push((id, source_index, object_index));
                 }
             }
         }
@@ -129,7 +150,10 @@ impl<'s> Model<'s> {
     }
 
     pub fn add_release(&mut self, release: Release) {
-        self.releases_by_owner.entry(release.owner).or_default().push(ReleaseId(self.releases.len()));
+        self.releases_by_owner
+            .entry(release.owner)
+            .or_default()
+            .push(ReleaseId(self.releases.len()));
         self.releases.push(release);
     }
 
@@ -150,13 +174,19 @@ impl<'s> Model<'s> {
     }
 
     pub fn releases_of(&self, owner: ReconcilerId) -> &[ReleaseId] {
-        self.releases_by_owner.get(&owner).map_or(&[], Vec::as_slice)
+        self.releases_by_owner
+            .get(&owner)
+            .map_or(&[], Vec::as_slice)
     }
 
     pub fn scope(&self, object: &Object) -> Scope {
         let (group, kind) = (object.group(), object.kind());
         let defined = || {
-            self.custom_scopes.get(kind)?.iter().find(|(known, _)| known == group).map(|(_, scope)| *scope)
+            self.custom_scopes
+                .get(kind)?
+                .iter()
+                .find(|(known, _)| known == group)
+                .map(|(_, scope)| *scope)
         };
         Some(scope::scope_of(group, kind))
             .filter(|scope| *scope != Scope::Unknown)
@@ -169,24 +199,42 @@ impl<'s> Model<'s> {
         self.id_in(owner.namespace.as_deref(), object)
     }
 
-    pub fn id_in<'a>(&self, default_namespace: Option<&'a str>, object: &'a Object) -> ObjectId<'a> {
-        let namespace =
-            object.namespace().or(default_namespace).filter(|_| self.scope(object) != Scope::Cluster);
-        ObjectId { namespace: namespace.unwrap_or_default(), ..object.id() }
+    pub fn id_in<'a>(
+        &self,
+        default_namespace: Option<&'a str>,
+        object: &'a Object,
+    ) -> ObjectId<'a> {
+        let namespace = object
+            .namespace()
+            .or(default_namespace)
+            .filter(|_| self.scope(object) != Scope::Cluster);
+        ObjectId {
+            namespace: namespace.unwrap_or_default(),
+            ..object.id()
+        }
     }
 
     pub fn id<'a>(&self, applied: &Applied<'a>) -> ObjectId<'a> {
         self.id_under(applied.owner, applied.object)
     }
 
-    pub fn applied_by<'a>(&self, owner: &'a Reconciler) -> impl Iterator<Item = Applied<'a>> + use<'a> {
+    pub fn applied_by<'a>(
+        &self,
+        owner: &'a Reconciler,
+    ) -> impl Iterator<Item = Applied<'a>> + use<'a> {
         owner.sources.iter().flat_map(move |source| {
-            source.build.objects.iter().map(move |object| Applied { owner, source, object })
+            source.build.objects.iter().map(move |object| Applied {
+                owner,
+                source,
+                object,
+            })
         })
     }
 
     pub fn applied(&self) -> impl Iterator<Item = Applied<'_>> {
-        self.reconcilers.iter().flat_map(|owner| self.applied_by(owner))
+        self.reconcilers
+            .iter()
+            .flat_map(|owner| self.applied_by(owner))
     }
 
     /// Every application of that object, on any cluster.
@@ -196,24 +244,39 @@ impl<'s> Model<'s> {
         namespace: &str,
         name: &str,
     ) -> impl Iterator<Item = Applied<'a>> + use<'a, 's> {
-        self.index.get(&self.key(kind, namespace, name)).into_iter().flatten().map(
-            |(owner, source, object)| {
+        self.index
+            .get(&self.key(kind, namespace, name))
+            .into_iter()
+            .flatten()
+            .map(|(owner, source, object)| {
                 let owner = &self[*owner];
                 let source = &owner.sources[*source];
-                Applied { owner, source, object: &source.build.objects[*object] }
-            },
-        )
+                Applied {
+                    owner,
+                    source,
+                    object: &source.build.objects[*object],
+                }
+            })
     }
 
-    pub fn find(&self, cluster: &ClusterId, kind: &str, namespace: &str, name: &str) -> Option<Applied<'_>> {
-        let here =
-            self.find_anywhere(kind, namespace, name).filter(|applied| applied.owner.cluster == *cluster);
+    pub fn find(
+        &self,
+        cluster: &ClusterId,
+        kind: &str,
+        namespace: &str,
+        name: &str,
+    ) -> Option<Applied<'_>> {
+        let here = self
+            .find_anywhere(kind, namespace, name)
+            .filter(|applied| applied.owner.cluster == *cluster);
         here.min_by_key(|applied| !applied.owner.is_controller())
     }
 
     /// The workloads of that name; there may be one on each cluster.
     pub fn workloads_named<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a Workload> {
-        self.workloads.iter().filter(move |workload| workload.name == name)
+        self.workloads
+            .iter()
+            .filter(move |workload| workload.name == name)
     }
 
     pub fn first_release(&self, workload: &Workload) -> Option<&Release> {

@@ -10,10 +10,19 @@ fn steps(path: &str) -> Option<Vec<Step>> {
     let mut steps = Vec::new();
     for part in path.replace("\\.", "\0").split('.') {
         let mut pieces = part.split('[');
-        steps.push(Step::Key(pieces.next().filter(|key| !key.is_empty())?.replace('\0', ".")));
+        steps.push(Step::Key(
+            pieces
+                .next()
+                .filter(|key| !key.is_empty())?
+                .replace('\0', "."),
+        ));
         for index in pieces {
             steps.push(Step::Index(
-                index.strip_suffix(']')?.parse().ok().filter(|index| *index <= LARGEST_INDEX)?,
+                index
+                    .strip_suffix(']')?
+                    .parse()
+                    .ok()
+                    .filter(|index| *index <= LARGEST_INDEX)?,
             ));
         }
     }
@@ -21,12 +30,16 @@ fn steps(path: &str) -> Option<Vec<Step>> {
 }
 
 fn typed(text: &str) -> Node {
-    if let Some(items) = text.strip_prefix('{').and_then(|rest| rest.strip_suffix('}'))
+    if let Some(items) = text
+        .strip_prefix('{')
+        .and_then(|rest| rest.strip_suffix('}'))
         && !items.contains(['{', '"', ':'])
     {
         return Node::list(items.split(',').filter(|item| !item.is_empty()).map(typed));
     }
-    let is_integer = text.parse::<i64>().is_ok_and(|number| number.to_string() == text);
+    let is_integer = text
+        .parse::<i64>()
+        .is_ok_and(|number| number.to_string() == text);
     if is_integer || matches!(text, "true" | "false" | "null") {
         Node::literal(text)
     } else {

@@ -26,9 +26,16 @@ impl EngineKind {
     }
 
     pub fn parse(text: &str) -> crate::failure::Result<Self> {
-        let unknown =
-            || crate::failure::Failure::unusable(format!("`{text}` is no engine"), "choose argocd or flux");
-        Self::ALL.into_iter().find(|engine| engine.as_str() == text).ok_or_else(unknown)
+        let unknown = || {
+            crate::failure::Failure::unusable(
+                format!("`{text}` is no engine"),
+                "choose argocd or flux",
+            )
+        };
+        Self::ALL
+            .into_iter()
+            .find(|engine| engine.as_str() == text)
+            .ok_or_else(unknown)
     }
 }
 
@@ -86,7 +93,12 @@ pub struct Source {
 }
 
 impl Source {
-    pub fn new(spec: &Node, folder: Option<RepoPath>, form: Form, build: impl Into<Arc<Build>>) -> Self {
+    pub fn new(
+        spec: &Node,
+        folder: Option<RepoPath>,
+        form: Form,
+        build: impl Into<Arc<Build>>,
+    ) -> Self {
         Self {
             spec: spec.clone(),
             folder,
@@ -168,7 +180,9 @@ impl Reconciler {
     }
 
     pub fn folders(&self) -> impl Iterator<Item = &RepoPath> {
-        self.sources.iter().filter_map(|source| source.folder.as_ref())
+        self.sources
+            .iter()
+            .filter_map(|source| source.folder.as_ref())
     }
 
     /// Whether `objects` is everything that it applies, charts aside.
@@ -177,13 +191,19 @@ impl Reconciler {
     }
 
     pub fn reads(&self, file: crate::yaml::FileId) -> bool {
-        self.sources.iter().any(|source| source.build.files.contains(&file))
+        self.sources
+            .iter()
+            .any(|source| source.build.files.contains(&file))
     }
 }
 
 impl fmt::Display for Reconciler {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let kind = if self.is_controller() { self.declaration.kind() } else { "the folder" };
+        let kind = if self.is_controller() {
+            self.declaration.kind()
+        } else {
+            "the folder"
+        };
         write!(formatter, "{kind} {}", self.name)
     }
 }

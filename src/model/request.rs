@@ -43,7 +43,11 @@ pub struct Port {
 
 impl Port {
     pub fn parse(text: &str) -> Result<Self> {
-        let number = |text: &str| text.parse::<u16>().ok().filter(|port| *port > 0 && !text.starts_with('+'));
+        let number = |text: &str| {
+            text.parse::<u16>()
+                .ok()
+                .filter(|port| *port > 0 && !text.starts_with('+'))
+        };
         let is_name = |text: &str| {
             text.len() <= 15
                 && names::is_label(text)
@@ -51,16 +55,26 @@ impl Port {
                 && !text.contains("--")
         };
         let parsed = match text.split_once(':') {
-            None => number(text).map(|number| Self { number, target: None }),
+            None => number(text).map(|number| Self {
+                number,
+                target: None,
+            }),
             Some((port, target)) => {
-                let target =
-                    number(target).map(Node::literal).or(is_name(target).then(|| Node::string(target)));
-                number(port).zip(target).map(|(number, target)| Self { number, target: Some(target) })
+                let target = number(target)
+                    .map(Node::literal)
+                    .or(is_name(target).then(|| Node::string(target)));
+                number(port).zip(target).map(|(number, target)| Self {
+                    number,
+                    target: Some(target),
+                })
             }
         };
         parsed.ok_or_else(|| {
             let help = "give PORT or PORT:TARGET, from 1 to 65535, such as 80:8080 or 80:http";
-            Failure::unusable(format!("`{}` is not a valid port", text.escape_debug()), help)
+            Failure::unusable(
+                format!("`{}` is not a valid port", text.escape_debug()),
+                help,
+            )
         })
     }
 }
@@ -74,11 +88,19 @@ pub struct TunnelRef {
 impl TunnelRef {
     pub fn parse(text: &str) -> Result<Self> {
         let (kind, name) = text.split_once('/').unwrap_or(("ClusterTunnel", text));
-        let kind = ["ClusterTunnel", "Tunnel"].into_iter().find(|known| known.eq_ignore_ascii_case(kind));
+        let kind = ["ClusterTunnel", "Tunnel"]
+            .into_iter()
+            .find(|known| known.eq_ignore_ascii_case(kind));
         let kind = kind.ok_or_else(|| {
-            Failure::unusable(format!("`{text}` is no tunnel"), "write ClusterTunnel/NAME or Tunnel/NAME")
+            Failure::unusable(
+                format!("`{text}` is no tunnel"),
+                "write ClusterTunnel/NAME or Tunnel/NAME",
+            )
         })?;
-        Ok(Self { kind, name: ObjectName::parse(name)? })
+        Ok(Self {
+            kind,
+            name: ObjectName::parse(name)?,
+        })
     }
 }
 
@@ -106,18 +128,24 @@ impl SecretRequest {
         let mut keys: Vec<(SecretKey, ValueSource)> = Vec::new();
         for flag in ["secret", "secret-env", "secret-file", "secret-random"] {
             for given in answers.all(flag) {
-                let (key, rest) =
-                    given.split_once('=').map_or((given.as_str(), None), |(key, rest)| (key, Some(rest)));
+                let (key, rest) = given
+                    .split_once('=')
+                    .map_or((given.as_str(), None), |(key, rest)| (key, Some(rest)));
                 let key = SecretKey::parse(key).map_err(|failure| {
                     Failure::unusable(format!("--{flag} was given an invalid key"), failure.help)
                 })?;
                 let source = match (flag, rest) {
                     ("secret", None) => ValueSource::Prompt,
                     ("secret-random", None) => ValueSource::Random,
-                    ("secret-env", variable) => ValueSource::Environment(variable.unwrap_or(&key).to_owned()),
+                    ("secret-env", variable) => {
+                        ValueSource::Environment(variable.unwrap_or(&key).to_owned())
+                    }
                     ("secret-file", Some(path)) => ValueSource::File(path.into()),
                     ("secret-file", None) => {
-                        return Err(Failure::unusable("--secret-file needs a path", "write KEY=PATH"));
+                        return Err(Failure::unusable(
+                            "--secret-file needs a path",
+                            "write KEY=PATH",
+                        ));
                     }
                     _ => {
                         return Err(Failure::unusable(
@@ -174,8 +202,16 @@ pub struct Request {
     pub wait: Option<bool>,
 }
 
-fn optional<T>(answers: &Answers, key: &str, parse: impl Fn(&str) -> Result<T>) -> Result<Option<T>> {
-    answers.one(key).map(parse).transpose().map_err(|failure| failure.within(format_args!("--{key}")))
+fn optional<T>(
+    answers: &Answers,
+    key: &str,
+    parse: impl Fn(&str) -> Result<T>,
+) -> Result<Option<T>> {
+    answers
+        .one(key)
+        .map(parse)
+        .transpose()
+        .map_err(|failure| failure.within(format_args!("--{key}")))
 }
 
 fn metadata(answers: &Answers, flag: &str, are_labels: bool) -> Result<Pairs> {
@@ -206,7 +242,9 @@ impl Request {
         let keys = SecretRequest::keys_from(answers)?;
         let secret_name = ObjectName::parse(&format!("{name}-secret"))?;
         let wave = |text: &str| {
-            text.parse().map_err(|_| Failure::unusable(format!("`{text}` is no wave"), "give a whole number"))
+            text.parse().map_err(|_| {
+                Failure::unusable(format!("`{text}` is no wave"), "give a whole number")
+            })
         };
         let request = Self {
             name: name.clone(),
@@ -225,7 +263,10 @@ impl Request {
             tunnel: optional(answers, "tunnel", Hostname::parse)?,
             tunnel_service: optional(answers, "tunnel-service", Name::parse)?,
             tunnel_ref: optional(answers, "tunnel-ref", TunnelRef::parse)?,
-            secret: (!keys.is_empty()).then_some(SecretRequest { name: secret_name, keys }),
+            secret: (!keys.is_empty()).then_some(SecretRequest {
+                name: secret_name,
+                keys,
+            }),
             wait_for_crds: answers
                 .all("wait-for-crd")
                 .iter()
@@ -234,13 +275,18 @@ impl Request {
             wave: optional(answers, "wave", wave)?,
             project: optional(answers, "project", ObjectName::parse)?,
             depends_on: answers.all("depends-on").to_vec(),
-            wait: (answers.is_on("wait") || answers.is_on("no-wait") || answers.one("wait").is_some())
-                .then(|| answers.is_on("wait")),
+            wait: (answers.is_on("wait")
+                || answers.is_on("no-wait")
+                || answers.one("wait").is_some())
+            .then(|| answers.is_on("wait")),
         };
-        optional(answers, "version", |text| (text != "latest").then(|| Version::parse(text)).transpose())?;
+        optional(answers, "version", |text| {
+            (text != "latest").then(|| Version::parse(text)).transpose()
+        })?;
         if request.service.is_some() && name.starts_with(|c: char| c.is_ascii_digit()) {
-            let message =
-                format!("the Service would be named {name}, and a Service's name cannot start with a digit");
+            let message = format!(
+                "the Service would be named {name}, and a Service's name cannot start with a digit"
+            );
             return Err(Failure::unusable(
                 message,
                 "choose a name that starts with a letter, or leave out --service",

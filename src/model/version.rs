@@ -9,10 +9,15 @@ pub const PLACEHOLDER: &str = "<published-chart-version>";
 
 /// Whether the text holds a `<something>` that a person was meant to fill in.
 pub fn holds_placeholder(text: &str) -> bool {
-    text.split('<').skip(1).filter_map(|rest| rest.split_once('>')).any(|(inside, _)| {
-        inside.starts_with(char::is_alphabetic)
-            && inside.chars().all(|c| c.is_alphanumeric() || "-_ .".contains(c))
-    })
+    text.split('<')
+        .skip(1)
+        .filter_map(|rest| rest.split_once('>'))
+        .any(|(inside, _)| {
+            inside.starts_with(char::is_alphabetic)
+                && inside
+                    .chars()
+                    .all(|c| c.is_alphanumeric() || "-_ .".contains(c))
+        })
 }
 
 /// An exact version, in the spelling that its registry uses.
@@ -29,8 +34,10 @@ impl Version {
         let bare = text.strip_prefix('v').unwrap_or(&text);
         // Helm accepts the leading zeros of calendar versions, which SemVer does not.
         let (core, rest) = bare.split_at(bare.find(['-', '+']).unwrap_or(bare.len()));
-        let numbers: Option<Vec<String>> =
-            core.split('.').map(|part| part.parse::<u64>().ok().map(|n| n.to_string())).collect();
+        let numbers: Option<Vec<String>> = core
+            .split('.')
+            .map(|part| part.parse::<u64>().ok().map(|n| n.to_string()))
+            .collect();
         let order = semver::Version::parse(&format!("{}{rest}", numbers?.join("."))).ok()?;
         Some(Self { text, order })
     }
@@ -107,9 +114,8 @@ impl Pinning {
             Some(text) if crate::kube::envsubst::is_unresolved(text) => Self::Unknown,
             Some(text) => match text.find("sha256:") {
                 Some(start) => Self::Digest(text[start..].to_owned()),
-                None => {
-                    Version::exact(text.trim_start_matches('=').trim()).map_or(Self::Floating, Self::Exact)
-                }
+                None => Version::exact(text.trim_start_matches('=').trim())
+                    .map_or(Self::Floating, Self::Exact),
             },
         }
     }

@@ -54,7 +54,12 @@ pub struct Release {
 }
 
 impl Release {
-    pub fn new(owner: ReconcilerId, name: &str, spec: &Node, pin_keys: &'static [&'static str]) -> Self {
+    pub fn new(
+        owner: ReconcilerId,
+        name: &str,
+        spec: &Node,
+        pin_keys: &'static [&'static str],
+    ) -> Self {
         Self {
             owner,
             artifact: Artifact::Chart,
@@ -81,10 +86,13 @@ impl Release {
 
     /// The values file that takes precedence, if any is in this repository.
     pub fn values_file(&self) -> Option<&RepoPath> {
-        self.values
-            .iter()
-            .rev()
-            .find_map(|layer| if let Values::File(path) = layer { Some(path) } else { None })
+        self.values.iter().rev().find_map(|layer| {
+            if let Values::File(path) = layer {
+                Some(path)
+            } else {
+                None
+            }
+        })
     }
 
     pub fn pin(&self) -> &Node {
@@ -92,18 +100,35 @@ impl Release {
     }
 
     pub fn pinning(&self) -> Pinning {
-        if self.pin_holder.is_null() { Pinning::Unknown } else { Pinning::of(self.pin().str()) }
+        if self.pin_holder.is_null() {
+            Pinning::Unknown
+        } else {
+            Pinning::of(self.pin().str())
+        }
     }
 
     /// The version, or the nearest thing to where it belongs.
     pub fn place(&self) -> Place {
-        let first_key = |map: &Node| map.entries().first().map_or(Place::NOWHERE, |(key, _)| key.at);
-        self.pin().at.or(first_key(&self.pin_holder)).or(first_key(&self.spec))
+        let first_key = |map: &Node| {
+            map.entries()
+                .first()
+                .map_or(Place::NOWHERE, |(key, _)| key.at)
+        };
+        self.pin()
+            .at
+            .or(first_key(&self.pin_holder))
+            .or(first_key(&self.spec))
     }
 
     pub fn label(&self) -> String {
-        let noun = if self.artifact == Artifact::Bundle { "bundle" } else { "chart" };
-        format!("{noun} {} {}", self.chart_name, self.pin().text()).trim_end().to_owned()
+        let noun = if self.artifact == Artifact::Bundle {
+            "bundle"
+        } else {
+            "chart"
+        };
+        format!("{noun} {} {}", self.chart_name, self.pin().text())
+            .trim_end()
+            .to_owned()
     }
 }
 

@@ -30,8 +30,14 @@ fn choose<'a>(model: &'a Model, options: &Options) -> Result<(&'a Workload, &'a 
         .collect();
     let is_named = |release: &Release, name: &str| {
         release.chart_name == name
-            || release.chart.as_ref().is_some_and(|chart| chart.short_name() == name)
-            || release.object.as_ref().is_some_and(|object| object.name() == name)
+            || release
+                .chart
+                .as_ref()
+                .is_some_and(|chart| chart.short_name() == name)
+            || release
+                .object
+                .as_ref()
+                .is_some_and(|object| object.name() == name)
     };
     let by_release_name = workloads
         .iter()
@@ -39,15 +45,21 @@ fn choose<'a>(model: &'a Model, options: &Options) -> Result<(&'a Workload, &'a 
         .then_some(options.workload);
     let mut chosen: Vec<_> = all
         .iter()
-        .filter(|(_, release)| options.chart.or(by_release_name).is_none_or(|name| is_named(release, name)))
+        .filter(|(_, release)| {
+            options
+                .chart
+                .or(by_release_name)
+                .is_none_or(|name| is_named(release, name))
+        })
         .collect();
     chosen.dedup_by_key(|(_, release)| release.place());
     let names = || listing(all.iter().map(|(_, release)| &release.chart_name));
     match chosen[..] {
         [only] => Ok(*only),
-        [] if all.is_empty() => {
-            Err(Failure::unusable(format!("{} has no chart to pin", options.workload), "see `scaffold list`"))
-        }
+        [] if all.is_empty() => Err(Failure::unusable(
+            format!("{} has no chart to pin", options.workload),
+            "see `scaffold list`",
+        )),
         [] => Err(Failure::unusable(
             format!("{} has no such chart", options.workload),
             format!("choose from {}", names()),
@@ -68,28 +80,43 @@ fn repin(draft: &mut Draft, release: &Release, text: &str) -> Result<()> {
             "replace the digest yourself",
         )),
         Pinning::Unknown => Err(Failure::refused(
-            format!("the version of {} is not written in this repository", release.chart_name),
+            format!(
+                "the version of {} is not written in this repository",
+                release.chart_name
+            ),
             by_hand,
         )),
         Pinning::Absent => draft.edit_at(&release.pin_holder, &by_hand, |editor, address| {
             editor.set(
-                &release.pin_keys.iter().fold(address.clone(), |address, key| address.key(key)),
+                &release
+                    .pin_keys
+                    .iter()
+                    .fold(address.clone(), |address, key| address.key(key)),
                 Node::string(text),
             )
         }),
-        _ => draft.edit_at(pin, &by_hand, |editor, address| match editor.node(address) {
-            Some(written) if written.text() == pin.text() => editor.set(address, Node::string(text)),
-            _ => Err(UnsafeEdit("the version comes from a variable, a template or an inline patch".into())),
+        _ => draft.edit_at(pin, &by_hand, |editor, address| {
+            match editor.node(address) {
+                Some(written) if written.text() == pin.text() => {
+                    editor.set(address, Node::string(text))
+                }
+                _ => Err(UnsafeEdit(
+                    "the version comes from a variable, a template or an inline patch".into(),
+                )),
+            }
         }),
     }
 }
 
 fn remark(old: &Pinning, new: &Version) -> Option<String> {
-    let Pinning::Exact(old) = old else { return None };
+    let Pinning::Exact(old) = old else {
+        return None;
+    };
     if new.precedence(old).is_lt() {
         Some(format!("this is a downgrade, from {old} to {new}"))
     } else {
-        (new.major() > old.major()).then(|| format!("{new} is a new major version: read its upgrade notes"))
+        (new.major() > old.major())
+            .then(|| format!("{new} is a new major version: read its upgrade notes"))
     }
 }
 
@@ -100,12 +127,20 @@ pub fn run(session: &Session, options: &Options) -> Result<Outcome> {
         let version = match (session.inspector.remote(release), &release.chart) {
             _ if options.version != "latest" => Version::parse(options.version)?,
             (Ok(remote), _) => versions::resolve(session, remote, options.version)?,
-            (Err(_), Some(chart)) if session.inspector.offline => {
-                versions::resolve(session, Remote { chart, plain_http: false }, options.version)?
-            }
+            (Err(_), Some(chart)) if session.inspector.offline => versions::resolve(
+                session,
+                Remote {
+                    chart,
+                    plain_http: false,
+                },
+                options.version,
+            )?,
             (Err(why), _) => {
                 return Err(Failure::unusable(
-                    format!("cannot ask for the versions of {}: {why}", release.chart_name),
+                    format!(
+                        "cannot ask for the versions of {}: {why}",
+                        release.chart_name
+                    ),
                     "give an exact version",
                 ));
             }
@@ -117,28 +152,51 @@ pub fn run(session: &Session, options: &Options) -> Result<Outcome> {
         {
             return Ok(Outcome {
                 title: format!("Nothing changed: {pinned} is above the highest stable version"),
-                notes: vec![format!("`scaffold bump {} {version}` goes back to that", options.workload)],
+                notes: vec![format!(
+                    "`scaffold bump {} {version}` goes back to that",
+                    options.workload
+                )],
                 ..Outcome::default()
             });
         }
         let mut draft = Draft::new(&workspace.snapshot);
-        repin(&mut draft, release, &if release.pin_is_tag { version.tag() } else { version.to_string() })?;
-        draft.plan.notes.extend(remark(&release.pinning(), &version));
+        repin(
+            &mut draft,
+            release,
+            &if release.pin_is_tag {
+                version.tag()
+            } else {
+                version.to_string()
+            },
+        )?;
+        draft
+            .plan
+            .notes
+            .extend(remark(&release.pinning(), &version));
         let file = model.snapshot.path_of(release.place());
         let (folder, is_changed) = (file.parent(), !draft.plan.changes.is_empty());
-        if is_changed && file.name() == "Chart.yaml" && model.snapshot.exists(&folder.child("Chart.lock")) {
+        if is_changed
+            && file.name() == "Chart.yaml"
+            && model.snapshot.exists(&folder.child("Chart.lock"))
+        {
             // Helm refuses to build dependencies from a lock that disagrees with Chart.yaml.
-            draft
-                .plan
-                .todo
-                .push(format!("bring Chart.lock up to date with `helm dependency update {folder}`"));
+            draft.plan.todo.push(format!(
+                "bring Chart.lock up to date with `helm dependency update {folder}`"
+            ));
         }
         let shares_pin = |other: &&Workload| {
             other.name != workload.name
-                && other.releases.iter().any(|id| model[*id].place() == release.place())
+                && other
+                    .releases
+                    .iter()
+                    .any(|id| model[*id].place() == release.place())
         };
-        let others: Vec<&str> =
-            model.workloads.iter().filter(shares_pin).map(|other| other.name.as_str()).collect();
+        let others: Vec<&str> = model
+            .workloads
+            .iter()
+            .filter(shares_pin)
+            .map(|other| other.name.as_str())
+            .collect();
         draft.plan.notes.extend(
             (!others.is_empty())
                 .then(|| format!("this pin is shared, so it also moves {}", listing(&others))),

@@ -35,26 +35,40 @@ pub fn releases_of(model: &Model, workload: Option<&str>) -> Vec<ReleaseId> {
 
 /// The two things that every plan must keep: the new is reachable, and so is all that was.
 fn assert_reach(before: &Model, after: &Model, proposal: &Proposal) -> Result<()> {
-    let help = "choose the root with --root or a neighbour with --like, or add the workload by hand";
+    let help =
+        "choose the root with --root or a neighbour with --like, or add the workload by hand";
     let mut known = before.applied().filter(|applied| {
-        applied.owner.role != crate::model::Role::ByHand && !crate::kube::sops::is_ciphertext(applied.kind())
+        applied.owner.role != crate::model::Role::ByHand
+            && !crate::kube::sops::is_ciphertext(applied.kind())
     });
     if let Some(lost) = known.find(|applied| {
-        after.find_anywhere(applied.kind(), before.id(applied).namespace, applied.name()).next().is_none()
+        after
+            .find_anywhere(applied.kind(), before.id(applied).namespace, applied.name())
+            .next()
+            .is_none()
     }) {
         return Err(Failure::refused(
-            format!("after this change, {} would no longer be applied", before.id(&lost)),
+            format!(
+                "after this change, {} would no longer be applied",
+                before.id(&lost)
+            ),
             help,
         ));
     }
-    let created =
-        proposal.plan.changes.iter().filter(|change| change.before.is_none() && proposal.workload.is_some());
+    let created = proposal
+        .plan
+        .changes
+        .iter()
+        .filter(|change| change.before.is_none() && proposal.workload.is_some());
     let mut manifests = created
         .filter_map(|change| after.snapshot.file_at(&change.path))
         .filter(|file| file.document().get("kind").is_some() || is_kustomization(&file.path));
     match manifests.find(|file| !after.is_reached(file.id)) {
         Some(file) => Err(Failure::refused(
-            format!("nothing would apply {}: no root picks up a file there", file.path),
+            format!(
+                "nothing would apply {}: no root picks up a file there",
+                file.path
+            ),
             help,
         )),
         None => Ok(()),
@@ -69,11 +83,17 @@ fn shared_files(after: &Model, plan: &Plan) -> Vec<String> {
         .filter(|change| change.before.is_some())
         .filter_map(|change| after.snapshot.file_at(&change.path));
     let note = |file: &crate::repo::File| {
-        let readers =
-            after.reconcilers.iter().filter(|reader| reader.is_controller() && reader.reads(file.id));
+        let readers = after
+            .reconcilers
+            .iter()
+            .filter(|reader| reader.is_controller() && reader.reads(file.id));
         let clusters: BTreeSet<&str> = readers.map(|reader| &*reader.cluster.0).collect();
         (clusters.len() > 1).then(|| {
-            format!("{} is shared, so this changes each of these clusters: {}", file.path, listing(clusters))
+            format!(
+                "{} is shared, so this changes each of these clusters: {}",
+                file.path,
+                listing(clusters)
+            )
         })
     };
     edited.filter_map(note).collect()
@@ -86,30 +106,55 @@ fn verified(model: &Model, online: &Online) -> Vec<String> {
         .iter()
         .filter(|(_, inspection)| matches!(inspection.publication, Publication::Published))
     {
-        let rendered = if inspection.objects().is_some() { ", renders, and fits the overlay" } else { "" };
-        verified.push(format!("{} is published{rendered}", model[*release].label()));
+        let rendered = if inspection.objects().is_some() {
+            ", renders, and fits the overlay"
+        } else {
+            ""
+        };
+        verified.push(format!(
+            "{} is published{rendered}",
+            model[*release].label()
+        ));
     }
     verified
 }
 
 /// Judges the plan, and writes nothing.
-pub fn judge(session: &Session, workspace: &Workspace, before: &Model, proposal: &Proposal) -> Outcome {
+pub fn judge(
+    session: &Session,
+    workspace: &Workspace,
+    before: &Model,
+    proposal: &Proposal,
+) -> Outcome {
     let planned = proposal.plan.applied_to(&workspace.snapshot);
     let config = &workspace.config;
     let run = |model: &Model, online: &Online| {
-        rules::run(Context { model, config, online, base: None, writing: true })
+        rules::run(Context {
+            model,
+            config,
+            online,
+            base: None,
+            writing: true,
+        })
     };
     let inspect = |model: &Model| {
         session.waiting("Asking the registry", || {
-            session.inspector.inspect(model, &releases_of(model, proposal.workload))
+            session
+                .inspector
+                .inspect(model, &releases_of(model, proposal.workload))
         })
     };
     let after = workspace.model(&planned);
     let (online, online_before) = (inspect(&after), inspect(before));
-    let (mut verdict, earlier) = rayon::join(|| run(&after, &online), || run(before, &online_before));
+    let (mut verdict, earlier) =
+        rayon::join(|| run(&after, &online), || run(before, &online_before));
     verdict.keep_new_findings(&earlier);
-    let is_about_the_chart =
-        |what: &str| online.inspections.keys().any(|release| what.ends_with(&after[*release].label()));
+    let is_about_the_chart = |what: &str| {
+        online
+            .inspections
+            .keys()
+            .any(|release| what.ends_with(&after[*release].label()))
+    };
     verdict
         .skipped
         .retain(|gap| earlier.skipped.binary_search(gap).is_err() || is_about_the_chart(&gap.what));
@@ -122,8 +167,10 @@ pub fn judge(session: &Session, workspace: &Workspace, before: &Model, proposal:
         notes: proposal.plan.notes.clone(),
         ..Outcome::default()
     };
-    let (expected, others): (Vec<_>, Vec<_>) =
-        outcome.findings.iter().partition(|finding| proposal.expected.contains(&finding.rule));
+    let (expected, others): (Vec<_>, Vec<_>) = outcome
+        .findings
+        .iter()
+        .partition(|finding| proposal.expected.contains(&finding.rule));
     outcome.todo = expected
         .iter()
         .map(|finding| format!("{} ({}:{})", finding.help, finding.path, finding.line))
@@ -131,10 +178,17 @@ pub fn judge(session: &Session, workspace: &Workspace, before: &Model, proposal:
         .collect();
     outcome.expected = proposal.expected.clone();
     outcome.notes.extend(shared_files(&after, &proposal.plan));
-    outcome.failure = match others.iter().filter(|finding| finding.severity == Severity::Error).count() {
+    outcome.failure = match others
+        .iter()
+        .filter(|finding| finding.severity == Severity::Error)
+        .count()
+    {
         0 => assert_reach(before, &after, proposal).err(),
         errors => Some(Failure::refused(
-            format!("the change would add {}, so nothing was written", count(errors, "error")),
+            format!(
+                "the change would add {}, so nothing was written",
+                count(errors, "error")
+            ),
             "see the findings",
         )),
     };
@@ -165,12 +219,18 @@ pub fn conclude(
     }
     if let (Some(prompter), None) = (session.prompter, &outcome.failure) {
         prompter.preview(&outcome);
-        if !prompter.confirm(&format!("Write {}?", count(outcome.changes.len(), "file")), true)? {
+        if !prompter.confirm(
+            &format!("Write {}?", count(outcome.changes.len(), "file")),
+            true,
+        )? {
             return Err(Failure::refused("cancelled, and nothing was written", ""));
         }
     }
     if outcome.failure.is_none() {
-        let _lock = workspace.lock.is_none().then(|| write::Lock::acquire(&session.root, true));
+        let _lock = workspace
+            .lock
+            .is_none()
+            .then(|| write::Lock::acquire(&session.root, true));
         outcome.failure = write::apply(&session.root, &proposal.plan, &session.fingerprint).err();
     }
     outcome.written = outcome.failure.is_none();
@@ -178,10 +238,19 @@ pub fn conclude(
         outcome.changes.clear();
     } else if proposal.run_hooks {
         match session.waiting("Running pre-commit", || {
-            hooks::run(&session.root, &outcome.changes.iter().map(|change| &change.path).collect::<Vec<_>>())
+            hooks::run(
+                &session.root,
+                &outcome
+                    .changes
+                    .iter()
+                    .map(|change| &change.path)
+                    .collect::<Vec<_>>(),
+            )
         }) {
             Ok(()) => outcome.verified.push("the pre-commit hooks pass".into()),
-            Err(output) => outcome.todo.push(format!("the pre-commit hooks did not pass:\n{output}")),
+            Err(output) => outcome
+                .todo
+                .push(format!("the pre-commit hooks did not pass:\n{output}")),
         }
     }
     Ok(outcome)

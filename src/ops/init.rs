@@ -13,7 +13,9 @@ use crate::repo::git;
 
 pub fn check_git_url(url: &str) -> Result<()> {
     let is_address = url.contains("://") && url::Url::parse(url).is_ok()
-        || url.split_once(':').is_some_and(|(host, path)| host.contains('@') && !path.is_empty());
+        || url
+            .split_once(':')
+            .is_some_and(|(host, path)| host.contains('@') && !path.is_empty());
     if git::without_credentials(url) != url {
         Err(Failure::unusable(
             "the git URL holds credentials, which would be committed",
@@ -32,7 +34,9 @@ pub fn check_git_url(url: &str) -> Result<()> {
 fn check_recipient(recipient: &str) -> Result<()> {
     let is_age = recipient.starts_with("age1")
         && recipient.len() >= 62
-        && recipient.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit());
+        && recipient
+            .bytes()
+            .all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit());
     if is_age || recipient.starts_with("ssh-") && !recipient.contains('\n') {
         return Ok(());
     }
@@ -43,16 +47,34 @@ fn check_recipient(recipient: &str) -> Result<()> {
 }
 
 pub fn git_url<'a>(workspace: &'a Workspace, answers: &'a Answers) -> Option<&'a str> {
-    answers.one("git-url").or(workspace.config.git_url.as_deref()).or(workspace.remote_url.as_deref())
+    answers
+        .one("git-url")
+        .or(workspace.config.git_url.as_deref())
+        .or(workspace.remote_url.as_deref())
 }
 
 /// Empty where the repository has a root already, but for a first `.sops.yaml`. Records what it asks in `answers`.
-pub fn plan(session: &Session, workspace: &Workspace, model: &Model, answers: &mut Answers) -> Result<Plan> {
-    answers.all("age").iter().try_for_each(|recipient| check_recipient(recipient))?;
+pub fn plan(
+    session: &Session,
+    workspace: &Workspace,
+    model: &Model,
+    answers: &mut Answers,
+) -> Result<Plan> {
+    answers
+        .all("age")
+        .iter()
+        .try_for_each(|recipient| check_recipient(recipient))?;
     let wanted = answers.one("engine").map(EngineKind::parse).transpose()?;
-    let present = model.reconcilers.first().map(|reconciler| reconciler.engine);
+    let present = model
+        .reconcilers
+        .first()
+        .map(|reconciler| reconciler.engine);
     if wanted.is_some_and(|wanted| {
-        present.is_some() && model.reconcilers.iter().all(|reconciler| reconciler.engine != wanted)
+        present.is_some()
+            && model
+                .reconcilers
+                .iter()
+                .all(|reconciler| reconciler.engine != wanted)
     }) {
         return Err(Failure::refused(
             "this repository has a root for the other engine",
@@ -63,13 +85,22 @@ pub fn plan(session: &Session, workspace: &Workspace, model: &Model, answers: &m
         if wanted.is_none() {
             answers.set(
                 "engine",
-                EngineKind::ALL[prompter.select("Engine", &["Argo CD".into(), "Flux".into()], 0)?].as_str(),
+                EngineKind::ALL
+                    [prompter.select("Engine", &["Argo CD".into(), "Flux".into()], 0)?]
+                .as_str(),
             );
         }
-        answers.set("git-url", prompter.text("Git URL that the cluster pulls from", None, &check_git_url)?);
+        answers.set(
+            "git-url",
+            prompter.text("Git URL that the cluster pulls from", None, &check_git_url)?,
+        );
     }
-    let kind =
-        answers.one("engine").map(EngineKind::parse).transpose()?.or(present).unwrap_or(EngineKind::Argo);
+    let kind = answers
+        .one("engine")
+        .map(EngineKind::parse)
+        .transpose()?
+        .or(present)
+        .unwrap_or(EngineKind::Argo);
     let branch = git::default_branch(&session.root).unwrap_or_else(|| "main".into());
     let git = match (present, git_url(workspace, answers)) {
         (Some(_), _) => None,
@@ -81,8 +112,12 @@ pub fn plan(session: &Session, workspace: &Workspace, model: &Model, answers: &m
             ));
         }
     };
-    let template =
-        session.template(answers.one("template").or(workspace.config.template.as_deref()), kind)?;
+    let template = session.template(
+        answers
+            .one("template")
+            .or(workspace.config.template.as_deref()),
+        kind,
+    )?;
     let mut draft = Draft::new(&workspace.snapshot);
     generate::skeleton(&mut draft, engine(kind), &template, git, answers.all("age"))?;
     Ok(draft.plan)

@@ -12,7 +12,9 @@ use crate::system::registry::Miss;
 /// The highest stable version, if it is above the pin.
 fn newer(inspector: &Inspector, release: &Release) -> Result<Option<Version>, String> {
     let remote = inspector.remote(release)?;
-    let Pinning::Exact(pinned) = release.pinning() else { return Err("it has no exact version".into()) };
+    let Pinning::Exact(pinned) = release.pinning() else {
+        return Err("it has no exact version".into());
+    };
     match inspector.registry.versions(remote) {
         Ok(versions) => Ok(versions
             .into_iter()
@@ -28,8 +30,9 @@ pub fn run(session: &Session, outdated: bool) -> Result<Outcome> {
     let model = workspace.existing_model()?;
     let inspector = &session.inspector;
     let asked = if outdated { &model.releases[..] } else { &[] };
-    let answers =
-        session.waiting("Asking the registries", || in_parallel(asked, |release| newer(inspector, release)));
+    let answers = session.waiting("Asking the registries", || {
+        in_parallel(asked, |release| newer(inspector, release))
+    });
     let mut rows = Vec::new();
     for workload in &model.workloads {
         let chart = |id: &crate::model::ReleaseId| ChartRow {
@@ -39,7 +42,9 @@ pub fn run(session: &Session, outdated: bool) -> Result<Outcome> {
                 .as_ref()
                 .map(|chart| crate::repo::git::without_credentials(chart.repo.as_str())),
             version: model[*id].pin().str().map(str::to_owned),
-            latest: answers.get(id.0).and_then(|answer| Some(answer.as_ref().ok()?.as_ref()?.to_string())),
+            latest: answers
+                .get(id.0)
+                .and_then(|answer| Some(answer.as_ref().ok()?.as_ref()?.to_string())),
         };
         rows.push(WorkloadRow {
             name: workload.name.clone(),
@@ -56,9 +61,17 @@ pub fn run(session: &Session, outdated: bool) -> Result<Outcome> {
         .iter()
         .zip(&answers)
         .filter_map(|(release, answer)| Some(Gap::new(release.label(), answer.as_ref().err()?)));
-    let title = if outdated { "No newer version was found" } else { "There are no workloads yet" };
+    let title = if outdated {
+        "No newer version was found"
+    } else {
+        "There are no workloads yet"
+    };
     Ok(Outcome {
-        title: if rows.is_empty() { title.into() } else { String::new() },
+        title: if rows.is_empty() {
+            title.into()
+        } else {
+            String::new()
+        },
         skipped: skipped.collect(),
         workloads: Some(rows),
         ..Outcome::default()

@@ -24,12 +24,17 @@ pub fn run(session: &Session, path: &str) -> Result<Outcome> {
         let path = snapshot.path_of(object.node.at).to_string();
         serde_json::json!({ "apiVersion": object.api_version(), "kind": object.kind(), "namespace": object.namespace(), "name": object.name(), "path": path })
     };
-    let charts = build
-        .charts
-        .iter()
-        .map(|chart| Gap::new(format!("chart {}", chart.entry["name"].text()), "it is not rendered"));
+    let charts = build.charts.iter().map(|chart| {
+        Gap::new(
+            format!("chart {}", chart.entry["name"].text()),
+            "it is not rendered",
+        )
+    });
     let broken = build.problems.iter().find(|problem| {
-        !matches!(problem.fault, crate::kube::Fault::OutOfBounds | crate::kube::Fault::Empty)
+        !matches!(
+            problem.fault,
+            crate::kube::Fault::OutOfBounds | crate::kube::Fault::Empty
+        )
     });
     Ok(Outcome {
         objects: Some(objects.into_iter().map(row).collect()),

@@ -84,17 +84,25 @@ pub struct Outcome {
 
 impl From<Failure> for Outcome {
     fn from(failure: Failure) -> Self {
-        Self { failure: Some(failure), ..Self::default() }
+        Self {
+            failure: Some(failure),
+            ..Self::default()
+        }
     }
 }
 
 impl Outcome {
     pub fn count(&self, severity: Severity) -> usize {
-        self.findings.iter().filter(|finding| finding.severity == severity).count()
+        self.findings
+            .iter()
+            .filter(|finding| finding.severity == severity)
+            .count()
     }
 
     pub fn exit_code(&self) -> u8 {
-        self.failure.as_ref().map_or(u8::from(self.has_failed), Failure::exit_code)
+        self.failure
+            .as_ref()
+            .map_or(u8::from(self.has_failed), Failure::exit_code)
     }
 }
 
@@ -107,17 +115,26 @@ pub fn locate(snapshot: &Snapshot, findings: &[Finding]) -> Vec<Located> {
         let hidden = file.and_then(|file| mask::secret_ranges(text, file.parsed()));
         let (mut counted_to, mut line) = (0, 1);
         for finding in in_file {
-            let start = text.floor_char_boundary(finding.at.start as usize).max(counted_to);
+            let start = text
+                .floor_char_boundary(finding.at.start as usize)
+                .max(counted_to);
             line += text[counted_to..start].matches('\n').count();
             counted_to = start;
             let line_start = text[..start].rfind('\n').map_or(0, |index| index + 1);
-            let line_end = text[start..].find(['\r', '\n']).map_or(text.len(), |length| start + length);
-            let excerpt = hidden.as_ref().filter(|_| line_end > line_start).map(|hidden| {
-                let shown = mask::masked(text, line_start..line_end, hidden);
-                let bound = |offset: usize| shown.floor_char_boundary(offset.saturating_sub(line_start));
-                let span = bound(start)..bound((finding.at.end as usize).max(start));
-                (shown, span)
-            });
+            let line_end = text[start..]
+                .find(['\r', '\n'])
+                .map_or(text.len(), |length| start + length);
+            let excerpt = hidden
+                .as_ref()
+                .filter(|_| line_end > line_start)
+                .map(|hidden| {
+                    let shown = mask::masked(text, line_start..line_end, hidden);
+                    let bound = |offset: usize| {
+                        shown.floor_char_boundary(offset.saturating_sub(line_start))
+                    };
+                    let span = bound(start)..bound((finding.at.end as usize).max(start));
+                    (shown, span)
+                });
             let related = finding.related.and_then(|place| {
                 let file = snapshot.file(place.file)?;
                 let (line, column) = line_and_column(file.text(), place.start);

@@ -19,8 +19,17 @@ use crate::yaml::Address;
 pub type Values = Vec<(SecretKey, SecretValue)>;
 
 /// Reads each value. A prompt that gets an answer changes its key's source to `Typed`.
-pub fn gather(session: &Session, keys: &mut [(SecretKey, ValueSource)], can_encrypt: bool) -> Result<Values> {
-    if keys.iter().filter(|(_, source)| *source == ValueSource::File("-".into())).count() > 1 {
+pub fn gather(
+    session: &Session,
+    keys: &mut [(SecretKey, ValueSource)],
+    can_encrypt: bool,
+) -> Result<Values> {
+    if keys
+        .iter()
+        .filter(|(_, source)| *source == ValueSource::File("-".into()))
+        .count()
+        > 1
+    {
         return Err(Failure::unusable(
             "standard input can give only one value",
             "read the others from files or the environment",
@@ -28,8 +37,12 @@ pub fn gather(session: &Session, keys: &mut [(SecretKey, ValueSource)], can_encr
     }
     let mut values = Values::new();
     for (key, source) in keys {
-        if let Some(prompter) = session.prompter.filter(|_| can_encrypt && *source == ValueSource::Prompt) {
-            let typed = prompter.hidden(&format!("Value of {key} (hidden; empty to fill in later)"))?;
+        if let Some(prompter) = session
+            .prompter
+            .filter(|_| can_encrypt && *source == ValueSource::Prompt)
+        {
+            let typed =
+                prompter.hidden(&format!("Value of {key} (hidden; empty to fill in later)"))?;
             if !typed.expose_secret().is_empty() {
                 *source = ValueSource::Typed;
                 values.push((key.clone(), typed.into()));
@@ -63,14 +76,19 @@ impl Sealing<'_> {
     pub fn seal(&self, mut plan: Plan, secret: &PlannedSecret, values: &Values) -> Result<Plan> {
         let path = &secret.path;
         let config = SopsConfig::nearest_file(self.snapshot, path).map(SopsConfig::read);
-        if let Some((file, error)) =
-            config.as_ref().and_then(|config| Some((config.file, config.file.parsed().error.as_ref()?)))
+        if let Some((file, error)) = config
+            .as_ref()
+            .and_then(|config| Some((config.file, config.file.parsed().error.as_ref()?)))
         {
             let (line, _) = crate::yaml::line_and_column(file.text(), error.at.start);
-            return Err(Failure::unusable(format!("{}:{line}: {}", file.path, error.message), error.help));
+            return Err(Failure::unusable(
+                format!("{}:{line}: {}", file.path, error.message),
+                error.help,
+            ));
         }
-        let Some((config, (position, rule))) =
-            config.as_ref().and_then(|config| Some((config, config.rule_for(path)?)))
+        let Some((config, (position, rule))) = config
+            .as_ref()
+            .and_then(|config| Some((config, config.rule_for(path)?)))
         else {
             let help = format!(
                 "add a creation rule for it with `encrypted_regex: {SOUND_SELECTOR}` (`scaffold init --age RECIPIENT` writes a first {FILE_NAME})"
@@ -78,12 +96,17 @@ impl Sealing<'_> {
             return if values.is_empty() {
                 Ok(plan)
             } else {
-                Err(Failure::unusable(format!("no rule in a {FILE_NAME} says how to encrypt {path}"), help))
+                Err(Failure::unusable(
+                    format!("no rule in a {FILE_NAME} says how to encrypt {path}"),
+                    help,
+                ))
             };
         };
         let relative = config.relative(path);
         let hides_identity = self.engine.needs_readable_metadata()
-            && [&["kind"][..], &["metadata", "name"]].iter().any(|keys| rule.encrypts(keys));
+            && [&["kind"][..], &["metadata", "name"]]
+                .iter()
+                .any(|keys| rule.encrypts(keys));
         let would_leak = crate::kube::sops::values(&secret.stub)
             .any(|(key, _)| !rule.encrypts(&["stringData", key.text()]));
         let mut attempt = sops::encrypt(config.file.text(), relative, &secret.stub, values);
@@ -91,20 +114,25 @@ impl Sealing<'_> {
             Err(Unsealed::Readable(keys)) => {
                 Some(format!("would leave {} readable in {path}", listing(keys)))
             }
-            Ok(_) if hides_identity => {
-                Some(format!("would encrypt the kind and name in {path}, which the controller must read"))
-            }
+            Ok(_) if hides_identity => Some(format!(
+                "would encrypt the kind and name in {path}, which the controller must read"
+            )),
             Ok(_) if would_leak && self.may_fix_rule => Some(String::new()),
             _ => None,
         };
         if let Some(flaw) = flaw {
-            let offer =
-                format!("{} {flaw}. Add a rule for this file, with the same recipients?", config.file.path);
+            let offer = format!(
+                "{} {flaw}. Add a rule for this file, with the same recipients?",
+                config.file.path
+            );
             if !self.may_fix_rule && values.is_empty() {
                 return Ok(plan);
             }
             if !self.may_fix_rule
-                && !self.session.prompter.map_or(Ok(false), |prompter| prompter.confirm(&offer, true))?
+                && !self
+                    .session
+                    .prompter
+                    .map_or(Ok(false), |prompter| prompter.confirm(&offer, true))?
             {
                 return Err(Failure::refused(
                     format!("the rule in {} {flaw}", config.file.path),
@@ -112,7 +140,8 @@ impl Sealing<'_> {
                 ));
             }
             let mut draft = Draft::new(self.snapshot);
-            let by_hand = format!("add a first rule for {relative} with `encrypted_regex: {SOUND_SELECTOR}`");
+            let by_hand =
+                format!("add a first rule for {relative} with `encrypted_regex: {SOUND_SELECTOR}`");
             draft.edit(&config.file.path, &by_hand, |editor| {
                 editor.insert(
                     &Address::first_document().key("creation_rules"),
@@ -126,7 +155,9 @@ impl Sealing<'_> {
             ));
             let fixed = draft.plan.applied_to(self.snapshot);
             attempt = sops::encrypt(
-                fixed.file_at(&config.file.path).map_or("", |file| file.text()),
+                fixed
+                    .file_at(&config.file.path)
+                    .map_or("", |file| file.text()),
                 relative,
                 &secret.stub,
                 values,
@@ -135,7 +166,15 @@ impl Sealing<'_> {
         }
         match attempt {
             Ok(sealed) => plan.replace(path, |stub| {
-                format!("{}{sealed}", if stub.starts_with(b"---") { "---\n" } else { "" }).into()
+                format!(
+                    "{}{sealed}",
+                    if stub.starts_with(b"---") {
+                        "---\n"
+                    } else {
+                        ""
+                    }
+                )
+                .into()
             }),
             Err(_) if values.is_empty() => {}
             Err(Unsealed::NotInstalled) => {

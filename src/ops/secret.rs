@@ -28,18 +28,28 @@ fn name_of(model: &Model, secret: &Applied) -> String {
 }
 
 /// The Secret that the command is about, if it exists.
-fn target<'a>(model: &'a Model, workload: &Workload, name: Option<&str>) -> Result<Option<Applied<'a>>> {
+fn target<'a>(
+    model: &'a Model,
+    workload: &Workload,
+    name: Option<&str>,
+) -> Result<Option<Applied<'a>>> {
     let is_own = |secret: &Applied| {
         let path = model.snapshot.path_of(secret.node.at);
         workload.shape != Shape::Direct
             || path.parent() == workload.path.parent()
-                && (path.parent().name() == workload.name || path.name().starts_with(&workload.name))
+                && (path.parent().name() == workload.name
+                    || path.name().starts_with(&workload.name))
     };
     let secrets: Vec<Applied> = model
         .applied_by(&model[workload.owner])
         .filter(|applied| sops::is_secret(&applied.node) && is_own(applied))
         .collect();
-    let named = |name: &str| secrets.iter().find(|secret| name_of(model, secret) == name).copied();
+    let named = |name: &str| {
+        secrets
+            .iter()
+            .find(|secret| name_of(model, secret) == name)
+            .copied()
+    };
     let stubs: Vec<&Applied> = secrets
         .iter()
         .filter(|secret| sops::is_stub(&secret.node) && !sops::pending_keys(secret).is_empty())
@@ -65,15 +75,19 @@ fn readable_stub(model: &Model, secret: &Applied, workload: &Workload) -> Node {
     stub.remove(&["sops"]);
     stub.remove(&["metadata", "annotations", PENDING_ANNOTATION]);
     if stub.any_scalar(sops::is_ciphertext) {
-        let texts =
-            |pairs: &[(&str, &str)]| Node::map(pairs.iter().map(|(key, value)| (key, Node::string(value))));
+        let texts = |pairs: &[(&str, &str)]| {
+            Node::map(pairs.iter().map(|(key, value)| (key, Node::string(value))))
+        };
         let keys = Node::from_entries(sops::values(&stub).cloned());
         stub = texts(&[("apiVersion", "v1"), ("kind", "Secret")]);
         stub.set(
             &["metadata"],
             texts(&[
                 ("name", &name_of(model, secret)),
-                ("namespace", workload.namespace.as_deref().unwrap_or(&workload.name)),
+                (
+                    "namespace",
+                    workload.namespace.as_deref().unwrap_or(&workload.name),
+                ),
             ]),
         );
         stub.set(&["stringData"], keys);
@@ -99,22 +113,35 @@ fn fill(
     if !sops::is_stub(&secret.node) || !is_alone {
         let message = format!(
             "{path} {}, and is never overwritten",
-            if is_alone { "holds values already" } else { "holds more than this Secret" }
+            if is_alone {
+                "holds values already"
+            } else {
+                "holds more than this Secret"
+            }
         );
         return Err(Failure::refused(
             message,
             format!("change it with `sops edit {path}`, or add another Secret with --name SECRET"),
         ));
     }
-    let mut planned = PlannedSecret { path, stub: readable_stub(model, secret, workload) };
+    let mut planned = PlannedSecret {
+        path,
+        stub: readable_stub(model, secret, workload),
+    };
     let mut keys = SecretRequest::keys_from(answers)?;
     let unnamed: Vec<SecretKey> = sops::values(&planned.stub)
         .map(|(key, _)| SecretKey::parse(key.text()))
         .collect::<Result<Vec<_>>>()?;
-    let unnamed: Vec<SecretKey> =
-        unnamed.into_iter().filter(|key| keys.iter().all(|(named, _)| named != key)).collect();
+    let unnamed: Vec<SecretKey> = unnamed
+        .into_iter()
+        .filter(|key| keys.iter().all(|(named, _)| named != key))
+        .collect();
     if session.prompter.is_none() && !unnamed.is_empty() {
-        let flags = unnamed.iter().map(|key| format!("--secret-env {key}")).collect::<Vec<_>>().join(" ");
+        let flags = unnamed
+            .iter()
+            .map(|key| format!("--secret-env {key}"))
+            .collect::<Vec<_>>()
+            .join(" ");
         let help = format!(
             "add {flags} (or --secret-file, --secret-random): once it holds values, only `sops edit` can change it"
         );
@@ -125,14 +152,15 @@ fn fill(
     }
     let asks_for_this_stub = session.prompter.is_none()
         && keys.iter().all(|(key, source)| {
-            *source == ValueSource::Prompt && sops::values(&planned.stub).any(|(own, _)| own.text() == &**key)
+            *source == ValueSource::Prompt
+                && sops::values(&planned.stub).any(|(own, _)| own.text() == &**key)
         });
     if asks_for_this_stub {
         let mut unchanged = Proposal::default();
-        unchanged
-            .plan
-            .todo
-            .push(format!("fill {} with --secret-env, --secret-file or --secret-random", planned.path));
+        unchanged.plan.todo.push(format!(
+            "fill {} with --secret-env, --secret-file or --secret-random",
+            planned.path
+        ));
         return conclude(session, workspace, model, &unchanged);
     }
     keys.extend(unnamed.into_iter().map(|key| (key, ValueSource::Prompt)));
@@ -143,21 +171,36 @@ fn fill(
             "use --secret-env, --secret-file or --secret-random, or answer in a terminal",
         ));
     }
-    let pending: Vec<&str> =
-        keys.iter().filter(|(_, source)| *source == ValueSource::Prompt).map(|(key, _)| &**key).collect();
-    pending.iter().for_each(|key| planned.stub.set(&["stringData", key], Node::string("")));
+    let pending: Vec<&str> = keys
+        .iter()
+        .filter(|(_, source)| *source == ValueSource::Prompt)
+        .map(|(key, _)| &**key)
+        .collect();
+    pending
+        .iter()
+        .for_each(|key| planned.stub.set(&["stringData", key], Node::string("")));
     if !pending.is_empty() {
-        planned.stub.set(&["metadata", "annotations", PENDING_ANNOTATION], Node::string(pending.join(",")));
+        planned.stub.set(
+            &["metadata", "annotations", PENDING_ANNOTATION],
+            Node::string(pending.join(",")),
+        );
     }
     let engine = engine(workload.engine);
     planned.stub.merge(&Node::map(
-        Some(("metadata", Node::map([("annotations", engine.secret_annotations())])))
-            .filter(|_| !engine.secret_annotations().is_empty()),
+        Some((
+            "metadata",
+            Node::map([("annotations", engine.secret_annotations())]),
+        ))
+        .filter(|_| !engine.secret_annotations().is_empty()),
     ));
     let mut draft = Draft::new(&workspace.snapshot);
     draft.put(
         &planned.path,
-        if model.snapshot.file_at(&planned.path).is_some_and(|file| file.text().starts_with("---")) {
+        if model
+            .snapshot
+            .file_at(&planned.path)
+            .is_some_and(|file| file.text().starts_with("---"))
+        {
             "---\n"
         } else {
             ""
@@ -178,7 +221,11 @@ fn fill(
         may_fix_rule: answers.is_on("fix-sops-rule"),
     }
     .seal(draft.plan, &planned, &values)?;
-    let title = format!("Fill the Secret {} of {}", name_of(model, secret), workload.name);
+    let title = format!(
+        "Fill the Secret {} of {}",
+        name_of(model, secret),
+        workload.name
+    );
     conclude(
         session,
         workspace,
@@ -193,7 +240,12 @@ fn fill(
     )
 }
 
-pub fn run(session: &Session, wanted: &str, name: Option<&str>, mut answers: Answers) -> Result<Outcome> {
+pub fn run(
+    session: &Session,
+    wanted: &str,
+    name: Option<&str>,
+    mut answers: Answers,
+) -> Result<Outcome> {
     let secret_name = name.map(ObjectName::parse).transpose()?;
     let has_keys = !SecretRequest::keys_from(&answers)?.is_empty();
     Workspace::change(session, false, |workspace| {
@@ -212,8 +264,12 @@ pub fn run(session: &Session, wanted: &str, name: Option<&str>, mut answers: Ans
             workload::ask_secret_keys(session.prompter.ok_or_else(missing)?, &mut answers)?;
         }
         answers.set("amend", true);
-        let inputs =
-            Inputs { name: Name::parse(&workload.name)?, given: answers, secret_name, is_secret_only: true };
+        let inputs = Inputs {
+            name: Name::parse(&workload.name)?,
+            given: answers,
+            secret_name,
+            is_secret_only: true,
+        };
         workload::add(session, workspace, &model, inputs, Some(workload))
     })
 }

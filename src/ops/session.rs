@@ -14,8 +14,12 @@ use crate::template::{Loader, Template};
 /// A person at a terminal. In a prompt `Label (hint)`, the hint shows only while the question is open.
 pub trait Prompter {
     /// Asks until `check` accepts the answer. An empty default allows an empty answer.
-    fn text(&self, prompt: &str, default: Option<&str>, check: &dyn Fn(&str) -> Result<()>)
-    -> Result<String>;
+    fn text(
+        &self,
+        prompt: &str,
+        default: Option<&str>,
+        check: &dyn Fn(&str) -> Result<()>,
+    ) -> Result<String>;
     fn select(&self, prompt: &str, items: &[String], default: usize) -> Result<usize>;
     fn select_many(&self, prompt: &str, items: &[(String, bool)]) -> Result<Vec<usize>>;
     fn confirm(&self, prompt: &str, default: bool) -> Result<bool>;
@@ -37,8 +41,10 @@ pub struct Session<'a> {
 
 impl Session<'_> {
     pub fn waiting<T>(&self, message: &str, work: impl FnOnce() -> T) -> T {
-        let _spinner =
-            self.prompter.filter(|_| !self.inspector.offline).map(|prompter| prompter.wait(message));
+        let _spinner = self
+            .prompter
+            .filter(|_| !self.inspector.offline)
+            .map(|prompter| prompter.wait(message));
         work()
     }
 

@@ -39,16 +39,25 @@ pub fn list(session: &Session) -> Result<Outcome> {
     };
     let row = |reference: String| {
         let template = session.template(Some(&reference), EngineKind::Argo);
-        let own = template
-            .as_ref()
-            .map(Template::folders)
-            .map(|chain| chain.iter().filter(|folder| !folder.is_built_in).collect::<Vec<&Folder>>());
+        let own = template.as_ref().map(Template::folders).map(|chain| {
+            chain
+                .iter()
+                .filter(|folder| !folder.is_built_in)
+                .collect::<Vec<&Folder>>()
+        });
         let source = own.as_ref().map_or(reference.clone(), |own| {
-            own.iter().map(|folder| folder.origin.as_str()).collect::<Vec<_>>().join(" extends ")
+            own.iter()
+                .map(|folder| folder.origin.as_str())
+                .collect::<Vec<_>>()
+                .join(" extends ")
         });
         let description = own.map_or_else(
             |failure| format!("(broken: {})", failure.message),
-            |own| own.first().map_or("", |folder| folder.description()).to_owned(),
+            |own| {
+                own.first()
+                    .map_or("", |folder| folder.description())
+                    .to_owned()
+            },
         );
         TemplateRow {
             default: reference == chosen,
@@ -59,14 +68,18 @@ pub fn list(session: &Session) -> Result<Outcome> {
     };
     Ok(Outcome {
         templates: Some(
-            std::iter::once(built_in).chain(references(session, &workspace).into_iter().map(row)).collect(),
+            std::iter::once(built_in)
+                .chain(references(session, &workspace).into_iter().map(row))
+                .collect(),
         ),
         ..Outcome::default()
     })
 }
 
 pub fn new(session: &Session, name: &str) -> Result<Outcome> {
-    let folder = RepoPath::root().child(TEAM_FOLDER).child(&Name::parse(name)?);
+    let folder = RepoPath::root()
+        .child(TEAM_FOLDER)
+        .child(&Name::parse(name)?);
     Workspace::change(session, false, |workspace| {
         if name == "default" || workspace.snapshot.exists(&folder) {
             return Err(Failure::refused(
@@ -75,8 +88,12 @@ pub fn new(session: &Session, name: &str) -> Result<Outcome> {
             ));
         }
         let mut draft = Draft::new(&workspace.snapshot);
-        Folder::starter()?.iter().try_for_each(|(path, text)| draft.create(&folder.child(path), text))?;
-        draft.plan.todo.push(format!("edit its files, then run `scaffold template check {name}`"));
+        Folder::starter()?
+            .iter()
+            .try_for_each(|(path, text)| draft.create(&folder.child(path), text))?;
+        draft.plan.todo.push(format!(
+            "edit its files, then run `scaffold template check {name}`"
+        ));
         conclude(
             session,
             workspace,
@@ -101,10 +118,15 @@ fn trials(template: &Template, engine: EngineKind) -> Result<Vec<Answers>> {
     ];
     fixed
         .iter()
-        .chain(&[("chart", "registry.example.com/acme/charts/sample"), ("version", "1.2.3")])
+        .chain(&[
+            ("chart", "registry.example.com/acme/charts/sample"),
+            ("version", "1.2.3"),
+        ])
         .for_each(|(key, value)| bare.set(key, value));
     // These name things in a real repository.
-    ["like", "depends-on", "secret-random"].iter().for_each(|key| bare.clear(key));
+    ["like", "depends-on", "secret-random"]
+        .iter()
+        .for_each(|key| bare.clear(key));
     let questions = template.questions();
     for question in &questions {
         let unanswerable = || {
@@ -115,7 +137,11 @@ fn trials(template: &Template, engine: EngineKind) -> Result<Vec<Answers>> {
         };
         bare.push(
             "var",
-            format!("{}={}", question.name, question.samples().first().ok_or_else(unanswerable)?),
+            format!(
+                "{}={}",
+                question.name,
+                question.samples().first().ok_or_else(unanswerable)?
+            ),
         );
     }
     let mut full = bare.clone();
@@ -134,14 +160,24 @@ fn trials(template: &Template, engine: EngineKind) -> Result<Vec<Answers>> {
     let vary = |name: &str, sample: String| {
         let mut varied = full.clone();
         varied.clear("var");
-        let others = full.all("var").iter().filter(|pair| pair.split('=').next() != Some(name)).cloned();
-        others.chain([format!("{name}={sample}")]).for_each(|pair| varied.push("var", pair));
+        let others = full
+            .all("var")
+            .iter()
+            .filter(|pair| pair.split('=').next() != Some(name))
+            .cloned();
+        others
+            .chain([format!("{name}={sample}")])
+            .for_each(|pair| varied.push("var", pair));
         varied
     };
     let varied: Vec<Answers> = questions
         .iter()
         .flat_map(|question| {
-            question.samples().into_iter().skip(1).map(|sample| vary(&question.name, sample))
+            question
+                .samples()
+                .into_iter()
+                .skip(1)
+                .map(|sample| vary(&question.name, sample))
         })
         .collect();
     Ok([bare, full].into_iter().chain(varied).collect())
@@ -153,20 +189,32 @@ pub fn check(session: &Session, wanted: &[String], engine: Option<EngineKind>) -
     let model = real.model(&real.snapshot);
     let is_used = |kind: &EngineKind| {
         engine.map_or(
-            model.reconcilers.is_empty() || model.reconcilers.iter().any(|root| root.engine == *kind),
+            model.reconcilers.is_empty()
+                || model.reconcilers.iter().any(|root| root.engine == *kind),
             |only| only == *kind,
         )
     };
-    let mut references = if wanted.is_empty() { references(session, &real) } else { wanted.to_vec() };
+    let mut references = if wanted.is_empty() {
+        references(session, &real)
+    } else {
+        wanted.to_vec()
+    };
     references.extend(
         (references.is_empty() && session.root.join("template.toml").is_file())
             .then(|| session.root.display().to_string()),
     );
     if references.is_empty() {
         let help = "name its folder, or start one with `scaffold template new NAME`";
-        return Err(Failure::unusable(format!("there is no template in {TEAM_FOLDER}"), help));
+        return Err(Failure::unusable(
+            format!("there is no template in {TEAM_FOLDER}"),
+            help,
+        ));
     }
-    let inspector = Inspector { registry: Default::default(), offline: true, plain_http: false };
+    let inspector = Inspector {
+        registry: Default::default(),
+        offline: true,
+        plain_http: false,
+    };
     let sandbox = Session {
         root: session.root.clone(),
         dry_run: true,
@@ -181,10 +229,12 @@ pub fn check(session: &Session, wanted: &[String], engine: Option<EngineKind>) -
         is_check: true,
         ..Outcome::default()
     };
-    for (reference, kind) in references
-        .iter()
-        .flat_map(|reference| EngineKind::ALL.into_iter().filter(is_used).map(move |kind| (reference, kind)))
-    {
+    for (reference, kind) in references.iter().flat_map(|reference| {
+        EngineKind::ALL
+            .into_iter()
+            .filter(is_used)
+            .map(move |kind| (reference, kind))
+    }) {
         let faulty = |failure: Failure| {
             Failure::refused(failure.message, failure.help)
                 .within(format_args!("{reference}, for {}", kind.as_str()))
@@ -192,24 +242,48 @@ pub fn check(session: &Session, wanted: &[String], engine: Option<EngineKind>) -
         let template = session.template(Some(reference), kind).map_err(faulty)?;
         for mut given in trials(&template, kind).map_err(faulty)? {
             given.set("template", reference);
-            let mut inputs =
-                Inputs { name: Name::parse("sample")?, given, secret_name: None, is_secret_only: false };
-            let (proposal, _) = propose(&sandbox, &empty, &before, &mut inputs, None).map_err(faulty)?;
-            let judged = judge(&sandbox, &empty, &before, &Proposal { workload: Some("sample"), ..proposal });
+            let mut inputs = Inputs {
+                name: Name::parse("sample")?,
+                given,
+                secret_name: None,
+                is_secret_only: false,
+            };
+            let (proposal, _) =
+                propose(&sandbox, &empty, &before, &mut inputs, None).map_err(faulty)?;
+            let judged = judge(
+                &sandbox,
+                &empty,
+                &before,
+                &Proposal {
+                    workload: Some("sample"),
+                    ..proposal
+                },
+            );
             let mut findings: Vec<_> = judged
                 .findings
                 .into_iter()
                 .filter(|finding| !judged.expected.contains(&finding.rule))
                 .collect();
-            if let Some(failure) =
-                judged.failure.filter(|_| findings.iter().all(|finding| finding.severity != Severity::Error))
-            {
+            if let Some(failure) = judged.failure.filter(|_| {
+                findings
+                    .iter()
+                    .all(|finding| finding.severity != Severity::Error)
+            }) {
                 return Err(faulty(failure));
             }
             findings.iter_mut().for_each(|finding| {
-                finding.message = format!("{} (template {reference}, for {})", finding.message, kind.as_str())
+                finding.message = format!(
+                    "{} (template {reference}, for {})",
+                    finding.message,
+                    kind.as_str()
+                )
             });
-            findings.retain(|finding| outcome.findings.iter().all(|known| known.message != finding.message));
+            findings.retain(|finding| {
+                outcome
+                    .findings
+                    .iter()
+                    .all(|known| known.message != finding.message)
+            });
             outcome.findings.extend(findings);
         }
     }

@@ -10,10 +10,16 @@ pub fn published(session: &Session, remote: Remote) -> Result<Vec<Version>> {
     let chart = remote.chart;
     let help = "give an exact version, such as 1.2.3";
     if session.inspector.offline {
-        return Err(Failure::unusable("`latest` needs the registry, and this run is offline", help));
+        return Err(Failure::unusable(
+            "`latest` needs the registry, and this run is offline",
+            help,
+        ));
     }
-    session.waiting("Asking the registry", || session.inspector.registry.versions(remote)).map_err(|miss| {
-        match miss {
+    session
+        .waiting("Asking the registry", || {
+            session.inspector.registry.versions(remote)
+        })
+        .map_err(|miss| match miss {
             Miss::Absent => Failure::refused(
                 format!("the registry has no {chart}"),
                 "check the address, or prepare the change with --unpublished",
@@ -22,8 +28,7 @@ pub fn published(session: &Session, remote: Remote) -> Result<Vec<Version>> {
                 format!("cannot ask for the versions of {chart}: {why}"),
                 format!("log in with `helm registry login`, or {help}"),
             ),
-        }
-    })
+        })
 }
 
 pub fn resolve(session: &Session, remote: Remote, wanted: &str) -> Result<Version> {
@@ -31,12 +36,15 @@ pub fn resolve(session: &Session, remote: Remote, wanted: &str) -> Result<Versio
         return Version::parse(wanted);
     }
     let all = published(session, remote)?;
-    all.iter().find(|version| version.is_stable()).cloned().ok_or_else(|| {
-        let help = if all.is_empty() {
-            "check the address".to_owned()
-        } else {
-            format!("name one of {}", crate::text::listing(&all))
-        };
-        Failure::refused(format!("{} has no stable version", remote.chart), help)
-    })
+    all.iter()
+        .find(|version| version.is_stable())
+        .cloned()
+        .ok_or_else(|| {
+            let help = if all.is_empty() {
+                "check the address".to_owned()
+            } else {
+                format!("name one of {}", crate::text::listing(&all))
+            };
+            Failure::refused(format!("{} has no stable version", remote.chart), help)
+        })
 }

@@ -24,8 +24,17 @@ impl Workspace {
         let config = Config::read(&snapshot)?;
         rules::validate_config(&config)?;
         let remote_url = remotes.first().cloned();
-        let hints = Hints { git_urls: config.git_url.iter().cloned().chain(remotes).collect(), root: None };
-        Ok(Self { snapshot, config, hints, remote_url, lock: None })
+        let hints = Hints {
+            git_urls: config.git_url.iter().cloned().chain(remotes).collect(),
+            root: None,
+        };
+        Ok(Self {
+            snapshot,
+            config,
+            hints,
+            remote_url,
+            lock: None,
+        })
     }
 
     pub fn read(session: &Session) -> Result<Self> {
@@ -47,15 +56,25 @@ impl Workspace {
         command: impl FnOnce(&mut Self) -> Result<Outcome>,
     ) -> Result<Outcome> {
         let lock = (!session.dry_run).then(|| Lock::acquire(&session.root, may_create));
-        let recovered = lock.as_ref().and_then(|_| write::recover(&session.root, &session.fingerprint));
-        let note =
-            recovered.as_ref().map(|_| "finished a change that an interrupted run had begun".to_owned());
+        let recovered = lock
+            .as_ref()
+            .and_then(|_| write::recover(&session.root, &session.fingerprint));
+        let note = recovered
+            .as_ref()
+            .map(|_| "finished a change that an interrupted run had begun".to_owned());
         let mut outcome = match recovered.filter(|recovered| recovered.is_same_command) {
-            Some(recovered) => Outcome { changes: recovered.changes, written: true, ..Outcome::default() },
+            Some(recovered) => Outcome {
+                changes: recovered.changes,
+                written: true,
+                ..Outcome::default()
+            },
             None => {
                 let is_new = may_create && !session.root.exists();
-                let mut workspace =
-                    if is_new { Self::of(Snapshot::default(), Vec::new())? } else { Self::read(session)? };
+                let mut workspace = if is_new {
+                    Self::of(Snapshot::default(), Vec::new())?
+                } else {
+                    Self::read(session)?
+                };
                 workspace.lock = lock.filter(|_| session.prompter.is_none());
                 let outcome = command(&mut workspace);
                 workspace.close();

@@ -19,8 +19,12 @@ use crate::yaml::FileId;
 pub const STAGING_FOLDER: &str = ".scaffold-staging";
 
 pub fn read_limited(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
-    let too_large =
-        || io::Error::other(format!("it is larger than the limit of {}", limits::mebibytes(limit)));
+    let too_large = || {
+        io::Error::other(format!(
+            "it is larger than the limit of {}",
+            limits::mebibytes(limit)
+        ))
+    };
     let mut file = std::fs::File::open(path)?;
     // Most manifests fit, which saves asking for the size.
     const FIRST_READ: u64 = 8192;
@@ -32,7 +36,11 @@ pub fn read_limited(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
         file.take(limit).read_to_end(&mut bytes)?;
     }
     bytes.shrink_to_fit();
-    if bytes.len() as u64 > limit { Err(too_large()) } else { Ok(bytes) }
+    if bytes.len() as u64 > limit {
+        Err(too_large())
+    } else {
+        Ok(bytes)
+    }
 }
 
 enum Found {
@@ -50,15 +58,25 @@ struct Walk {
 type IgnoreStack = [(RepoPath, Arc<Gitignore>)];
 
 impl Walk {
-    fn folder(&self, folder: &RepoPath, inherited: &IgnoreStack) -> io::Result<Vec<(RepoPath, Found)>> {
+    fn folder(
+        &self,
+        folder: &RepoPath,
+        inherited: &IgnoreStack,
+    ) -> io::Result<Vec<(RepoPath, Found)>> {
         let mut entries = Vec::new();
         for entry in std::fs::read_dir(folder.on_disk(&self.root))? {
             let entry = entry?;
-            entries.push((folder.child(&entry.file_name().to_string_lossy()), entry.file_type()?));
+            entries.push((
+                folder.child(&entry.file_name().to_string_lossy()),
+                entry.file_type()?,
+            ));
         }
         let holds = |name| entries.iter().any(|(path, _)| path.name() == name);
         if !folder.is_root() && holds(".git") {
-            return Ok(vec![(folder.clone(), Found::Other(Slot::Elsewhere("it is another git repository")))]);
+            return Ok(vec![(
+                folder.clone(),
+                Found::Other(Slot::Elsewhere("it is another git repository")),
+            )]);
         }
         let mut found = Vec::with_capacity(entries.len());
         let mut stack = inherited.to_vec();
@@ -70,14 +88,17 @@ impl Walk {
             found.push((folder.clone(), Found::IgnoreFile(rules)));
         }
         let mut folders = Vec::new();
-        for (path, kind) in
-            entries.into_iter().filter(|(path, _)| !matches!(path.name(), ".git" | STAGING_FOLDER))
+        for (path, kind) in entries
+            .into_iter()
+            .filter(|(path, _)| !matches!(path.name(), ".git" | STAGING_FOLDER))
         {
-            let mut verdicts = stack
-                .iter()
-                .rev()
-                .map(|(base, rules)| rules.matched(path.below(base).unwrap_or_default(), kind.is_dir()));
-            if verdicts.find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore()) {
+            let mut verdicts = stack.iter().rev().map(|(base, rules)| {
+                rules.matched(path.below(base).unwrap_or_default(), kind.is_dir())
+            });
+            if verdicts
+                .find(|verdict| !verdict.is_none())
+                .is_some_and(|verdict| verdict.is_ignore())
+            {
                 found.push((path, Found::Other(Slot::Ignored)));
             } else if kind.is_dir() {
                 folders.push(path);
@@ -90,35 +111,54 @@ impl Walk {
         if found.is_empty() && folders.is_empty() {
             found.push((folder.clone(), Found::Other(Slot::Folder(Arc::default()))));
         }
-        let unreadable =
-            |path: &RepoPath| vec![(path.clone(), Found::Other(Slot::Elsewhere("it cannot be read")))];
-        let below = |path| self.folder(path, &stack).unwrap_or_else(|_| unreadable(path));
+        let unreadable = |path: &RepoPath| {
+            vec![(
+                path.clone(),
+                Found::Other(Slot::Elsewhere("it cannot be read")),
+            )]
+        };
+        let below = |path| {
+            self.folder(path, &stack)
+                .unwrap_or_else(|_| unreadable(path))
+        };
         found.par_extend(folders.par_iter().flat_map_iter(below));
         Ok(found)
     }
 
     fn link(&self, path: &RepoPath) -> Option<Slot> {
         let target = path.on_disk(&self.root).canonicalize().ok()?;
-        let inside =
-            target.strip_prefix(&self.root).ok().and_then(|rest| RepoPath::parse(&rest.to_string_lossy()));
-        Some(inside.map_or(Slot::Elsewhere("it is a link that leaves the repository"), Slot::Link))
+        let inside = target
+            .strip_prefix(&self.root)
+            .ok()
+            .and_then(|rest| RepoPath::parse(&rest.to_string_lossy()));
+        Some(inside.map_or(
+            Slot::Elsewhere("it is a link that leaves the repository"),
+            Slot::Link,
+        ))
     }
 
     /// Ignore patterns do not apply to what git already tracks.
     fn restore_tracked(&self, found: &mut Vec<(RepoPath, Found)>) {
         let is_ignored = |what: &Found| matches!(what, Found::Other(Slot::Ignored));
-        let ignored: foldhash::HashSet<RepoPath> =
-            found.iter().filter(|(_, what)| is_ignored(what)).map(|(path, _)| path.clone()).collect();
+        let ignored: foldhash::HashSet<RepoPath> = found
+            .iter()
+            .filter(|(_, what)| is_ignored(what))
+            .map(|(path, _)| path.clone())
+            .collect();
         if ignored.is_empty() {
             return;
         }
         let listed = git::output(&self.root, &["ls-files", "-z", "--cached"]).unwrap_or_default();
         let mut restored = foldhash::HashSet::default();
         for path in listed.split('\0').filter_map(RepoPath::parse) {
-            let hiding =
-                std::iter::once(path.clone()).chain(path.ancestors()).find(|up| ignored.contains(up));
+            let hiding = std::iter::once(path.clone())
+                .chain(path.ancestors())
+                .find(|up| ignored.contains(up));
             if let Some(hiding) = hiding
-                && path.on_disk(&self.root).symlink_metadata().is_ok_and(|meta| meta.is_file())
+                && path
+                    .on_disk(&self.root)
+                    .symlink_metadata()
+                    .is_ok_and(|meta| meta.is_file())
             {
                 restored.insert(hiding);
                 found.push((path, Found::File));
@@ -130,9 +170,14 @@ impl Walk {
     /// A submodule that is not checked out is an empty folder, or none.
     fn submodules(&self) -> Vec<RepoPath> {
         let text = std::fs::read_to_string(self.root.join(".gitmodules")).unwrap_or_default();
-        let paths =
-            text.lines().filter_map(|line| line.split_once('=')).filter(|(key, _)| key.trim() == "path");
-        paths.filter_map(|(_, path)| RepoPath::parse(path.trim())).filter(|path| !path.is_root()).collect()
+        let paths = text
+            .lines()
+            .filter_map(|line| line.split_once('='))
+            .filter(|(key, _)| key.trim() == "path");
+        paths
+            .filter_map(|(_, path)| RepoPath::parse(path.trim()))
+            .filter(|path| !path.is_root())
+            .collect()
     }
 }
 
@@ -140,14 +185,22 @@ impl Snapshot {
     pub fn load(root: &Path) -> Result<Self> {
         let cannot_read = |error| Failure::io(format_args!("read {}", root.display()), &error);
         let root: Arc<Path> = root.canonicalize().map_err(cannot_read)?.into();
-        let walk = Walk { in_git: git::top_level(&root).is_some(), root: root.clone() };
+        let walk = Walk {
+            in_git: git::top_level(&root).is_some(),
+            root: root.clone(),
+        };
         let mut found = walk.folder(&RepoPath::root(), &[]).map_err(cannot_read)?;
         walk.restore_tracked(&mut found);
         let submodule = || Found::Other(Slot::Elsewhere("it is a git submodule"));
-        found.extend(walk.submodules().into_iter().map(|path| (path, submodule())));
+        found.extend(
+            walk.submodules()
+                .into_iter()
+                .map(|path| (path, submodule())),
+        );
         found.par_sort_by(|a, b| a.0.cmp(&b.0));
 
-        let (mut files, mut slots, mut ignore_files) = (Vec::new(), Vec::new(), foldhash::HashMap::default());
+        let (mut files, mut slots, mut ignore_files) =
+            (Vec::new(), Vec::new(), foldhash::HashMap::default());
         for (path, what) in found {
             match what {
                 Found::File => {
@@ -159,6 +212,9 @@ impl Snapshot {
                 Found::Other(slot) => slots.push((path, slot)),
             }
         }
-        Ok(Self { ignore_files, ..Self::assemble(files, slots) })
+        Ok(Self {
+            ignore_files,
+            ..Self::assemble(files, slots)
+        })
     }
 }

@@ -19,7 +19,11 @@ impl Content {
             Ok(bytes) => bytes,
             Err(why) => return Self::Unreadable(why),
         };
-        let spare = if bytes.is_ascii() && !bytes.contains(&0) { Vec::new() } else { bytes.clone() };
+        let spare = if bytes.is_ascii() && !bytes.contains(&0) {
+            Vec::new()
+        } else {
+            bytes.clone()
+        };
         match Encoding::decode(bytes) {
             Ok((text, encoding)) => Self::Text(text, encoding),
             Err(why) => Self::Binary(spare, why),
@@ -37,18 +41,35 @@ pub struct File {
 
 impl File {
     pub(super) fn on_disk(id: FileId, path: RepoPath, root: Arc<Path>) -> Self {
-        Self { id, path, root: Some(root), content: OnceLock::new(), parsed: OnceLock::new() }
+        Self {
+            id,
+            path,
+            root: Some(root),
+            content: OnceLock::new(),
+            parsed: OnceLock::new(),
+        }
     }
 
     pub(super) fn in_memory(id: FileId, path: RepoPath, bytes: Result<Vec<u8>, String>) -> Self {
-        Self { id, path, root: None, content: Content::new(bytes).into(), parsed: OnceLock::new() }
+        Self {
+            id,
+            path,
+            root: None,
+            content: Content::new(bytes).into(),
+            parsed: OnceLock::new(),
+        }
     }
 
     fn content(&self) -> &Content {
         self.content.get_or_init(|| {
-            let location = self.root.as_deref().map(|root| self.path.on_disk(root)).unwrap_or_default();
+            let location = self
+                .root
+                .as_deref()
+                .map(|root| self.path.on_disk(root))
+                .unwrap_or_default();
             Content::new(
-                read_limited(&location, crate::limits::FILE_BYTES).map_err(|error| error.to_string()),
+                read_limited(&location, crate::limits::FILE_BYTES)
+                    .map_err(|error| error.to_string()),
             )
         })
     }
@@ -81,7 +102,11 @@ impl File {
                 let message = format!("cannot read {}: {why}", self.path);
                 let help = "make it a readable UTF-8 file within the size limit";
                 Parsed {
-                    error: Some(SyntaxError { at: Place::top_of(self.id), message, help }),
+                    error: Some(SyntaxError {
+                        at: Place::top_of(self.id),
+                        message,
+                        help,
+                    }),
                     ..Parsed::default()
                 }
             }

@@ -75,7 +75,9 @@ impl RepoPath {
     }
 
     pub fn extension(&self) -> &str {
-        self.name().rsplit_once('.').map_or("", |(_, extension)| extension)
+        self.name()
+            .rsplit_once('.')
+            .map_or("", |(_, extension)| extension)
     }
 
     pub fn is_yaml(&self) -> bool {
@@ -89,7 +91,11 @@ impl RepoPath {
     /// The rest of the path, if it is `folder` or lies under it.
     pub fn below(&self, folder: &Self) -> Option<&str> {
         let rest = self.0.strip_prefix(&*folder.0)?;
-        if folder.is_root() || rest.is_empty() { Some(rest) } else { rest.strip_prefix('/') }
+        if folder.is_root() || rest.is_empty() {
+            Some(rest)
+        } else {
+            rest.strip_prefix('/')
+        }
     }
 
     pub fn is_within(&self, folder: &Self) -> bool {
@@ -97,8 +103,12 @@ impl RepoPath {
     }
 
     pub fn common_ancestor(&self, other: &Self) -> Self {
-        let shared: Vec<&str> =
-            self.segments().zip(other.segments()).take_while(|(a, b)| a == b).map(|p| p.0).collect();
+        let shared: Vec<&str> = self
+            .segments()
+            .zip(other.segments())
+            .take_while(|(a, b)| a == b)
+            .map(|p| p.0)
+            .collect();
         Self(shared.join("/").into())
     }
 
@@ -106,7 +116,9 @@ impl RepoPath {
     pub fn relative_to(&self, folder: &Self) -> String {
         let shared = self.common_ancestor(folder).segments().count();
         let up = folder.segments().skip(shared).map(|_| "..");
-        up.chain(self.segments().skip(shared)).collect::<Vec<_>>().join("/")
+        up.chain(self.segments().skip(shared))
+            .collect::<Vec<_>>()
+            .join("/")
     }
 
     pub fn on_disk(&self, root: &Path) -> PathBuf {

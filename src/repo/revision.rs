@@ -27,11 +27,24 @@ impl<'a> TreeEntry<'a> {
     fn parse(line: &'a str) -> Option<Self> {
         let (fields, path) = line.split_once('\t')?;
         let mut fields = fields.split_whitespace();
-        let (mode, _, object, size) = (fields.next()?, fields.next()?, fields.next()?, fields.next()?);
+        let (mode, _, object, size) = (
+            fields.next()?,
+            fields.next()?,
+            fields.next()?,
+            fields.next()?,
+        );
         let path = RepoPath::parse(path)?;
-        let limit =
-            if path.is_yaml() || path.extension() == "json" { limits::FILE_BYTES } else { OTHER_FILE_BYTES };
-        Some(Self { mode, object, path, wanted: size.parse().is_ok_and(|size: u64| size <= limit) })
+        let limit = if path.is_yaml() || path.extension() == "json" {
+            limits::FILE_BYTES
+        } else {
+            OTHER_FILE_BYTES
+        };
+        Some(Self {
+            mode,
+            object,
+            path,
+            wanted: size.parse().is_ok_and(|size: u64| size <= limit),
+        })
     }
 }
 
@@ -41,17 +54,31 @@ fn read_blobs(root: &Path, objects: &[&str]) -> io::Result<Vec<Vec<u8>>> {
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .spawn()?;
-    let (mut input, output) = child.stdin.take().zip(child.stdout.take()).ok_or(io::ErrorKind::BrokenPipe)?;
+    let (mut input, output) = child
+        .stdin
+        .take()
+        .zip(child.stdout.take())
+        .ok_or(io::ErrorKind::BrokenPipe)?;
     let blobs = std::thread::scope(|scope| {
         scope.spawn(move || {
-            input.write_all(objects.iter().map(|id| [id, "\n"].concat()).collect::<String>().as_bytes())
+            input.write_all(
+                objects
+                    .iter()
+                    .map(|id| [id, "\n"].concat())
+                    .collect::<String>()
+                    .as_bytes(),
+            )
         });
         let mut output = BufReader::new(output);
         let mut next = || {
             let mut header = String::new();
             output.read_line(&mut header)?;
-            let size = header.split_whitespace().nth(2).and_then(|size| size.parse::<usize>().ok());
-            let mut blob = vec![0; size.ok_or_else(|| io::Error::other(header.trim().to_owned()))? + 1];
+            let size = header
+                .split_whitespace()
+                .nth(2)
+                .and_then(|size| size.parse::<usize>().ok());
+            let mut blob =
+                vec![0; size.ok_or_else(|| io::Error::other(header.trim().to_owned()))? + 1];
             output.read_exact(&mut blob)?;
             blob.pop();
             Ok(blob)
@@ -64,7 +91,10 @@ fn read_blobs(root: &Path, objects: &[&str]) -> io::Result<Vec<Vec<u8>>> {
 
 fn resolve(root: &Path, revision: &str) -> Result<String> {
     if let Err(why) = git::output(root, &["rev-parse", "--git-dir"]) {
-        return Err(Failure::unusable(format!("--base needs a git repository: {why}"), "run without --base"));
+        return Err(Failure::unusable(
+            format!("--base needs a git repository: {why}"),
+            "run without --base",
+        ));
     }
     let commit = format!("{revision}^{{commit}}");
     git::output(root, &["rev-parse", "--verify", "--quiet", "--end-of-options", &commit]).map_err(|_| {
@@ -83,24 +113,45 @@ fn resolve(root: &Path, revision: &str) -> Result<String> {
 
 impl Snapshot {
     pub fn load_revision(root: &Path, revision: &str) -> Result<Self> {
-        let failed =
-            |why: String| Failure::unusable(format!("cannot read `{revision}`: {why}"), "run `git fetch`");
-        let listing =
-            git::output(root, &["ls-tree", "-r", "-l", "-z", &resolve(root, revision)?]).map_err(failed)?;
+        let failed = |why: String| {
+            Failure::unusable(
+                format!("cannot read `{revision}`: {why}"),
+                "run `git fetch`",
+            )
+        };
+        let listing = git::output(
+            root,
+            &["ls-tree", "-r", "-l", "-z", &resolve(root, revision)?],
+        )
+        .map_err(failed)?;
         let entries: Vec<TreeEntry> = listing.split('\0').filter_map(TreeEntry::parse).collect();
-        let wanted: Vec<&str> =
-            entries.iter().filter(|entry| entry.wanted).map(|entry| entry.object).collect();
-        let mut blobs = read_blobs(root, &wanted).map_err(|error| failed(error.to_string()))?.into_iter();
+        let wanted: Vec<&str> = entries
+            .iter()
+            .filter(|entry| entry.wanted)
+            .map(|entry| entry.object)
+            .collect();
+        let mut blobs = read_blobs(root, &wanted)
+            .map_err(|error| failed(error.to_string()))?
+            .into_iter();
 
         let (mut files, mut slots) = (Vec::new(), Vec::new());
-        for TreeEntry { mode, path, wanted, .. } in entries {
+        for TreeEntry {
+            mode, path, wanted, ..
+        } in entries
+        {
             let blob = wanted.then(|| blobs.next()).flatten();
             let slot = match mode {
                 "160000" => Slot::Elsewhere("it is a git submodule"),
                 "120000" => {
                     let target = String::from_utf8_lossy(&blob.unwrap_or_default()).into_owned();
-                    let inside = path.parent().join(&target).filter(|_| !target.starts_with('/'));
-                    inside.map_or(Slot::Elsewhere("it is a link that leaves the repository"), Slot::Link)
+                    let inside = path
+                        .parent()
+                        .join(&target)
+                        .filter(|_| !target.starts_with('/'));
+                    inside.map_or(
+                        Slot::Elsewhere("it is a link that leaves the repository"),
+                        Slot::Link,
+                    )
                 }
                 _ => {
                     let id = FileId(files.len() as u32);

@@ -41,16 +41,28 @@ pub struct Snapshot {
 
 impl Snapshot {
     /// `slots` names everything but folders, which are derived.
-    pub(super) fn assemble(files: Vec<Arc<File>>, slots: impl IntoIterator<Item = (RepoPath, Slot)>) -> Self {
-        let mut snapshot = Self { files, ..Self::default() };
+    pub(super) fn assemble(
+        files: Vec<Arc<File>>,
+        slots: impl IntoIterator<Item = (RepoPath, Slot)>,
+    ) -> Self {
+        let mut snapshot = Self {
+            files,
+            ..Self::default()
+        };
         snapshot.slots.reserve(snapshot.files.len() * 5 / 4);
-        snapshot.slots.insert(RepoPath::root(), Slot::Folder(Arc::default()));
+        snapshot
+            .slots
+            .insert(RepoPath::root(), Slot::Folder(Arc::default()));
         for (path, slot) in slots {
             snapshot.insert(path, slot);
         }
-        snapshot.files.par_iter().filter(|file| file.path.is_yaml()).for_each(|file| {
-            file.parsed();
-        });
+        snapshot
+            .files
+            .par_iter()
+            .filter(|file| file.path.is_yaml())
+            .for_each(|file| {
+                file.parsed();
+            });
         snapshot
     }
 
@@ -90,8 +102,10 @@ impl Snapshot {
         // The bound ends loops of links.
         for _ in 0..16 {
             let direct = self.slots.get(&path).map(|slot| (path.clone(), slot));
-            let nearest =
-                direct.or_else(|| path.ancestors().find_map(|up| self.slots.get(&up).map(|slot| (up, slot))));
+            let nearest = direct.or_else(|| {
+                path.ancestors()
+                    .find_map(|up| self.slots.get(&up).map(|slot| (up, slot)))
+            });
             let Some((found, slot)) = nearest else { break };
             return match slot {
                 Slot::Link(target) => {
@@ -121,7 +135,9 @@ impl Snapshot {
 
     /// The file that a place lies in; the root for a place that is nowhere.
     pub fn path_of(&self, place: Place) -> RepoPath {
-        self.file(place.file).map(|file| file.path.clone()).unwrap_or_default()
+        self.file(place.file)
+            .map(|file| file.path.clone())
+            .unwrap_or_default()
     }
 
     pub fn is_folder(&self, path: &RepoPath) -> bool {
@@ -146,28 +162,39 @@ impl Snapshot {
 
     /// Every file at any depth under `folder`, sorted.
     pub fn files_under(&self, folder: &RepoPath) -> Vec<&File> {
-        let below = |child| self.file_at(child).map_or_else(|| self.files_under(child), |file| vec![file]);
+        let below = |child| {
+            self.file_at(child)
+                .map_or_else(|| self.files_under(child), |file| vec![file])
+        };
         self.children(folder).iter().flat_map(below).collect()
     }
 
     /// The existing path that differs from `path` only in letter case.
     pub fn in_other_case(&self, path: &RepoPath) -> Option<RepoPath> {
-        path.segments().try_fold(RepoPath::root(), |folder, segment| {
-            let exact = Some(folder.child(segment)).filter(|exact| self.exists(exact));
-            exact.or_else(|| {
-                self.children(&folder).iter().find(|c| c.name().eq_ignore_ascii_case(segment)).cloned()
+        path.segments()
+            .try_fold(RepoPath::root(), |folder, segment| {
+                let exact = Some(folder.child(segment)).filter(|exact| self.exists(exact));
+                exact.or_else(|| {
+                    self.children(&folder)
+                        .iter()
+                        .find(|c| c.name().eq_ignore_ascii_case(segment))
+                        .cloned()
+                })
             })
-        })
     }
 
     /// Whether git would ignore a new file there.
     pub fn would_ignore(&self, path: &RepoPath) -> bool {
         let ignores = |path: &RepoPath, is_folder| {
-            let matchers =
-                path.ancestors().filter_map(|folder| self.ignore_files.get(&folder).zip(Some(folder)));
-            let mut verdicts = matchers
-                .map(|(rules, folder)| rules.matched(path.below(&folder).unwrap_or_default(), is_folder));
-            verdicts.find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore())
+            let matchers = path
+                .ancestors()
+                .filter_map(|folder| self.ignore_files.get(&folder).zip(Some(folder)));
+            let mut verdicts = matchers.map(|(rules, folder)| {
+                rules.matched(path.below(&folder).unwrap_or_default(), is_folder)
+            });
+            verdicts
+                .find(|verdict| !verdict.is_none())
+                .is_some_and(|verdict| verdict.is_ignore())
         };
         ignores(path, false) || path.ancestors().any(|folder| ignores(&folder, true))
     }

@@ -4,7 +4,9 @@ use crate::model::Severity;
 use crate::ops::Outcome;
 
 fn data(text: &str) -> String {
-    text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A")
+    text.replace('%', "%25")
+        .replace('\r', "%0D")
+        .replace('\n', "%0A")
 }
 
 fn property(text: &str) -> String {
@@ -14,7 +16,11 @@ fn property(text: &str) -> String {
 pub fn render(outcome: &Outcome) -> String {
     let mut lines = Vec::new();
     for finding in &outcome.findings {
-        let level = if finding.severity == Severity::Note { "notice" } else { finding.severity.as_str() };
+        let level = if finding.severity == Severity::Note {
+            "notice"
+        } else {
+            finding.severity.as_str()
+        };
         let message = data(&format!("{}\n{}", finding.message, finding.help));
         lines.push(format!(
             "::{level} file={},line={},col={},title={}::{message}\n",
@@ -24,17 +30,17 @@ pub fn render(outcome: &Outcome) -> String {
             finding.rule
         ));
     }
-    lines.extend(
-        outcome
-            .failure
-            .iter()
-            .map(|failure| format!("::error::{}\n", data(&format!("{}\n{}", failure.message, failure.help)))),
-    );
-    lines.extend(
-        outcome
-            .skipped
-            .iter()
-            .map(|gap| format!("::debug::{}\n", data(&format!("skipped {}: {}", gap.what, gap.why)))),
-    );
+    lines.extend(outcome.failure.iter().map(|failure| {
+        format!(
+            "::error::{}\n",
+            data(&format!("{}\n{}", failure.message, failure.help))
+        )
+    }));
+    lines.extend(outcome.skipped.iter().map(|gap| {
+        format!(
+            "::debug::{}\n",
+            data(&format!("skipped {}: {}", gap.what, gap.why))
+        )
+    }));
     lines.concat()
 }

@@ -37,7 +37,9 @@ fn finding(finding: &Located, view: View) -> String {
         Severity::Warning => Level::WARNING,
         Severity::Note => Level::NOTE,
     };
-    let title = level.primary_title(printable(&finding.message)).id(finding.rule);
+    let title = level
+        .primary_title(printable(&finding.message))
+        .id(finding.rule);
     let path = printable(&finding.path);
     let group = match &finding.excerpt {
         Some((line, span)) => title.element(
@@ -46,14 +48,25 @@ fn finding(finding: &Located, view: View) -> String {
                 .path(path)
                 .annotation(AnnotationKind::Primary.span(span.clone())),
         ),
-        None => title.element(Origin::path(path).line(finding.line).char_column(finding.column)),
+        None => title.element(
+            Origin::path(path)
+                .line(finding.line)
+                .char_column(finding.column),
+        ),
     };
     let related = finding
         .related
         .iter()
         .map(|(path, line, _)| Level::NOTE.message(printable(&format!("see also {path}:{line}"))));
-    let group = group.elements(related).element(Level::HELP.message(printable(&finding.help)));
-    format!("{}\n\n", Renderer::styled().term_width(view.width.unwrap_or(140).max(30)).render(&[group]))
+    let group = group
+        .elements(related)
+        .element(Level::HELP.message(printable(&finding.help)));
+    format!(
+        "{}\n\n",
+        Renderer::styled()
+            .term_width(view.width.unwrap_or(140).max(30))
+            .render(&[group])
+    )
 }
 
 fn findings(outcome: &Outcome, view: View) -> String {
@@ -75,7 +88,10 @@ fn diff(outcome: &Outcome) -> String {
         };
         styled(style, line) + "\n"
     };
-    super::diff::unified(&outcome.changes).lines().map(line).collect()
+    super::diff::unified(&outcome.changes)
+        .lines()
+        .map(line)
+        .collect()
 }
 
 pub fn preview(outcome: &Outcome, view: View) -> String {
@@ -88,17 +104,27 @@ pub fn preview(outcome: &Outcome, view: View) -> String {
 }
 
 fn section(style: Style, title: &str, lines: impl Iterator<Item = String>) -> String {
-    let body: String =
-        lines.map(|line| format!("  {}\n", printable(&line).replace('\n', "\n    "))).collect();
-    if body.is_empty() { body } else { format!("{}\n{body}", styled(style.bold(), title)) }
+    let body: String = lines
+        .map(|line| format!("  {}\n", printable(&line).replace('\n', "\n    ")))
+        .collect();
+    if body.is_empty() {
+        body
+    } else {
+        format!("{}\n{body}", styled(style.bold(), title))
+    }
 }
 
 /// Many skips for one reason become one line.
 fn skipped(outcome: &Outcome, view: View) -> String {
     let mut by_reason: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
-    outcome.skipped.iter().for_each(|gap| by_reason.entry(&gap.why).or_default().push(&gap.what));
+    outcome
+        .skipped
+        .iter()
+        .for_each(|gap| by_reason.entry(&gap.why).or_default().push(&gap.what));
     let lines = by_reason.into_iter().flat_map(|(why, all)| match all[..] {
-        [first, _, _, ..] if !view.verbose => vec![format!("{first} and {} more: {why}", all.len() - 1)],
+        [first, _, _, ..] if !view.verbose => {
+            vec![format!("{first} and {} more: {why}", all.len() - 1)]
+        }
         _ => all.iter().map(|what| format!("{what}: {why}")).collect(),
     });
     section(YELLOW, "Skipped, so not verified", lines)
@@ -127,7 +153,11 @@ fn table(header: &[&str], rows: Vec<Vec<String>>) -> String {
         .iter()
         .map(|row| printable(&line(&row.iter().map(String::as_str).collect::<Vec<_>>())) + "\n")
         .collect();
-    if rows.is_empty() { body } else { format!("{}\n{body}", styled(BOLD, &line(header))) }
+    if rows.is_empty() {
+        body
+    } else {
+        format!("{}\n{body}", styled(BOLD, &line(header)))
+    }
 }
 
 fn tables(outcome: &Outcome) -> String {
@@ -137,7 +167,11 @@ fn tables(outcome: &Outcome) -> String {
                 "{} {}{}",
                 chart.name,
                 chart.version.as_deref().unwrap_or("-"),
-                chart.latest.as_ref().map(|latest| format!(" -> {latest}")).unwrap_or_default()
+                chart
+                    .latest
+                    .as_ref()
+                    .map(|latest| format!(" -> {latest}"))
+                    .unwrap_or_default()
             )
         };
         vec![
@@ -160,7 +194,10 @@ fn tables(outcome: &Outcome) -> String {
             .to_vec()
     });
     [
-        table(&["NAME", "ROOT", "NAMESPACE", "CHARTS"], workloads.collect()),
+        table(
+            &["NAME", "ROOT", "NAMESPACE", "CHARTS"],
+            workloads.collect(),
+        ),
         table(&["NAME", "SOURCE", "DESCRIPTION"], templates.collect()),
         table(&["KIND", "NAMESPACE", "NAME", "FILE"], objects.collect()),
     ]
@@ -170,19 +207,32 @@ fn tables(outcome: &Outcome) -> String {
 fn headline(outcome: &Outcome) -> String {
     let counts = [Severity::Error, Severity::Warning, Severity::Note]
         .map(|severity| (outcome.count(severity), severity.as_str()));
-    let found: Vec<String> =
-        counts.iter().filter(|(number, _)| *number > 0).map(|(number, noun)| count(*number, noun)).collect();
+    let found: Vec<String> = counts
+        .iter()
+        .filter(|(number, _)| *number > 0)
+        .map(|(number, noun)| count(*number, noun))
+        .collect();
     let ending = match () {
         () if outcome.title.is_empty() => return String::new(),
         () if !outcome.changes.is_empty() && !outcome.written => {
             ": a dry run, so nothing was written".to_owned()
         }
         () if outcome.is_check => {
-            format!(": {}", if found.is_empty() { "no findings".to_owned() } else { found.join(", ") })
+            format!(
+                ": {}",
+                if found.is_empty() {
+                    "no findings".to_owned()
+                } else {
+                    found.join(", ")
+                }
+            )
         }
         () => String::new(),
     };
-    styled(if outcome.has_failed { RED } else { GREEN }.bold(), &format!("{}{ending}", outcome.title)) + "\n"
+    styled(
+        if outcome.has_failed { RED } else { GREEN }.bold(),
+        &format!("{}{ending}", outcome.title),
+    ) + "\n"
 }
 
 pub fn render(outcome: &Outcome, view: View) -> String {
@@ -199,17 +249,29 @@ pub fn render(outcome: &Outcome, view: View) -> String {
     files.sort_by_key(|change| &change.path);
     let files: String = files
         .iter()
-        .map(|change| format!("  {} {}\n", styled(DIM, change.action()), printable(change.path.as_str())))
+        .map(|change| {
+            format!(
+                "  {} {}\n",
+                styled(DIM, change.action()),
+                printable(change.path.as_str())
+            )
+        })
         .collect();
-    let equivalent =
-        outcome.equivalent.iter().filter_map(|words| shlex::try_join(words.iter().map(String::as_str)).ok());
+    let equivalent = outcome
+        .equivalent
+        .iter()
+        .filter_map(|words| shlex::try_join(words.iter().map(String::as_str)).ok());
     let (first, last) = if outcome.is_check {
         (String::new(), headline(outcome))
     } else {
         (headline(outcome), String::new())
     };
     let sections = [
-        section(DIM, "Inferred", outcome.inferences.iter().filter(|_| view.verbose).cloned()),
+        section(
+            DIM,
+            "Inferred",
+            outcome.inferences.iter().filter(|_| view.verbose).cloned(),
+        ),
         section(GREEN, "Verified", outcome.verified.iter().cloned()),
         skipped(outcome, view),
         section(YELLOW, "Note", outcome.notes.iter().cloned()),
@@ -224,7 +286,15 @@ pub fn failure(failure: &Failure) -> String {
     let help = if failure.help.is_empty() {
         String::new()
     } else {
-        format!("  {} {}\n", styled(CYAN.bold(), "help:"), printable(&failure.help))
+        format!(
+            "  {} {}\n",
+            styled(CYAN.bold(), "help:"),
+            printable(&failure.help)
+        )
     };
-    format!("{} {}\n{help}", styled(RED.bold(), "error:"), printable(&failure.message))
+    format!(
+        "{} {}\n{help}",
+        styled(RED.bold(), "error:"),
+        printable(&failure.message)
+    )
 }

@@ -11,24 +11,35 @@ pub fn render(outcome: &Outcome) -> String {
         .iter()
         .map(|change| json!({ "path": change.path.as_str(), "action": change.action() }))
         .collect();
-    let mut report =
-        json!({ "schema": 1, "changes": changes, "findings": outcome.findings, "skipped": outcome.skipped });
-    let lists = [("verified", &outcome.verified), ("notes", &outcome.notes), ("todo", &outcome.todo)];
+    let mut report = json!({ "schema": 1, "changes": changes, "findings": outcome.findings, "skipped": outcome.skipped });
+    let lists = [
+        ("verified", &outcome.verified),
+        ("notes", &outcome.notes),
+        ("todo", &outcome.todo),
+    ];
     let optional = [
         (
             "diff",
             Some(json!(super::diff::unified(&outcome.changes)))
                 .filter(|_| !outcome.written && !outcome.changes.is_empty()),
         ),
-        ("workloads", outcome.workloads.as_ref().map(|rows| json!(rows))),
-        ("templates", outcome.templates.as_ref().map(|rows| json!(rows))),
+        (
+            "workloads",
+            outcome.workloads.as_ref().map(|rows| json!(rows)),
+        ),
+        (
+            "templates",
+            outcome.templates.as_ref().map(|rows| json!(rows)),
+        ),
         ("objects", outcome.objects.as_ref().map(|rows| json!(rows))),
         (
             "rules",
-            outcome
-                .rules
-                .as_ref()
-                .map(|rules| rules.iter().map(|rule| super::manual::rule_as_json(rule)).collect()),
+            outcome.rules.as_ref().map(|rules| {
+                rules
+                    .iter()
+                    .map(|rule| super::manual::rule_as_json(rule))
+                    .collect()
+            }),
         ),
         (
             "error",
@@ -38,8 +49,10 @@ pub fn render(outcome: &Outcome) -> String {
                 .map(|failure| json!({ "message": failure.message, "help": failure.help })),
         ),
     ];
-    for (key, value) in
-        lists.map(|(key, list)| (key, (!list.is_empty()).then(|| json!(list)))).into_iter().chain(optional)
+    for (key, value) in lists
+        .map(|(key, list)| (key, (!list.is_empty()).then(|| json!(list))))
+        .into_iter()
+        .chain(optional)
     {
         if let Some(value) = value {
             report[key] = value;

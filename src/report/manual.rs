@@ -11,10 +11,21 @@ pub fn rules_as_text(rules: &[&Rule]) -> String {
     let [rule] = rules else {
         return rules
             .iter()
-            .map(|rule| format!("{:23}{:9}{}\n", rule.name, rule.severity.as_str(), rule.summary))
+            .map(|rule| {
+                format!(
+                    "{:23}{:9}{}\n",
+                    rule.name,
+                    rule.severity.as_str(),
+                    rule.summary
+                )
+            })
             .collect();
     };
-    let example: String = rule.example.lines().map(|line| format!("    {line}\n")).collect();
+    let example: String = rule
+        .example
+        .lines()
+        .map(|line| format!("    {line}\n"))
+        .collect();
     format!(
         "{} ({})\n\n{}\n\n{}\n\nExample:\n\n{example}\nFix: {}\n",
         rule.name,
@@ -32,7 +43,16 @@ pub fn rules_page() -> String {
         .to_owned();
     for (title, rules) in GROUPS {
         page += &format!("\n## {title}\n");
-        for Rule { name, severity, summary, why, example, fix, .. } in rules {
+        for Rule {
+            name,
+            severity,
+            summary,
+            why,
+            example,
+            fix,
+            ..
+        } in rules
+        {
             page += &format!(
                 "\n### `{name}`\n\nDefault severity: {}. {summary}\n\n{why}\n\n```yaml\n{example}\n```\n\n**Fix.** {fix}\n",
                 severity.as_str()

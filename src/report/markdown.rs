@@ -6,12 +6,25 @@ use crate::ops::Outcome;
 const REVIEW: [(&str, &[&str]); 5] = [
     (
         "Every reference exists, and only the workload itself is registered",
-        &["missing-reference", "overlay-in-apps", "unregistered-app", "yaml-syntax"],
+        &[
+            "missing-reference",
+            "overlay-in-apps",
+            "unregistered-app",
+            "yaml-syntax",
+        ],
     ),
-    ("The chart version is pinned", &["unpinned-chart", "placeholder"]),
+    (
+        "The chart version is pinned",
+        &["unpinned-chart", "placeholder"],
+    ),
     (
         "Secrets are encrypted and wired up",
-        &["plaintext-secret", "secret-pending", "secret-wiring", "sops-rule"],
+        &[
+            "plaintext-secret",
+            "secret-pending",
+            "secret-wiring",
+            "sops-rule",
+        ],
     ),
     (
         "CRD gates, the namespace, Services, claims and tunnels are explicit",
@@ -24,7 +37,10 @@ const REVIEW: [(&str, &[&str]); 5] = [
             "unused-claim",
         ],
     ),
-    ("The change is to desired state only: nothing is deployed or synced", &[]),
+    (
+        "The change is to desired state only: nothing is deployed or synced",
+        &[],
+    ),
 ];
 
 fn escaped(text: &str) -> String {
@@ -41,11 +57,19 @@ fn escaped(text: &str) -> String {
 
 fn section(title: &str, items: impl Iterator<Item = String>) -> String {
     let list: String = items.map(|item| format!("- {item}\n")).collect();
-    if list.is_empty() { list } else { format!("\n### {title}\n\n{list}") }
+    if list.is_empty() {
+        list
+    } else {
+        format!("\n### {title}\n\n{list}")
+    }
 }
 
 pub fn render(outcome: &Outcome) -> String {
-    if let Some(failure) = outcome.failure.as_ref().filter(|_| outcome.findings.is_empty()) {
+    if let Some(failure) = outcome
+        .failure
+        .as_ref()
+        .filter(|_| outcome.findings.is_empty())
+    {
         return format!(
             "## Nothing was written\n\n{}\n\n{}\n",
             escaped(&failure.message),
@@ -53,12 +77,22 @@ pub fn render(outcome: &Outcome) -> String {
         );
     }
     let is_clean = |rules: &[&str]| {
-        outcome.failure.is_none() && outcome.findings.iter().all(|finding| !rules.contains(&finding.rule))
+        outcome.failure.is_none()
+            && outcome
+                .findings
+                .iter()
+                .all(|finding| !rules.contains(&finding.rule))
     };
     let is_verified = |words: &str| outcome.verified.iter().any(|line| line.contains(words));
     let online = [
-        ("The chart version is published", is_verified("is published")),
-        ("The chart and the overlay own different objects", is_verified("fits the overlay")),
+        (
+            "The chart version is published",
+            is_verified("is published"),
+        ),
+        (
+            "The chart and the overlay own different objects",
+            is_verified("fits the overlay"),
+        ),
     ];
     let review = REVIEW
         .map(|(point, rules)| (point, is_clean(rules)))
@@ -69,7 +103,12 @@ pub fn render(outcome: &Outcome) -> String {
     [
         format!(
             "## {}\n",
-            escaped(outcome.failure.as_ref().map_or(&outcome.title, |failure| &failure.message))
+            escaped(
+                outcome
+                    .failure
+                    .as_ref()
+                    .map_or(&outcome.title, |failure| &failure.message)
+            )
         ),
         section(
             "Files",
@@ -82,18 +121,35 @@ pub fn render(outcome: &Outcome) -> String {
             "Review",
             review.map(|(point, holds)| format!("[{}] {point}", if holds { 'x' } else { ' ' })),
         ),
-        section("Worth knowing", outcome.notes.iter().map(|note| escaped(note))),
+        section(
+            "Worth knowing",
+            outcome.notes.iter().map(|note| escaped(note)),
+        ),
         section(
             "Findings",
             outcome.findings.iter().map(|finding| {
-                format!("`{}` in {}: {}", finding.rule, code(&finding.path), escaped(&finding.message))
+                format!(
+                    "`{}` in {}: {}",
+                    finding.rule,
+                    code(&finding.path),
+                    escaped(&finding.message)
+                )
             }),
         ),
         section(
             "Not verified",
-            outcome.skipped.iter().map(|gap| escaped(&format!("{}: {}", gap.what, gap.why))),
+            outcome
+                .skipped
+                .iter()
+                .map(|gap| escaped(&format!("{}: {}", gap.what, gap.why))),
         ),
-        section("Before merging", outcome.todo.iter().map(|step| format!("[ ] {}", escaped(step)))),
+        section(
+            "Before merging",
+            outcome
+                .todo
+                .iter()
+                .map(|step| format!("[ ] {}", escaped(step))),
+        ),
     ]
     .concat()
 }

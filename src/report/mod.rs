@@ -37,7 +37,10 @@ pub fn render(outcome: &Outcome, format: Format, view: human::View) -> String {
 
 /// Text from a repository must not steer the terminal.
 fn printable(text: &str) -> String {
-    text.replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "\u{fffd}")
+    text.replace(
+        |c: char| c.is_control() && !matches!(c, '\n' | '\t'),
+        "\u{fffd}",
+    )
 }
 
 fn pretty(value: &serde_json::Value) -> String {

@@ -27,7 +27,10 @@ fn answers() -> Value {
             Arity::Many => json!(["string", "array"]),
             Arity::Pairs => json!(["string", "array", "object"]),
         };
-        (key.name.to_owned(), json!({ "description": key.help, "type": types }))
+        (
+            key.name.to_owned(),
+            json!({ "description": key.help, "type": types }),
+        )
     };
     closed(
         KEYS.iter()

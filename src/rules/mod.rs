@@ -75,8 +75,15 @@ pub struct Verdict {
 }
 
 impl Verdict {
-    fn report(&mut self, at: Place, message: impl Into<String>, help: impl Into<String>) -> &mut Finding {
-        let (rule, severity) = self.rule.map_or(("", Severity::Error), |rule| (rule.name, rule.severity));
+    fn report(
+        &mut self,
+        at: Place,
+        message: impl Into<String>,
+        help: impl Into<String>,
+    ) -> &mut Finding {
+        let (rule, severity) = self
+            .rule
+            .map_or(("", Severity::Error), |rule| (rule.name, rule.severity));
         let message = message.into();
         self.findings.push_mut(Finding {
             rule,
@@ -97,9 +104,16 @@ impl Verdict {
     pub fn keep_new_findings(&mut self, earlier: &Verdict) {
         let key = |finding: &Finding| (finding.rule, finding.severity, finding.subject.clone());
         let mut known: HashMap<_, usize> = HashMap::default();
-        earlier.findings.iter().for_each(|old| *known.entry(key(old)).or_default() += 1);
+        earlier
+            .findings
+            .iter()
+            .for_each(|old| *known.entry(key(old)).or_default() += 1);
         self.findings.retain(|finding| {
-            known.get_mut(&key(finding)).filter(|left| **left > 0).map(|left| *left -= 1).is_none()
+            known
+                .get_mut(&key(finding))
+                .filter(|left| **left > 0)
+                .map(|left| *left -= 1)
+                .is_none()
         });
     }
 }
@@ -107,15 +121,24 @@ impl Verdict {
 /// Runs every rule that is on, then applies the config and the waivers. The order is stable.
 pub fn run(context: Context) -> Verdict {
     let Context { model, config, .. } = context;
-    let enabled: Vec<&'static Rule> =
-        all().filter(|rule| config.rules.get(rule.name) != Some(&None)).collect();
+    let enabled: Vec<&'static Rule> = all()
+        .filter(|rule| config.rules.get(rule.name) != Some(&None))
+        .collect();
     let run_one = |rule: &'static Rule| {
-        let mut verdict = Verdict { rule: Some(rule), ..Verdict::default() };
+        let mut verdict = Verdict {
+            rule: Some(rule),
+            ..Verdict::default()
+        };
         (rule.check)(&context, &mut verdict);
         verdict
     };
     let mut all = Verdict::default();
-    for verdict in enabled.into_par_iter().with_max_len(1).map(run_one).collect::<Vec<_>>() {
+    for verdict in enabled
+        .into_par_iter()
+        .with_max_len(1)
+        .map(run_one)
+        .collect::<Vec<_>>()
+    {
         all.findings.extend(verdict.findings);
         all.skipped.extend(verdict.skipped);
     }
@@ -130,8 +153,14 @@ pub fn run(context: Context) -> Verdict {
     all.skipped.dedup();
 
     all.findings.retain_mut(|finding| {
-        finding.severity = config.rules.get(finding.rule).copied().flatten().unwrap_or(finding.severity);
-        !config.excludes(&model.snapshot.path_of(finding.at)) && !waiver::waives(model.snapshot, finding)
+        finding.severity = config
+            .rules
+            .get(finding.rule)
+            .copied()
+            .flatten()
+            .unwrap_or(finding.severity);
+        !config.excludes(&model.snapshot.path_of(finding.at))
+            && !waiver::waives(model.snapshot, finding)
     });
     all.findings.sort_by_cached_key(|finding| {
         (
@@ -143,6 +172,7 @@ pub fn run(context: Context) -> Verdict {
         )
     });
     // A base under several clusters is judged once for each.
-    all.findings.dedup_by(|a, b| (a.at, a.rule, &a.message) == (b.at, b.rule, &b.message));
+    all.findings
+        .dedup_by(|a, b| (a.at, a.rule, &a.message) == (b.at, b.rule, &b.message));
     all
 }

@@ -4,11 +4,14 @@ use std::io::Write;
 use std::path::PathBuf;
 
 pub fn variable_path(name: &str) -> Option<PathBuf> {
-    std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+    std::env::var_os(name)
+        .filter(|value| !value.is_empty())
+        .map(PathBuf::from)
 }
 
 pub fn folder(kind: &str) -> Option<PathBuf> {
-    let base = variable_path("XDG_CACHE_HOME").or_else(|| Some(std::env::home_dir()?.join(".cache")))?;
+    let base =
+        variable_path("XDG_CACHE_HOME").or_else(|| Some(std::env::home_dir()?.join(".cache")))?;
     let folder = base.join("scaffold").join(kind);
     std::fs::create_dir_all(&folder).ok().map(|()| folder)
 }

@@ -8,14 +8,18 @@ use rayon::prelude::*;
 use super::helm::{self, Install};
 use super::registry::{Answer, CHART_LAYER, Layer, Miss, Registry, Remote};
 use crate::model::{
-    Artifact, Inspection, Model, Online, Pinning, Publication, Release, ReleaseId, Rendering, Values,
+    Artifact, Inspection, Model, Online, Pinning, Publication, Release, ReleaseId, Rendering,
+    Values,
 };
 use crate::yaml::Node;
 
 /// Requests mostly wait, so there are more of them than cores.
 const PARALLEL_REQUESTS: usize = 24;
-const ARGO_LAYERS: [&str; 3] =
-    ["application/vnd.oci.image.layer.v1.tar+gzip", "application/vnd.oci.image.layer.v1.tar", CHART_LAYER];
+const ARGO_LAYERS: [&str; 3] = [
+    "application/vnd.oci.image.layer.v1.tar+gzip",
+    "application/vnd.oci.image.layer.v1.tar",
+    CHART_LAYER,
+];
 
 pub struct Inspector {
     pub registry: Registry,
@@ -24,7 +28,10 @@ pub struct Inspector {
 }
 
 pub fn in_parallel<T: Sync, R: Send>(items: &[T], ask: impl Fn(&T) -> R + Sync + Send) -> Vec<R> {
-    match rayon::ThreadPoolBuilder::new().num_threads(items.len().clamp(1, PARALLEL_REQUESTS)).build() {
+    match rayon::ThreadPoolBuilder::new()
+        .num_threads(items.len().clamp(1, PARALLEL_REQUESTS))
+        .build()
+    {
         Ok(pool) => pool.install(|| items.par_iter().with_max_len(1).map(ask).collect()),
         Err(_) => items.iter().map(ask).collect(),
     }
@@ -44,7 +51,9 @@ fn archived_files(reader: impl Read) -> Option<Vec<PathBuf>> {
 }
 
 fn normalised(path: &Path) -> PathBuf {
-    path.components().filter(|part| matches!(part, Component::Normal(_))).collect()
+    path.components()
+        .filter(|part| matches!(part, Component::Normal(_)))
+        .collect()
 }
 
 /// `oras push` keeps the name of a folder, so the manifests may lie deeper than the consumer looks.
@@ -56,10 +65,14 @@ fn misplaced(release: &Release, files: &[PathBuf]) -> Option<String> {
         || spec.get("plugin").is_some();
     // A file on the way to the folder is a link, which may lead anywhere.
     let is_read = |file: &PathBuf| {
-        file.parent() == Some(&folder) || descends && file.starts_with(&folder) || folder.starts_with(file)
+        file.parent() == Some(&folder)
+            || descends && file.starts_with(&folder)
+            || folder.starts_with(file)
     };
     let is_literal = !written.contains(['$', '{']) && !written.contains("..");
-    let example = files.first().filter(|_| is_literal && !files.iter().any(is_read))?;
+    let example = files
+        .first()
+        .filter(|_| is_literal && !files.iter().any(is_read))?;
     Some(format!(
         "it has no file in the path `{written}`, only ones such as {} (`oras push REFERENCE .` inside a folder puts its files at the top)",
         example.display()
@@ -69,24 +82,49 @@ fn misplaced(release: &Release, files: &[PathBuf]) -> Option<String> {
 /// Helm's flags for the options that the controller is given.
 fn helm_flags(release: &Release) -> Vec<String> {
     let is_inflated = release.spec.get("repo").is_some();
-    let options = if is_inflated { &release.spec } else { &release.spec["helm"] };
+    let options = if is_inflated {
+        &release.spec
+    } else {
+        &release.spec["helm"]
+    };
     let (owns_crds, skips_schema) = match &release.object {
         Some(object) => {
             let actions = ["install", "upgrade"].map(|action| &object.spec()[action]);
             (
                 // By default Flux only creates the CRDs that are missing, and leaves them to any other owner.
-                actions.iter().any(|action| action["crds"].text() == "CreateReplace"),
-                actions.iter().any(|action| action["disableSchemaValidation"].is_true()),
+                actions
+                    .iter()
+                    .any(|action| action["crds"].text() == "CreateReplace"),
+                actions
+                    .iter()
+                    .any(|action| action["disableSchemaValidation"].is_true()),
             )
         }
         None if is_inflated => (options["includeCRDs"].is_true(), false),
-        None => (!options["skipCrds"].is_true(), options["skipSchemaValidation"].is_true()),
+        None => (
+            !options["skipCrds"].is_true(),
+            options["skipSchemaValidation"].is_true(),
+        ),
     };
-    let switches = [("--include-crds", owns_crds), ("--skip-schema-validation", skips_schema)];
-    let switches = switches.into_iter().filter(|(_, is_on)| *is_on).map(|(flag, _)| flag.to_owned());
+    let switches = [
+        ("--include-crds", owns_crds),
+        ("--skip-schema-validation", skips_schema),
+    ];
+    let switches = switches
+        .into_iter()
+        .filter(|(_, is_on)| *is_on)
+        .map(|(flag, _)| flag.to_owned());
     switches
-        .chain(options["kubeVersion"].str().map(|version| format!("--kube-version={version}")))
-        .chain(options["apiVersions"].strings().map(|api| format!("--api-versions={api}")))
+        .chain(
+            options["kubeVersion"]
+                .str()
+                .map(|version| format!("--kube-version={version}")),
+        )
+        .chain(
+            options["apiVersions"]
+                .strings()
+                .map(|api| format!("--api-versions={api}")),
+        )
         .collect()
 }
 
@@ -110,13 +148,16 @@ fn values(model: &Model, release: &Release) -> Option<Node> {
 
 impl Inspector {
     pub fn remote<'a>(&self, release: &'a Release) -> Result<Remote<'a>, &'static str> {
-        let is_insecure =
-            release.source_object.as_ref().is_some_and(|source| source.spec()["insecure"].is_true());
+        let is_insecure = release
+            .source_object
+            .as_ref()
+            .is_some_and(|source| source.spec()["insecure"].is_true());
         match &release.chart {
             _ if self.offline => Err("offline"),
-            Some(chart) if chart.repo.is_well_formed() => {
-                Ok(Remote { chart, plain_http: self.plain_http || is_insecure })
-            }
+            Some(chart) if chart.repo.is_well_formed() => Ok(Remote {
+                chart,
+                plain_http: self.plain_http || is_insecure,
+            }),
             Some(_) => Err("its address is not one of a registry or a Helm repository"),
             None => Err("its source is not a registry that this repository names"),
         }
@@ -129,18 +170,23 @@ impl Inspector {
         } else {
             in_parallel(releases, inspect)
         };
-        Online { inspections: inspections.into_iter().collect() }
+        Online {
+            inspections: inspections.into_iter().collect(),
+        }
     }
 
     fn reference(remote: Remote, release: &Release) -> Result<String, &'static str> {
         match release.pinning() {
             Pinning::Exact(_) if release.pin_is_tag => Ok(release.pin().text().to_owned()),
-            Pinning::Exact(version) => {
-                Ok(if remote.chart.repo.is_oci() { version.tag() } else { version.to_string() })
-            }
+            Pinning::Exact(version) => Ok(if remote.chart.repo.is_oci() {
+                version.tag()
+            } else {
+                version.to_string()
+            }),
             Pinning::Digest(digest) => Ok(digest),
             Pinning::Floating
-                if release.pin_is_tag && crate::kube::names::is_label_value(release.pin().text()) =>
+                if release.pin_is_tag
+                    && crate::kube::names::is_label_value(release.pin().text()) =>
             {
                 Ok(release.pin().text().to_owned())
             }
@@ -154,11 +200,13 @@ impl Inspector {
             publication,
             rendering: Rendering::Skipped("it is not a chart".into()),
         };
-        let (remote, reference) =
-            match self.remote(release).and_then(|remote| Ok((remote, Self::reference(remote, release)?))) {
-                Ok(target) => target,
-                Err(why) => return unrendered(Publication::NotAsked(why)),
-            };
+        let (remote, reference) = match self
+            .remote(release)
+            .and_then(|remote| Ok((remote, Self::reference(remote, release)?)))
+        {
+            Ok(target) => target,
+            Err(why) => return unrendered(Publication::NotAsked(why)),
+        };
         let judged = self
             .registry
             .layers(remote, &reference)
@@ -192,12 +240,19 @@ impl Inspector {
     }
 
     /// Why the consumer could not use what is published.
-    fn objection(&self, remote: Remote, release: &Release, layers: &[Layer]) -> Answer<Option<String>> {
+    fn objection(
+        &self,
+        remote: Remote,
+        release: &Release,
+        layers: &[Layer],
+    ) -> Answer<Option<String>> {
         let selected = release
             .source_object
             .as_ref()
             .and_then(|source| source.spec()["layerSelector"]["mediaType"].str());
-        let first = layers.iter().find(|layer| selected.is_none_or(|wanted| layer.media_type == wanted));
+        let first = layers
+            .iter()
+            .find(|layer| selected.is_none_or(|wanted| layer.media_type == wanted));
         let found = layers.first().map_or("no layer", |layer| &layer.media_type);
         let has_chart = layers.iter().any(Layer::is_chart);
         let unpack = |layer: &Layer, needs_gzip: bool| {
@@ -205,8 +260,10 @@ impl Inspector {
             let plain = || archived_files(&bytes[..]).filter(|_| !needs_gzip);
             Ok(archived_files(flate2::read::GzDecoder::new(&bytes[..])).or_else(plain))
         };
-        let content: Vec<&Layer> =
-            layers.iter().filter(|layer| !layer.media_type.contains("provenance")).collect();
+        let content: Vec<&Layer> = layers
+            .iter()
+            .filter(|layer| !layer.media_type.contains("provenance"))
+            .collect();
         Ok(match (release.artifact, first, &content[..]) {
             (Artifact::Chart, ..) => {
                 (!has_chart).then(|| format!("it is not a Helm chart (it holds {found})"))
@@ -237,11 +294,15 @@ impl Inspector {
     }
 
     fn render(&self, model: &Model, release: &Release, remote: Remote, layer: &Layer) -> Rendering {
-        if release.object.as_ref().is_some_and(|object| !object.spec()["postRenderers"].is_empty()) {
+        if release
+            .object
+            .as_ref()
+            .is_some_and(|object| !object.spec()["postRenderers"].is_empty())
+        {
             return Rendering::Skipped("its postRenderers change what the chart renders".into());
         }
-        let Some(values) =
-            values(model, release).filter(|_| release.name.len() <= crate::kube::names::RELEASE_NAME_LENGTH)
+        let Some(values) = values(model, release)
+            .filter(|_| release.name.len() <= crate::kube::names::RELEASE_NAME_LENGTH)
         else {
             return Rendering::Skipped(
                 "some of its values, or its release name, are not readable in git".into(),
@@ -255,7 +316,11 @@ impl Inspector {
         };
         helm::render(&layer.digest, &install, || {
             self.registry.download(remote, layer).map_err(|miss| {
-                if let Miss::Unanswered(why) = miss { why } else { "its archive is missing".into() }
+                if let Miss::Unanswered(why) = miss {
+                    why
+                } else {
+                    "its archive is missing".into()
+                }
             })
         })
     }
@@ -263,9 +328,15 @@ impl Inspector {
     /// The defaults that the chart ships with.
     pub fn default_values(&self, release: &Release) -> Option<Node> {
         let remote = self.remote(release).ok()?;
-        let layers = self.registry.layers(remote, &Self::reference(remote, release).ok()?).ok()?;
+        let layers = self
+            .registry
+            .layers(remote, &Self::reference(remote, release).ok()?)
+            .ok()?;
         helm::default_values(
-            &self.registry.download(remote, layers.iter().find(|layer| layer.is_chart())?).ok()?,
+            &self
+                .registry
+                .download(remote, layers.iter().find(|layer| layer.is_chart())?)
+                .ok()?,
         )
     }
 }

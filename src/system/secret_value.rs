@@ -21,14 +21,18 @@ impl From<SecretString> for SecretValue {
 impl SecretValue {
     /// `None` for a source that only a person can answer.
     pub fn read(key: &SecretKey, source: &ValueSource) -> Result<Option<Self>> {
-        let wrong =
-            |problem: &str, help: &str| Failure::unusable(format!("the value for {key} {problem}"), help);
+        let wrong = |problem: &str, help: &str| {
+            Failure::unusable(format!("the value for {key} {problem}"), help)
+        };
         let bytes = match source {
             ValueSource::Prompt | ValueSource::Typed => return Ok(None),
             ValueSource::Random => {
                 let mut random = [0; 32];
                 getrandom::fill(&mut random).map_err(|error| {
-                    wrong(&format!("cannot be made up: {error}"), "give one with --secret-env")
+                    wrong(
+                        &format!("cannot be made up: {error}"),
+                        "give one with --secret-env",
+                    )
                 })?;
                 BASE64_URL_SAFE_NO_PAD.encode(random).into_bytes()
             }
@@ -36,9 +40,10 @@ impl SecretValue {
                 let value = Some(name)
                     .filter(|name| !name.is_empty() && !name.contains(['=', '\0']))
                     .and_then(std::env::var_os);
-                let help =
-                    "in --secret-env KEY[=VAR], VAR is the name of an exported variable and never the value";
-                value.ok_or_else(|| wrong("is not in the environment", help))?.into_encoded_bytes()
+                let help = "in --secret-env KEY[=VAR], VAR is the name of an exported variable and never the value";
+                value
+                    .ok_or_else(|| wrong("is not in the environment", help))?
+                    .into_encoded_bytes()
             }
             ValueSource::File(path) => {
                 let mut bytes = Vec::new();
@@ -47,8 +52,8 @@ impl SecretValue {
                 } else {
                     std::fs::File::open(path).map(|file| Box::new(file) as _)
                 };
-                let read =
-                    input.and_then(|input| input.take(limits::SECRET_BYTES + 1).read_to_end(&mut bytes));
+                let read = input
+                    .and_then(|input| input.take(limits::SECRET_BYTES + 1).read_to_end(&mut bytes));
                 read.map_err(|error| {
                     wrong(
                         &format!("cannot be read from its file: {error}"),
@@ -60,10 +65,14 @@ impl SecretValue {
         };
         let value = Self(bytes.into());
         match value.size() {
-            0 => Err(wrong("is empty", &format!("give it a value, or write a stub with --secret {key}"))),
-            length if length > limits::SECRET_BYTES => {
-                Err(wrong("is larger than the 1 MiB that Kubernetes allows a Secret", "keep it elsewhere"))
-            }
+            0 => Err(wrong(
+                "is empty",
+                &format!("give it a value, or write a stub with --secret {key}"),
+            )),
+            length if length > limits::SECRET_BYTES => Err(wrong(
+                "is larger than the 1 MiB that Kubernetes allows a Secret",
+                "keep it elsewhere",
+            )),
             _ => Ok(Some(value)),
         }
     }
@@ -76,8 +85,9 @@ impl SecretValue {
     pub(super) fn encoded(&self) -> (&'static str, SecretString) {
         let bytes = self.0.expose_secret();
         let is_exact = |text: &&str| {
-            let has_odd_character = text
-                .contains(|c: char| c.is_control() && c != '\n' || "\u{2028}\u{2029}\u{feff}".contains(c));
+            let has_odd_character = text.contains(|c: char| {
+                c.is_control() && c != '\n' || "\u{2028}\u{2029}\u{feff}".contains(c)
+            });
             let is_indented_block = text.contains('\n') && text.starts_with(char::is_whitespace);
             !(has_odd_character || is_indented_block)
         };

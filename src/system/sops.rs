@@ -41,9 +41,17 @@ fn write_json(
         out.extend((index > 0).then_some(b','));
         serde_json::to_writer(&mut *out, key.text())?;
         out.push(b':');
-        match secrets.iter().find(|(home, name, _)| *home == field && *name == key.text()) {
+        match secrets
+            .iter()
+            .find(|(home, name, _)| *home == field && *name == key.text())
+        {
             Some((.., secret)) => serde_json::to_writer(&mut *out, secret.expose_secret())?,
-            None => write_json(value, if field.is_empty() { secrets } else { &[] }, key.text(), out)?,
+            None => write_json(
+                value,
+                if field.is_empty() { secrets } else { &[] },
+                key.text(),
+                out,
+            )?,
         }
     }
     for (index, item) in node.items().iter().enumerate() {
@@ -63,11 +71,20 @@ pub fn encrypt(
     filled: &[(SecretKey, SecretValue)],
 ) -> Result<String, Unsealed> {
     let failed = |error: &dyn std::fmt::Display| Unsealed::Failed(error.to_string());
-    let secrets: Vec<(&str, &str, SecretString)> =
-        filled.iter().map(|(key, value)| (value.encoded().0, &**key, value.encoded().1)).collect();
+    let secrets: Vec<(&str, &str, SecretString)> = filled
+        .iter()
+        .map(|(key, value)| (value.encoded().0, &**key, value.encoded().1))
+        .collect();
     let mut document = stub.clone();
     for (field, key, _) in &secrets {
-        document.remove(&[if *field == "data" { "stringData" } else { "data" }, key]);
+        document.remove(&[
+            if *field == "data" {
+                "stringData"
+            } else {
+                "data"
+            },
+            key,
+        ]);
         document.set(&[field, key], Node::string(""));
     }
     for field in ["data", "stringData"] {
@@ -76,7 +93,10 @@ pub fn encrypt(
         }
     }
     let mut plaintext = Zeroizing::new(Vec::with_capacity(
-        4096 + secrets.iter().map(|(.., secret)| secret.expose_secret().len() * 2).sum::<usize>(),
+        4096 + secrets
+            .iter()
+            .map(|(.., secret)| secret.expose_secret().len() * 2)
+            .sum::<usize>(),
     ));
     write_json(&document, &secrets, "", &mut plaintext).map_err(|error| failed(&error))?;
 
@@ -92,19 +112,26 @@ pub fn encrypt(
         "--output-type",
         "yaml",
     ]);
-    sops.arg(format!("--filename-override={path}")).args(cfg!(unix).then_some("/dev/stdin"));
+    sops.arg(format!("--filename-override={path}"))
+        .args(cfg!(unix).then_some("/dev/stdin"));
     for name in OVERRIDES.split(' ') {
         sops.env_remove(name);
     }
     let output = process::run(&mut sops, &plaintext).map_err(|error| {
-        if error.kind() == std::io::ErrorKind::NotFound { Unsealed::NotInstalled } else { failed(&error) }
+        if error.kind() == std::io::ErrorKind::NotFound {
+            Unsealed::NotInstalled
+        } else {
+            failed(&error)
+        }
     })?;
     let (stdout, stderr) = (Zeroizing::new(output.stdout), Zeroizing::new(output.stderr));
     if !output.status.success() {
         let words = || {
             secrets
                 .iter()
-                .flat_map(|(.., secret)| secret.expose_secret().split(|c: char| !c.is_alphanumeric()))
+                .flat_map(|(.., secret)| {
+                    secret.expose_secret().split(|c: char| !c.is_alphanumeric())
+                })
                 .filter(|word| word.len() > 3)
         };
         let is_safe = |line: &&str| {
@@ -113,16 +140,29 @@ pub fn encrypt(
                 && !words().any(|word| line.contains(word))
         };
         return Err(Unsealed::Failed(
-            String::from_utf8_lossy(&stderr).lines().filter(is_safe).take(4).collect::<Vec<_>>().join(" "),
+            String::from_utf8_lossy(&stderr)
+                .lines()
+                .filter(is_safe)
+                .take(4)
+                .collect::<Vec<_>>()
+                .join(" "),
         ));
     }
     let text = std::str::from_utf8(&stdout).map_err(|error| failed(&error))?;
-    let documents = yaml::parse(text, FileId::NONE).into_result().unwrap_or_default();
-    let [sealed] = &documents[..] else { return Err(failed(&"its output is not one YAML document")) };
-    let is_sealed =
-        |key: &str| values(sealed).any(|(name, value)| name.text() == key && is_ciphertext(value.text()));
-    let readable: Vec<String> =
-        secrets.iter().filter(|(_, key, _)| !is_sealed(key)).map(|(_, key, _)| (*key).to_owned()).collect();
+    let documents = yaml::parse(text, FileId::NONE)
+        .into_result()
+        .unwrap_or_default();
+    let [sealed] = &documents[..] else {
+        return Err(failed(&"its output is not one YAML document"));
+    };
+    let is_sealed = |key: &str| {
+        values(sealed).any(|(name, value)| name.text() == key && is_ciphertext(value.text()))
+    };
+    let readable: Vec<String> = secrets
+        .iter()
+        .filter(|(_, key, _)| !is_sealed(key))
+        .map(|(_, key, _)| (*key).to_owned())
+        .collect();
     match readable.is_empty() {
         true if is_encrypted(sealed) => Ok(text.to_owned()),
         true => Err(failed(&"its output has no `sops` block")),

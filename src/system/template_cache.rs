@@ -8,8 +8,13 @@ use crate::repo::git;
 use crate::template::GitSource;
 
 /// Under a hook these point at the user's repository, which must not be fetched into.
-const REPOSITORY_VARIABLES: [&str; 5] =
-    ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR"];
+const REPOSITORY_VARIABLES: [&str; 5] = [
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_COMMON_DIR",
+];
 
 fn run(folder: &Path, arguments: &[&str]) -> Result<String, String> {
     let mut command = git::command(folder);
@@ -26,12 +31,24 @@ fn download(source: &GitSource, home: &Path) -> Result<String, String> {
     let git = |arguments: &[&str]| run(work.path(), arguments);
     git(&["init", "--quiet"])?;
     // A server need not hand out a commit by its id, or by a short one.
-    let revision = match git(&["fetch", "--quiet", "--depth=1", "--", &source.url, &source.reference]) {
+    let revision = match git(&[
+        "fetch",
+        "--quiet",
+        "--depth=1",
+        "--",
+        &source.url,
+        &source.reference,
+    ]) {
         Ok(_) => "FETCH_HEAD",
-        Err(_) if is_commit(&source.reference) => {
-            git(&["fetch", "--quiet", "--tags", "--", &source.url, "+refs/heads/*:refs/remotes/origin/*"])
-                .map(|_| &*source.reference)?
-        }
+        Err(_) if is_commit(&source.reference) => git(&[
+            "fetch",
+            "--quiet",
+            "--tags",
+            "--",
+            &source.url,
+            "+refs/heads/*:refs/remotes/origin/*",
+        ])
+        .map(|_| &*source.reference)?,
         Err(why) => return Err(why),
     };
     git(&["checkout", "--quiet", "--detach", revision])?;
@@ -48,12 +65,19 @@ fn is_commit(reference: &str) -> bool {
 pub fn fetch(source: &GitSource, offline: bool) -> Result<PathBuf> {
     let failed = |why: &str, help| {
         Failure::unusable(
-            format!("cannot fetch the template {source}: {}", why.replace(&source.url, "its URL")),
+            format!(
+                "cannot fetch the template {source}: {}",
+                why.replace(&source.url, "its URL")
+            ),
             help,
         )
     };
-    let home = cache::folder("templates")
-        .ok_or_else(|| failed("there is no cache folder", "set XDG_CACHE_HOME to a writable folder"))?;
+    let home = cache::folder("templates").ok_or_else(|| {
+        failed(
+            "there is no cache folder",
+            "set XDG_CACHE_HOME to a writable folder",
+        )
+    })?;
     let key = format!("{}#{}", source.url, source.reference);
     let cached = cache::read("templates", &key)
         .map(|commit| home.join(&*String::from_utf8_lossy(&commit)))
@@ -61,7 +85,10 @@ pub fn fetch(source: &GitSource, offline: bool) -> Result<PathBuf> {
     let is_local = source.url.starts_with("file://") || source.url.starts_with('/');
     if offline && !is_local || cached.is_some() && is_commit(&source.reference) {
         return cached.ok_or_else(|| {
-            failed("it is not in the cache, and this run is offline", "run once without --offline")
+            failed(
+                "it is not in the cache, and this run is offline",
+                "run once without --offline",
+            )
         });
     }
     match download(source, &home) {
@@ -69,8 +96,11 @@ pub fn fetch(source: &GitSource, offline: bool) -> Result<PathBuf> {
             cache::keep("templates", &key, commit.as_bytes());
             Ok(home.join(commit))
         }
-        Err(why) => {
-            cached.ok_or_else(|| failed(why.lines().next().unwrap_or_default(), "check the URL and the ref"))
-        }
+        Err(why) => cached.ok_or_else(|| {
+            failed(
+                why.lines().next().unwrap_or_default(),
+                "check the URL and the ref",
+            )
+        }),
     }
 }

@@ -19,7 +19,10 @@ pub struct Rendered {
 
 impl Rendered {
     pub fn of(document: Node) -> Self {
-        Self { documents: vec![document], ..Self::default() }
+        Self {
+            documents: vec![document],
+            ..Self::default()
+        }
     }
 
     pub fn comments(&self) -> (FileId, &Comments) {
@@ -58,13 +61,21 @@ impl Slots {
 
     /// What filling in would add. A marker is short, and a template can repeat it.
     pub fn growth(&self, marked: &str) -> usize {
-        let slots = marked.split(OPEN).skip(1).filter_map(|piece| self.slot(piece.split_once(CLOSE)?.0));
+        let slots = marked
+            .split(OPEN)
+            .skip(1)
+            .filter_map(|piece| self.slot(piece.split_once(CLOSE)?.0));
         slots.fold(0, |total, (_, size)| total.saturating_add(*size))
     }
 
     pub fn growth_of(&self, node: &Node) -> usize {
-        let inner = node.items().iter().chain(node.entries().iter().flat_map(|(key, value)| [key, value]));
-        inner.fold(self.growth(node.text()), |total, inner| total.saturating_add(self.growth_of(inner)))
+        let inner = node
+            .items()
+            .iter()
+            .chain(node.entries().iter().flat_map(|(key, value)| [key, value]));
+        inner.fold(self.growth(node.text()), |total, inner| {
+            total.saturating_add(self.growth_of(inner))
+        })
     }
 
     /// The text with each marker replaced by its value's spelling.
@@ -72,7 +83,10 @@ impl Slots {
         let mut pieces = marked.split(OPEN);
         let mut text = pieces.next().unwrap_or_default().to_owned();
         for piece in pieces {
-            match piece.split_once(CLOSE).and_then(|(number, rest)| Some((self.value(number)?, rest))) {
+            match piece
+                .split_once(CLOSE)
+                .and_then(|(number, rest)| Some((self.value(number)?, rest)))
+            {
                 Some((value, rest)) if value.is_scalar() => text.extend([value.text(), rest]),
                 Some((value, rest)) => text.extend([Printer::inline(value, false).as_str(), rest]),
                 None => text.extend([OPEN.to_string().as_str(), piece]),
@@ -108,8 +122,14 @@ impl Slots {
             .map(|document| document.map_scalars(&mut |scalar| self.filled(scalar)))
             .collect();
         let on_one_line = |comment: &str| {
-            self.as_text(comment).replace(|c: char| c.is_control() || "\u{2028}\u{2029}".contains(c), " ")
+            self.as_text(comment).replace(
+                |c: char| c.is_control() || "\u{2028}\u{2029}".contains(c),
+                " ",
+            )
         };
-        Rendered { documents, comments: Comments::read(marked, on_one_line) }
+        Rendered {
+            documents,
+            comments: Comments::read(marked, on_one_line),
+        }
     }
 }

@@ -15,8 +15,15 @@ use crate::yaml::Encoding;
 pub const MANIFEST: &str = "template.toml";
 static BUILT_IN: Dir = include_dir!("$CARGO_MANIFEST_DIR/templates");
 /// These would let a template read the environment or other files, or run the repository's code.
-const FORBIDDEN_DEFAULTS: [&str; 7] =
-    ["secret-env", "secret-file", "run-hooks", "fix-sops-rule", "init", "amend", "template"];
+const FORBIDDEN_DEFAULTS: [&str; 7] = [
+    "secret-env",
+    "secret-file",
+    "run-hooks",
+    "fix-sops-rule",
+    "init",
+    "amend",
+    "template",
+];
 
 pub struct Folder {
     pub name: String,
@@ -33,11 +40,18 @@ impl Folder {
         let entries = BUILT_IN.get_dir(name).into_iter().flat_map(all_files);
         let files = entries.filter_map(|file| {
             Some((
-                file.path().strip_prefix(name).ok()?.to_string_lossy().replace('\\', "/"),
+                file.path()
+                    .strip_prefix(name)
+                    .ok()?
+                    .to_string_lossy()
+                    .replace('\\', "/"),
                 file.contents_utf8()?.to_owned(),
             ))
         });
-        Ok(Self { is_built_in: true, ..Self::new(name, &format!("(built in) {name}"), files.collect())? })
+        Ok(Self {
+            is_built_in: true,
+            ..Self::new(name, &format!("(built in) {name}"), files.collect())?
+        })
     }
 
     /// The files that `template new` starts from.
@@ -56,11 +70,16 @@ impl Folder {
         let mut budget = limits::TEMPLATE_BYTES;
         for entry in ignore::WalkBuilder::new(folder)
             .standard_filters(false)
-            .filter_entry(|entry| entry.depth() == 0 || !is_litter(&entry.file_name().to_string_lossy()))
+            .filter_entry(|entry| {
+                entry.depth() == 0 || !is_litter(&entry.file_name().to_string_lossy())
+            })
             .build()
         {
             let entry = entry.map_err(|error| {
-                Failure::unusable(format!("cannot read {origin}: {error}"), "check its permissions")
+                Failure::unusable(
+                    format!("cannot read {origin}: {error}"),
+                    "check its permissions",
+                )
             })?;
             let relative = entry
                 .path()
@@ -68,7 +87,8 @@ impl Folder {
                 .unwrap_or(entry.path())
                 .to_string_lossy()
                 .replace('\\', "/");
-            let wrong = |why: String, help| Failure::unusable(format!("{origin}/{relative}: {why}"), help);
+            let wrong =
+                |why: String, help| Failure::unusable(format!("{origin}/{relative}: {why}"), help);
             let stays_inside = || {
                 entry
                     .path()
@@ -76,13 +96,21 @@ impl Folder {
                     .is_ok_and(|real| folder.canonicalize().is_ok_and(|top| real.starts_with(top)))
             };
             if entry.path_is_symlink() && !stays_inside() {
-                return Err(wrong("this link leaves the template".into(), "replace it with a file"));
+                return Err(wrong(
+                    "this link leaves the template".into(),
+                    "replace it with a file",
+                ));
             }
             let is_used = relative.starts_with("overlay/")
-                || [".j2", ".toml", ".yaml", ".yml", ".json"].iter().any(|ending| relative.ends_with(ending));
+                || [".j2", ".toml", ".yaml", ".yml", ".json"]
+                    .iter()
+                    .any(|ending| relative.ends_with(ending));
             if is_used && entry.path().is_file() {
                 if files.len() >= limits::TEMPLATE_FILES {
-                    let why = format!("the template has more than {} files", limits::TEMPLATE_FILES);
+                    let why = format!(
+                        "the template has more than {} files",
+                        limits::TEMPLATE_FILES
+                    );
                     return Err(wrong(why, "give the template a folder of its own"));
                 }
                 let too_large = format!(
@@ -94,7 +122,8 @@ impl Folder {
                 budget = budget
                     .checked_sub(bytes.len() as u64)
                     .ok_or_else(|| wrong(too_large, "make it smaller"))?;
-                let (text, _) = Encoding::decode(bytes).map_err(|why| wrong(why, "templates are text"))?;
+                let (text, _) =
+                    Encoding::decode(bytes).map_err(|why| wrong(why, "templates are text"))?;
                 files.insert(relative, text.replace("\r\n", "\n"));
             }
         }
@@ -113,21 +142,32 @@ impl Folder {
         let mut names = foldhash::HashSet::default();
         for question in &mut manifest.questions {
             question.origin = format!("{manifest_path}:{}", headers.next().unwrap_or(1));
-            question.validate().map_err(|failure| failure.within(&question.origin))?;
+            question
+                .validate()
+                .map_err(|failure| failure.within(&question.origin))?;
             if !names.insert(question.name.clone()) {
                 let message = format!("question `{}` is declared twice", question.name);
-                return Err(Failure::unusable(message, "rename or remove one").within(&question.origin));
+                return Err(
+                    Failure::unusable(message, "rename or remove one").within(&question.origin)
+                );
             }
         }
-        let defaults =
-            Answers::from_toml(&manifest.defaults).map_err(|failure| failure.within(&manifest_path))?;
+        let defaults = Answers::from_toml(&manifest.defaults)
+            .map_err(|failure| failure.within(&manifest_path))?;
         if let Some(key) = FORBIDDEN_DEFAULTS.iter().find(|key| defaults.has(key)) {
             return Err(Failure::unusable(
                 format!("{manifest_path}: a template cannot set `{key}`"),
                 "give it on the command line",
             ));
         }
-        Ok(Self { name: name.into(), origin: origin.into(), is_built_in: false, manifest, defaults, files })
+        Ok(Self {
+            name: name.into(),
+            origin: origin.into(),
+            is_built_in: false,
+            manifest,
+            defaults,
+            files,
+        })
     }
 
     pub fn description(&self) -> &str {
@@ -141,5 +181,8 @@ fn is_litter(name: &str) -> bool {
 }
 
 fn all_files<'a>(folder: &'a Dir<'a>) -> Vec<&'a include_dir::File<'a>> {
-    folder.files().chain(folder.dirs().flat_map(all_files)).collect()
+    folder
+        .files()
+        .chain(folder.dirs().flat_map(all_files))
+        .collect()
 }

@@ -51,7 +51,11 @@ pub struct Question {
 
 fn as_answer(value: &toml::Value) -> Result<String> {
     let node = toml_to_node(value)?;
-    Ok(if node.is_list() { node.strings().collect::<Vec<_>>().join(",") } else { node.text().to_owned() })
+    Ok(if node.is_list() {
+        node.strings().collect::<Vec<_>>().join(",")
+    } else {
+        node.text().to_owned()
+    })
 }
 
 impl Question {
@@ -65,10 +69,16 @@ impl Question {
 
     pub(super) fn validate(&self) -> Result<()> {
         let wrong = |message: &str, help: &str| {
-            Err(Failure::unusable(format!("question `{}` {message}", self.name), help))
+            Err(Failure::unusable(
+                format!("question `{}` {message}", self.name),
+                help,
+            ))
         };
         let is_identifier = self.name.starts_with(char::is_alphabetic)
-            && self.name.chars().all(|c| c.is_alphanumeric() || "_-".contains(c));
+            && self
+                .name
+                .chars()
+                .all(|c| c.is_alphanumeric() || "_-".contains(c));
         if !is_identifier {
             return wrong("has an invalid name", "use letters, digits and `_`");
         }
@@ -80,25 +90,47 @@ impl Question {
             );
         }
         if self.kind != QuestionKind::String && self.pattern.is_some() {
-            return wrong("has a pattern that its type would ignore", "remove it, or make the type `string`");
+            return wrong(
+                "has a pattern that its type would ignore",
+                "remove it, or make the type `string`",
+            );
         }
-        if self.kind == QuestionKind::Multi && self.choices.iter().any(|choice| choice.contains(',')) {
-            return wrong("has a choice with a comma", "reword it: commas separate the answers");
+        if self.kind == QuestionKind::Multi
+            && self.choices.iter().any(|choice| choice.contains(','))
+        {
+            return wrong(
+                "has a choice with a comma",
+                "reword it: commas separate the answers",
+            );
         }
         if takes_choices && self.choices.is_empty() {
             return wrong("has no choices", "add `choices = [\"a\", \"b\"]`");
         }
-        if self.pattern.as_deref().is_some_and(|pattern| Regex::new(pattern).is_err()) {
-            return wrong("has a pattern that does not compile", "correct the regular expression");
+        if self
+            .pattern
+            .as_deref()
+            .is_some_and(|pattern| Regex::new(pattern).is_err())
+        {
+            return wrong(
+                "has a pattern that does not compile",
+                "correct the regular expression",
+            );
         }
-        self.default.iter().chain(&self.sample).try_for_each(|value| self.read(&as_answer(value)?).map(drop))
+        self.default
+            .iter()
+            .chain(&self.sample)
+            .try_for_each(|value| self.read(&as_answer(value)?).map(drop))
     }
 
     /// The answer, checked and typed. Several choices are separated by commas.
     pub fn read(&self, answer: &str) -> Result<Node> {
         let wrong = |help: String| {
             Failure::unusable(
-                format!("`{}` is not a valid answer for `{}`", answer.escape_debug(), self.name),
+                format!(
+                    "`{}` is not a valid answer for `{}`",
+                    answer.escape_debug(),
+                    self.name
+                ),
                 help,
             )
         };
@@ -113,16 +145,24 @@ impl Question {
                 .bool()
                 .map(Node::literal)
                 .ok_or_else(|| wrong("give true or false".into())),
-            QuestionKind::Int => {
-                answer.parse::<i64>().map(Node::literal).map_err(|_| wrong("give a whole number".into()))
-            }
+            QuestionKind::Int => answer
+                .parse::<i64>()
+                .map(Node::literal)
+                .map_err(|_| wrong("give a whole number".into())),
             QuestionKind::Choice => choice(answer),
             QuestionKind::Multi => {
-                let chosen = answer.split(',').map(str::trim).filter(|chosen| !chosen.is_empty());
+                let chosen = answer
+                    .split(',')
+                    .map(str::trim)
+                    .filter(|chosen| !chosen.is_empty());
                 Ok(Node::list(chosen.map(choice).collect::<Result<Vec<_>>>()?))
             }
             QuestionKind::String => {
-                match self.pattern.as_deref().and_then(|pattern| Regex::new(pattern).ok()) {
+                match self
+                    .pattern
+                    .as_deref()
+                    .and_then(|pattern| Regex::new(pattern).ok())
+                {
                     Some(pattern) if !pattern.is_match(answer) => {
                         Err(wrong(format!("it must match {pattern}")))
                     }
@@ -148,7 +188,11 @@ impl Question {
             "sample@example.com",
             "https://example.com",
         ];
-        let given = self.sample.iter().chain(&self.default).filter_map(|value| as_answer(value).ok());
+        let given = self
+            .sample
+            .iter()
+            .chain(&self.default)
+            .filter_map(|value| as_answer(value).ok());
         let invented: Vec<String> = match self.kind {
             QuestionKind::Bool => vec!["true".into(), "false".into()],
             QuestionKind::Choice => self.choices.clone(),
@@ -162,6 +206,9 @@ impl Question {
                 .collect(),
         };
         let mut seen = foldhash::HashSet::default();
-        given.chain(invented).filter(|sample| seen.insert(sample.clone())).collect()
+        given
+            .chain(invented)
+            .filter(|sample| seen.insert(sample.clone()))
+            .collect()
     }
 }

@@ -39,15 +39,25 @@ impl Template {
 
     pub fn defaults(&self) -> Answers {
         let mut defaults = Answers::default();
-        self.chain.iter().for_each(|folder| defaults.fill_from(&folder.defaults));
+        self.chain
+            .iter()
+            .for_each(|folder| defaults.fill_from(&folder.defaults));
         defaults
     }
 
     /// Parents' first. A child may redefine one by its name.
     pub fn questions(&self) -> Vec<&Question> {
         let mut questions: Vec<&Question> = Vec::new();
-        for question in self.chain.iter().rev().flat_map(|folder| &folder.manifest.questions) {
-            match questions.iter_mut().find(|known| known.name == question.name) {
+        for question in self
+            .chain
+            .iter()
+            .rev()
+            .flat_map(|folder| &folder.manifest.questions)
+        {
+            match questions
+                .iter_mut()
+                .find(|known| known.name == question.name)
+            {
                 Some(known) => *known = question,
                 None => questions.push(question),
             }
@@ -59,7 +69,9 @@ impl Template {
     pub fn files_in(&self, subfolder: &str) -> Vec<&str> {
         let names = self.chain.iter().flat_map(|folder| folder.files.keys());
         let inside = names.filter_map(|name| name.strip_prefix(subfolder)?.strip_prefix('/'));
-        let mut files: Vec<&str> = inside.map(|name| name.strip_suffix(EXTENSION).unwrap_or(name)).collect();
+        let mut files: Vec<&str> = inside
+            .map(|name| name.strip_suffix(EXTENSION).unwrap_or(name))
+            .collect();
         files.sort_unstable();
         files.dedup();
         files
@@ -67,9 +79,9 @@ impl Template {
 
     /// Whether a team's template has its own version of the file.
     pub fn overrides(&self, name: &str) -> bool {
-        self.chain
-            .iter()
-            .any(|folder| !folder.is_built_in && folder.files.contains_key(&format!("{name}{EXTENSION}")))
+        self.chain.iter().any(|folder| {
+            !folder.is_built_in && folder.files.contains_key(&format!("{name}{EXTENSION}"))
+        })
     }
 
     /// A file that is no template, such as the values that the defaults name.

@@ -15,7 +15,8 @@ use crate::yaml::{Node, line_and_column};
 
 /// Inside the engine a file is named `LEVEL/NAME`, by its folder's position in the chain.
 fn split(key: &str) -> Option<(usize, &str)> {
-    key.split_once('/').and_then(|(level, name)| Some((level.parse().ok()?, name)))
+    key.split_once('/')
+        .and_then(|(level, name)| Some((level.parse().ok()?, name)))
 }
 
 fn find(chain: &[Folder], from_level: usize, name: &str) -> Option<String> {
@@ -41,17 +42,27 @@ fn resolve(chain: &[Folder], wanted: &str, referrer: &str) -> Option<String> {
         let named = |folder: &Folder| {
             parent == "parent" || folder.name == parent || parent == "default" && folder.is_built_in
         };
-        find(chain, level + 1 + chain.iter().skip(level + 1).position(named)?, name)
+        find(
+            chain,
+            level + 1 + chain.iter().skip(level + 1).position(named)?,
+            name,
+        )
     };
     find(chain, if is_own { level + 1 } else { 0 }, wanted).or_else(in_named_parent)
 }
 
 fn too_large(limit: u64) -> String {
-    format!("the output is larger than the limit of {}", limits::mebibytes(limit))
+    format!(
+        "the output is larger than the limit of {}",
+        limits::mebibytes(limit)
+    )
 }
 
 fn values_too_large() -> Error {
-    Error::new(ErrorKind::InvalidOperation, too_large(limits::TEMPLATE_OUTPUT_BYTES))
+    Error::new(
+        ErrorKind::InvalidOperation,
+        too_large(limits::TEMPLATE_OUTPUT_BYTES),
+    )
 }
 
 /// Whoever uses a template has not decided to commit a readable Secret.
@@ -64,9 +75,16 @@ fn waives_plaintext(text: &str) -> bool {
 /// Indents a block's content to where it belongs, however its author indented it.
 fn nest(text: &str, margin: usize) -> Value {
     let lines = || text.lines().filter(|line| !line.trim().is_empty());
-    let own = lines().map(|line| line.len() - line.trim_start_matches(' ').len()).min().unwrap_or(0);
+    let own = lines()
+        .map(|line| line.len() - line.trim_start_matches(' ').len())
+        .min()
+        .unwrap_or(0);
     let margin = margin.min(64);
-    Value::from_safe_string(lines().map(|line| format!("{:margin$}{}\n", "", &line[own..])).collect())
+    Value::from_safe_string(
+        lines()
+            .map(|line| format!("{:margin$}{}\n", "", &line[own..]))
+            .collect(),
+    )
 }
 
 /// Stops a render whose output passes the limit.
@@ -74,7 +92,10 @@ struct BoundedSink(u64);
 
 impl std::io::Write for BoundedSink {
     fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
-        self.0 = self.0.checked_sub(bytes.len() as u64).ok_or(std::io::ErrorKind::FileTooLarge)?;
+        self.0 = self
+            .0
+            .checked_sub(bytes.len() as u64)
+            .ok_or(std::io::ErrorKind::FileTooLarge)?;
         Ok(bytes.len())
     }
 
@@ -113,7 +134,9 @@ impl Template {
             if shown.is_safe() {
                 return Ok(out.write_str(node.text())?);
             }
-            let marker = slots.keep(&node, before - *budget, budget).ok_or_else(values_too_large)?;
+            let marker = slots
+                .keep(&node, before - *budget, budget)
+                .ok_or_else(values_too_large)?;
             Ok(out.write_str(&marker)?)
         });
         let chain = self.chain.clone();
@@ -136,8 +159,9 @@ impl Template {
     }
 
     fn explain(&self, outermost: &Error, file: &str) -> Failure {
-        let causes =
-            std::iter::successors(Some(outermost), |error| std::error::Error::source(*error)?.downcast_ref());
+        let causes = std::iter::successors(Some(outermost), |error| {
+            std::error::Error::source(*error)?.downcast_ref()
+        });
         let error = causes.last().unwrap_or(outermost);
         let snippet = error
             .template_source()
@@ -150,30 +174,44 @@ impl Template {
                 "declare a [[question]] for it, or guard it with `is defined`",
             ),
             ErrorKind::OutOfFuel => (
-                format!("the template takes more than {} steps", limits::TEMPLATE_STEPS),
+                format!(
+                    "the template takes more than {} steps",
+                    limits::TEMPLATE_STEPS
+                ),
                 "shorten its loops",
             ),
             ErrorKind::WriteFailure => (too_large(limits::TEMPLATE_BYTES), "shorten its loops"),
-            _ if error.detail() == values_too_large().detail() => {
-                (too_large(limits::TEMPLATE_OUTPUT_BYTES), "shorten its loops")
-            }
+            _ if error.detail() == values_too_large().detail() => (
+                too_large(limits::TEMPLATE_OUTPUT_BYTES),
+                "shorten its loops",
+            ),
             ErrorKind::TemplateNotFound => (
                 error.detail().unwrap_or_default().replace('"', ""),
                 "a template reads only its own files and its parents'",
             ),
             kind => (
-                error.detail().map_or(kind.to_string(), |detail| format!("{kind}: {detail}")),
+                error
+                    .detail()
+                    .map_or(kind.to_string(), |detail| format!("{kind}: {detail}")),
                 "correct the template",
             ),
         };
         let failure = Failure::unusable(message, help);
-        error.name().map_or(failure.clone().within(self.origin(file)), |key| {
-            failure.within(format_args!("{}:{}", self.origin(key), error.line().unwrap_or(1)))
-        })
+        error
+            .name()
+            .map_or(failure.clone().within(self.origin(file)), |key| {
+                failure.within(format_args!(
+                    "{}:{}",
+                    self.origin(key),
+                    error.line().unwrap_or(1)
+                ))
+            })
     }
 
     fn run(&self, name: &str, context: &Node) -> Result<(String, Vec<OutputSpan>, Slots)> {
-        let Some(key) = find(&self.chain, 0, name) else { return Ok(Default::default()) };
+        let Some(key) = find(&self.chain, 0, name) else {
+            return Ok(Default::default());
+        };
         if let Some(verbatim) = split(&key)
             .filter(|_| !key.ends_with(EXTENSION))
             .and_then(|(level, name)| self.chain[level].files.get(name))
@@ -183,13 +221,20 @@ impl Template {
         let slots = SharedSlots::default();
         let start_afresh = || {
             let fresh = (Slots::default(), limits::TEMPLATE_OUTPUT_BYTES as usize);
-            std::mem::replace(&mut *slots.lock().unwrap_or_else(PoisonError::into_inner), fresh).0
+            std::mem::replace(
+                &mut *slots.lock().unwrap_or_else(PoisonError::into_inner),
+                fresh,
+            )
+            .0
         };
         let render = || {
             let environment = self.environment(slots.clone())?;
             let template = environment.get_template(&key)?;
             start_afresh();
-            template.render_captured_to(value::from_node(context), BoundedSink(limits::TEMPLATE_BYTES))?;
+            template.render_captured_to(
+                value::from_node(context),
+                BoundedSink(limits::TEMPLATE_BYTES),
+            )?;
             start_afresh();
             template.render_with_spans(value::from_node(context))
         };
@@ -198,26 +243,42 @@ impl Template {
     }
 
     fn origin_of_file(&self, name: &str) -> String {
-        find(&self.chain, 0, name).map(|key| self.origin(&key)).unwrap_or_default()
+        find(&self.chain, 0, name)
+            .map(|key| self.origin(&key))
+            .unwrap_or_default()
     }
 
     /// A block's output passes through a filter, which hides where it came from, so its line is sought by its text.
     fn origin_in_block(&self, name: &str, marked: &str, offset: usize) -> Option<String> {
-        let line = marked.lines().nth(line_and_column(marked, offset as u32).0 - 1)?;
+        let line = marked
+            .lines()
+            .nth(line_and_column(marked, offset as u32).0 - 1)?;
         let start = Some(Slots::before_any_value(line).trim()).filter(|start| !start.is_empty())?;
         let file = format!("{name}{EXTENSION}");
-        self.chain.iter().filter(|folder| !folder.is_built_in).find_map(|folder| {
-            let index = folder.files.get(&file)?.lines().position(|line| line.contains(start))?;
-            Some(format!("{}/{file}:{}", folder.origin, index + 1))
-        })
+        self.chain
+            .iter()
+            .filter(|folder| !folder.is_built_in)
+            .find_map(|folder| {
+                let index = folder
+                    .files
+                    .get(&file)?
+                    .lines()
+                    .position(|line| line.contains(start))?;
+                Some(format!("{}/{file}:{}", folder.origin, index + 1))
+            })
     }
 
     /// The text with its values, unless they would add more than is left, or it excuses a readable Secret.
     fn admit(&self, name: &str, marked: &str, slots: &Slots, growth: usize) -> Result<String> {
-        let refuse = |why, help| Err(Failure::unusable(why, help).within(self.origin_of_file(name)));
-        let size = growth.max(slots.growth(marked)).saturating_add(marked.len());
+        let refuse =
+            |why, help| Err(Failure::unusable(why, help).within(self.origin_of_file(name)));
+        let size = growth
+            .max(slots.growth(marked))
+            .saturating_add(marked.len());
         let limit = limits::TEMPLATE_OUTPUT_BYTES;
-        if size as u64 > limit || (self.rendered.fetch_add(size, Ordering::Relaxed) + size) as u64 > limit {
+        if size as u64 > limit
+            || (self.rendered.fetch_add(size, Ordering::Relaxed) + size) as u64 > limit
+        {
             return refuse(too_large(limit), "shorten its loops");
         }
         let text = slots.as_text(marked);
@@ -236,29 +297,45 @@ impl Template {
             let is_teams = |span: &&OutputSpan| {
                 split(span.name()).is_some_and(|(level, _)| !self.chain[level].is_built_in)
             };
-            let origin = match spans.iter().rfind(|span| span.output_range().start <= offset).filter(is_teams)
+            let origin = match spans
+                .iter()
+                .rfind(|span| span.output_range().start <= offset)
+                .filter(is_teams)
             {
                 Some(span) => {
-                    let lines_into_span =
-                        text.get(span.output_range().start..offset).unwrap_or_default().matches('\n').count();
-                    format!("{}:{}", self.origin(span.name()), span.line() + lines_into_span)
+                    let lines_into_span = text
+                        .get(span.output_range().start..offset)
+                        .unwrap_or_default()
+                        .matches('\n')
+                        .count();
+                    format!(
+                        "{}:{}",
+                        self.origin(span.name()),
+                        span.line() + lines_into_span
+                    )
                 }
-                None => {
-                    self.origin_in_block(name, &text, offset).unwrap_or_else(|| self.origin_of_file(name))
-                }
+                None => self
+                    .origin_in_block(name, &text, offset)
+                    .unwrap_or_else(|| self.origin_of_file(name)),
             };
-            Failure::unusable(format!("{origin}: this renders to {}", error.message), error.help)
+            Failure::unusable(
+                format!("{origin}: this renders to {}", error.message),
+                error.help,
+            )
         })?;
         // Aliases repeat markers too.
-        let growth =
-            documents.iter().map(|document| slots.growth_of(document)).fold(0, usize::saturating_add);
+        let growth = documents
+            .iter()
+            .map(|document| slots.growth_of(document))
+            .fold(0, usize::saturating_add);
         self.admit(name, &text, &slots, growth)?;
         Ok(slots.as_yaml(&text, &documents))
     }
 
     /// For files that are not YAML.
     pub fn render_text(&self, name: &str, context: &Node) -> Result<String> {
-        self.run(name, context).and_then(|(text, _, slots)| self.admit(name, &text, &slots, 0))
+        self.run(name, context)
+            .and_then(|(text, _, slots)| self.admit(name, &text, &slots, 0))
     }
 
     /// Evaluates a question's `when`.

@@ -31,8 +31,9 @@ impl GitSource {
                 "write git+URL#REF or git+URL#REF:SUBDIR",
             )
         };
-        let (url, pin) =
-            text.rsplit_once('#').ok_or_else(|| wrong("is not pinned to a tag, branch or commit"))?;
+        let (url, pin) = text
+            .rsplit_once('#')
+            .ok_or_else(|| wrong("is not pinned to a tag, branch or commit"))?;
         let (reference, subfolder) = pin.split_once(':').unwrap_or((pin, ""));
         if reference.is_empty()
             || reference.starts_with(['-', '+'])
@@ -41,9 +42,13 @@ impl GitSource {
         {
             return Err(wrong("is malformed"));
         }
-        let subfolder =
-            RepoPath::parse(subfolder).ok_or_else(|| wrong("names a folder outside its repository"))?;
-        Ok(Self { url: url.into(), reference: reference.into(), subfolder })
+        let subfolder = RepoPath::parse(subfolder)
+            .ok_or_else(|| wrong("names a folder outside its repository"))?;
+        Ok(Self {
+            url: url.into(),
+            reference: reference.into(),
+            subfolder,
+        })
     }
 }
 
@@ -75,7 +80,10 @@ pub struct Loader<'a> {
 impl Loader<'_> {
     /// The names of the repository's own templates.
     pub fn team_names(&self) -> Vec<String> {
-        let entries = std::fs::read_dir(self.repo_root.join(TEAM_FOLDER)).into_iter().flatten().flatten();
+        let entries = std::fs::read_dir(self.repo_root.join(TEAM_FOLDER))
+            .into_iter()
+            .flatten()
+            .flatten();
         let mut names: Vec<String> = entries
             .filter(|entry| entry.path().join(MANIFEST).is_file())
             .map(|entry| entry.file_name().to_string_lossy().into())
@@ -92,38 +100,56 @@ impl Loader<'_> {
             let in_manifest =
                 |failure: Failure| failure.within(format_args!("{}/{MANIFEST}", location.origin));
             if visited.contains(&location.folder) || chain.len() >= limits::TEMPLATE_PARENTS {
-                let message =
-                    format!("`extends` forms a cycle, or a chain of more than {}", limits::TEMPLATE_PARENTS);
+                let message = format!(
+                    "`extends` forms a cycle, or a chain of more than {}",
+                    limits::TEMPLATE_PARENTS
+                );
                 return Err(in_manifest(Failure::unusable(
                     message,
                     "end the chain with `extends = \"default\"`",
                 )));
             }
-            let name = location.folder.file_name().unwrap_or_default().to_string_lossy();
+            let name = location
+                .folder
+                .file_name()
+                .unwrap_or_default()
+                .to_string_lossy();
             let folder = Folder::read(&location.folder, &name, &location.origin)?;
             next = self
-                .locate(folder.manifest.extends.as_deref().unwrap_or("default"), Some(&location))
+                .locate(
+                    folder.manifest.extends.as_deref().unwrap_or("default"),
+                    Some(&location),
+                )
                 .map_err(in_manifest)?;
             visited.push(location.folder);
             chain.push(folder);
         }
         let is_teams = !chain.is_empty();
-        chain.extend([Folder::built_in(engine.as_str())?, Folder::built_in(COMMON)?]);
+        chain.extend([
+            Folder::built_in(engine.as_str())?,
+            Folder::built_in(COMMON)?,
+        ]);
         if is_teams {
             let others = EngineKind::ALL.into_iter().filter(|other| *other != engine);
-            let others = others.map(|other| Folder::built_in(other.as_str())).collect::<Result<Vec<_>>>()?;
+            let others = others
+                .map(|other| Folder::built_in(other.as_str()))
+                .collect::<Result<Vec<_>>>()?;
             super::blocks::refuse_unknown(&chain, &others)?;
             super::blocks::refuse_unused_files(&chain, &others)?;
         }
-        Ok(Template { chain: chain.into(), rendered: Default::default() })
+        Ok(Template {
+            chain: chain.into(),
+            rendered: Default::default(),
+        })
     }
 
     /// `None` is the built-in template.
     fn locate(&self, reference: &str, child: Option<&Location>) -> Result<Option<Location>> {
         let inside = |folder: PathBuf, boundary: &Path, origin: String| {
             let real = |path: &Path| {
-                path.canonicalize()
-                    .map_err(|error| Failure::io(format_args!("find the template {origin}"), &error))
+                path.canonicalize().map_err(|error| {
+                    Failure::io(format_args!("find the template {origin}"), &error)
+                })
             };
             let (folder, boundary) = (real(&folder)?, real(boundary)?);
             if !folder.starts_with(&boundary) {
@@ -132,12 +158,20 @@ impl Loader<'_> {
                     "name it by a git URL",
                 ));
             }
-            Ok(Some(Location { folder, origin, boundary }))
+            Ok(Some(Location {
+                folder,
+                origin,
+                boundary,
+            }))
         };
         if let Some(source) = reference.strip_prefix("git+") {
             let source = GitSource::parse(source)?;
             let checkout = (self.fetch)(&source)?;
-            return inside(source.subfolder.on_disk(&checkout), &checkout, source.to_string());
+            return inside(
+                source.subfolder.on_disk(&checkout),
+                &checkout,
+                source.to_string(),
+            );
         }
         let is_path = reference.contains('/') || reference.starts_with('.');
         let team = self.repo_root.join(TEAM_FOLDER).join(reference);
@@ -159,7 +193,13 @@ impl Loader<'_> {
                     format!("{}/{reference}", child.origin),
                 ),
             },
-            Some(child) if child.folder.with_file_name(reference).join(MANIFEST).is_file() => {
+            Some(child)
+                if child
+                    .folder
+                    .with_file_name(reference)
+                    .join(MANIFEST)
+                    .is_file() =>
+            {
                 sibling(child, reference)
             }
             _ if !is_path && team.is_dir() => {
@@ -170,11 +210,16 @@ impl Loader<'_> {
                 let folder = Some(PathBuf::from(reference))
                     .filter(|path| path.exists())
                     .unwrap_or_else(|| self.repo_root.join(reference));
-                inside(folder.clone(), &folder.join(".."), reference.trim_end_matches('/').into())
+                inside(
+                    folder.clone(),
+                    &folder.join(".."),
+                    reference.trim_end_matches('/').into(),
+                )
             }
             _ => {
                 let names = self.team_names();
-                let otherwise = "see `scaffold template list`, or give a path or git+URL#REF:SUBDIR";
+                let otherwise =
+                    "see `scaffold template list`, or give a path or git+URL#REF:SUBDIR";
                 Err(Failure::unusable(
                     format!("there is no template `{reference}`"),
                     text::suggest(reference, names.iter().map(String::as_str), otherwise),

@@ -22,16 +22,22 @@ impl Object for Spelled {
 }
 
 pub fn from_node(node: &Node) -> Value {
-    let integer = node.text().parse::<i64>().ok().filter(|number| number.to_string() == node.text());
+    let integer = node
+        .text()
+        .parse::<i64>()
+        .ok()
+        .filter(|number| number.to_string() == node.text());
     match (node.type_of(), integer) {
         (Type::Null, _) => Value::from(()),
         (Type::Bool, _) => Value::from(node.is_true()),
         (Type::Int, Some(number)) => Value::from(number),
         (Type::String, _) => Value::from(node.text()),
         (Type::List, _) => node.items().iter().map(from_node).collect(),
-        (Type::Map, _) => {
-            Value::from_pairs(node.entries().iter().map(|(key, value)| (key.text(), from_node(value))))
-        }
+        (Type::Map, _) => Value::from_pairs(
+            node.entries()
+                .iter()
+                .map(|(key, value)| (key.text(), from_node(value))),
+        ),
         _ => Value::from_object(Spelled(node.clone())),
     }
 }
@@ -49,12 +55,22 @@ pub fn to_node(value: &Value, depth: usize, budget: &mut usize) -> Option<Node> 
         ValueKind::None | ValueKind::Undefined => Node::literal("null"),
         ValueKind::Bool => Node::literal(value.is_true()),
         ValueKind::Number => Node::literal(value),
-        ValueKind::Seq | ValueKind::Iterable => {
-            Node::list(value.try_iter().ok()?.map(|item| inner(&item)).collect::<Option<Vec<_>>>()?)
-        }
+        ValueKind::Seq | ValueKind::Iterable => Node::list(
+            value
+                .try_iter()
+                .ok()?
+                .map(|item| inner(&item))
+                .collect::<Option<Vec<_>>>()?,
+        ),
         ValueKind::Map => {
             let entry = |key: Value| Some((inner(&key)?, inner(&value.get_item(&key).ok()?)?));
-            Node::from_entries(value.try_iter().ok()?.map(entry).collect::<Option<Vec<_>>>()?)
+            Node::from_entries(
+                value
+                    .try_iter()
+                    .ok()?
+                    .map(entry)
+                    .collect::<Option<Vec<_>>>()?,
+            )
         }
         _ => Node::string(value.to_string()),
     })

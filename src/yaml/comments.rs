@@ -31,7 +31,9 @@ impl Comments {
                     let one_line = span.start.line() == span.end.line();
                     previous = one_line.then_some((range.start as u32, span.end.line()));
                     if !waiting.is_empty() {
-                        comments.above.insert(range.start as u32, std::mem::take(&mut waiting));
+                        comments
+                            .above
+                            .insert(range.start as u32, std::mem::take(&mut waiting));
                     }
                 }
                 _ => {}

@@ -26,15 +26,23 @@ impl Address {
             if node.at == at {
                 return true;
             }
-            let keyed = node.entries().iter().map(|(key, value)| (Step::Key(key.text().into()), value));
-            let indexed = node.items().iter().enumerate().map(|(index, item)| (Step::Index(index), item));
+            let keyed = node
+                .entries()
+                .iter()
+                .map(|(key, value)| (Step::Key(key.text().into()), value));
+            let indexed = node
+                .items()
+                .iter()
+                .enumerate()
+                .map(|(index, item)| (Step::Index(index), item));
             keyed.chain(indexed).any(|(step, child)| {
                 steps.push(step);
                 search(child, at, steps) || steps.pop().is_none()
             })
         }
         let mut steps = Vec::new();
-        let found = at != Place::NOWHERE && search(&Node::list(documents.iter().cloned()), at, &mut steps);
+        let found =
+            at != Place::NOWHERE && search(&Node::list(documents.iter().cloned()), at, &mut steps);
         found.then_some(Self(steps))
     }
 
@@ -43,7 +51,9 @@ impl Address {
     }
 
     fn parent(&self) -> Option<(Self, &Step)> {
-        self.0.split_last().map(|(last, rest)| (Self(rest.to_vec()), last))
+        self.0
+            .split_last()
+            .map(|(last, rest)| (Self(rest.to_vec()), last))
     }
 }
 
@@ -58,7 +68,10 @@ pub struct Editor {
 }
 
 fn unusual() -> UnsafeEdit {
-    UnsafeEdit("the edit would change more than intended, as happens with anchors and unusual layouts".into())
+    UnsafeEdit(
+        "the edit would change more than intended, as happens with anchors and unusual layouts"
+            .into(),
+    )
 }
 
 /// A copy with `new` at the end of `steps`. Maps and list items on the way are made as needed.
@@ -81,13 +94,21 @@ pub fn replaced(node: &Node, steps: &[Step], new: Node) -> Node {
 
 impl Editor {
     pub fn new(text: &str) -> Result<Self, UnsafeEdit> {
-        let documents = parse(text, FileId(0)).into_result().map_err(|error| UnsafeEdit(error.message))?;
-        if documents.iter().any(|document| document["sops"].get("mac").is_some()) {
+        let documents = parse(text, FileId(0))
+            .into_result()
+            .map_err(|error| UnsafeEdit(error.message))?;
+        if documents
+            .iter()
+            .any(|document| document["sops"].get("mac").is_some())
+        {
             return Err(UnsafeEdit(
                 "it is encrypted by SOPS, whose checksum covers the readable fields too".into(),
             ));
         }
-        Ok(Self { text: text.into(), tree: Node::list(documents) })
+        Ok(Self {
+            text: text.into(),
+            tree: Node::list(documents),
+        })
     }
 
     pub fn into_text(self) -> String {
@@ -95,10 +116,13 @@ impl Editor {
     }
 
     pub fn node(&self, address: &Address) -> Option<&Node> {
-        address.0.iter().try_fold(&self.tree, |node, step| match step {
-            Step::Key(key) => node.get(key),
-            Step::Index(index) => node.items().get(*index),
-        })
+        address
+            .0
+            .iter()
+            .try_fold(&self.tree, |node, step| match step {
+                Step::Key(key) => node.get(key),
+                Step::Index(index) => node.items().get(*index),
+            })
     }
 
     /// The items of the list there; none if it is missing.
@@ -107,18 +131,32 @@ impl Editor {
     }
 
     fn splicer(&self) -> Splicer<'_> {
-        let (map, list) =
-            self.tree.items().first().map_or((None, None), |doc| Indentation::observe(&self.text, doc));
+        let (map, list) = self
+            .tree
+            .items()
+            .first()
+            .map_or((None, None), |doc| Indentation::observe(&self.text, doc));
         let map = map.unwrap_or(2);
-        Splicer { text: &self.text, indentation: Indentation { map, list: list.unwrap_or(map) } }
+        Splicer {
+            text: &self.text,
+            indentation: Indentation {
+                map,
+                list: list.unwrap_or(map),
+            },
+        }
     }
 
     fn commit(&mut self, splice: Option<Splice>, expected: &Node) -> Result<(), UnsafeEdit> {
         let (range, mut new) = splice.ok_or_else(unusual)?;
-        let (before, after) =
-            self.text.get(..range.start).zip(self.text.get(range.end..)).ok_or_else(unusual)?;
-        let nearest_break =
-            after.find('\n').map(|at| &after[..at]).or(before.rfind('\n').map(|at| &before[..at]));
+        let (before, after) = self
+            .text
+            .get(..range.start)
+            .zip(self.text.get(range.end..))
+            .ok_or_else(unusual)?;
+        let nearest_break = after
+            .find('\n')
+            .map(|at| &after[..at])
+            .or(before.rfind('\n').map(|at| &before[..at]));
         if nearest_break.is_some_and(|line| line.ends_with('\r')) {
             new = new.replace("\r\n", "\n").replace('\n', "\r\n");
         }
@@ -133,7 +171,9 @@ impl Editor {
     /// Sets a value that is missing, empty or a scalar. A string keeps the quotes of the one it replaces.
     pub fn set(&mut self, address: &Address, mut new: Node) -> Result<(), UnsafeEdit> {
         let (parent_address, step) = address.parent().ok_or_else(unusual)?;
-        let parent = self.node(&parent_address).filter(|parent| !parent.is_empty());
+        let parent = self
+            .node(&parent_address)
+            .filter(|parent| !parent.is_empty());
         let splicer = self.splicer();
         let splice = match (parent, self.node(address), step) {
             (Some(parent), Some(old), _) if old.is_scalar() || old.is_empty() => {
@@ -145,7 +185,9 @@ impl Editor {
                     *quoting = kept;
                 }
                 let key = match step {
-                    Step::Key(key) if !splicer.is_flow(parent) => parent.entry(key).map(|(key, _)| key),
+                    Step::Key(key) if !splicer.is_flow(parent) => {
+                        parent.entry(key).map(|(key, _)| key)
+                    }
                     _ => None,
                 };
                 splicer.replace(key, old, &new)
@@ -154,19 +196,29 @@ impl Editor {
                 splicer.insert_entry(parent, key, &new)
             }
             (None, _, Step::Key(key)) => return self.set(&parent_address, Node::map([(key, new)])),
-            (None, _, Step::Index(0)) if address.0.len() == 1 => return self.append_document(&new, None),
+            (None, _, Step::Index(0)) if address.0.len() == 1 => {
+                return self.append_document(&new, None);
+            }
             _ => None,
         };
         self.commit(splice, &replaced(&self.tree, &address.0, new))
     }
 
     /// Inserts into a list, which may be missing or empty. An index past the end appends.
-    pub fn insert(&mut self, address: &Address, index: usize, item: Node) -> Result<(), UnsafeEdit> {
+    pub fn insert(
+        &mut self,
+        address: &Address,
+        index: usize,
+        item: Node,
+    ) -> Result<(), UnsafeEdit> {
         let Some(list) = self.node(address).filter(|list| !list.is_empty()) else {
             return self.set(address, Node::list([item]));
         };
         if !list.is_list() {
-            return Err(UnsafeEdit(format!("it has {} where a list belongs", list.type_of().noun())));
+            return Err(UnsafeEdit(format!(
+                "it has {} where a list belongs",
+                list.type_of().noun()
+            )));
         }
         let mut items = list.items().to_vec();
         let index = index.min(items.len());
@@ -176,7 +228,12 @@ impl Editor {
     }
 
     /// Turns `key: {…}` in the map at `address` into `new_key: [{…}]`.
-    pub fn wrap_in_list(&mut self, address: &Address, key: &str, new_key: &str) -> Result<(), UnsafeEdit> {
+    pub fn wrap_in_list(
+        &mut self,
+        address: &Address,
+        key: &str,
+        new_key: &str,
+    ) -> Result<(), UnsafeEdit> {
         let mut map = self.node(address).cloned().ok_or_else(unusual)?;
         let (key_node, value) = map.entry(key).cloned().ok_or_else(unusual)?;
         let splice = self.splicer().wrap_in_list(&key_node, &value, new_key);
@@ -194,23 +251,47 @@ impl Editor {
         accept: impl FnOnce(&str) -> bool,
     ) -> Result<(), UnsafeEdit> {
         let at = self.node(address).ok_or_else(unusual)?.at;
-        let source = self.text.get(at.start as usize..at.end as usize).ok_or_else(unusual)?;
+        let source = self
+            .text
+            .get(at.start as usize..at.end as usize)
+            .ok_or_else(unusual)?;
         let (offset, new) = locate(source).ok_or_else(unusual)?;
         let offset = at.start as usize + offset;
         let (before, after) = self.text.split_at_checked(offset).ok_or_else(unusual)?;
         let trial = Self::new(&format!("{before}{new}{after}"))?;
-        let string = trial.node(address).filter(|string| accept(string.text())).ok_or_else(unusual)?;
-        self.commit(Some((offset..offset, new)), &replaced(&self.tree, &address.0, string.clone()))
+        let string = trial
+            .node(address)
+            .filter(|string| accept(string.text()))
+            .ok_or_else(unusual)?;
+        self.commit(
+            Some((offset..offset, new)),
+            &replaced(&self.tree, &address.0, string.clone()),
+        )
     }
 
     /// `printed` is the document's text, when the caller has styled it.
-    pub fn append_document(&mut self, document: &Node, printed: Option<&str>) -> Result<(), UnsafeEdit> {
-        let own = super::Printer { indentation: self.splicer().indentation, comments: None }.print(document);
+    pub fn append_document(
+        &mut self,
+        document: &Node,
+        printed: Option<&str>,
+    ) -> Result<(), UnsafeEdit> {
+        let own = super::Printer {
+            indentation: self.splicer().indentation,
+            comments: None,
+        }
+        .print(document);
         let body = printed.map_or(own.as_str(), |printed| printed.trim_start_matches("---\n"));
-        let line_break = if self.text.is_empty() || self.text.ends_with('\n') { "" } else { "\n" };
+        let line_break = if self.text.is_empty() || self.text.ends_with('\n') {
+            ""
+        } else {
+            "\n"
+        };
         let separator = if self.tree.is_empty() { "" } else { "---\n" };
         let expected = Node::list(self.tree.items().iter().chain([document]).cloned());
         let end = self.text.len();
-        self.commit(Some((end..end, format!("{line_break}{separator}{body}"))), &expected)
+        self.commit(
+            Some((end..end, format!("{line_break}{separator}{body}"))),
+            &expected,
+        )
     }
 }

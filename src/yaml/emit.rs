@@ -22,14 +22,24 @@ impl Indentation {
     pub fn observe(text: &str, node: &Node) -> (Option<usize>, Option<usize>) {
         let mut found = (None, None);
         for (key, value) in node.entries() {
-            let first = value.entries().first().map(|(key, _)| key).or(value.items().first());
+            let first = value
+                .entries()
+                .first()
+                .map(|(key, _)| key)
+                .or(value.items().first());
             let Some(first) = first else { continue };
-            let below =
-                text.get(key.at.end as usize..first.at.start as usize).is_some_and(|gap| gap.contains('\n'));
+            let below = text
+                .get(key.at.end as usize..first.at.start as usize)
+                .is_some_and(|gap| gap.contains('\n'));
             let margin = |node: &Node| super::splice::margin(text, node.at.start as usize);
-            let step = margin(first).checked_sub(margin(key)).filter(|step| below && *step <= 8);
+            let step = margin(first)
+                .checked_sub(margin(key))
+                .filter(|step| below && *step <= 8);
             let inner = Self::observe(text, value);
-            found.0 = found.0.or(step.filter(|step| value.is_map() && *step > 0)).or(inner.0);
+            found.0 = found
+                .0
+                .or(step.filter(|step| value.is_map() && *step > 0))
+                .or(inner.0);
             found.1 = found.1.or(step.filter(|_| value.is_list())).or(inner.1);
         }
         found
@@ -59,18 +69,29 @@ impl Printer<'_> {
         match &node.value {
             Value::Scalar(text, Quoting::Single) => scalar::single_quoted(text),
             Value::Scalar(text, Quoting::Plain) if text.is_empty() => "null".into(),
-            Value::Scalar(text, Quoting::Plain) if node.type_of() != Type::String => text.to_string(),
-            Value::Scalar(text, Quoting::Plain) if scalar::is_bare_token(text, in_flow) => text.to_string(),
-            Value::Scalar(text, Quoting::Text) if scalar::is_plain_string(text, in_flow) => text.to_string(),
+            Value::Scalar(text, Quoting::Plain) if node.type_of() != Type::String => {
+                text.to_string()
+            }
+            Value::Scalar(text, Quoting::Plain) if scalar::is_bare_token(text, in_flow) => {
+                text.to_string()
+            }
+            Value::Scalar(text, Quoting::Text) if scalar::is_plain_string(text, in_flow) => {
+                text.to_string()
+            }
             Value::Scalar(text, _) => scalar::double_quoted(text),
             Value::List(items) => {
-                let items: Vec<String> = items.iter().map(|item| Self::inline(item, true)).collect();
+                let items: Vec<String> =
+                    items.iter().map(|item| Self::inline(item, true)).collect();
                 format!("[{}]", items.join(", "))
             }
             Value::Map(entries) => {
-                let pair =
-                    |(k, v): &(Node, Node)| format!("{}: {}", Self::inline(k, true), Self::inline(v, true));
-                format!("{{{}}}", entries.iter().map(pair).collect::<Vec<_>>().join(", "))
+                let pair = |(k, v): &(Node, Node)| {
+                    format!("{}: {}", Self::inline(k, true), Self::inline(v, true))
+                };
+                format!(
+                    "{{{}}}",
+                    entries.iter().map(pair).collect::<Vec<_>>().join(", ")
+                )
             }
         }
     }
@@ -82,15 +103,18 @@ impl Printer<'_> {
     }
 
     fn comments_above(&self, node: &Node, margin: usize, out: &mut String) {
-        let lines = self.comments_for(node).and_then(|comments| comments.above.get(&node.at.start));
+        let lines = self
+            .comments_for(node)
+            .and_then(|comments| comments.above.get(&node.at.start));
         for line in lines.into_iter().flatten() {
             out.push_str(&format!("{:margin$}{line}\n", ""));
         }
     }
 
     fn end_line(&self, node: &Node, out: &mut String) {
-        if let Some(comment) =
-            self.comments_for(node).and_then(|comments| comments.beside.get(&node.at.start))
+        if let Some(comment) = self
+            .comments_for(node)
+            .and_then(|comments| comments.beside.get(&node.at.start))
         {
             out.push_str(&format!(" {comment}"));
         }
@@ -103,7 +127,11 @@ impl Printer<'_> {
             out.push_str(&format!("{:margin$}{}:", "", Self::inline(key, false)));
             if is_nested(value) {
                 self.end_line(key, out);
-                let step = if value.is_list() { self.indentation.list } else { self.indentation.map };
+                let step = if value.is_list() {
+                    self.indentation.list
+                } else {
+                    self.indentation.map
+                };
                 self.block(value, margin + step, out);
             } else if value.is_null() && value.text().is_empty() {
                 self.end_line(key, out);
@@ -115,14 +143,19 @@ impl Printer<'_> {
             if is_nested(item) {
                 let mut inner = String::new();
                 self.block(item, margin + 2, &mut inner);
-                let comments =
-                    inner.split_inclusive('\n').take_while(|line| line.trim_start().starts_with('#'));
+                let comments = inner
+                    .split_inclusive('\n')
+                    .take_while(|line| line.trim_start().starts_with('#'));
                 let mut body = 0;
                 for comment in comments {
                     out.push_str(&comment[2..]);
                     body += comment.len();
                 }
-                out.push_str(&format!("{:margin$}- {}", "", inner[body..].trim_start_matches(' ')));
+                out.push_str(&format!(
+                    "{:margin$}- {}",
+                    "",
+                    inner[body..].trim_start_matches(' ')
+                ));
             } else {
                 self.comments_above(item, margin, out);
                 out.push_str(&format!("{:margin$}-", ""));
@@ -134,7 +167,11 @@ impl Printer<'_> {
     fn leaf(&self, node: &Node, block_margin: usize, out: &mut String) {
         let text = node.text();
         if node.quoting() == Some(Quoting::Text) && scalar::fits_literal_block(text) {
-            out.push_str(if text.ends_with('\n') { " |\n" } else { " |-\n" });
+            out.push_str(if text.ends_with('\n') {
+                " |\n"
+            } else {
+                " |-\n"
+            });
             for line in text.lines() {
                 let margin = if line.is_empty() { 0 } else { block_margin };
                 out.push_str(&format!("{:margin$}{line}\n", ""));

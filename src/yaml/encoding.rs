@@ -15,13 +15,18 @@ impl Encoding {
         let utf16 = |unit: fn([u8; 2]) -> u16| {
             let (pairs, odd) = bytes[2..].as_chunks::<2>();
             let units: Vec<u16> = pairs.iter().copied().map(unit).collect();
-            String::from_utf16(&units).ok().filter(|_| odd.is_empty()).ok_or("the file is damaged UTF-16")
+            String::from_utf16(&units)
+                .ok()
+                .filter(|_| odd.is_empty())
+                .ok_or("the file is damaged UTF-16")
         };
         let encoding = match bytes[..] {
             [0xff, 0xfe, ..] => return Ok((utf16(u16::from_le_bytes)?, Self::Utf16Little)),
             [0xfe, 0xff, ..] => return Ok((utf16(u16::from_be_bytes)?, Self::Utf16Big)),
             [1..=0x7f, 0, 1..=0x7f, 0, ..] | [0, 1..=0x7f, 0, 1..=0x7f, ..] => {
-                return Err("the file is UTF-16 without a byte-order mark; save it as UTF-8".into());
+                return Err(
+                    "the file is UTF-16 without a byte-order mark; save it as UTF-8".into(),
+                );
             }
             [0xef, 0xbb, 0xbf, ..] => {
                 bytes.drain(..3);
@@ -29,11 +34,13 @@ impl Encoding {
             }
             _ => Self::Utf8,
         };
-        String::from_utf8(bytes).map(|text| (text, encoding)).map_err(|error| {
-            let good = &error.as_bytes()[..error.utf8_error().valid_up_to()];
-            let line = good.iter().filter(|byte| **byte == b'\n').count() + 1;
-            format!("line {line} is not UTF-8; save the file as UTF-8")
-        })
+        String::from_utf8(bytes)
+            .map(|text| (text, encoding))
+            .map_err(|error| {
+                let good = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+                let line = good.iter().filter(|byte| **byte == b'\n').count() + 1;
+                format!("line {line} is not UTF-8; save the file as UTF-8")
+            })
     }
 
     pub fn encode(self, text: &str) -> Vec<u8> {

@@ -27,11 +27,19 @@ impl Place {
     pub const NOWHERE: Self = Self::top_of(FileId::NONE);
 
     pub const fn top_of(file: FileId) -> Self {
-        Self { file, start: 0, end: 0 }
+        Self {
+            file,
+            start: 0,
+            end: 0,
+        }
     }
 
     pub fn or(self, other: Self) -> Self {
-        if self.file == FileId::NONE { other } else { self }
+        if self.file == FileId::NONE {
+            other
+        } else {
+            self
+        }
     }
 }
 
@@ -76,11 +84,16 @@ impl Default for Node {
 }
 
 impl Node {
-    pub const NULL: Self =
-        Self { at: Place::NOWHERE, value: Value::Scalar(CompactString::const_new(""), Quoting::Plain) };
+    pub const NULL: Self = Self {
+        at: Place::NOWHERE,
+        value: Value::Scalar(CompactString::const_new(""), Quoting::Plain),
+    };
 
     pub fn scalar(text: &str, quoting: Quoting) -> Self {
-        Self { at: Place::NOWHERE, value: Value::Scalar(text.into(), quoting) }
+        Self {
+            at: Place::NOWHERE,
+            value: Value::Scalar(text.into(), quoting),
+        }
     }
 
     pub fn string(text: impl AsRef<str>) -> Self {
@@ -93,15 +106,25 @@ impl Node {
     }
 
     pub fn list(items: impl IntoIterator<Item = Node>) -> Self {
-        Self { at: Place::NOWHERE, value: Value::List(items.into_iter().collect()) }
+        Self {
+            at: Place::NOWHERE,
+            value: Value::List(items.into_iter().collect()),
+        }
     }
 
     pub fn map<K: AsRef<str>>(entries: impl IntoIterator<Item = (K, Node)>) -> Self {
-        Self::from_entries(entries.into_iter().map(|(key, value)| (Self::string(key), value)))
+        Self::from_entries(
+            entries
+                .into_iter()
+                .map(|(key, value)| (Self::string(key), value)),
+        )
     }
 
     pub fn from_entries(entries: impl IntoIterator<Item = (Node, Node)>) -> Self {
-        Self { at: Place::NOWHERE, value: Value::Map(entries.into_iter().collect()) }
+        Self {
+            at: Place::NOWHERE,
+            value: Value::Map(entries.into_iter().collect()),
+        }
     }
 
     pub fn empty_map() -> Self {
@@ -127,7 +150,8 @@ impl Node {
 
     /// Where the key stands, or this node when it has no such key.
     pub fn key_place(&self, key: &str) -> Place {
-        self.entry(key).map_or(self.at, |(name, _)| name.at.or(self.at))
+        self.entry(key)
+            .map_or(self.at, |(name, _)| name.at.or(self.at))
     }
 
     pub fn entries(&self) -> &[(Node, Node)] {
@@ -150,7 +174,11 @@ impl Node {
 
     /// A list's items, or else the node alone.
     pub fn one_or_many(&self) -> &[Node] {
-        if self.is_list() { self.items() } else { std::slice::from_ref(self) }
+        if self.is_list() {
+            self.items()
+        } else {
+            std::slice::from_ref(self)
+        }
     }
 
     pub fn strings(&self) -> impl Iterator<Item = &str> {
@@ -226,14 +254,16 @@ impl Node {
             }
             (Value::Map(a), Value::Map(b)) => {
                 a.len() == b.len()
-                    && a.iter().zip(&**b).all(|((key, value), (other_key, in_step))| {
-                        let counterpart = if key.text() == other_key.text() {
-                            Some(in_step)
-                        } else {
-                            other.get(key.text())
-                        };
-                        counterpart.is_some_and(|counterpart| value.same(counterpart))
-                    })
+                    && a.iter()
+                        .zip(&**b)
+                        .all(|((key, value), (other_key, in_step))| {
+                            let counterpart = if key.text() == other_key.text() {
+                                Some(in_step)
+                            } else {
+                                other.get(key.text())
+                            };
+                            counterpart.is_some_and(|counterpart| value.same(counterpart))
+                        })
             }
             _ => false,
         }
@@ -246,10 +276,16 @@ impl Node {
             return;
         };
         let mut entries = self.entries().to_vec();
-        let index = entries.iter().position(|(key, _)| key.text() == *first).unwrap_or_else(|| {
-            entries.push((Node::string(first).placed(value.at), Node::NULL.placed(value.at)));
-            entries.len() - 1
-        });
+        let index = entries
+            .iter()
+            .position(|(key, _)| key.text() == *first)
+            .unwrap_or_else(|| {
+                entries.push((
+                    Node::string(first).placed(value.at),
+                    Node::NULL.placed(value.at),
+                ));
+                entries.len() - 1
+            });
         entries[index].1.set(rest, value);
         self.value = Value::Map(entries.into());
     }
@@ -257,8 +293,13 @@ impl Node {
     pub fn remove(&mut self, keys: &[&str]) {
         match keys {
             [key] if self.get(key).is_some() => {
-                self.value =
-                    Value::Map(self.entries().iter().filter(|(k, _)| k.text() != *key).cloned().collect());
+                self.value = Value::Map(
+                    self.entries()
+                        .iter()
+                        .filter(|(k, _)| k.text() != *key)
+                        .cloned()
+                        .collect(),
+                );
             }
             [first, rest @ ..] => {
                 if let Some(mut child) = self.get(first).cloned() {
@@ -278,7 +319,10 @@ impl Node {
         }
         let mut entries = self.entries().to_vec();
         for (key, value) in upper.entries() {
-            match entries.iter_mut().find(|(name, _)| name.text() == key.text()) {
+            match entries
+                .iter_mut()
+                .find(|(name, _)| name.text() == key.text())
+            {
                 Some((_, lower)) => lower.merge(value),
                 None => entries.push((key.clone(), value.clone())),
             }
@@ -308,9 +352,14 @@ impl Node {
     pub fn map_scalars(&self, change: &mut impl FnMut(&Node) -> Node) -> Node {
         let value = match &self.value {
             Value::Scalar(..) => return change(self),
-            Value::List(items) => Value::List(items.iter().map(|item| item.map_scalars(change)).collect()),
+            Value::List(items) => {
+                Value::List(items.iter().map(|item| item.map_scalars(change)).collect())
+            }
             Value::Map(entries) => Value::Map(
-                entries.iter().map(|(k, v)| (k.map_scalars(change), v.map_scalars(change))).collect(),
+                entries
+                    .iter()
+                    .map(|(k, v)| (k.map_scalars(change), v.map_scalars(change)))
+                    .collect(),
             ),
         };
         Node { at: self.at, value }
@@ -320,10 +369,15 @@ impl Node {
     pub fn relocated(&self, at: Place) -> Node {
         let value = match &self.value {
             Value::Scalar(..) => self.value.clone(),
-            Value::List(items) => Value::List(items.iter().map(|item| item.relocated(at)).collect()),
-            Value::Map(entries) => {
-                Value::Map(entries.iter().map(|(k, v)| (k.relocated(at), v.relocated(at))).collect())
+            Value::List(items) => {
+                Value::List(items.iter().map(|item| item.relocated(at)).collect())
             }
+            Value::Map(entries) => Value::Map(
+                entries
+                    .iter()
+                    .map(|(k, v)| (k.relocated(at), v.relocated(at)))
+                    .collect(),
+            ),
         };
         Node { at, value }
     }
@@ -331,6 +385,9 @@ impl Node {
     /// The documents of YAML that is embedded in this string.
     pub fn embedded(&self) -> Result<Vec<Node>, super::SyntaxError> {
         let documents = super::parse(self.text(), self.at.file).into_result()?;
-        Ok(documents.iter().map(|document| document.relocated(self.at)).collect())
+        Ok(documents
+            .iter()
+            .map(|document| document.relocated(self.at))
+            .collect())
     }
 }

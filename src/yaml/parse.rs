@@ -32,21 +32,29 @@ impl Parsed {
 pub fn line_and_column(text: &str, offset: u32) -> (usize, usize) {
     let before = &text[..text.floor_char_boundary(offset as usize)];
     let line_start = before.rfind('\n').map_or(0, |index| index + 1);
-    (before.bytes().filter(|byte| *byte == b'\n').count() + 1, before[line_start..].chars().count() + 1)
+    (
+        before.bytes().filter(|byte| *byte == b'\n').count() + 1,
+        before[line_start..].chars().count() + 1,
+    )
 }
 
 /// Advice for a syntax error whose cause an editor does not show, or that came with a paste.
 pub fn pasting_fault(text: &str, offset: u32) -> Option<&'static str> {
     let offset = text.floor_char_boundary(offset as usize);
-    let end = text[offset..].find('\n').map_or(text.len(), |length| offset + length);
-    text[..end].rsplit('\n').take(2).find_map(|line| match line.trim_start_matches(' ') {
-        line if line.starts_with("```") => Some("remove the ``` lines, which are Markdown"),
-        line if line.contains('\u{a0}') => {
-            Some("replace the no-break space here or on the line above with a plain one")
-        }
-        line if line.starts_with('\t') => Some("indent with spaces, not tabs"),
-        _ => None,
-    })
+    let end = text[offset..]
+        .find('\n')
+        .map_or(text.len(), |length| offset + length);
+    text[..end]
+        .rsplit('\n')
+        .take(2)
+        .find_map(|line| match line.trim_start_matches(' ') {
+            line if line.starts_with("```") => Some("remove the ``` lines, which are Markdown"),
+            line if line.contains('\u{a0}') => {
+                Some("replace the no-break space here or on the line above with a plain one")
+            }
+            line if line.starts_with('\t') => Some("indent with spaces, not tabs"),
+            _ => None,
+        })
 }
 
 pub fn parse(text: &str, file: FileId) -> Parsed {
@@ -60,9 +68,21 @@ pub fn parse(text: &str, file: FileId) -> Parsed {
         repeated_key: None,
     };
     let fatal = conflict_marker(text, file).or_else(|| tree.read(text).err());
-    tree.pending.truncate(tree.open.first().map_or(usize::MAX, |open| open.first_child));
-    let documents = tree.pending.drain(..).filter(|document| !document.is_null()).collect();
-    Parsed { documents, whole: fatal.is_none(), error: fatal.or(tree.repeated_key) }
+    tree.pending.truncate(
+        tree.open
+            .first()
+            .map_or(usize::MAX, |open| open.first_child),
+    );
+    let documents = tree
+        .pending
+        .drain(..)
+        .filter(|document| !document.is_null())
+        .collect();
+    Parsed {
+        documents,
+        whole: fatal.is_none(),
+        error: fatal.or(tree.repeated_key),
+    }
 }
 
 fn conflict_marker(text: &str, file: FileId) -> Option<SyntaxError> {
@@ -70,9 +90,15 @@ fn conflict_marker(text: &str, file: FileId) -> Option<SyntaxError> {
     if !text.contains(MARKER) {
         return None;
     }
-    let (start, _) = text.match_indices(MARKER).find(|(at, _)| *at == 0 || text[..*at].ends_with('\n'))?;
+    let (start, _) = text
+        .match_indices(MARKER)
+        .find(|(at, _)| *at == 0 || text[..*at].ends_with('\n'))?;
     Some(SyntaxError {
-        at: Place { file, start: start as u32, end: start as u32 + 7 },
+        at: Place {
+            file,
+            start: start as u32,
+            end: start as u32 + 7,
+        },
         message: "the file holds merge conflict markers".into(),
         help: "resolve the conflict and remove the markers",
     })
@@ -114,21 +140,31 @@ struct TreeBuilder {
 }
 
 fn over_limit(at: Place, what: String) -> SyntaxError {
-    SyntaxError { at, message: what, help: "this is a limit of scaffold: simplify or split the file" }
+    SyntaxError {
+        at,
+        message: what,
+        help: "this is a limit of scaffold: simplify or split the file",
+    }
 }
 
 fn too_deep(at: Place) -> SyntaxError {
-    over_limit(at, format!("the YAML nests deeper than {} levels", limits::YAML_DEPTH))
+    over_limit(
+        at,
+        format!("the YAML nests deeper than {} levels", limits::YAML_DEPTH),
+    )
 }
 
 impl TreeBuilder {
     fn read(&mut self, text: &str) -> Result<(), SyntaxError> {
-        let options =
-            granit_parser::options! { emit_comments: false, block_scalar_eof_without_line_feed: true };
+        let options = granit_parser::options! { emit_comments: false, block_scalar_eof_without_line_feed: true };
         for event in Parser::new_from_str_with_options(text, options) {
             let (event, span) = event.map_err(|error| {
                 let start = error.marker().byte_offset().unwrap_or(0) as u32;
-                let at = Place { file: self.file, start, end: start };
+                let at = Place {
+                    file: self.file,
+                    start,
+                    end: start,
+                };
                 // The scanner runs ahead of the events in brackets, and meets its own bound first.
                 if error.info().contains("recursion limit") {
                     return too_deep(at);
@@ -136,8 +172,9 @@ impl TreeBuilder {
                 SyntaxError {
                     at,
                     message: format!("invalid YAML: {}", error.info()),
-                    help: pasting_fault(text, start)
-                        .unwrap_or("check the indentation and the quotes here and on the line above"),
+                    help: pasting_fault(text, start).unwrap_or(
+                        "check the indentation and the quotes here and on the line above",
+                    ),
                 }
             })?;
             self.accept(event, span)?;
@@ -147,10 +184,21 @@ impl TreeBuilder {
 
     fn accept(&mut self, event: Event, span: Span) -> Result<(), SyntaxError> {
         let range = span.byte_range().unwrap_or_default();
-        let at = Place { file: self.file, start: range.start as u32, end: range.end as u32 };
+        let at = Place {
+            file: self.file,
+            start: range.start as u32,
+            end: range.end as u32,
+        };
         match event {
-            Event::Scalar { value, style, anchor_id, tag, .. } => {
-                let tagged_text = tag.is_some_and(|tag| matches!(tag.core_suffix(), None | Some("str")));
+            Event::Scalar {
+                value,
+                style,
+                anchor_id,
+                tag,
+                ..
+            } => {
+                let tagged_text =
+                    tag.is_some_and(|tag| matches!(tag.core_suffix(), None | Some("str")));
                 let quoting = match style {
                     ScalarStyle::Plain { .. } if !tagged_text => Quoting::Plain,
                     ScalarStyle::SingleQuoted { .. } => Quoting::Single,
@@ -158,12 +206,32 @@ impl TreeBuilder {
                     _ => Quoting::Text,
                 };
                 // The parser spells an omitted value `~`.
-                let text = if range.is_empty() && quoting == Quoting::Plain { "" } else { &*value };
-                let weight = Weight { nodes: 1, bytes: text.len(), depth: 0 };
-                self.finish(Node { at, value: Value::Scalar(text.into(), quoting) }, anchor_id, weight)
+                let text = if range.is_empty() && quoting == Quoting::Plain {
+                    ""
+                } else {
+                    &*value
+                };
+                let weight = Weight {
+                    nodes: 1,
+                    bytes: text.len(),
+                    depth: 0,
+                };
+                self.finish(
+                    Node {
+                        at,
+                        value: Value::Scalar(text.into(), quoting),
+                    },
+                    anchor_id,
+                    weight,
+                )
             }
             Event::Alias { anchor_id, .. } => self.alias(anchor_id, at),
-            Event::SequenceStart { style, anchor_id, .. } | Event::MappingStart { style, anchor_id, .. } => {
+            Event::SequenceStart {
+                style, anchor_id, ..
+            }
+            | Event::MappingStart {
+                style, anchor_id, ..
+            } => {
                 if self.open.len() >= limits::YAML_DEPTH {
                     return Err(too_deep(at));
                 }
@@ -172,7 +240,10 @@ impl TreeBuilder {
                     flow: style == StructureStyle::Flow,
                     anchor: anchor_id,
                     first_child: self.pending.len(),
-                    weight: Weight { nodes: 1, ..Weight::default() },
+                    weight: Weight {
+                        nodes: 1,
+                        ..Weight::default()
+                    },
                 });
                 Ok(())
             }
@@ -183,17 +254,24 @@ impl TreeBuilder {
     }
 
     fn alias(&mut self, anchor: usize, at: Place) -> Result<(), SyntaxError> {
-        let (node, weight) = self.anchors.get(&anchor).cloned().ok_or_else(|| SyntaxError {
-            at,
-            message: "an alias refers to the value that holds it".into(),
-            help: "remove the alias",
-        })?;
+        let (node, weight) = self
+            .anchors
+            .get(&anchor)
+            .cloned()
+            .ok_or_else(|| SyntaxError {
+                at,
+                message: "an alias refers to the value that holds it".into(),
+                help: "remove the alias",
+            })?;
         self.aliased.add(weight);
         if self.aliased.nodes > limits::ALIAS_NODES || self.aliased.bytes > limits::ALIAS_BYTES {
             let bytes = limits::mebibytes(limits::ALIAS_BYTES as u64);
             return Err(over_limit(
                 at,
-                format!("aliases expand past {} values or {bytes}", limits::ALIAS_NODES),
+                format!(
+                    "aliases expand past {} values or {bytes}",
+                    limits::ALIAS_NODES
+                ),
             ));
         }
         if self.open.len() + weight.depth > limits::YAML_DEPTH {
@@ -203,11 +281,18 @@ impl TreeBuilder {
     }
 
     fn close(&mut self, closer: Place, is_map: bool) -> Result<(), SyntaxError> {
-        let Some(open) = self.open.pop() else { return Ok(()) };
+        let Some(open) = self.open.pop() else {
+            return Ok(());
+        };
         // A block collection's end event comes after trailing comments, so its last child ends it.
         let children = self.pending.iter().skip(open.first_child);
-        let last_written = children.rev().take(2).find(|child| child.at.end > child.at.start);
-        let end = last_written.filter(|_| !open.flow).map_or(closer.end, |child| child.at.end);
+        let last_written = children
+            .rev()
+            .take(2)
+            .find(|child| child.at.end > child.at.start);
+        let end = last_written
+            .filter(|_| !open.flow)
+            .map_or(closer.end, |child| child.at.end);
         let value = if is_map {
             let count = (self.pending.len() - open.first_child) / 2;
             let mut children = self.pending.drain(open.first_child..);
@@ -218,9 +303,19 @@ impl TreeBuilder {
         } else {
             Value::List(self.pending.drain(open.first_child..).collect())
         };
-        let weight = Weight { depth: open.weight.depth + 1, ..open.weight };
+        let weight = Weight {
+            depth: open.weight.depth + 1,
+            ..open.weight
+        };
         self.finish(
-            Node { at: Place { file: self.file, start: open.start, end }, value },
+            Node {
+                at: Place {
+                    file: self.file,
+                    start: open.start,
+                    end,
+                },
+                value,
+            },
             open.anchor,
             weight,
         )
@@ -230,7 +325,10 @@ impl TreeBuilder {
         let is_merge = |key: &Node| key.text() == "<<" && key.quoting() == Some(Quoting::Plain);
         let plainly_distinct = entries.len() <= 16
             && entries.iter().enumerate().all(|(index, (key, _))| {
-                !is_merge(key) && entries[..index].iter().all(|(earlier, _)| earlier.text() != key.text())
+                !is_merge(key)
+                    && entries[..index]
+                        .iter()
+                        .all(|(earlier, _)| earlier.text() != key.text())
             });
         if plainly_distinct {
             return Value::Map(entries);
@@ -257,7 +355,11 @@ impl TreeBuilder {
         for (_, merged) in entries.iter().filter(|(key, _)| is_merge(key)) {
             let sources = merged.one_or_many();
             let inherited = sources.iter().flat_map(Node::entries);
-            kept.extend(inherited.filter(|(key, _)| taken.insert(key.text())).cloned());
+            kept.extend(
+                inherited
+                    .filter(|(key, _)| taken.insert(key.text()))
+                    .cloned(),
+            );
         }
         Value::Map(kept.into())
     }

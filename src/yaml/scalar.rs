@@ -34,8 +34,12 @@ pub(super) fn is_null(text: &str) -> bool {
 
 pub(super) fn boolean(text: &str) -> Option<bool> {
     match text {
-        "true" | "True" | "TRUE" | "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" => Some(true),
-        "false" | "False" | "FALSE" | "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" => Some(false),
+        "true" | "True" | "TRUE" | "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" => {
+            Some(true)
+        }
+        "false" | "False" | "FALSE" | "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" => {
+            Some(false)
+        }
         _ => None,
     }
 }
@@ -44,7 +48,11 @@ pub(super) fn resolve(text: &str) -> Type {
     if is_null(text) {
         Type::Null
     } else if boolean(text).is_some() {
-        if text.len() > 3 { Type::Bool } else { Type::BoolWord }
+        if text.len() > 3 {
+            Type::Bool
+        } else {
+            Type::BoolWord
+        }
     } else {
         number(text).unwrap_or(Type::String)
     }
@@ -55,21 +63,34 @@ fn number(text: &str) -> Option<Type> {
     if !unsigned.starts_with(|c: char| c.is_ascii_digit() || c == '.') {
         return None;
     }
-    if matches!(unsigned, ".inf" | ".Inf" | ".INF" | ".nan" | ".NaN" | ".NAN") {
+    if matches!(
+        unsigned,
+        ".inf" | ".Inf" | ".INF" | ".nan" | ".NaN" | ".NAN"
+    ) {
         return Some(Type::Float);
     }
     let digits = unsigned.replace('_', "").to_ascii_lowercase();
-    let in_base =
-        |prefix, radix| digits.strip_prefix(prefix).is_some_and(|d| u64::from_str_radix(d, radix).is_ok());
+    let in_base = |prefix, radix| {
+        digits
+            .strip_prefix(prefix)
+            .is_some_and(|d| u64::from_str_radix(d, radix).is_ok())
+    };
     if in_base("", 10) || in_base("0x", 16) || in_base("0o", 8) || in_base("0b", 2) {
         Some(Type::Int)
     } else {
-        digits.parse::<f64>().is_ok_and(f64::is_finite).then_some(Type::Float)
+        digits
+            .parse::<f64>()
+            .is_ok_and(f64::is_finite)
+            .then_some(Type::Float)
     }
 }
 
 fn is_printable(c: char) -> bool {
-    !c.is_control() && !matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+    !c.is_control()
+        && !matches!(
+            c,
+            '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}'
+        )
 }
 
 /// Dates and base-60 numbers, which some YAML 1.1 readers convert.
@@ -79,13 +100,18 @@ fn looks_like_time(text: &str) -> bool {
         && bytes[..4].iter().all(u8::is_ascii_digit)
         && bytes[4] == b'-'
         && bytes[5].is_ascii_digit();
-    date || text.contains(':') && text.chars().all(|c| c.is_ascii_digit() || ":._+-".contains(c))
+    date || text.contains(':')
+        && text
+            .chars()
+            .all(|c| c.is_ascii_digit() || ":._+-".contains(c))
 }
 
 /// Whether the text can stand unquoted at all, whatever type it then has.
 pub(super) fn is_bare_token(text: &str, in_flow: bool) -> bool {
-    let dash_word =
-        text.len() > 1 && text.starts_with('-') && !text.starts_with("- ") && !text.starts_with("---");
+    let dash_word = text.len() > 1
+        && text.starts_with('-')
+        && !text.starts_with("- ")
+        && !text.starts_with("---");
     let starts_well = dash_word || !text.starts_with(|c| "-?:,[]{}#&*!|>'\"%@` ".contains(c));
     let breaks_flow = in_flow && text.contains([',', '[', ']', '{', '}', ':', '?']);
     starts_well
@@ -109,7 +135,9 @@ pub(super) fn fits_literal_block(text: &str) -> bool {
     text.contains('\n')
         && !text.starts_with([' ', '\n', '\t'])
         && !text.ends_with("\n\n")
-        && text.split('\n').all(|line| !line.ends_with(' ') && line.chars().all(is_printable))
+        && text
+            .split('\n')
+            .all(|line| !line.ends_with(' ') && line.chars().all(is_printable))
 }
 
 pub(super) fn single_quoted(text: &str) -> String {

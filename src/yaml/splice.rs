@@ -8,21 +8,34 @@ use super::node::Node;
 pub(super) type Splice = (Range<usize>, String);
 
 pub(super) fn line_start(text: &str, offset: usize) -> usize {
-    text[..text.floor_char_boundary(offset)].rfind('\n').map_or(0, |index| index + 1)
+    text[..text.floor_char_boundary(offset)]
+        .rfind('\n')
+        .map_or(0, |index| index + 1)
 }
 
 /// The end of the line's content, before its line break.
 fn line_end(text: &str, offset: usize) -> usize {
     let offset = text.floor_char_boundary(offset);
-    text[offset..].find(['\r', '\n']).map_or(text.len(), |length| offset + length)
+    text[offset..]
+        .find(['\r', '\n'])
+        .map_or(text.len(), |length| offset + length)
 }
 
 pub(super) fn margin(text: &str, offset: usize) -> usize {
-    text[line_start(text, offset)..].bytes().take_while(|byte| *byte == b' ').count()
+    text[line_start(text, offset)..]
+        .bytes()
+        .take_while(|byte| *byte == b' ')
+        .count()
 }
 
 fn indented(block: &str, margin: usize) -> String {
-    let line = |line: &str| if line.is_empty() { "\n".to_owned() } else { format!("{:margin$}{line}\n", "") };
+    let line = |line: &str| {
+        if line.is_empty() {
+            "\n".to_owned()
+        } else {
+            format!("{:margin$}{line}\n", "")
+        }
+    };
     block.lines().map(line).collect()
 }
 
@@ -33,7 +46,14 @@ pub(super) struct Splicer<'a> {
 
 impl Splicer<'_> {
     fn print(&self, node: &Node, margin: usize) -> String {
-        indented(&Printer { indentation: self.indentation, comments: None }.print(node), margin)
+        indented(
+            &Printer {
+                indentation: self.indentation,
+                comments: None,
+            }
+            .print(node),
+            margin,
+        )
     }
 
     fn column(&self, node: &Node) -> usize {
@@ -42,10 +62,16 @@ impl Splicer<'_> {
 
     pub fn is_flow(&self, node: &Node) -> bool {
         // A list that is not indented starts where its first item does, which may be a flow collection itself.
-        let opens_itself = node.items().first().is_none_or(|first| first.at.start > node.at.start);
+        let opens_itself = node
+            .items()
+            .first()
+            .is_none_or(|first| first.at.start > node.at.start);
         !node.is_scalar()
             && opens_itself
-            && self.text.get(node.at.start as usize..).is_some_and(|rest| rest.starts_with(['[', '{']))
+            && self
+                .text
+                .get(node.at.start as usize..)
+                .is_some_and(|rest| rest.starts_with(['[', '{']))
     }
 
     /// The end of the last line on which the node has content.
@@ -56,7 +82,10 @@ impl Splicer<'_> {
 
     /// New lines go in before the line break, so a file without a final one stays so.
     fn lines_after(&self, line_end: usize, block: &str) -> Splice {
-        (line_end..line_end, format!("\n{}", block.trim_end_matches('\n')))
+        (
+            line_end..line_end,
+            format!("\n{}", block.trim_end_matches('\n')),
+        )
     }
 
     /// Where the dash of a block item stands.
@@ -84,7 +113,11 @@ impl Splicer<'_> {
             block = format!("{:margin$}- {}\n", "", Printer::inline(item, true));
         }
         if block.lines().count() == 1 {
-            let gap = self.text[dash + 1..].bytes().take_while(|byte| *byte == b' ').count().max(1);
+            let gap = self.text[dash + 1..]
+                .bytes()
+                .take_while(|byte| *byte == b' ')
+                .count()
+                .max(1);
             block = block.replacen("- ", &format!("-{:gap$}", ""), 1);
         }
         if index > 0 {
@@ -92,7 +125,9 @@ impl Splicer<'_> {
         }
         // Comments right above the first item are about that item.
         let mut start = line_start(self.text, dash);
-        while let Some(above) = start.checked_sub(1).map(|offset| line_start(self.text, offset))
+        while let Some(above) = start
+            .checked_sub(1)
+            .map(|offset| line_start(self.text, offset))
             && self.text[above..start].trim_start().starts_with('#')
         {
             start = above;
@@ -104,32 +139,51 @@ impl Splicer<'_> {
         let (start, end) = (neighbour.at.start as usize, neighbour.at.end as usize);
         let margin = margin(self.text, start);
         let own_line = margin == self.column(neighbour);
-        let rest = self.text[end..line_end(self.text, end)].split('#').next().unwrap_or_default().trim();
+        let rest = self.text[end..line_end(self.text, end)]
+            .split('#')
+            .next()
+            .unwrap_or_default()
+            .trim();
         match (before, own_line && rest == ",") {
             (true, _) if own_line => (start..start, format!("{new},\n{:margin$}", "")),
             (true, _) => (start..start, format!("{new}, ")),
-            (false, true) => self.lines_after(line_end(self.text, end), &format!("{:margin$}{new},", "")),
-            (false, false) if own_line && rest.is_empty() => (end..end, format!(",\n{:margin$}{new}", "")),
+            (false, true) => {
+                self.lines_after(line_end(self.text, end), &format!("{:margin$}{new},", ""))
+            }
+            (false, false) if own_line && rest.is_empty() => {
+                (end..end, format!(",\n{:margin$}{new}", ""))
+            }
             (false, false) => (end..end, format!(", {new}")),
         }
     }
 
     pub fn insert_entry(&self, map: &Node, key: &str, value: &Node) -> Option<Splice> {
         let entry = Node::map([(key, value.clone())]);
-        let own = map.entries().iter().filter(|(key, _)| (map.at.start..map.at.end).contains(&key.at.start));
+        let own = map
+            .entries()
+            .iter()
+            .filter(|(key, _)| (map.at.start..map.at.end).contains(&key.at.start));
         let (last_key, last_value) = own.max_by_key(|(key, _)| key.at.start)?;
         if self.is_flow(map) {
             let printed = Printer::inline(&entry, true);
-            let pair = Node::NULL.placed(super::Place { end: last_value.at.end, ..last_key.at });
+            let pair = Node::NULL.placed(super::Place {
+                end: last_value.at.end,
+                ..last_key.at
+            });
             return Some(self.insert_in_flow(&pair, false, &printed[1..printed.len() - 1]));
         }
-        Some(self.lines_after(self.last_line_end(map), &self.print(&entry, self.column(last_key))))
+        Some(self.lines_after(
+            self.last_line_end(map),
+            &self.print(&entry, self.column(last_key)),
+        ))
     }
 
     /// Replaces a scalar or an empty collection. `key` is its key, if it stands in a block map.
     pub fn replace(&self, key: Option<&Node>, old: &Node, new: &Node) -> Option<Splice> {
         let (start, end) = (old.at.start as usize, old.at.end as usize);
-        let Some(key) = key else { return Some((start..end, Printer::inline(new, true))) };
+        let Some(key) = key else {
+            return Some((start..end, Printer::inline(new, true)));
+        };
         let after_key = key.at.end as usize;
         let after_colon = after_key + self.text.get(after_key..)?.find(':')? + 1;
         let end = if start == end { after_colon } else { end };
@@ -141,10 +195,17 @@ impl Splicer<'_> {
                 (start..end, printed)
             });
         }
-        let step = if new.is_list() { self.indentation.list } else { self.indentation.map };
+        let step = if new.is_list() {
+            self.indentation.list
+        } else {
+            self.indentation.map
+        };
         let line_end = line_end(self.text, end);
         let (_, lines) = self.lines_after(line_end, &self.print(new, self.column(key) + step));
-        Some((after_colon..line_end, format!("{}{lines}", self.text.get(end..line_end)?)))
+        Some((
+            after_colon..line_end,
+            format!("{}{lines}", self.text.get(end..line_end)?),
+        ))
     }
 
     /// Renames `key` and makes its map the one item of a list.
@@ -156,14 +217,32 @@ impl Splicer<'_> {
             return Some((key_start..end, format!("{new_key}{gap}[{body}]")));
         }
         let first_key = &map.entries().first()?.0;
-        let (body_start, end) = (line_start(self.text, first_key.at.start as usize), self.last_line_end(map));
-        let (old_margin, dash) = (self.column(first_key), self.column(key) + self.indentation.list);
-        let moved = self.text.get(body_start..end)?.lines().enumerate().map(|(index, line)| {
-            let body = &line[margin(line, 0).min(old_margin)..];
-            let lead = if index == 0 { "- " } else { "  " };
-            if body.is_empty() { String::new() } else { format!("{:dash$}{lead}{body}", "") }
-        });
+        let (body_start, end) = (
+            line_start(self.text, first_key.at.start as usize),
+            self.last_line_end(map),
+        );
+        let (old_margin, dash) = (
+            self.column(first_key),
+            self.column(key) + self.indentation.list,
+        );
+        let moved = self
+            .text
+            .get(body_start..end)?
+            .lines()
+            .enumerate()
+            .map(|(index, line)| {
+                let body = &line[margin(line, 0).min(old_margin)..];
+                let lead = if index == 0 { "- " } else { "  " };
+                if body.is_empty() {
+                    String::new()
+                } else {
+                    format!("{:dash$}{lead}{body}", "")
+                }
+            });
         let gap = self.text.get(key_end..body_start)?;
-        Some((key_start..end, format!("{new_key}{gap}{}", moved.collect::<Vec<_>>().join("\n"))))
+        Some((
+            key_start..end,
+            format!("{new_key}{gap}{}", moved.collect::<Vec<_>>().join("\n")),
+        ))
     }
 }

@@ -13,8 +13,11 @@ pub fn items_under(text: &str, keys: [&str; 2]) -> Result<Option<Vec<Node>>, Str
     let options = granit_parser::options! { emit_comments: false };
     for event in Parser::new_from_str_with_options(text, options) {
         let (event, _) = event.map_err(|error| error.info())?;
-        let inside =
-            open.len() > 2 && open.iter().zip(keys).all(|((_, key), wanted)| key.as_deref() == Some(wanted));
+        let inside = open.len() > 2
+            && open
+                .iter()
+                .zip(keys)
+                .all(|((_, key), wanted)| key.as_deref() == Some(wanted));
         match event {
             Event::MappingStart { .. } | Event::SequenceStart { .. } => {
                 if inside && open.len() == 3 {
@@ -31,10 +34,17 @@ pub fn items_under(text: &str, keys: [&str; 2]) -> Result<Option<Vec<Node>>, Str
                     }
                     continue;
                 }
-                let item = found.as_mut().and_then(|items| items.last_mut()).filter(|_| inside);
+                let item = found
+                    .as_mut()
+                    .and_then(|items| items.last_mut())
+                    .filter(|_| inside);
                 match (item, open.get(3..)) {
-                    (Some(item), Some([(true, Some(key))])) => item.set(&[key], Node::string(value)),
-                    (Some(item), Some([(true, Some(key)), (false, _)])) if item.get(key).is_none() => {
+                    (Some(item), Some([(true, Some(key))])) => {
+                        item.set(&[key], Node::string(value))
+                    }
+                    (Some(item), Some([(true, Some(key)), (false, _)]))
+                        if item.get(key).is_none() =>
+                    {
                         item.set(&[key], Node::list([Node::string(value)]));
                     }
                     _ => {}

@@ -9,33 +9,54 @@ const TOP: &str = "clusters/staging";
 fn scanned_cluster() -> Site {
     let site = Site::empty();
     site.bootstrap(TOP);
-    for (name, more) in [("controllers", ""), ("configs", "dependsOn: [{name: controllers}]")] {
+    for (name, more) in [
+        ("controllers", ""),
+        ("configs", "dependsOn: [{name: controllers}]"),
+    ] {
         let folder = format!("{TOP}/infra/{name}");
         site.put(&format!("{folder}/ks.yaml"), sync(name, &folder, more))
             .list(&format!("{TOP}/infra"), &format!("{name}/ks.yaml"));
-        site.put(&format!("{folder}/mesh/all.yaml"), namespace(name) + &deployment(&format!("{name}/mesh")));
+        site.put(
+            &format!("{folder}/mesh/all.yaml"),
+            namespace(name) + &deployment(&format!("{name}/mesh")),
+        );
     }
     site
 }
 
 fn lists(site: &Site) -> Vec<String> {
-    site.tree().into_keys().filter(|path| path.ends_with("kustomization.yaml")).collect()
+    site.tree()
+        .into_keys()
+        .filter(|path| path.ends_with("kustomization.yaml"))
+        .collect()
 }
 
 #[test]
 fn a_kustomization_inside_its_own_path_has_two_owners() {
-    scanned_cluster().finds(&["error shared-ownership"; 2]).says("flux-system/controllers");
+    scanned_cluster()
+        .finds(&["error shared-ownership"; 2])
+        .says("flux-system/controllers");
 }
 
 #[test]
 fn a_new_list_at_the_root_would_prune_flux_and_all_that_it_installed() {
     let site = scanned_cluster();
     site.commit();
-    site.put(&format!("{TOP}/apps/ks.yaml"), sync("apps", "apps", "dependsOn: [{name: controllers}]"));
-    site.put("apps/web.yaml", service("default/web")).list(TOP, "apps/ks.yaml");
+    site.put(
+        &format!("{TOP}/apps/ks.yaml"),
+        sync("apps", "apps", "dependsOn: [{name: controllers}]"),
+    );
+    site.put("apps/web.yaml", service("default/web"))
+        .list(TOP, "apps/ks.yaml");
     site.check().exits(1).says("root-drops-flux");
-    let run = site.run("check --base HEAD").exits(1).says("root-drops-flux").says("destructive-prune");
-    run.says("Namespace flux-system").says("Namespace controllers").says("Namespace configs");
+    let run = site
+        .run("check --base HEAD")
+        .exits(1)
+        .says("root-drops-flux")
+        .says("destructive-prune");
+    run.says("Namespace flux-system")
+        .says("Namespace controllers")
+        .says("Namespace configs");
     site.remove(&format!("{TOP}/kustomization.yaml"));
     site.finds_with("--base HEAD", &[]);
 }
@@ -44,14 +65,18 @@ fn a_new_list_at_the_root_would_prune_flux_and_all_that_it_installed() {
 fn a_workload_can_depend_on_the_controllers_with_no_new_list_in_a_scanned_folder() {
     let site = scanned_cluster();
     let before = lists(&site);
-    site.commit().run(&format!("workload web {CHART} --depends-on controllers")).ok();
+    site.commit()
+        .run(&format!("workload web {CHART} --depends-on controllers"))
+        .ok();
     site.finds_with("--base HEAD", &[]);
     for added in lists(&site).iter().filter(|list| !before.contains(list)) {
         assert!(added.contains("/web/"), "{added}");
     }
     site.run("list").says("web").says("1.2.3");
     site.git("add --all");
-    site.git("diff --cached").says("dependsOn").says("- name: controllers");
+    site.git("diff --cached")
+        .says("dependsOn")
+        .says("- name: controllers");
 }
 
 #[test]
@@ -59,17 +84,34 @@ fn variables_that_nothing_reconciles_are_mended_by_the_suggested_root() {
     let site = Site::empty();
     let from = "postBuild: {substituteFrom: [{kind: ConfigMap, name: cluster-vars}]}";
     site.add("clusters/dev/source.yaml", git_source())
-        .add("clusters/dev/vars.yaml", config_map("flux-system/cluster-vars", "{REGION: eu}"))
-        .add("clusters/dev/platform.yaml", sync("platform", "platform", from))
-        .add("platform/dns.yaml", config_map("default/dns", "{zone: \"${DNS_ZONE}\"}"));
-    let run =
-        site.finds(&["warning unreconciled-root", "warning unreconciled-root", "error undefined-variable"]);
+        .add(
+            "clusters/dev/vars.yaml",
+            config_map("flux-system/cluster-vars", "{REGION: eu}"),
+        )
+        .add(
+            "clusters/dev/platform.yaml",
+            sync("platform", "platform", from),
+        )
+        .add(
+            "platform/dns.yaml",
+            config_map("default/dns", "{zone: \"${DNS_ZONE}\"}"),
+        );
+    let run = site.finds(&[
+        "warning unreconciled-root",
+        "warning unreconciled-root",
+        "error undefined-variable",
+    ]);
     let json = run.json();
-    let mut helps =
-        json["findings"].as_array().unwrap().iter().filter_map(|finding| finding["help"].as_str());
+    let mut helps = json["findings"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter_map(|finding| finding["help"].as_str());
     let (_, root) = helps.find_map(|help| help.split_once(":\n")).unwrap();
-    site.add("clusters/dev/sync.yaml", root).finds(&["error undefined-variable"]);
-    site.edit("clusters/dev/vars.yaml", "{", "{DNS_ZONE: example.com, ").is_clean();
+    site.add("clusters/dev/sync.yaml", root)
+        .finds(&["error undefined-variable"]);
+    site.edit("clusters/dev/vars.yaml", "{", "{DNS_ZONE: example.com, ")
+        .is_clean();
 }
 
 #[test]
@@ -79,9 +121,19 @@ fn one_waiting_kustomization_over_many_deployments_is_noted() {
     let root = sync("gitops", "clusters/test", "wait: true; postBuild: {}")
         .replace("name: flux-system}", "name: gitops}");
     site.put("bootstrap/gitops.yaml", root);
-    site.put("clusters/test/all.yaml", deployment("default/shop") + &deployment("default/blog"));
-    site.check().ok().says("blocking-wait").says("shop").says("blog");
-    site.edit("bootstrap/gitops.yaml", "wait: true", "wait: false").check().ok().never_says("blocking-wait");
+    site.put(
+        "clusters/test/all.yaml",
+        deployment("default/shop") + &deployment("default/blog"),
+    );
+    site.check()
+        .ok()
+        .says("blocking-wait")
+        .says("shop")
+        .says("blog");
+    site.edit("bootstrap/gitops.yaml", "wait: true", "wait: false")
+        .check()
+        .ok()
+        .never_says("blocking-wait");
 }
 
 #[test]
@@ -91,18 +143,25 @@ fn a_bundle_from_old_instructions_needs_the_current_api_and_a_pin() {
         "OCIRepository flux-system/operator",
         "url: \"oci://registry.example.com/acme/operator\", ref: {tag: latest}",
     );
-    let applier =
-        sync("operator", "", "").replace("GitRepository, name: flux-system", "OCIRepository, name: operator");
+    let applier = sync("operator", "", "").replace(
+        "GitRepository, name: flux-system",
+        "OCIRepository, name: operator",
+    );
     let path = "clusters/main/operator.yaml";
     site.put(path, repository.replace("/v1", "/v1beta2") + &applier)
         .finds(&["warning removed-api", "warning unpinned-chart"]);
-    site.edit(path, "v1beta2", "v1").edit(path, "latest", "v0.6.0").skips("OCIRepository operator");
+    site.edit(path, "v1beta2", "v1")
+        .edit(path, "latest", "v0.6.0")
+        .skips("OCIRepository operator");
 }
 
 #[test]
 fn a_generated_bundle_is_clean() {
     let site = Site(crate::support::Repo::started("flux"));
-    site.run("workload operator --bundle oci://registry.example.com/acme/operator --version v0.6.0").ok();
+    site.run(
+        "workload operator --bundle oci://registry.example.com/acme/operator --version v0.6.0",
+    )
+    .ok();
     site.skips("OCIRepository operator");
     site.run("list").says("v0.6.0");
 }

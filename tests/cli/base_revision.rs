@@ -9,7 +9,10 @@ const BASE: &str = "--base HEAD";
 const FINALIZER: &str = "  finalizers: [resources-finalizer.argocd.argoproj.io]\nspec:";
 
 fn claim(annotations: &str) -> String {
-    object("v1 PersistentVolumeClaim data", &format!("  annotations: {{{annotations}}}"))
+    object(
+        "v1 PersistentVolumeClaim data",
+        &format!("  annotations: {{{annotations}}}"),
+    )
 }
 
 /// shop has a claim, and that is committed.
@@ -33,15 +36,23 @@ fn a_claim_that_leaves_a_pruning_owner_is_lost_unless_that_is_accepted() {
         stored(&site, "");
         loses_nothing(site.edit(LIST, "- service.yaml\n", ""));
         site.edit(LIST, "- claim.yaml", "- service.yaml").is_clean();
-        loses(&site).says("PersistentVolumeClaim shop/data").says(LIST);
+        loses(&site)
+            .says("PersistentVolumeClaim shop/data")
+            .says(LIST);
         site.finds_with("--base HEAD --allow-prune shop", &[]);
-        site.finds_with("--base HEAD --allow-prune blog", &["error destructive-prune"]);
+        site.finds_with(
+            "--base HEAD --allow-prune blog",
+            &["error destructive-prune"],
+        );
     }
 }
 
 #[test]
 fn renaming_a_claim_loses_it_and_moving_its_folder_does_not() {
-    for (site, owner, path) in [(Site::argo(), "apps/shop.yaml", "path: "), (Site::flux(), SHOP, "./")] {
+    for (site, owner, path) in [
+        (Site::argo(), "apps/shop.yaml", "path: "),
+        (Site::flux(), SHOP, "./"),
+    ] {
         stored(&site, "");
         site.git("mv shop store");
         loses_nothing(site.edit(owner, &format!("{path}shop"), &format!("{path}store")));
@@ -67,7 +78,10 @@ fn an_owner_that_does_not_prune_loses_nothing() {
 #[test]
 fn guards_protect() {
     for (site, guard) in [
-        (Site::argo(), "argocd.argoproj.io/sync-options: \"Delete=false,Prune=false\""),
+        (
+            Site::argo(),
+            "argocd.argoproj.io/sync-options: \"Delete=false,Prune=false\"",
+        ),
         (Site::flux(), "kustomize.toolkit.fluxcd.io/prune: disabled"),
     ] {
         stored(&site, guard);
@@ -95,9 +109,14 @@ fn a_removed_application_takes_its_objects_only_with_the_finalizer() {
 fn removing_the_last_application_is_judged_too() {
     let site = Site::argo();
     stored(site.edit("apps/shop.yaml", "spec:", FINALIZER), "");
-    site.put("apps/kustomization.yaml", "resources: []\n").remove("apps/shop.yaml").remove("shop");
+    site.put("apps/kustomization.yaml", "resources: []\n")
+        .remove("apps/shop.yaml")
+        .remove("shop");
     // Argo CD refuses to prune down to nothing, so the root keeps one object.
-    loses(site.put("apps/kustomization.yaml", "resources:\n").add("apps/map.yaml", config_map("a", "{}")));
+    loses(
+        site.put("apps/kustomization.yaml", "resources:\n")
+            .add("apps/map.yaml", config_map("a", "{}")),
+    );
 }
 
 #[test]
@@ -135,8 +154,16 @@ fn an_orphaning_or_suspended_kustomization_goes_alone() {
 #[test]
 fn a_name_that_becomes_a_hidden_variable_may_be_the_same() {
     let site = Site::flux();
-    stored(site.append(SHOP, "  postBuild: {substituteFrom: [{kind: Secret, name: vars}]}"), "");
-    site.edit("shop/claim.yaml", "name: data", "name: ${CLAIM}").finds_with(BASE, &[]).says("would prune");
+    stored(
+        site.append(
+            SHOP,
+            "  postBuild: {substituteFrom: [{kind: Secret, name: vars}]}",
+        ),
+        "",
+    );
+    site.edit("shop/claim.yaml", "name: data", "name: ${CLAIM}")
+        .finds_with(BASE, &[])
+        .says("would prune");
     site.commit();
     loses(site.edit(LIST, "- claim.yaml\n", ""));
 }
@@ -144,7 +171,8 @@ fn a_name_that_becomes_a_hidden_variable_may_be_the_same() {
 #[test]
 fn a_crd_is_precious() {
     let site = Site::flux();
-    site.add("shop/crd.yaml", crd("example.com", "Widget")).commit();
+    site.add("shop/crd.yaml", crd("example.com", "Widget"))
+        .commit();
     loses(site.edit(LIST, "- crd.yaml\n", "")).says("widgets.example.com");
 }
 
@@ -152,7 +180,8 @@ fn a_crd_is_precious() {
 fn a_build_that_fails_prunes_nothing() {
     let site = Site::flux();
     stored(&site, "");
-    site.edit(LIST, "claim", "clam").finds_with(BASE, &["error missing-reference"]);
+    site.edit(LIST, "claim", "clam")
+        .finds_with(BASE, &["error missing-reference"]);
     site.edit(LIST, "clam", "claim")
         .edit("shop/claim.yaml", "kind:", "knd:")
         .finds_with(BASE, &["error invalid-field"]);
@@ -165,40 +194,58 @@ fn a_build_that_fails_prunes_nothing() {
 fn a_claim_that_a_new_chart_may_bring_back_is_a_warning() {
     let site = Site::argo();
     stored(&site, "");
-    site.shop_sources(&chart("1.2.3")).finds_with(BASE, &["warning destructive-prune"]).says("--online");
-    site.shop_sources(&[chart("1.2.3"), here("shop")].join(",")).commit();
+    site.shop_sources(&chart("1.2.3"))
+        .finds_with(BASE, &["warning destructive-prune"])
+        .says("--online");
+    site.shop_sources(&[chart("1.2.3"), here("shop")].join(","))
+        .commit();
     loses(site.shop_sources(&chart("1.2.4")));
 }
 
 #[test]
 fn an_application_pinned_to_a_tag_does_not_see_the_merge() {
     let site = Site::argo();
-    stored(site.app("blog").edit("apps/shop.yaml", "main", "v1.0.0"), "");
-    site.edit(LIST, "- claim.yaml\n", "").finds_with(BASE, &[]).says("another revision");
+    stored(
+        site.app("blog").edit("apps/shop.yaml", "main", "v1.0.0"),
+        "",
+    );
+    site.edit(LIST, "- claim.yaml\n", "")
+        .finds_with(BASE, &[])
+        .says("another revision");
 }
 
 #[test]
 fn only_new_findings_are_reported_wherever_the_old_ones_move() {
     let site = Site::argo();
-    site.shop_sources(&chart("1.x")).add("apps/login.yaml", secret("{OLD: a}")).commit();
+    site.shop_sources(&chart("1.x"))
+        .add("apps/login.yaml", secret("{OLD: a}"))
+        .commit();
     site.git("mv apps/shop.yaml apps/store.yaml");
-    site.edit("apps/kustomization.yaml", "shop", "store").edit("apps/login.yaml", "---", "# a\n# b\n---");
+    site.edit("apps/kustomization.yaml", "shop", "store").edit(
+        "apps/login.yaml",
+        "---",
+        "# a\n# b\n---",
+    );
     site.finds_with(BASE, &[]);
-    site.edit("apps/login.yaml", "{", "{NEW: b, ").finds_with(BASE, &["error plaintext-secret"]).says("NEW");
+    site.edit("apps/login.yaml", "{", "{NEW: b, ")
+        .finds_with(BASE, &["error plaintext-secret"])
+        .says("NEW");
 }
 
 #[test]
 fn a_base_from_before_the_first_root_makes_every_finding_new() {
     let site = Site::empty();
     site.put("README.md", "Cluster").commit();
-    site.put("apps/web.yaml", application("web", &chart("1.x"))).finds_with(BASE, &["error unpinned-chart"]);
+    site.put("apps/web.yaml", application("web", &chart("1.x")))
+        .finds_with(BASE, &["error unpinned-chart"]);
 }
 
 #[test]
 fn the_base_of_a_subfolder_is_that_subfolder() {
     let site = Site::flux();
     stored(&site, "");
-    site.write("inner/README.md", "").git("mv clusters shop inner");
+    site.write("inner/README.md", "")
+        .git("mv clusters shop inner");
     site.commit();
     site.edit("inner/shop/kustomization.yaml", "- claim.yaml\n", "");
     site.finds_with("-C inner --base HEAD", &["error destructive-prune"]);
@@ -208,7 +255,16 @@ fn the_base_of_a_subfolder_is_that_subfolder() {
 fn a_missing_revision_says_what_to_fetch() {
     let site = Site::argo();
     site.refuses("check --base HEAD", 2).says("git");
-    site.commit().commit().refuses("check --base origin/main", 2).says("origin/main").says("fetch");
-    site.git(&format!("clone --quiet --depth 1 file://{} ../shallow", site.root().display()));
-    site.run("-C ../shallow check --base HEAD~1").exits(2).says("fetch");
+    site.commit()
+        .commit()
+        .refuses("check --base origin/main", 2)
+        .says("origin/main")
+        .says("fetch");
+    site.git(&format!(
+        "clone --quiet --depth 1 file://{} ../shallow",
+        site.root().display()
+    ));
+    site.run("-C ../shallow check --base HEAD~1")
+        .exits(2)
+        .says("fetch");
 }

@@ -17,7 +17,9 @@ spec:\n  project: default\n  destination: {name: in-cluster, namespace: default}
 }
 
 fn folder_application(files: &str) -> Repo {
-    let repo = application(&format!("  source: {{repoURL: '{GIT_URL}', path: shop, targetRevision: main}}"));
+    let repo = application(&format!(
+        "  source: {{repoURL: '{GIT_URL}', path: shop, targetRevision: main}}"
+    ));
     repo.files(files);
     repo
 }
@@ -28,7 +30,9 @@ fn assert_bumps(repo: &Repo, arguments: &str, path: &str, old: &str, new: &str) 
     let text = repo.read(path);
     assert!(text.contains(old), "{text}");
     expected.insert(path.into(), text.replacen(old, new, 1).into());
-    repo.run(&format!("bump {arguments} --format json")).ok().changes(&[&format!("modify {path}")]);
+    repo.run(&format!("bump {arguments} --format json"))
+        .ok()
+        .changes(&[&format!("modify {path}")]);
     assert_eq!(repo.read(path), text.replacen(old, new, 1));
     assert!(repo.tree() == expected);
 }
@@ -38,7 +42,10 @@ fn quotes_comments_and_line_endings_stay() {
     for (old, new) in [
         ("1.2.3", "1.3.0"),
         ("\"1.2.3\"", "\"1.3.0\""),
-        ("'1.2.3'   # after 1.2.3, read the notes", "'1.3.0'   # after 1.2.3, read the notes"),
+        (
+            "'1.2.3'   # after 1.2.3, read the notes",
+            "'1.3.0'   # after 1.2.3, read the notes",
+        ),
         ("\"^1.2\"", "\"1.3.0\""),
         ("1.10", "1.3.0"),
         ("<published-chart-version>", "1.3.0"),
@@ -58,7 +65,13 @@ fn among_sources_only_the_chart_moves() {
     let repo = application(&format!(
         "  sources:\n  - {{repoURL: '{GIT_URL}', ref: values, targetRevision: 1.2.3}}\n  - {{{WEB}, targetRevision: 1.2.3}}"
     ));
-    assert_bumps(&repo, "shop 1.3.0+b7", APP, "web, targetRevision: 1.2.3", "web, targetRevision: 1.3.0+b7");
+    assert_bumps(
+        &repo,
+        "shop 1.3.0+b7",
+        APP,
+        "web, targetRevision: 1.2.3",
+        "web, targetRevision: 1.3.0+b7",
+    );
 }
 
 #[test]
@@ -67,8 +80,11 @@ fn several_charts_need_a_choice() {
         "  sources:\n  - {{{WEB}, targetRevision: 1.2.3}}
   - {{repoURL: 'https://charts.example.com', chart: cache, targetRevision: 7.0.0}}"
     ));
-    repo.refuses("bump shop 7.1.0", 2).says("--chart").says("cache");
-    repo.refuses("bump shop 7.1.0 --chart queue", 2).says("cache");
+    repo.refuses("bump shop 7.1.0", 2)
+        .says("--chart")
+        .says("cache");
+    repo.refuses("bump shop 7.1.0 --chart queue", 2)
+        .says("cache");
     assert_bumps(&repo, "shop 7.1.0 --chart cache", APP, "7.0.0", "7.1.0");
 }
 
@@ -76,7 +92,8 @@ fn several_charts_need_a_choice() {
 fn replacing_the_placeholder_makes_check_pass() {
     for engine in ["argocd", "flux"] {
         let repo = Repo::started(engine);
-        repo.run("workload shop --chart registry.example.com/acme/web --unpublished").ok();
+        repo.run("workload shop --chart registry.example.com/acme/web --unpublished")
+            .ok();
         repo.check().exits(1).finds(&["error placeholder"]);
         repo.run("bump shop 1.0.0").ok().never_says("major");
         repo.check().ok().finds(&[]);
@@ -86,7 +103,13 @@ fn replacing_the_placeholder_makes_check_pass() {
 #[test]
 fn a_missing_version_is_added() {
     let repo = application("  source:\n    repoURL: https://charts.example.com\n    chart: web");
-    assert_bumps(&repo, "shop 1.3.0", APP, "chart: web\n", "chart: web\n    targetRevision: 1.3.0\n");
+    assert_bumps(
+        &repo,
+        "shop 1.3.0",
+        APP,
+        "chart: web\n",
+        "chart: web\n    targetRevision: 1.3.0\n",
+    );
 }
 
 #[test]
@@ -94,7 +117,13 @@ fn a_chart_inflated_by_kustomize() {
     let repo = folder_application(
         "== shop/kustomization.yaml\nhelmCharts:\n- name: web\n  repo: https://charts.example.com\n  version: 1.2.3",
     );
-    assert_bumps(&repo, "shop 1.3.0", "shop/kustomization.yaml", "1.2.3", "1.3.0");
+    assert_bumps(
+        &repo,
+        "shop 1.3.0",
+        "shop/kustomization.yaml",
+        "1.2.3",
+        "1.3.0",
+    );
 }
 
 #[test]
@@ -103,40 +132,70 @@ fn a_wrapper_chart_keeps_its_own_version_and_a_lock_file_is_pointed_out() {
         "== shop/Chart.yaml\napiVersion: v2\nname: shop\nversion: 1.2.3\ndependencies:
 - name: web\n  repository: https://charts.example.com\n  version: 1.2.3",
     );
-    assert_bumps(&repo, "shop 1.3.0", "shop/Chart.yaml", "  version: 1.2.3", "  version: 1.3.0");
+    assert_bumps(
+        &repo,
+        "shop 1.3.0",
+        "shop/Chart.yaml",
+        "  version: 1.2.3",
+        "  version: 1.3.0",
+    );
     repo.run("bump shop 1.4.0").ok().never_says("Chart.lock");
     repo.write("shop/Chart.lock", "digest: sha256:00\n");
-    repo.run("bump shop 1.5.0").ok().says("Chart.lock").says("helm dependency update shop");
+    repo.run("bump shop 1.5.0")
+        .ok()
+        .says("Chart.lock")
+        .says("helm dependency update shop");
 }
 
 #[test]
 fn a_flux_tag_spells_plus_as_underscore() {
     let repo = Repo::started("flux");
     repo.run(&format!("workload shop {CHART}")).ok();
-    assert_bumps(&repo, "shop 1.3.0+b7", "workloads/shop/oci-repository.yaml", "tag: 1.2.3", "tag: 1.3.0_b7");
+    assert_bumps(
+        &repo,
+        "shop 1.3.0+b7",
+        "workloads/shop/oci-repository.yaml",
+        "tag: 1.2.3",
+        "tag: 1.3.0_b7",
+    );
 }
 
 #[test]
 fn a_flux_release_of_a_classic_chart() {
     let repo = Repo::started("flux");
-    repo.run("workload shop --chart web --chart-repo https://charts.example.com --version 1.2.3").ok();
-    assert_bumps(&repo, "shop 1.3.0", "workloads/shop/helm-release.yaml", "version: 1.2.3", "version: 1.3.0");
+    repo.run("workload shop --chart web --chart-repo https://charts.example.com --version 1.2.3")
+        .ok();
+    assert_bumps(
+        &repo,
+        "shop 1.3.0",
+        "workloads/shop/helm-release.yaml",
+        "version: 1.2.3",
+        "version: 1.3.0",
+    );
 }
 
 #[test]
 fn a_digest_or_a_variable_is_left_alone() {
     let source = "workloads/shop/oci-repository.yaml";
-    for pin in [format!("tag: 1.2.3\n    digest: sha256:{}", "a".repeat(64)), "tag: ${WEB:=1.2.3}".into()] {
+    for pin in [
+        format!("tag: 1.2.3\n    digest: sha256:{}", "a".repeat(64)),
+        "tag: ${WEB:=1.2.3}".into(),
+    ] {
         let repo = Repo::started("flux");
         repo.run(&format!("workload shop {CHART}")).ok();
-        repo.replace(source, "tag: 1.2.3", &pin).refuses("bump shop 1.3.0", 1).says("yourself");
+        repo.replace(source, "tag: 1.2.3", &pin)
+            .refuses("bump shop 1.3.0", 1)
+            .says("yourself");
     }
 }
 
 #[test]
 fn a_downgrade_and_a_new_major_version_are_pointed_out() {
     let repo = application(&format!("  source: {{{WEB}, targetRevision: 1.9.0}}"));
-    repo.run("bump shop 1.10.0").ok().never_says("downgrade").never_says("major");
+    repo.run("bump shop 1.10.0")
+        .ok()
+        .never_says("downgrade")
+        .never_says("major");
     repo.run("bump shop 1.9.0").ok().says("downgrade");
     repo.run("bump shop 2.0.0").ok().says("new major version");
     repo.run("bump shop 2.0.0 --format json").ok().changes(&[]);
@@ -148,9 +207,14 @@ fn a_dry_run_shows_the_line_and_writes_nothing() {
     repo.run(&format!("workload shop {CHART}")).ok();
     let before = repo.tree();
     let diff = repo.run("bump shop 1.3.0 --dry-run").ok().stdout;
-    let changed: Vec<&str> =
-        diff.lines().filter(|line| line.starts_with("+ ") || line.starts_with("- ")).collect();
-    assert!(matches!(changed[..], [old, new] if old.ends_with("1.2.3") && new.ends_with("1.3.0")), "{diff}");
+    let changed: Vec<&str> = diff
+        .lines()
+        .filter(|line| line.starts_with("+ ") || line.starts_with("- "))
+        .collect();
+    assert!(
+        matches!(changed[..], [old, new] if old.ends_with("1.2.3") && new.ends_with("1.3.0")),
+        "{diff}"
+    );
     assert!(before == repo.tree());
 }
 
@@ -158,7 +222,8 @@ fn a_dry_run_shows_the_line_and_writes_nothing() {
 fn ranges_unknown_workloads_and_latest_while_offline_are_refused() {
     let repo = application(&format!("  source: {{{WEB}, targetRevision: 1.2.3}}"));
     for version in ["1.3", "^1.3.0", "1.x", "'*'", "''"] {
-        repo.refuses(&format!("bump shop {version}"), 2).says("not an exact version");
+        repo.refuses(&format!("bump shop {version}"), 2)
+            .says("not an exact version");
     }
     repo.refuses("bump shop", 2).says("offline");
     repo.refuses("bump shpo 1.3.0", 2).says("shop");

@@ -8,34 +8,50 @@ const CONFIG: &str = ".scaffold/config.toml";
 fn a_rule_takes_the_configured_severity() {
     let site = Site::argo();
     site.shop_sources(&chart("1.x"));
-    site.put(CONFIG, "[rules]\nunpinned-chart = \"warning\"").finds(&["warning unpinned-chart"]);
-    site.edit(CONFIG, "warning", "note").finds(&["note unpinned-chart"]);
+    site.put(CONFIG, "[rules]\nunpinned-chart = \"warning\"")
+        .finds(&["warning unpinned-chart"]);
+    site.edit(CONFIG, "warning", "note")
+        .finds(&["note unpinned-chart"]);
     site.edit(CONFIG, "note", "off").is_clean();
     let site = Site::flux();
-    site.add("shop/web.yaml", release("web", "1.x")).put(CONFIG, "[rules]\nunpinned-chart = \"error\"");
+    site.add("shop/web.yaml", release("web", "1.x"))
+        .put(CONFIG, "[rules]\nunpinned-chart = \"error\"");
     site.finds(&["error unpinned-chart"]);
 }
 
 #[test]
 fn an_excluded_folder_holds_no_roots_and_no_findings() {
     let site = Site::argo();
-    site.put("archive/2020/web.yaml", application("web", &chart("1.x")) + &secret("{A: b}")).check().exits(1);
+    site.put(
+        "archive/2020/web.yaml",
+        application("web", &chart("1.x")) + &secret("{A: b}"),
+    )
+    .check()
+    .exits(1);
     for pattern in ["archive/**", "archive", "./archive/", "**/web.yaml"] {
-        site.put(CONFIG, format!("exclude = [\"{pattern}\"]")).is_clean();
+        site.put(CONFIG, format!("exclude = [\"{pattern}\"]"))
+            .is_clean();
     }
-    site.put(CONFIG, "exclude = [\"*.yml\", \"arch\"]").check().exits(1);
+    site.put(CONFIG, "exclude = [\"*.yml\", \"arch\"]")
+        .check()
+        .exits(1);
 }
 
 #[test]
 fn an_excluded_file_still_exists() {
-    Site::argo().add("shop/a.yaml", service("3d")).put(CONFIG, "exclude = [\"shop/a.yaml\"]").is_clean();
+    Site::argo()
+        .add("shop/a.yaml", service("3d"))
+        .put(CONFIG, "exclude = [\"shop/a.yaml\"]")
+        .is_clean();
 }
 
 #[test]
 fn the_git_url_tells_whose_paths_to_check() {
     let site = Site::empty();
-    site.put("apps/web.yaml", application("web", &here("gone"))).skips("another repository");
-    site.put(CONFIG, "git-url = \"git@git.example.com:acme/cluster\"").finds(&["error missing-reference"]);
+    site.put("apps/web.yaml", application("web", &here("gone")))
+        .skips("another repository");
+    site.put(CONFIG, "git-url = \"git@git.example.com:acme/cluster\"")
+        .finds(&["error missing-reference"]);
 }
 
 #[test]
@@ -48,7 +64,11 @@ fn mistakes_in_the_config_stop_the_command() {
         ("exclude = [\"[\"]", "glob"),
         ("exclude = ", "config.toml"),
     ] {
-        Site::argo().put(CONFIG, text).refuses("check", 2).says(CONFIG).says(hint);
+        Site::argo()
+            .put(CONFIG, text)
+            .refuses("check", 2)
+            .says(CONFIG)
+            .says(hint);
     }
 }
 
@@ -56,7 +76,10 @@ fn mistakes_in_the_config_stop_the_command() {
 fn a_waiver_covers_its_rule_on_its_line_or_the_next() {
     let with = |above: &str, beside: &str| {
         let site = Site::argo();
-        site.add("shop/login.yaml", secret(&format!("\n  {above}\n  A: b {beside}")));
+        site.add(
+            "shop/login.yaml",
+            secret(&format!("\n  {above}\n  A: b {beside}")),
+        );
         site
     };
     let waiver = "# scaffold: allow plaintext-secret -- a public test key";
@@ -64,8 +87,12 @@ fn a_waiver_covers_its_rule_on_its_line_or_the_next() {
     with("", waiver).is_clean();
     with(&format!("{waiver}\n"), "").finds(&["error plaintext-secret"]);
     with("# scaffold: allow yaml-syntax -- another rule", "").finds(&["error plaintext-secret"]);
-    with("# scaffold: allow plaintext-secret", "").finds(&["error plaintext-secret"]).says("needs a reason");
+    with("# scaffold: allow plaintext-secret", "")
+        .finds(&["error plaintext-secret"])
+        .says("needs a reason");
     with("# scaffold: allow plaintext-secret -- ", "").finds(&["error plaintext-secret"]);
     // One waiver is for one finding.
-    with("", &format!("{waiver}\n  REAL: c")).finds(&["error plaintext-secret"]).says("REAL");
+    with("", &format!("{waiver}\n  REAL: c"))
+        .finds(&["error plaintext-secret"])
+        .says("REAL");
 }

@@ -8,20 +8,29 @@ fn assert_generated(page: &str, expected: &str) {
     if std::env::var_os("UPDATE_DOCS").is_some() {
         std::fs::write(Path::new(env!("CARGO_MANIFEST_DIR")).join(page), expected).unwrap();
     }
-    assert!(project_file(page) == expected, "{page} is stale: run `UPDATE_DOCS=1 cargo test docs`");
+    assert!(
+        project_file(page) == expected,
+        "{page} is stale: run `UPDATE_DOCS=1 cargo test docs`"
+    );
 }
 
 #[test]
 fn the_rules_page_is_current() {
-    assert_generated("docs/rules.md", &Repo::empty().run("explain --format markdown").ok().stdout);
+    assert_generated(
+        "docs/rules.md",
+        &Repo::empty().run("explain --format markdown").ok().stdout,
+    );
 }
 
 #[test]
 fn the_command_reference_is_current() {
     let repo = Repo::empty();
     let overview = repo.run("--help").ok().stdout;
-    let listed =
-        overview.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
+    let listed = overview
+        .lines()
+        .skip_while(|line| *line != "Commands:")
+        .skip(1)
+        .take_while(|line| !line.is_empty());
     let commands = listed
         .filter_map(|line| line.split_whitespace().next())
         .filter(|name| *name != "help")
@@ -32,23 +41,39 @@ fn the_command_reference_is_current() {
     );
     for command in commands {
         let help = repo.run(&format!("{command} -h")).ok().stdout;
-        let own: Vec<&str> =
-            help.trim_end().split("\n\n").filter(|section| !section.starts_with("Every command:")).collect();
+        let own: Vec<&str> = help
+            .trim_end()
+            .split("\n\n")
+            .filter(|section| !section.starts_with("Every command:"))
+            .collect();
         page += &format!("\n## `{command}`\n\n```text\n{}\n```\n", own.join("\n\n"));
     }
     assert_generated(
         "docs/commands.md",
-        &page.lines().map(|line| format!("{}\n", line.trim_end())).collect::<String>(),
+        &page
+            .lines()
+            .map(|line| format!("{}\n", line.trim_end()))
+            .collect::<String>(),
     );
 }
 
 #[test]
 fn the_readme_s_command_writes_a_complete_workload() {
-    let command = fenced_blocks("README.md", "sh").remove(0).replace("\\\n", " ");
+    let command = fenced_blocks("README.md", "sh")
+        .remove(0)
+        .replace("\\\n", " ");
     let repo = Repo::empty();
-    repo.write(".gitignore", project_file(".gitignore")).commit();
-    repo.run(command.strip_prefix("cargo run -- ").unwrap()).ok();
-    assert_eq!(repo.tree().keys().filter(|path| path.contains("shop")).count(), 8);
+    repo.write(".gitignore", project_file(".gitignore"))
+        .commit();
+    repo.run(command.strip_prefix("cargo run -- ").unwrap())
+        .ok();
+    assert_eq!(
+        repo.tree()
+            .keys()
+            .filter(|path| path.contains("shop"))
+            .count(),
+        8
+    );
     assert_eq!(repo.git("status --porcelain").stdout, "");
 }
 
@@ -84,7 +109,11 @@ fn the_example_files_are_accepted_and_their_keys_are_in_the_schemas() {
     ] {
         let schema = repo.run(&format!("schema {subject}")).ok().json();
         assert!(
-            example.as_object().unwrap().keys().all(|key| schema["properties"][key].is_object()),
+            example
+                .as_object()
+                .unwrap()
+                .keys()
+                .all(|key| schema["properties"][key].is_object()),
             "{subject}"
         );
     }
@@ -93,7 +122,10 @@ fn the_example_files_are_accepted_and_their_keys_are_in_the_schemas() {
 #[test]
 fn completions_know_the_flags() {
     for shell in ["bash", "zsh", "fish"] {
-        Repo::empty().run(&format!("completions {shell}")).ok().says("fix-sops-rule");
+        Repo::empty()
+            .run(&format!("completions {shell}"))
+            .ok()
+            .says("fix-sops-rule");
     }
 }
 
@@ -109,8 +141,9 @@ fn modules_import_only_from_those_above_them_in_the_architecture_page() {
         .unwrap()
         .lines()
         .filter(|line| line.starts_with("| `"));
-    let order: Vec<&str> =
-        rows.flat_map(|row| row.split('|').nth(1).unwrap().split('`').skip(1).step_by(2)).collect();
+    let order: Vec<&str> = rows
+        .flat_map(|row| row.split('|').nth(1).unwrap().split('`').skip(1).step_by(2))
+        .collect();
     for (path, source) in files_under(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src"))
         .into_iter()
         .filter(|(path, _)| !["main.rs", "lib.rs"].contains(&path.as_str()))
@@ -120,7 +153,9 @@ fn modules_import_only_from_those_above_them_in_the_architecture_page() {
             .position(|module| path.split(['/', '.']).next() == Some(module))
             .unwrap_or_else(|| panic!("{path} is not on the page"));
         let source = String::from_utf8(source).unwrap();
-        let lower = order[own + 1..].iter().find(|module| source.contains(&format!("crate::{module}:")));
+        let lower = order[own + 1..]
+            .iter()
+            .find(|module| source.contains(&format!("crate::{module}:")));
         assert_eq!(lower, None, "{path} imports from below");
     }
 }

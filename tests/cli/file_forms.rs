@@ -16,13 +16,25 @@ fn utf16(text: &str, unit: fn(u16) -> [u8; 2]) -> Vec<u8> {
 const FORMS: [Form; 8] = [
     ("CRLF", |text| text.replace('\n', "\r\n").into()),
     ("BOM", |text| format!("\u{feff}{text}").into()),
-    ("UTF-16 LE", |text| utf16(&format!("\u{feff}{}", text.replace('\n', "\r\n")), u16::to_le_bytes)),
-    ("UTF-16 BE", |text| utf16(&format!("\u{feff}{text}"), u16::to_be_bytes)),
-    ("accents", |text| format!("# Café, señor, 日本語 🚀\n{text}").into()),
+    ("UTF-16 LE", |text| {
+        utf16(
+            &format!("\u{feff}{}", text.replace('\n', "\r\n")),
+            u16::to_le_bytes,
+        )
+    }),
+    ("UTF-16 BE", |text| {
+        utf16(&format!("\u{feff}{text}"), u16::to_be_bytes)
+    }),
+    ("accents", |text| {
+        format!("# Café, señor, 日本語 🚀\n{text}").into()
+    }),
     ("no final newline", |text| text.trim_end().into()),
     ("trailing spaces", |text| text.replace('\n', "  \n").into()),
     ("wide indentation", |text| {
-        text.lines().map(|line| format!("   {}\n", line).replace("   ---", "---")).collect::<String>().into()
+        text.lines()
+            .map(|line| format!("   {}\n", line).replace("   ---", "---"))
+            .collect::<String>()
+            .into()
     }),
 ];
 
@@ -45,7 +57,10 @@ apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{ name }}\n  namespace: {{ 
 
 /// With no programs to find, so that the result does not depend on whether sops is installed.
 fn run(repo: &Repo, line: &str) -> Run {
-    Run::of(repo.command(line).env("PATH", repo.sandbox.join("home")), b"")
+    Run::of(
+        repo.command(line).env("PATH", repo.sandbox.join("home")),
+        b"",
+    )
 }
 
 /// The words of each file, without what a form adds to them.
@@ -53,21 +68,33 @@ fn meaning(repo: &Repo) -> BTreeMap<String, String> {
     let words = |bytes: Vec<u8>| {
         let pairs = bytes.as_chunks::<2>().0.iter();
         let text = match bytes[..] {
-            [0xff, 0xfe, ..] => {
-                String::from_utf16(&pairs.map(|pair| u16::from_le_bytes(*pair)).collect::<Vec<_>>()).unwrap()
-            }
-            [0xfe, 0xff, ..] => {
-                String::from_utf16(&pairs.map(|pair| u16::from_be_bytes(*pair)).collect::<Vec<_>>()).unwrap()
-            }
+            [0xff, 0xfe, ..] => String::from_utf16(
+                &pairs
+                    .map(|pair| u16::from_le_bytes(*pair))
+                    .collect::<Vec<_>>(),
+            )
+            .unwrap(),
+            [0xfe, 0xff, ..] => String::from_utf16(
+                &pairs
+                    .map(|pair| u16::from_be_bytes(*pair))
+                    .collect::<Vec<_>>(),
+            )
+            .unwrap(),
             _ => String::from_utf8(bytes).unwrap(),
         };
         let lines = text
             .trim_start_matches('\u{feff}')
             .lines()
             .filter(|line| !line.starts_with("# Café") && line.trim() != "---");
-        lines.flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ")
+        lines
+            .flat_map(str::split_whitespace)
+            .collect::<Vec<_>>()
+            .join(" ")
     };
-    repo.tree().into_iter().map(|(path, bytes)| (path, words(bytes))).collect()
+    repo.tree()
+        .into_iter()
+        .map(|(path, bytes)| (path, words(bytes)))
+        .collect()
 }
 
 #[test]
@@ -76,7 +103,10 @@ fn every_form_of_every_input_gives_the_same_workload() {
         let plain = inputs(engine);
         let start = plain.tree();
         run(&plain, LINE).ok();
-        assert!(plain.has("workloads/shop/shop-secret.sops.yaml") && plain.has("workloads/shop/map.yaml"));
+        assert!(
+            plain.has("workloads/shop/shop-secret.sops.yaml")
+                && plain.has("workloads/shop/map.yaml")
+        );
         let expected = meaning(&plain);
         for (name, save) in FORMS {
             let repo = Repo::empty();
@@ -86,7 +116,11 @@ fn every_form_of_every_input_gives_the_same_workload() {
             let added = run(&repo, LINE);
             assert_eq!(added.code, 0, "{engine}, {name}: {}", added.output());
             let found = meaning(&repo);
-            assert!(found.keys().eq(expected.keys()), "{engine}, {name}: {:?}", found.keys());
+            assert!(
+                found.keys().eq(expected.keys()),
+                "{engine}, {name}: {:?}",
+                found.keys()
+            );
             for (path, words) in &found {
                 assert_eq!(words, &expected[path], "{engine}, {name}: {path}");
             }
@@ -100,20 +134,34 @@ fn an_edited_file_keeps_its_form() {
     for (name, save) in FORMS.iter().filter(|(name, _)| *name != "trailing spaces") {
         let (repo, list) = (Repo::started("argocd"), "workloads/apps/kustomization.yaml");
         let text = repo.read(list);
-        repo.write(list, save(&text)).run(&format!("workload web {CHART}")).ok();
-        assert!(repo.tree()[list] == save(&format!("{text}  - web-app.yaml\n")), "{name}");
-        let (path, text) =
-            ("workloads/apps/web-app.yaml", repo.read("workloads/apps/web-app.yaml").replace('\r', ""));
+        repo.write(list, save(&text))
+            .run(&format!("workload web {CHART}"))
+            .ok();
+        assert!(
+            repo.tree()[list] == save(&format!("{text}  - web-app.yaml\n")),
+            "{name}"
+        );
+        let (path, text) = (
+            "workloads/apps/web-app.yaml",
+            repo.read("workloads/apps/web-app.yaml").replace('\r', ""),
+        );
         repo.write(path, save(&text)).run("bump web 2.0.0").ok();
-        assert!(repo.tree()[path] == save(&text.replace("1.2.3", "2.0.0")), "{name}");
+        assert!(
+            repo.tree()[path] == save(&text.replace("1.2.3", "2.0.0")),
+            "{name}"
+        );
     }
 }
 
 #[test]
 fn a_file_that_is_not_unicode_text_is_named_with_the_cause() {
     let damaged: [Form; 2] = [
-        ("not UTF-8", |text| [b"# Caf\xe9\n", text.as_bytes()].concat()),
-        ("UTF-16 without a byte-order mark", |text| utf16(text, u16::to_le_bytes)),
+        ("not UTF-8", |text| {
+            [b"# Caf\xe9\n", text.as_bytes()].concat()
+        }),
+        ("UTF-16 without a byte-order mark", |text| {
+            utf16(text, u16::to_le_bytes)
+        }),
     ];
     let repo = inputs("argocd");
     let read = [
@@ -124,15 +172,18 @@ fn a_file_that_is_not_unicode_text_is_named_with_the_cause() {
         "workloads/apps/kustomization.yaml",
     ];
     for (cause, save) in damaged {
-        for (path, line) in read
-            .map(|path| (path, LINE))
-            .into_iter()
-            .chain([("workloads/apps/blog-app.yaml", "check"), (".sops.yaml", "check --strict")])
-        {
+        for (path, line) in read.map(|path| (path, LINE)).into_iter().chain([
+            ("workloads/apps/blog-app.yaml", "check"),
+            (".sops.yaml", "check --strict"),
+        ]) {
             let text = repo.read(path);
             let before = repo.write(path, save(&text)).tree();
             let refused = run(&repo, line).says(path).says(cause);
-            assert!(refused.code != 0 && repo.tree() == before, "{path}: {}", refused.output());
+            assert!(
+                refused.code != 0 && repo.tree() == before,
+                "{path}: {}",
+                refused.output()
+            );
             repo.write(path, text);
         }
     }
@@ -142,14 +193,29 @@ fn a_file_that_is_not_unicode_text_is_named_with_the_cause() {
 fn yml_files_in_folders_with_spaces_and_accents_are_followed() {
     let (plain, repo) = (Repo::started("argocd"), Repo::empty());
     plain.run(&format!("workload blog {CHART} --pvc 1Gi")).ok();
-    let renamed = |text: &str| text.replace("workloads/", "mes équipes/").replace(".yaml", ".yml");
+    let renamed = |text: &str| {
+        text.replace("workloads/", "mes équipes/")
+            .replace(".yaml", ".yml")
+    };
     for (path, bytes) in plain.tree() {
-        repo.write(&format!("my cluster/{}", renamed(&path)), renamed(std::str::from_utf8(&bytes).unwrap()));
+        repo.write(
+            &format!("my cluster/{}", renamed(&path)),
+            renamed(std::str::from_utf8(&bytes).unwrap()),
+        );
     }
-    repo.run(&format!("-C 'my cluster' workload shop {CHART} --pvc 1Gi")).ok();
-    assert!(repo.read("my cluster/mes équipes/apps/kustomization.yml").contains("- shop-app.yml"));
-    assert!(repo.read("my cluster/mes équipes/apps/shop-app.yml").contains("path: mes équipes/shop"));
-    repo.run("-C 'my cluster' check --format json").ok().finds(&[]);
+    repo.run(&format!("-C 'my cluster' workload shop {CHART} --pvc 1Gi"))
+        .ok();
+    assert!(
+        repo.read("my cluster/mes équipes/apps/kustomization.yml")
+            .contains("- shop-app.yml")
+    );
+    assert!(
+        repo.read("my cluster/mes équipes/apps/shop-app.yml")
+            .contains("path: mes équipes/shop")
+    );
+    repo.run("-C 'my cluster' check --format json")
+        .ok()
+        .finds(&[]);
 }
 
 #[test]
@@ -158,13 +224,27 @@ fn a_subfolder_a_worktree_and_a_shallow_clone_give_what_no_git_gives() {
     let without_git = Repo::started("flux");
     run(&without_git, &line).ok();
     let repo = Repo::started("flux");
-    repo.commit().commit().git("worktree add --quiet ../worktree");
-    repo.git(&format!("clone --quiet --depth 1 'file://{}' ../shallow", repo.root().display()));
+    repo.commit()
+        .commit()
+        .git("worktree add --quiet ../worktree");
+    repo.git(&format!(
+        "clone --quiet --depth 1 'file://{}' ../shallow",
+        repo.root().display()
+    ));
     for checkout in ["repo", "worktree", "shallow"].map(|name| repo.sandbox.join(name)) {
-        let inside =
-            |line: &str| Run::of(repo.command(line).current_dir(checkout.join("workloads/apps")), b"");
+        let inside = |line: &str| {
+            Run::of(
+                repo.command(line)
+                    .current_dir(checkout.join("workloads/apps")),
+                b"",
+            )
+        };
         inside(&line).ok();
-        assert!(crate::support::files_under(&checkout) == without_git.tree(), "{}", checkout.display());
+        assert!(
+            crate::support::files_under(&checkout) == without_git.tree(),
+            "{}",
+            checkout.display()
+        );
         inside("check --base HEAD --format json").ok().finds(&[]);
     }
 }
@@ -173,11 +253,23 @@ fn a_subfolder_a_worktree_and_a_shallow_clone_give_what_no_git_gives() {
 fn what_a_paste_brings_along_is_named() {
     let cases = [
         ("answers.yaml", "```yaml\nchart: web\n```\n", "Markdown"),
-        ("answers.yaml", "chart:\u{a0}web\nversion: 1.2.3\n", "no-break space"),
+        (
+            "answers.yaml",
+            "chart:\u{a0}web\nversion: 1.2.3\n",
+            "no-break space",
+        ),
         ("my values.yaml", "image:\n\ttag: a\n", "not tabs"),
-        (".scaffold/config.toml", "template\u{a0}= 'web'\n", "no-break space"),
+        (
+            ".scaffold/config.toml",
+            "template\u{a0}= 'web'\n",
+            "no-break space",
+        ),
     ];
     for (path, text, cause) in cases {
-        inputs("argocd").write(path, text).refuses(LINE, 2).says(path).says(cause);
+        inputs("argocd")
+            .write(path, text)
+            .refuses(LINE, 2)
+            .says(path)
+            .says(cause);
     }
 }

@@ -109,17 +109,24 @@ fn behaves(repo: &Repo, line: &str, more: &[String]) -> Run {
         "{line} {more:?}: {}",
         run.output()
     );
-    assert!(run.code == 0 || repo.tree() == before, "`{line}` failed and still wrote");
+    assert!(
+        run.code == 0 || repo.tree() == before,
+        "`{line}` failed and still wrote"
+    );
     run
 }
 
 fn fuzz(start: &Repo, case: impl Fn(&Repo, &mut Random)) {
-    let setting = |name, default| std::env::var(name).map_or(default, |value| value.parse::<u64>().unwrap());
+    let setting =
+        |name, default| std::env::var(name).map_or(default, |value| value.parse::<u64>().unwrap());
     let first = setting("SCAFFOLD_FUZZ_SEED", 1);
     for seed in first..first + setting("SCAFFOLD_FUZZ_CASES", 25) {
         let repo = Repo::copy_of(&start.root());
         let attempt = std::panic::AssertUnwindSafe(|| case(&repo, &mut Random(seed)));
-        assert!(std::panic::catch_unwind(attempt).is_ok(), "repeat it with SCAFFOLD_FUZZ_SEED={seed}");
+        assert!(
+            std::panic::catch_unwind(attempt).is_ok(),
+            "repeat it with SCAFFOLD_FUZZ_SEED={seed}"
+        );
     }
 }
 
@@ -139,7 +146,10 @@ fn a_mutated_kustomization_is_refused_or_gains_the_workload() {
         "resources:\n#  - blog-app.yaml\ncommonAnnotations: &a\n  note: |\n    text\n",
     ];
     fuzz(&with_blog("argocd"), |repo, random| {
-        repo.write("workloads/apps/kustomization.yaml", random.mutated(&samples));
+        repo.write(
+            "workloads/apps/kustomization.yaml",
+            random.mutated(&samples),
+        );
         if behaves(repo, &format!("workload shop {CHART}"), &[]).code == 0 {
             repo.run("list").ok().says("shop");
         }
@@ -152,7 +162,15 @@ fn a_mutated_application_is_checked_followed_and_bumped() {
     let text = start.read(path);
     fuzz(&start, |repo, random| {
         repo.write(path, random.mutated(&[&text]));
-        behaves(repo, random.pick(&["check", "bump blog 2.0.0", "workload blog --amend --pvc 1Gi"]), &[]);
+        behaves(
+            repo,
+            random.pick(&[
+                "check",
+                "bump blog 2.0.0",
+                "workload blog --amend --pvc 1Gi",
+            ]),
+            &[],
+        );
         behaves(repo, &format!("workload shop {CHART}"), &[]);
     });
 }
@@ -171,8 +189,20 @@ fn a_mutated_gate_is_refused_or_gains_the_crd() {
       containers:\n      - name: wait\n        args:\n          - ";
     fuzz(&Repo::started("argocd"), |repo, random| {
         repo.write(GATE, format!("{job}{}", random.mutated(&samples)));
-        if behaves(repo, &format!("workload shop {CHART} --wait-for-crd things.example.com"), &[]).code == 0 {
-            assert_eq!(repo.read(GATE).matches("things.example.com").count(), 1, "{}", repo.read(GATE));
+        if behaves(
+            repo,
+            &format!("workload shop {CHART} --wait-for-crd things.example.com"),
+            &[],
+        )
+        .code
+            == 0
+        {
+            assert_eq!(
+                repo.read(GATE).matches("things.example.com").count(),
+                1,
+                "{}",
+                repo.read(GATE)
+            );
         }
     });
 }
@@ -180,8 +210,21 @@ fn a_mutated_gate_is_refused_or_gains_the_crd() {
 #[test]
 fn mutated_chart_references_and_values_are_refused_or_pass_the_check() {
     let flags: [(&str, &[&str]); 4] = [
-        ("chart", &["oci://registry.example.com:5000/acme/web", "registry.example.com/web", "web"]),
-        ("chart-repo", &["https://charts.example.com/stable/", "oci://registry.example.com/acme"]),
+        (
+            "chart",
+            &[
+                "oci://registry.example.com:5000/acme/web",
+                "registry.example.com/web",
+                "web",
+            ],
+        ),
+        (
+            "chart-repo",
+            &[
+                "https://charts.example.com/stable/",
+                "oci://registry.example.com/acme",
+            ],
+        ),
         ("version", &["1.2.3", "v1.2.3-rc.1+build"]),
         ("set", &["a.b[0].c=1", r"a\.b={x,y}", "a=some text"]),
     ];
@@ -189,8 +232,11 @@ fn mutated_chart_references_and_values_are_refused_or_pass_the_check() {
         fuzz(&Repo::started(engine), |repo, random| {
             let target = flags[random.below(flags.len())].0;
             let arguments = flags.map(|(flag, samples)| {
-                let value =
-                    if flag == target { random.mutated(samples) } else { samples[samples.len() - 1].into() };
+                let value = if flag == target {
+                    random.mutated(samples)
+                } else {
+                    samples[samples.len() - 1].into()
+                };
                 format!("--{flag}={value}")
             });
             if behaves(repo, "workload shop", &arguments).code == 0 {
@@ -211,7 +257,11 @@ fn mutated_substitutions_are_checked() {
     ];
     fuzz(&with_blog("flux"), |repo, random| {
         let value = random.mutated(&samples);
-        repo.replace("workloads/blog/helm-release.yaml", "b: c", &format!("b: {value}"));
+        repo.replace(
+            "workloads/blog/helm-release.yaml",
+            "b: c",
+            &format!("b: {value}"),
+        );
         repo.replace(
             "clusters/main/cluster-vars.yaml",
             "NAME: main",

@@ -21,7 +21,9 @@ impl Screen {
         let script = r#"trap : INT; stty echo rows 40 cols 100; before=$(stty -g); "$@"; code=$?
             [ "$before" = "$(stty -g)" ] && echo "exit $code, terminal as it was"; echo THE END; read _"#;
         let mut shell = repo.program("sh");
-        shell.args(["-c", script, "sh", env!("CARGO_BIN_EXE_scaffold")]).args(shlex::split(line).unwrap());
+        shell
+            .args(["-c", script, "sh", env!("CARGO_BIN_EXE_scaffold")])
+            .args(shlex::split(line).unwrap());
         shell.env("TERM", "xterm").env("NO_COLOR", "1");
         Self {
             session: rexpect::session::spawn_command(shell, Some(PATIENCE_MS)).unwrap(),
@@ -33,7 +35,10 @@ impl Screen {
     fn shows(&mut self, text: &str) -> &mut Self {
         // rexpect reads each byte as one character.
         let text: String = text.bytes().map(char::from).collect();
-        match self.session.exp_regex(&format!("{}|THE END", regex::escape(&text))) {
+        match self
+            .session
+            .exp_regex(&format!("{}|THE END", regex::escape(&text)))
+        {
             Ok((before, found)) => {
                 self.seen += &(before + &found);
                 assert_eq!(found, text, "{}", self.seen);
@@ -64,7 +69,9 @@ impl Screen {
 
 /// The arguments of the command that the summary offers for CI.
 fn equivalent(screen: &str) -> &str {
-    let offered = screen.split_once("with no questions\n  scaffold ").unwrap_or_else(|| panic!("{screen}"));
+    let offered = screen
+        .split_once("with no questions\n  scaffold ")
+        .unwrap_or_else(|| panic!("{screen}"));
     offered.1.lines().next().unwrap()
 }
 
@@ -94,17 +101,41 @@ fn every_part_is_asked_for_checked_previewed_and_written() {
         .shows("needs an answer")
         .answer("Version", "1.2\r")
         .shows("not an exact version");
-    screen.answer("Version", "1.2.3\r").answer("Namespace", "store\r");
+    screen
+        .answer("Version", "1.2.3\r")
+        .answer("Namespace", "store\r");
     screen.answer("Parts", &format!("{}\r", format!(" {DOWN}").repeat(5)));
-    screen.answer("Size", "lots\r").shows("`lots`").answer("Size", "\r");
-    screen.answer("Service port", "99999\r").shows("99999").answer("Service port", "80:8080\r");
+    screen
+        .answer("Size", "lots\r")
+        .shows("`lots`")
+        .answer("Size", "\r");
+    screen
+        .answer("Service port", "99999\r")
+        .shows("99999")
+        .answer("Service port", "80:8080\r");
     screen.answer("Hostname", "shop.example.com\r");
-    screen.answer("Secret keys", "A=b\r").shows("names alone").answer("Secret keys", "TOKEN, KEY\r");
-    screen.answer("Tunnel", "main\r").shows("+kind: TunnelBinding").shows("? Write");
+    screen
+        .answer("Secret keys", "A=b\r")
+        .shows("names alone")
+        .answer("Secret keys", "TOKEN, KEY\r");
+    screen
+        .answer("Tunnel", "main\r")
+        .shows("+kind: TunnelBinding")
+        .shows("? Write");
     assert!(!repo.has("workloads/shop"));
     let seen = screen.press("\r").exits(0);
-    for file in ["namespace", "persistent-volume-claim", "service", "tunnel-binding", "shop-secret"] {
-        assert!(repo.read(&format!("workloads/shop/{file}.yaml")).contains("store"), "{file}");
+    for file in [
+        "namespace",
+        "persistent-volume-claim",
+        "service",
+        "tunnel-binding",
+        "shop-secret",
+    ] {
+        assert!(
+            repo.read(&format!("workloads/shop/{file}.yaml"))
+                .contains("store"),
+            "{file}"
+        );
     }
     assert_equivalent(&seen, &repo, &with_neighbour("argocd"));
 }
@@ -124,7 +155,10 @@ fn flux_offers_the_workloads_to_depend_on() {
         .press(" \r")
         .answer("Write", "y\r")
         .exits(0);
-    assert!(repo.read("workloads/apps/shop.yaml").contains("dependsOn:\n    - name: blog\n"));
+    assert!(
+        repo.read("workloads/apps/shop.yaml")
+            .contains("dependsOn:\n    - name: blog\n")
+    );
     assert_equivalent(&seen, &repo, &with_neighbour("flux"));
 }
 
@@ -132,7 +166,9 @@ fn flux_offers_the_workloads_to_depend_on() {
 fn an_empty_folder_is_asked_for_its_engine_and_address() {
     let repo = Repo::empty();
     let mut screen = Screen::open(&repo, &format!("workload shop --init {CHART}"));
-    screen.answer("Engine", &format!("{DOWN}\r")).answer("Git URL", &format!("{GIT_URL}\r"));
+    screen
+        .answer("Engine", &format!("{DOWN}\r"))
+        .answer("Git URL", &format!("{GIT_URL}\r"));
     let seen = screen.answer("Write", "\r").exits(0);
     assert!(repo.has("workloads/shop/helm-release.yaml"));
     assert_equivalent(&seen, &repo, &Repo::empty());
@@ -160,16 +196,29 @@ question = [
     };
     let repo = start();
     let mut screen = Screen::open(&repo, "workload shop");
-    screen.shows("For the shop floor").press(&format!("{DOWN}\r"));
-    screen.answer("Chart", "\r").answer("Version", "1.0.0\r").answer("Namespace", "\r").answer("Parts", "\r");
-    screen.shows("Who is paged").answer("Owner", "Pay\r").shows("must match").answer("Owner", "pay team\r");
+    screen
+        .shows("For the shop floor")
+        .press(&format!("{DOWN}\r"));
+    screen
+        .answer("Chart", "\r")
+        .answer("Version", "1.0.0\r")
+        .answer("Namespace", "\r")
+        .answer("Parts", "\r");
+    screen
+        .shows("Who is paged")
+        .answer("Owner", "Pay\r")
+        .shows("must match")
+        .answer("Owner", "pay team\r");
     screen
         .answer("public", "y\r")
         .answer("rate", "\r")
         .answer("tier", "\r")
         .answer("zones", &format!("{DOWN} \r"));
     let seen = screen.answer("Write", "\r").exits(0);
-    assert_eq!(repo.read("workloads/shop/answers.txt"), "[pay team, true, 5, high, [a, b]]\n");
+    assert_eq!(
+        repo.read("workloads/shop/answers.txt"),
+        "[pay team, true, 5, high, [a, b]]\n"
+    );
     assert_equivalent(&seen, &repo, &start());
 }
 
@@ -177,14 +226,27 @@ question = [
 fn one_of_several_roots_is_picked() {
     let start = || {
         let repo = with_neighbour("argocd");
-        let other = |path: &str| repo.read(path).replace("workloads", "zone").replace("blog", "wiki");
-        repo.write("bootstrap/zone-app.yaml", other("bootstrap/workloads-app.yaml"));
-        repo.write("zone/apps/wiki-app.yaml", other("workloads/apps/blog-app.yaml"));
+        let other = |path: &str| {
+            repo.read(path)
+                .replace("workloads", "zone")
+                .replace("blog", "wiki")
+        };
+        repo.write(
+            "bootstrap/zone-app.yaml",
+            other("bootstrap/workloads-app.yaml"),
+        );
+        repo.write(
+            "zone/apps/wiki-app.yaml",
+            other("workloads/apps/blog-app.yaml"),
+        );
         repo
     };
     let repo = start();
     let mut screen = Screen::open(&repo, &format!("workload shop {CHART}"));
-    let seen = screen.answer("Root", &format!("{DOWN}\r")).answer("Write", "\r").exits(0);
+    let seen = screen
+        .answer("Root", &format!("{DOWN}\r"))
+        .answer("Write", "\r")
+        .exits(0);
     assert!(repo.has("zone/apps/shop-app.yaml"), "{seen}");
     assert_equivalent(&seen, &repo, &start());
 }
@@ -203,7 +265,9 @@ fn declining_writes_nothing() {
 #[test]
 fn no_input_asks_nothing_even_in_a_terminal() {
     let repo = Repo::started("argocd");
-    Screen::open(&repo, "workload shop --no-input").shows("missing --chart").exits(2);
+    Screen::open(&repo, "workload shop --no-input")
+        .shows("missing --chart")
+        .exits(2);
     Screen::open(&repo, &format!("workload shop {CHART} --no-input")).exits(0);
 }
 
@@ -211,14 +275,23 @@ fn no_input_asks_nothing_even_in_a_terminal() {
 fn ctrl_c_at_any_prompt_leaves_the_repository_and_the_terminal_as_they_were() {
     let repo = with_neighbour("argocd");
     let before = repo.tree();
-    let flow = [("Chart", "\r"), ("Version", "1.0.0\r"), ("Namespace", "\r"), ("Parts", "\r"), ("Write", "")];
+    let flow = [
+        ("Chart", "\r"),
+        ("Version", "1.0.0\r"),
+        ("Namespace", "\r"),
+        ("Parts", "\r"),
+        ("Write", ""),
+    ];
     for last in [0, 3, 4] {
         let mut screen = Screen::open(&repo, "workload shop");
         for (prompt, keys) in &flow[..last] {
             screen.answer(prompt, keys);
         }
         let seen = screen.answer(flow[last].0, CTRL_C).exits(130);
-        assert!(seen.rfind("\x1b[?25h") > seen.rfind("\x1b[?25l"), "the cursor is hidden");
+        assert!(
+            seen.rfind("\x1b[?25h") > seen.rfind("\x1b[?25l"),
+            "the cursor is hidden"
+        );
         assert!(repo.tree() == before && !repo.has(".scaffold-staging"));
     }
 }
@@ -227,11 +300,18 @@ fn ctrl_c_at_any_prompt_leaves_the_repository_and_the_terminal_as_they_were() {
 fn an_edit_made_while_a_prompt_is_open_is_kept_and_so_are_the_answers() {
     let repo = Repo::started("argocd");
     let mut screen = Screen::open(&repo, "workload shop --chart registry.example.com/acme/web");
-    screen.answer("Version", "1.0.0\r").answer("Namespace", "store\r").answer("Parts", "\r").shows("? Write");
+    screen
+        .answer("Version", "1.0.0\r")
+        .answer("Namespace", "store\r")
+        .answer("Parts", "\r")
+        .shows("? Write");
     // This would wait for ever if the open prompt held the lock.
     repo.run(&format!("workload blog {CHART}")).ok();
     let edited = repo.tree();
-    let seen = screen.press("\r").shows("changed while scaffold was working").exits(1);
+    let seen = screen
+        .press("\r")
+        .shows("changed while scaffold was working")
+        .exits(1);
     assert!(repo.tree() == edited);
     repo.run(equivalent(&seen)).ok();
     assert!(

@@ -12,7 +12,11 @@ fn application(name: &str, namespace: &str, sources: &str) -> String {
 }
 
 fn root(name: &str, path: &str, options: &str) -> String {
-    application(name, "argocd", &format!("source: {{repoURL: '{GIT_URL}', path: {path}{options}}}"))
+    application(
+        name,
+        "argocd",
+        &format!("source: {{repoURL: '{GIT_URL}', path: {path}{options}}}"),
+    )
 }
 
 fn chart_app(name: &str) -> String {
@@ -35,8 +39,9 @@ fn add(repo: &Repo, flags: &str, changes: &[&str]) {
 #[test]
 fn a_folder_for_each_app_with_a_restrictive_project() {
     let repo = Repo::empty();
-    repo.write("bootstrap/root.yaml", root("root", "argo", "")).files(
-        "== argo/kustomization.yaml
+    repo.write("bootstrap/root.yaml", root("root", "argo", ""))
+        .files(
+            "== argo/kustomization.yaml
 resources:
 - project.yaml
 - blog
@@ -51,18 +56,22 @@ spec:
   destinations:
   - {namespace: blog, server: '*'}
   - {namespace: wiki, server: '*'}",
-    );
+        );
     for name in ["blog", "wiki"] {
         let shared = format!(
             "  labels:\n    app: {name}\n    tier: web\n    owner: {}\n  finalizers:\n    - resources-finalizer.argocd.argoproj.io\nspec:\n  project: web",
             &name[1..]
         );
-        let schema = "# yaml-language-server: $schema=https://schemas.example.com/application.json\n";
+        let schema =
+            "# yaml-language-server: $schema=https://schemas.example.com/application.json\n";
         repo.write(
             &format!("argo/{name}/application.yaml"),
             schema.to_owned() + &chart_app(name).replace("spec:\n  project: default", &shared),
         );
-        repo.write(&format!("argo/{name}/kustomization.yaml"), "resources:\n- application.yaml\n");
+        repo.write(
+            &format!("argo/{name}/kustomization.yaml"),
+            "resources:\n- application.yaml\n",
+        );
     }
     repo.refuses(&format!("workload shop {CHART} --dry-run"), 0)
         .says("widens permissions: AppProject web now allows the namespace shop");
@@ -84,13 +93,22 @@ spec:
     assert_eq!(
         repo.read("argo/shop/application.yaml"),
         expected
-            .replace("https://charts.example.com", "registry.example.com/acme/charts")
+            .replace(
+                "https://charts.example.com",
+                "registry.example.com/acme/charts"
+            )
             .replace("1.0.0", "1.2.3")
     );
-    assert_eq!(repo.read("argo/shop/kustomization.yaml"), "resources:\n- application.yaml\n");
+    assert_eq!(
+        repo.read("argo/shop/kustomization.yaml"),
+        "resources:\n- application.yaml\n"
+    );
     assert!(
-        repo.read("argo/project.yaml").contains("  - 'registry.example.com/acme/charts'\n")
-            && repo.read("argo/project.yaml").ends_with("  - {namespace: shop, server: '*'}\n")
+        repo.read("argo/project.yaml")
+            .contains("  - 'registry.example.com/acme/charts'\n")
+            && repo
+                .read("argo/project.yaml")
+                .ends_with("  - {namespace: shop, server: '*'}\n")
     );
 }
 
@@ -99,23 +117,44 @@ fn three_tiers_of_flat_roots_with_values_in_a_charts_folder() {
     let repo = Repo::empty();
     repo.write("root.yaml", root("root", "tiers", ""))
         .write("tiers/cluster.yaml", root("cluster", "groups", ""));
-    repo.write("groups/apps.yaml", root("apps", "apps", ", directory: {include: '*.app.yaml'}"));
+    repo.write(
+        "groups/apps.yaml",
+        root("apps", "apps", ", directory: {include: '*.app.yaml'}"),
+    );
     for name in ["blog", "wiki"] {
         let sources = format!(
             "sources:\n    - {{repoURL: 'https://charts.example.com', chart: {name}, targetRevision: 1.0.0, helm: {{valueFiles: [$repo/charts/{name}/values.yaml]}}}}\n    - {{repoURL: '{GIT_URL}', ref: repo}}"
         );
-        repo.write(&format!("apps/{name}.app.yaml"), application(name, name, &sources))
-            .write(&format!("charts/{name}/values.yaml"), "replicas: 1\n");
+        repo.write(
+            &format!("apps/{name}.app.yaml"),
+            application(name, name, &sources),
+        )
+        .write(&format!("charts/{name}/values.yaml"), "replicas: 1\n");
     }
-    add(&repo, "--set replicas=2", &["create apps/shop.app.yaml", "create charts/shop/values.yaml"]);
+    add(
+        &repo,
+        "--set replicas=2",
+        &[
+            "create apps/shop.app.yaml",
+            "create charts/shop/values.yaml",
+        ],
+    );
     assert_eq!(repo.read("charts/shop/values.yaml"), "replicas: 2\n");
     repo.run(&format!("workload mail {CHART}")).ok();
     for value in ["replicas=3", "debug=true"] {
-        repo.run(&format!("workload mail --amend --set {value} --format json")).ok().finds(&[]);
+        repo.run(&format!(
+            "workload mail --amend --set {value} --format json"
+        ))
+        .ok()
+        .finds(&[]);
     }
-    assert_eq!(repo.read("charts/mail/values.yaml"), "replicas: 3\ndebug: true\n");
+    assert_eq!(
+        repo.read("charts/mail/values.yaml"),
+        "replicas: 3\ndebug: true\n"
+    );
     assert!(
-        repo.read("apps/shop.app.yaml").contains("- $repo/charts/shop/values.yaml")
+        repo.read("apps/shop.app.yaml")
+            .contains("- $repo/charts/shop/values.yaml")
             && repo.read("apps/shop.app.yaml").contains("ref: repo")
     );
 }
@@ -130,9 +169,13 @@ fn a_base_with_an_overlay_for_each_cluster_needs_the_root_named() {
             &format!("bootstrap/{cluster}/root.yaml"),
             root("root", &format!("clusters/{cluster}"), ""),
         );
-        repo.write(&format!("clusters/{cluster}/kustomization.yaml"), "resources:\n  - ../../base/blog\n");
+        repo.write(
+            &format!("clusters/{cluster}/kustomization.yaml"),
+            "resources:\n  - ../../base/blog\n",
+        );
     }
-    repo.refuses(&format!("workload shop {CHART}"), 2).says("root (clusters/prod), root (clusters/test)");
+    repo.refuses(&format!("workload shop {CHART}"), 2)
+        .says("root (clusters/prod), root (clusters/test)");
     add(
         &repo,
         "--root clusters/test",
@@ -142,8 +185,14 @@ fn a_base_with_an_overlay_for_each_cluster_needs_the_root_named() {
             "modify clusters/test/kustomization.yaml",
         ],
     );
-    add(&repo, "--root clusters/prod", &["modify clusters/prod/kustomization.yaml"]);
-    repo.run("bump shop 1.3.0 --root clusters/test").ok().says("base/shop/app.yaml is shared");
+    add(
+        &repo,
+        "--root clusters/prod",
+        &["modify clusters/prod/kustomization.yaml"],
+    );
+    repo.run("bump shop 1.3.0 --root clusters/test")
+        .ok()
+        .says("base/shop/app.yaml is shared");
 }
 
 fn with_application_set() -> Repo {
@@ -181,22 +230,41 @@ fn an_application_set_gets_the_wrapper_chart_that_its_siblings_have() {
         ],
     );
     assert_eq!(repo.read("apps/shop/values.yaml"), "web:\n  replicas: 2\n");
-    assert!(repo.read("apps/shop/Chart.yaml").contains("repository: oci://registry.example.com/acme/charts"));
+    assert!(
+        repo.read("apps/shop/Chart.yaml")
+            .contains("repository: oci://registry.example.com/acme/charts")
+    );
     repo.run("list").ok().says("web 1.2.3");
     repo.run("workload shop --amend --set debug=true").ok();
-    assert_eq!(repo.read("apps/shop/values.yaml"), "web:\n  replicas: 2\n  debug: true\n");
-    repo.replace("apps/shop/Chart.yaml", "1.2.3", "^1.2.3").check().finds(&["error unpinned-chart"]);
+    assert_eq!(
+        repo.read("apps/shop/values.yaml"),
+        "web:\n  replicas: 2\n  debug: true\n"
+    );
+    repo.replace("apps/shop/Chart.yaml", "1.2.3", "^1.2.3")
+        .check()
+        .finds(&["error unpinned-chart"]);
 }
 
 #[test]
 fn an_application_set_gets_the_helm_charts_entry_that_its_siblings_have() {
     let repo = with_application_set();
     repo.write("apps/blog/kustomization.yaml", "helmCharts:\n  - {name: blog, repo: 'https://charts.example.com', version: 1.0.0, includeCRDs: true}\n");
-    add(&repo, "--set replicas=2", &["create apps/shop/kustomization.yaml", "create apps/shop/values.yaml"]);
+    add(
+        &repo,
+        "--set replicas=2",
+        &[
+            "create apps/shop/kustomization.yaml",
+            "create apps/shop/values.yaml",
+        ],
+    );
     assert!(
-        ["version: 1.2.3", "includeCRDs: true", "valuesFile: values.yaml"]
-            .iter()
-            .all(|field| repo.read("apps/shop/kustomization.yaml").contains(field))
+        [
+            "version: 1.2.3",
+            "includeCRDs: true",
+            "valuesFile: values.yaml"
+        ]
+        .iter()
+        .all(|field| repo.read("apps/shop/kustomization.yaml").contains(field))
     );
 }
 
@@ -215,15 +283,26 @@ fn namespaces_go_where_the_siblings_keep_theirs() {
             format!("apiVersion: v1\nkind: Namespace\nmetadata:\n  name: {name}\n"),
         );
     }
-    add(&repo, "", &["create apps/shop.yaml", "create namespaces/shop.yaml"]);
+    add(
+        &repo,
+        "",
+        &["create apps/shop.yaml", "create namespaces/shop.yaml"],
+    );
 }
 
 #[test]
 fn like_follows_one_neighbour() {
     let repo = Repo::empty();
-    repo.write("root.yaml", root("root", "apps", ", directory: {recurse: true}"));
-    repo.write("apps/web/blog.yaml", chart_app("blog")).write("apps/web/wiki.yaml", chart_app("wiki"));
-    repo.write("apps/data/db.yaml", chart_app("db").replace("project: default", "project: data"));
+    repo.write(
+        "root.yaml",
+        root("root", "apps", ", directory: {recurse: true}"),
+    );
+    repo.write("apps/web/blog.yaml", chart_app("blog"))
+        .write("apps/web/wiki.yaml", chart_app("wiki"));
+    repo.write(
+        "apps/data/db.yaml",
+        chart_app("db").replace("project: default", "project: data"),
+    );
     add(&repo, "--like db", &["create apps/data/shop.yaml"]);
     assert!(repo.read("apps/data/shop.yaml").contains("project: data"));
 }
@@ -243,21 +322,36 @@ fn a_helm_chart_root_is_refused_with_the_way_forward() {
     repo.write("root.yaml", root("root", "chart", ""))
         .write("chart/Chart.yaml", "name: apps\n")
         .write("chart/templates/apps.yaml", chart_app("{{ .name }}"));
-    repo.refuses(&format!("workload shop {CHART}"), 1).says("is a Helm chart").says("--root");
+    repo.refuses(&format!("workload shop {CHART}"), 1)
+        .says("is a Helm chart")
+        .says("--root");
 }
 
 #[test]
 fn operators_are_not_offered_as_a_root() {
     let repo = Repo::started("argocd");
-    repo.write("bootstrap/operators-app.yaml", root("operators", "operators", ""))
-        .write("operators/certs.yaml", chart_app("certs"));
-    add(&repo, "", &["modify workloads/apps/kustomization.yaml", "create workloads/apps/shop-app.yaml"]);
+    repo.write(
+        "bootstrap/operators-app.yaml",
+        root("operators", "operators", ""),
+    )
+    .write("operators/certs.yaml", chart_app("certs"));
+    add(
+        &repo,
+        "",
+        &[
+            "modify workloads/apps/kustomization.yaml",
+            "create workloads/apps/shop-app.yaml",
+        ],
+    );
 }
 
 #[test]
 fn where_each_app_has_a_project_of_its_own_so_does_the_new_one() {
     let repo = Repo::empty();
-    repo.write("root.yaml", root("root", "apps", ", directory: {recurse: true}"));
+    repo.write(
+        "root.yaml",
+        root("root", "apps", ", directory: {recurse: true}"),
+    );
     for name in ["blog", "wiki"] {
         repo.write(
             &format!("apps/{name}/app.yaml"),
@@ -271,7 +365,11 @@ fn where_each_app_has_a_project_of_its_own_so_does_the_new_one() {
             format!("apiVersion: argoproj.io/v1alpha1\nkind: AppProject\nmetadata:\n  name: {name}\n{spec}"),
         );
     }
-    add(&repo, "", &["create apps/shop/app.yaml", "create apps/shop/project.yaml"]);
+    add(
+        &repo,
+        "",
+        &["create apps/shop/app.yaml", "create apps/shop/project.yaml"],
+    );
     assert!(
         repo.read("apps/shop/project.yaml")
             .contains("sourceRepos:\n    - 'registry.example.com/acme/charts'\n")
@@ -284,34 +382,54 @@ fn one_neighbour_with_a_deeper_overlay_changes_nothing() {
     for name in ["blog", "wiki", "docs"] {
         repo.run(&format!("workload {name} {CHART} --pvc 1Gi")).ok();
     }
-    repo.write("workloads/docs/overlay/kustomization.yaml", "resources: []\n")
-        .remove("workloads/docs/kustomization.yaml");
-    repo.replace("workloads/apps/docs-app.yaml", "workloads/docs", "workloads/docs/overlay");
+    repo.write(
+        "workloads/docs/overlay/kustomization.yaml",
+        "resources: []\n",
+    )
+    .remove("workloads/docs/kustomization.yaml");
+    repo.replace(
+        "workloads/apps/docs-app.yaml",
+        "workloads/docs",
+        "workloads/docs/overlay",
+    );
     let line = format!("workload shop {CHART} --pvc 1Gi");
-    repo.run(&line).ok().says("workloads/shop/kustomization.yaml");
+    repo.run(&line)
+        .ok()
+        .says("workloads/shop/kustomization.yaml");
     repo.run(&line).ok().says("Nothing changed");
 }
 
 #[test]
 fn a_list_that_is_a_link_out_of_the_repository_is_refused() {
     let repo = Repo::started("argocd");
-    let (list, outside) =
-        (repo.root().join("workloads/apps/kustomization.yaml"), repo.sandbox.join("list.yaml"));
+    let (list, outside) = (
+        repo.root().join("workloads/apps/kustomization.yaml"),
+        repo.sandbox.join("list.yaml"),
+    );
     std::fs::rename(&list, &outside).unwrap();
     std::os::unix::fs::symlink(outside, list).unwrap();
-    repo.refuses(&format!("workload shop {CHART}"), 1).says("leaves the repository");
+    repo.refuses(&format!("workload shop {CHART}"), 1)
+        .says("leaves the repository");
 }
 
 #[test]
 fn a_taken_overlay_folder_matters_only_to_a_workload_with_an_overlay() {
     let repo = Repo::started("argocd");
     repo.run(&format!("workload blog {CHART} --pvc 1Gi")).ok();
-    repo.replace("workloads/apps/blog-app.yaml", "name: blog", "name: blog-storage");
+    repo.replace(
+        "workloads/apps/blog-app.yaml",
+        "name: blog",
+        "name: blog-storage",
+    );
     repo.refuses(&format!("workload blog {CHART} --service 80"), 1)
         .says("collides with the folder workloads/blog");
-    repo.remove("workloads/apps/kustomization.yaml")
-        .write("workloads/apps/storage.yaml", repo.read("workloads/apps/blog-app.yaml"));
-    repo.remove("workloads/apps/blog-app.yaml").run(&format!("workload blog {CHART}")).ok();
+    repo.remove("workloads/apps/kustomization.yaml").write(
+        "workloads/apps/storage.yaml",
+        repo.read("workloads/apps/blog-app.yaml"),
+    );
+    repo.remove("workloads/apps/blog-app.yaml")
+        .run(&format!("workload blog {CHART}"))
+        .ok();
 }
 
 #[test]
@@ -323,12 +441,19 @@ fn two_new_sources_with_one_url_widen_the_project_once() {
     repo.write("root.yaml", root("root", "apps", ""))
         .write("values/blog.yaml", "a: 1\n")
         .write("apps/blog.yaml", application("blog", "blog", &sources));
-    repo.write("apps/shop.yaml", chart_app("shop").replace("project: default", "project: web"));
+    repo.write(
+        "apps/shop.yaml",
+        chart_app("shop").replace("project: default", "project: web"),
+    );
     let spec = "spec:\n  sourceRepos: ['https://charts.example.com']\n  destinations: [{server: '*', namespace: '*'}]\n";
     repo.write(
         "apps/project.yaml",
-        format!("apiVersion: argoproj.io/v1alpha1\nkind: AppProject\nmetadata: {{name: web}}\n{spec}"),
+        format!(
+            "apiVersion: argoproj.io/v1alpha1\nkind: AppProject\nmetadata: {{name: web}}\n{spec}"
+        ),
     );
-    repo.run("workload shop --amend --pvc 1Gi --set a=2").ok().says("values/shop.yaml");
+    repo.run("workload shop --amend --pvc 1Gi --set a=2")
+        .ok()
+        .says("values/shop.yaml");
     assert_eq!(repo.read("apps/project.yaml").matches(GIT_URL).count(), 1);
 }

@@ -65,15 +65,27 @@ fn flow_lists_empty_lists_and_missing_keys_are_extended() {
             "resources: [] # none\nnamespace: argocd\n",
             "resources: # none\n  - shop-app.yaml\nnamespace: argocd\n",
         ),
-        ("namespace: argocd\nresources:\n", "namespace: argocd\nresources:\n  - shop-app.yaml\n"),
-        ("namespace: argocd\n", "namespace: argocd\nresources:\n  - shop-app.yaml\n"),
+        (
+            "namespace: argocd\nresources:\n",
+            "namespace: argocd\nresources:\n  - shop-app.yaml\n",
+        ),
+        (
+            "namespace: argocd\n",
+            "namespace: argocd\nresources:\n  - shop-app.yaml\n",
+        ),
         (
             "resources:\n  # Knowledge\n  - wait-for-crds.yaml\n  - wiki-app.yaml\n",
             "resources:\n  - shop-app.yaml\n  # Knowledge\n  - wait-for-crds.yaml\n  - wiki-app.yaml\n",
         ),
     ] {
-        let repo = if before.contains("wiki") { with_neighbours() } else { Repo::started("argocd") };
-        repo.write(LIST, before).run(&format!("workload shop {CHART}")).ok();
+        let repo = if before.contains("wiki") {
+            with_neighbours()
+        } else {
+            Repo::started("argocd")
+        };
+        repo.write(LIST, before)
+            .run(&format!("workload shop {CHART}"))
+            .ok();
         assert_eq!(repo.read(LIST), after);
     }
 }

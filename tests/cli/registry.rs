@@ -17,8 +17,7 @@ const LOGIN: &str = "YW5uOm9wZW5zZXNhbWU=";
 
 /// Every chart has `TAGS`.
 fn open_registry(asked: &Asked) -> Reply {
-    let layer =
-        json!({"mediaType": "application/vnd.cncf.helm.chart.content.v1.tar+gzip", "digest": "sha256:00"});
+    let layer = json!({"mediaType": "application/vnd.cncf.helm.chart.content.v1.tar+gzip", "digest": "sha256:00"});
     match asked.path.rsplit('/').next().unwrap() {
         "list" => reply(200, &[], json!({"tags": TAGS}).to_string()),
         tag if TAGS.contains(&tag) => reply(200, &[], json!({"layers": [layer]}).to_string()),
@@ -35,8 +34,7 @@ fn basic_registry(asked: &Asked) -> Reply {
 }
 
 fn bearer_registry(grants: fn(&Asked) -> bool, field: &'static str) -> Server {
-    let challenge =
-        r#"WWW-Authenticate: Bearer realm="/token",service="charts",scope="repository:acme/web:pull""#;
+    let challenge = r#"WWW-Authenticate: Bearer realm="/token",service="charts",scope="repository:acme/web:pull""#;
     Server::start(move |asked| match asked.authorization.as_deref() {
         _ if asked.path.starts_with("/token") && grants(asked) => {
             reply(200, &[], json!({field: "granted"}).to_string())
@@ -58,7 +56,10 @@ fn online(repo: &Repo, line: &str) -> Run {
 }
 
 fn add_line(server: &Server, version: &str) -> String {
-    format!("workload shop --chart {}/acme/web --version {version}", server.host)
+    format!(
+        "workload shop --chart {}/acme/web --version {version}",
+        server.host
+    )
 }
 
 fn add(repo: &Repo, server: &Server, version: &str) -> Run {
@@ -78,7 +79,10 @@ fn with_home_file(path: &str, content: impl ToString) -> Repo {
 }
 
 fn logged_in(server: &Server) -> Repo {
-    with_home_file(".docker/config.json", json!({"auths": {&server.host: {"auth": LOGIN}}}))
+    with_home_file(
+        ".docker/config.json",
+        json!({"auths": {&server.host: {"auth": LOGIN}}}),
+    )
 }
 
 #[test]
@@ -88,14 +92,22 @@ fn an_anonymous_bearer_token_is_fetched_once_under_either_name() {
         assert_finds_latest(&Repo::started("argocd"), &server);
         let paths = server.asked().into_iter().map(|asked| asked.path);
         let tokens: Vec<String> = paths.filter(|path| path.starts_with("/token")).collect();
-        assert_eq!(tokens, ["/token?service=charts&scope=repository%3Aacme%2Fweb%3Apull"]);
+        assert_eq!(
+            tokens,
+            ["/token?service=charts&scope=repository%3Aacme%2Fweb%3Apull"]
+        );
     }
 }
 
 #[test]
 fn a_login_buys_the_bearer_token_and_a_stale_one_does_not_hide_a_public_chart() {
-    let private = bearer_registry(|asked| asked.authorization == Some(format!("Basic {LOGIN}")), "token");
-    add(&Repo::started("argocd"), &private, "1.2.3").ok().finds(&["warning chart-unverified"]);
+    let private = bearer_registry(
+        |asked| asked.authorization == Some(format!("Basic {LOGIN}")),
+        "token",
+    );
+    add(&Repo::started("argocd"), &private, "1.2.3")
+        .ok()
+        .finds(&["warning chart-unverified"]);
     assert_finds_latest(&logged_in(&private), &private);
     let public = bearer_registry(|asked| asked.authorization.is_none(), "token");
     assert_finds_latest(&logged_in(&public), &public);
@@ -103,7 +115,10 @@ fn a_login_buys_the_bearer_token_and_a_stale_one_does_not_hide_a_public_chart() 
 
 #[test]
 fn an_identity_token_is_exchanged_by_post() {
-    let server = bearer_registry(|asked| asked.body.contains("refresh_token=mine"), "access_token");
+    let server = bearer_registry(
+        |asked| asked.body.contains("refresh_token=mine"),
+        "access_token",
+    );
     let config = json!({"auths": {&server.host: {"identitytoken": "mine"}}});
     assert_finds_latest(&with_home_file(".docker/config.json", config), &server);
 }
@@ -111,13 +126,18 @@ fn an_identity_token_is_exchanged_by_post() {
 #[test]
 fn a_bearer_challenge_is_read_wherever_it_stands_and_however_it_is_spelled() {
     for challenge in [
-        &["WWW-Authenticate: Negotiate", r#"WWW-Authenticate: Bearer realm="/token",service="charts""#][..],
+        &[
+            "WWW-Authenticate: Negotiate",
+            r#"WWW-Authenticate: Bearer realm="/token",service="charts""#,
+        ][..],
         &[r#"WWW-Authenticate: bearer Service=charts, Realm="/token""#],
         &[r#"WWW-Authenticate: Bearer realm="/token?service=x",service="charts""#],
     ] {
         let server = Server::start(move |asked| match asked.authorization {
             Some(_) => open_registry(asked),
-            None if asked.path.contains("service=charts") => reply(200, &[], r#"{"token": "granted"}"#),
+            None if asked.path.contains("service=charts") => {
+                reply(200, &[], r#"{"token": "granted"}"#)
+            }
             None => reply(401, challenge, ""),
         });
         assert_finds_latest(&Repo::started("argocd"), &server);
@@ -139,7 +159,10 @@ fn helms_login_file_comes_before_dockers_and_variables_move_both() {
         ("DOCKER_CONFIG", "home/d"),
     ] {
         let mut command = online_command(&repo, &add_line(&server, "latest --dry-run -v"));
-        Run::of(command.env(variable, repo.sandbox.join(path)), b"").ok().finds(&[]).never_says(LOGIN);
+        Run::of(command.env(variable, repo.sandbox.join(path)), b"")
+            .ok()
+            .finds(&[])
+            .never_says(LOGIN);
     }
 }
 
@@ -153,7 +176,10 @@ fn a_credential_helper_is_asked_about_the_host() {
     ] {
         let repo = with_home_file(".docker/config.json", config);
         let answer = json!({"Username": "ann", "Secret": "opensesame"});
-        let script = format!("read -r host; [ \"$1 $host\" = 'get {}' ] && echo '{answer}'", server.host);
+        let script = format!(
+            "read -r host; [ \"$1 $host\" = 'get {}' ] && echo '{answer}'",
+            server.host
+        );
         stand_in(&repo, "docker-credential-mine", &script);
         assert_finds_latest(&repo, &server);
     }
@@ -161,25 +187,39 @@ fn a_credential_helper_is_asked_about_the_host() {
 
 #[test]
 fn every_page_of_tags_is_read() {
-    let server = Server::start(|asked| match asked.path.split_once("tags/list").map(|(_, query)| query) {
-        Some("") => {
-            reply(200, &[r#"Link: </v2/acme/web/tags/list?page=2>; rel="next""#], r#"{"tags": ["1.2.3"]}"#)
-        }
-        Some("?page=2") => {
-            reply(200, &[r#"Link: <?page=1>; rel="prev""#, "Link: <?page=3>; rel=next"], r#"{"tags": null}"#)
-        }
-        Some(_) => reply(200, &[], r#"{"tags": ["1.10.0"]}"#),
-        None => open_registry(asked),
-    });
+    let server =
+        Server::start(
+            |asked| match asked.path.split_once("tags/list").map(|(_, query)| query) {
+                Some("") => reply(
+                    200,
+                    &[r#"Link: </v2/acme/web/tags/list?page=2>; rel="next""#],
+                    r#"{"tags": ["1.2.3"]}"#,
+                ),
+                Some("?page=2") => reply(
+                    200,
+                    &[
+                        r#"Link: <?page=1>; rel="prev""#,
+                        "Link: <?page=3>; rel=next",
+                    ],
+                    r#"{"tags": null}"#,
+                ),
+                Some(_) => reply(200, &[], r#"{"tags": ["1.10.0"]}"#),
+                None => open_registry(asked),
+            },
+        );
     assert_finds_latest(&Repo::started("argocd"), &server);
 }
 
 #[test]
 fn pages_and_redirects_that_go_in_a_circle_end() {
     let pages = Server::start(|_| reply(200, &["Link: <list>; rel=\"next\""], r#"{"tags": []}"#));
-    add(&Repo::started("argocd"), &pages, "latest").exits(2).says("pages");
+    add(&Repo::started("argocd"), &pages, "latest")
+        .exits(2)
+        .says("pages");
     let redirects = Server::start(|_| reply(302, &["Location: /again"], ""));
-    add(&Repo::started("argocd"), &redirects, "latest").exits(2).says("redirects too often");
+    add(&Repo::started("argocd"), &redirects, "latest")
+        .exits(2)
+        .says("redirects too often");
 }
 
 #[test]
@@ -195,7 +235,10 @@ fn too_many_requests_is_retried_a_few_times() {
     };
     assert_finds_latest(&Repo::started("argocd"), &busy_for(2));
     let server = busy_for(u32::MAX);
-    add(&Repo::started("argocd"), &server, "1.2.3").ok().finds(&["warning chart-unverified"]).says("429");
+    add(&Repo::started("argocd"), &server, "1.2.3")
+        .ok()
+        .finds(&["warning chart-unverified"])
+        .says("429");
     assert_eq!(server.asked().len(), 4);
 }
 
@@ -214,19 +257,32 @@ fn a_stalled_server_is_waited_for_once() {
 fn only_a_404_means_absent_and_any_other_trouble_means_could_not_ask() {
     let server = Server::start(open_registry);
     let repo = Repo::started("argocd");
-    add(&repo, &server, "1.9.1").exits(1).finds(&["error chart-unpublished"]).says("1.10.0").says("1.9.0");
+    add(&repo, &server, "1.9.1")
+        .exits(1)
+        .finds(&["error chart-unpublished"])
+        .says("1.10.0")
+        .says("1.9.0");
     assert!(!repo.has(APP));
     let head = "HTTP/1.1 200 OK\r\nContent-Length:";
     for (answer, words) in [
         (reply(401, &[], ""), "401"),
         (reply(403, &[], ""), "403"),
         (reply(500, &[], ""), "500"),
-        (reply(200, &[], "<html>Sign in to the guest network</html>"), "malformed"),
-        (reply(200, &[], r#"{"layers": [7], "tags": 7}"#), "malformed"),
+        (
+            reply(200, &[], "<html>Sign in to the guest network</html>"),
+            "malformed",
+        ),
+        (
+            reply(200, &[], r#"{"layers": [7], "tags": 7}"#),
+            "malformed",
+        ),
         (reply(302, &[], ""), "malformed"),
         (Some("SSH-2.0\r\n\r\n".into()), "did not answer"),
         (Some(format!("{head} 99\r\n\r\n{{").into()), "broke off"),
-        (Some(format!("{head} 99999999999\r\n\r\n{{").into()), "larger than the limit of 8 MiB"),
+        (
+            Some(format!("{head} 99999999999\r\n\r\n{{").into()),
+            "larger than the limit of 8 MiB",
+        ),
         (
             Some(format!("HTTP/1.0 200 OK\r\n\r\n{}", " ".repeat(9 << 20)).into()),
             "larger than the limit of 8 MiB",
@@ -235,8 +291,13 @@ fn only_a_404_means_absent_and_any_other_trouble_means_could_not_ask() {
         let server = Server::start(move |_| answer.clone());
         let repo = Repo::started("argocd");
         add(&repo, &server, "latest").exits(2).says(words);
-        add(&repo, &server, "1.2.3").ok().finds(&["warning chart-unverified"]).says(words);
-        online(&repo, "check --online").exits(1).finds(&["error chart-unverified"]);
+        add(&repo, &server, "1.2.3")
+            .ok()
+            .finds(&["warning chart-unverified"])
+            .says(words);
+        online(&repo, "check --online")
+            .exits(1)
+            .finds(&["error chart-unverified"]);
     }
 }
 
@@ -245,34 +306,65 @@ fn credentials_do_not_follow_a_redirect_to_another_server() {
     let mirror = Server::start(open_registry);
     let target = mirror.host.clone();
     let server = Server::start(move |asked| match asked.authorization {
-        Some(_) => reply(307, &[&format!("Location: http://{target}{}", asked.path)], ""),
+        Some(_) => reply(
+            307,
+            &[&format!("Location: http://{target}{}", asked.path)],
+            "",
+        ),
         None => basic_registry(asked),
     });
     assert_finds_latest(&logged_in(&server), &server);
-    assert_eq!(mirror.asked().iter().map(|asked| &asked.authorization).collect::<Vec<_>>(), [&None, &None]);
+    assert_eq!(
+        mirror
+            .asked()
+            .iter()
+            .map(|asked| &asked.authorization)
+            .collect::<Vec<_>>(),
+        [&None, &None]
+    );
 }
 
 #[test]
 fn credentials_do_not_follow_a_page_link_even_if_it_leads_back_to_the_registry() {
-    let other = Server::start(|asked| reply(307, &[&format!("Location: http:/{}/back", asked.path)], ""));
+    let other =
+        Server::start(|asked| reply(307, &[&format!("Location: http:/{}/back", asked.path)], ""));
     let (send, receive) = std::sync::mpsc::channel::<String>();
     let server = Server::start(move |asked| {
-        match asked.authorization.as_ref().and_then(|_| receive.try_recv().ok()) {
+        match asked
+            .authorization
+            .as_ref()
+            .and_then(|_| receive.try_recv().ok())
+        {
             Some(link) => reply(200, &[&link], r#"{"tags": []}"#),
             None => basic_registry(asked),
         }
     });
-    send.send(format!("Link: <http://{}/{}>; rel=\"next\"", other.host, server.host)).unwrap();
+    send.send(format!(
+        "Link: <http://{}/{}>; rel=\"next\"",
+        other.host, server.host
+    ))
+    .unwrap();
     add(&logged_in(&server), &server, "latest").exits(2);
-    assert_eq!(other.asked().iter().map(|asked| &asked.authorization).collect::<Vec<_>>(), [&None]);
+    assert_eq!(
+        other
+            .asked()
+            .iter()
+            .map(|asked| &asked.authorization)
+            .collect::<Vec<_>>(),
+        [&None]
+    );
 }
 
 #[test]
 fn a_registry_on_this_machine_is_not_reached_through_the_proxy() {
-    let (server, proxy) = (Server::start(open_registry), Server::start(|_| reply(502, &[], "")));
+    let (server, proxy) = (
+        Server::start(open_registry),
+        Server::start(|_| reply(502, &[], "")),
+    );
     let repo = Repo::started("argocd");
     let mut command = online_command(&repo, &add_line(&server, "latest"));
-    command.envs(["HTTP_PROXY", "HTTPS_PROXY"].map(|name| (name, format!("http://{}", proxy.host))));
+    command
+        .envs(["HTTP_PROXY", "HTTPS_PROXY"].map(|name| (name, format!("http://{}", proxy.host))));
     Run::of(&mut command, b"").ok().finds(&[]);
     assert!(proxy.asked().is_empty());
 }
@@ -290,24 +382,45 @@ entries:
 ";
 
 fn add_classic(repo: &Repo, server: &Server, rest: &str) -> Run {
-    online(repo, &format!("workload shop --chart-repo http://{}/stable --chart {rest}", server.host))
+    online(
+        repo,
+        &format!(
+            "workload shop --chart-repo http://{}/stable --chart {rest}",
+            server.host
+        ),
+    )
 }
 
 #[test]
 fn a_classic_index_is_read_once_as_yaml_or_json() {
-    let as_json = json!({"entries": {"web": [{"version": "1.10.0"}, {"version": "v1.9.0"}]}}).to_string();
+    let as_json =
+        json!({"entries": {"web": [{"version": "1.10.0"}, {"version": "v1.9.0"}]}}).to_string();
     for index in [INDEX.to_owned(), format!("\u{feff}{INDEX}"), as_json] {
         let server = Server::start(move |_| reply(200, &[], &index));
         let repo = Repo::started("argocd");
-        add_classic(&repo, &server, "web --version latest --dry-run").ok().finds(&[]);
+        add_classic(&repo, &server, "web --version latest --dry-run")
+            .ok()
+            .finds(&[]);
         assert_eq!(
-            server.asked().iter().map(|asked| &asked.path).collect::<Vec<_>>(),
+            server
+                .asked()
+                .iter()
+                .map(|asked| &asked.path)
+                .collect::<Vec<_>>(),
             ["/stable/index.yaml"]
         );
-        add_classic(&repo, &server, "web --version 1.9.1").exits(1).finds(&["error chart-unpublished"]);
-        add_classic(&repo, &server, "wbe --version 1.9.0").exits(1).finds(&["error chart-unpublished"]);
-        add_classic(&repo, &server, "wbe --version latest").exits(1).says("the registry has no");
-        add_classic(&repo, &server, "web --version 1.9.0").ok().finds(&[]);
+        add_classic(&repo, &server, "web --version 1.9.1")
+            .exits(1)
+            .finds(&["error chart-unpublished"]);
+        add_classic(&repo, &server, "wbe --version 1.9.0")
+            .exits(1)
+            .finds(&["error chart-unpublished"]);
+        add_classic(&repo, &server, "wbe --version latest")
+            .exits(1)
+            .says("the registry has no");
+        add_classic(&repo, &server, "web --version 1.9.0")
+            .ok()
+            .finds(&[]);
         online(&repo, "bump shop").ok();
         assert!(repo.read(APP).contains("targetRevision: 1.10.0\n"));
     }
@@ -315,8 +428,11 @@ fn a_classic_index_is_read_once_as_yaml_or_json() {
 
 #[test]
 fn a_missing_or_malformed_index_says_nothing_about_the_version() {
-    for answer in [reply(404, &[], ""), reply(200, &[], "<html></html>"), reply(200, &[], "entries: {web: [")]
-    {
+    for answer in [
+        reply(404, &[], ""),
+        reply(200, &[], "<html></html>"),
+        reply(200, &[], "entries: {web: ["),
+    ] {
         let server = Server::start(move |_| answer.clone());
         add_classic(&Repo::started("argocd"), &server, "web --version 1.9.0")
             .ok()
@@ -326,10 +442,13 @@ fn a_missing_or_malformed_index_says_nothing_about_the_version() {
 
 #[test]
 fn a_classic_repository_gets_the_login_that_helm_stored() {
-    let server = Server::start(|asked| match asked.authorization == Some(format!("Basic {LOGIN}")) {
-        true => reply(200, &[], INDEX),
-        false => reply(401, &[], ""),
-    });
+    let server =
+        Server::start(
+            |asked| match asked.authorization == Some(format!("Basic {LOGIN}")) {
+                true => reply(200, &[], INDEX),
+                false => reply(401, &[], ""),
+            },
+        );
     let stored = format!(
         "repositories:\n- {{url: 'http://{}/stable/', username: ann, password: opensesame}}",
         server.host
@@ -337,9 +456,17 @@ fn a_classic_repository_gets_the_login_that_helm_stored() {
     let repo = with_home_file(".config/helm/repositories.yaml", stored);
     let mut command = online_command(
         &repo,
-        &format!("workload shop --chart http://{}/stable/web --version latest", server.host),
+        &format!(
+            "workload shop --chart http://{}/stable/web --version latest",
+            server.host
+        ),
     );
-    Run::of(command.env("XDG_CONFIG_HOME", repo.sandbox.join("home/.config")), b"").ok().finds(&[]);
+    Run::of(
+        command.env("XDG_CONFIG_HOME", repo.sandbox.join("home/.config")),
+        b"",
+    )
+    .ok()
+    .finds(&[]);
 }
 
 #[test]
@@ -349,14 +476,20 @@ fn a_password_in_a_manifests_address_is_not_repeated() {
     add_classic(&repo, &server, "web --version 1.9.0").ok();
     repo.replace(APP, "http://127", "http://ann:opensesame@127");
     for line in ["check --online", "list --outdated", "bump shop"] {
-        online(&repo, line).says("malformed").never_says("opensesame");
+        online(&repo, line)
+            .says("malformed")
+            .never_says("opensesame");
     }
 }
 
 fn three_workloads(server: &Server) -> Repo {
     let repo = Repo::started("argocd");
     for (name, version) in [("old", "1.2.3"), ("fresh", "1.10.0"), ("private", "1.2.3")] {
-        repo.run(&format!("workload {name} --chart {}/acme/{name} --version {version}", server.host)).ok();
+        repo.run(&format!(
+            "workload {name} --chart {}/acme/{name} --version {version}",
+            server.host
+        ))
+        .ok();
     }
     repo
 }
@@ -365,14 +498,22 @@ fn three_workloads(server: &Server) -> Repo {
 fn workload_and_bump_ask_only_about_their_own_chart_and_plain_commands_ask_nothing() {
     let server = Server::start(open_registry);
     let repo = three_workloads(&server);
-    for line in ["check", "list", "check --online --offline", "bump old 1.9.0 --offline"] {
+    for line in [
+        "check",
+        "list",
+        "check --online --offline",
+        "bump old 1.9.0 --offline",
+    ] {
         online(&repo, line);
     }
     assert!(server.asked().is_empty());
     add(&repo, &server, "1.2.3").ok();
     online(&repo, "bump shop").ok();
     assert!(
-        server.asked().iter().all(|asked| asked.path.starts_with("/v2/acme/web/")),
+        server
+            .asked()
+            .iter()
+            .all(|asked| asked.path.starts_with("/v2/acme/web/")),
         "{:?}",
         server.asked()
     );
@@ -383,7 +524,9 @@ fn bump_refuses_a_version_that_is_absent() {
     let server = Server::start(open_registry);
     let repo = three_workloads(&server);
     let before = repo.tree();
-    online(&repo, "bump old 1.2.4").exits(1).finds(&["error chart-unpublished"]);
+    online(&repo, "bump old 1.2.4")
+        .exits(1)
+        .finds(&["error chart-unpublished"]);
     assert!(before == repo.tree());
 }
 
@@ -401,8 +544,15 @@ fn outdated_lists_what_has_a_newer_stable_version_and_names_what_it_could_not_as
         true => reply(403, &[], ""),
         false => open_registry(asked),
     });
-    let listed = online(&three_workloads(&server), "list --outdated").ok().json();
-    let [only] = &listed["workloads"].as_array().unwrap()[..] else { panic!("{listed}") };
-    assert_eq!([&only["name"], &only["charts"][0]["latest"]], ["old", "1.10.0"]);
+    let listed = online(&three_workloads(&server), "list --outdated")
+        .ok()
+        .json();
+    let [only] = &listed["workloads"].as_array().unwrap()[..] else {
+        panic!("{listed}")
+    };
+    assert_eq!(
+        [&only["name"], &only["charts"][0]["latest"]],
+        ["old", "1.10.0"]
+    );
     assert_eq!(listed["skipped"][0]["what"], "chart private 1.2.3");
 }

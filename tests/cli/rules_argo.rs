@@ -8,51 +8,84 @@ fn in_project() -> Site {
   sourceRepos: [\"https://git.example.com/acme/*\"]
   destinations: [{server: \"https://kubernetes.default.svc\", namespace: \"sh*\"}]";
     let site = Site::argo();
-    site.add("apps/team.yaml", object("argoproj.io/v1alpha1 AppProject argocd/team", spec));
-    site.edit("apps/shop.yaml", "project: default", "project: team").is_clean();
+    site.add(
+        "apps/team.yaml",
+        object("argoproj.io/v1alpha1 AppProject argocd/team", spec),
+    );
+    site.edit("apps/shop.yaml", "project: default", "project: team")
+        .is_clean();
     site
 }
 
 #[test]
 fn project_denied_judges_sources_as_argo_globs_them() {
-    in_project().edit("apps/team.yaml", "acme/*", "**").is_clean();
-    in_project().edit("apps/team.yaml", "acme/*", "ACME/cluster").is_clean();
-    in_project().edit("apps/team.yaml", "acme/*", "*").finds(&["error project-denied"]).says("sourceRepos");
-    in_project().edit("apps/team.yaml", "[\"https", "[\"*\", \"!https").finds(&["error project-denied"]);
+    in_project()
+        .edit("apps/team.yaml", "acme/*", "**")
+        .is_clean();
+    in_project()
+        .edit("apps/team.yaml", "acme/*", "ACME/cluster")
+        .is_clean();
+    in_project()
+        .edit("apps/team.yaml", "acme/*", "*")
+        .finds(&["error project-denied"])
+        .says("sourceRepos");
+    in_project()
+        .edit("apps/team.yaml", "[\"https", "[\"*\", \"!https")
+        .finds(&["error project-denied"]);
 }
 
 #[test]
 fn project_denied_judges_destinations() {
-    in_project().edit("apps/team.yaml", "sh*", "blog").finds(&["error project-denied"]).says("destinations");
-    in_project().add("shop/dns.yaml", service("kube-system/dns")).finds(&["error project-denied"]);
     in_project()
-        .edit("apps/shop.yaml", "server: \"https://kubernetes.default.svc\"", "name: in-cluster")
+        .edit("apps/team.yaml", "sh*", "blog")
+        .finds(&["error project-denied"])
+        .says("destinations");
+    in_project()
+        .add("shop/dns.yaml", service("kube-system/dns"))
+        .finds(&["error project-denied"]);
+    in_project()
+        .edit(
+            "apps/shop.yaml",
+            "server: \"https://kubernetes.default.svc\"",
+            "name: in-cluster",
+        )
         .is_clean();
 }
 
 #[test]
 fn project_denied_judges_cluster_scoped_kinds() {
     let site = in_project();
-    site.add("shop/namespace.yaml", namespace("shop")).finds(&["error project-denied"]);
-    site.append("apps/team.yaml", "  clusterResourceWhitelist: [{group: \"\", kind: Namespace}]").is_clean();
+    site.add("shop/namespace.yaml", namespace("shop"))
+        .finds(&["error project-denied"]);
+    site.append(
+        "apps/team.yaml",
+        "  clusterResourceWhitelist: [{group: \"\", kind: Namespace}]",
+    )
+    .is_clean();
 }
 
 #[test]
 fn a_project_that_is_not_in_the_repository_is_skipped() {
-    Site::argo().edit("apps/shop.yaml", "project: default", "project: team").skips("AppProject team");
+    Site::argo()
+        .edit("apps/shop.yaml", "project: default", "project: team")
+        .skips("AppProject team");
 }
 
 #[test]
 fn oci_url_wants_the_chart_in_a_url_with_a_scheme() {
     let site = Site::argo();
-    site.shop_sources(&chart("1.2.3").replace("registry", "oci://registry")).finds(&["error oci-url"]);
-    site.edit("apps/shop.yaml", "/charts", "/charts/web").is_clean();
+    site.shop_sources(&chart("1.2.3").replace("registry", "oci://registry"))
+        .finds(&["error oci-url"]);
+    site.edit("apps/shop.yaml", "/charts", "/charts/web")
+        .is_clean();
 }
 
 #[test]
 fn overlay_in_apps_passes_a_folder_of_applications() {
     let site = Site::argo();
-    site.add("apps/team/web.yaml", application("web", &chart("1.2.3"))).list("apps", "team").is_clean();
+    site.add("apps/team/web.yaml", application("web", &chart("1.2.3")))
+        .list("apps", "team")
+        .is_clean();
     site.add("blog/service.yaml", service("blog"))
         .list("apps", "../blog")
         .finds(&["warning overlay-in-apps"]);
@@ -72,35 +105,56 @@ spec:
                 kubectl wait --for=condition=Established crd/$crd
               done";
     let site = Site::argo();
-    site.add("shop/widget.yaml", object("example.com/v1 Widget shop", "")).is_clean();
-    site.add("apps/wait-for-crds.yaml", object("batch/v1 Job wait-for-crds", job));
-    site.finds(&["warning crd-gate"]).says("widgets.example.com");
-    site.edit("apps/wait-for-crds.yaml", "bolts", "widgets").is_clean();
+    site.add("shop/widget.yaml", object("example.com/v1 Widget shop", ""))
+        .is_clean();
+    site.add(
+        "apps/wait-for-crds.yaml",
+        object("batch/v1 Job wait-for-crds", job),
+    );
+    site.finds(&["warning crd-gate"])
+        .says("widgets.example.com");
+    site.edit("apps/wait-for-crds.yaml", "bolts", "widgets")
+        .is_clean();
     site.edit("apps/wait-for-crds.yaml", "widgets", "bolts");
-    site.add("shop/crd.yaml", crd("example.com", "Widget")).is_clean();
+    site.add("shop/crd.yaml", crd("example.com", "Widget"))
+        .is_clean();
 }
 
 #[test]
 fn crd_in_overlay_needs_an_operators_folder() {
     let site = Site::argo();
-    site.add("shop/crd.yaml", crd("example.com", "Widget")).is_clean();
-    site.put("operators/README.md", "Operators").finds(&["warning crd-in-overlay"]);
+    site.add("shop/crd.yaml", crd("example.com", "Widget"))
+        .is_clean();
+    site.put("operators/README.md", "Operators")
+        .finds(&["warning crd-in-overlay"]);
 }
 
 #[test]
 fn convention_drift_needs_three_siblings_that_agree() {
     let site = Site::argo();
-    site.app("blog").app("wiki").edit("apps/shop.yaml", "prune: true", "prune: false").is_clean();
-    site.app("chat").finds(&["note convention-drift"]).says("apps/shop.yaml");
-    site.edit("apps/chat.yaml", "prune: true", "prune: false").is_clean();
+    site.app("blog")
+        .app("wiki")
+        .edit("apps/shop.yaml", "prune: true", "prune: false")
+        .is_clean();
+    site.app("chat")
+        .finds(&["note convention-drift"])
+        .says("apps/shop.yaml");
+    site.edit("apps/chat.yaml", "prune: true", "prune: false")
+        .is_clean();
 }
 
 #[test]
 fn convention_drift_knows_both_spellings_of_the_local_cluster() {
     let site = Site::argo();
     site.app("blog").app("wiki").app("chat");
-    site.edit("apps/shop.yaml", "server: \"https://kubernetes.default.svc\"", "name: in-cluster").is_clean();
-    site.edit("apps/shop.yaml", "in-cluster", "edge").finds(&["note convention-drift"]);
+    site.edit(
+        "apps/shop.yaml",
+        "server: \"https://kubernetes.default.svc\"",
+        "name: in-cluster",
+    )
+    .is_clean();
+    site.edit("apps/shop.yaml", "in-cluster", "edge")
+        .finds(&["note convention-drift"]);
 }
 
 #[test]
@@ -115,6 +169,8 @@ fn needless_skip_dry_run_needs_every_object_known_and_built_in() {
         site
     };
     skipping(&here("shop")).finds(&["note needless-skip-dry-run"]);
-    skipping(&here("shop")).add("shop/widget.yaml", object("example.com/v1 Widget shop", "")).is_clean();
+    skipping(&here("shop"))
+        .add("shop/widget.yaml", object("example.com/v1 Widget shop", ""))
+        .is_clean();
     skipping(&chart("1.2.3")).is_clean();
 }

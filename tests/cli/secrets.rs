@@ -7,14 +7,17 @@ use crate::support::{CHART, Repo, Run};
 
 const VALUE: &str = "hunter2marker";
 const STUB: &str = "workloads/shop/shop-secret.yaml";
-const RULE: &str = "creation_rules:\n  - encrypted_regex: ^(data|stringData)$\n    age: age1example\n";
+const RULE: &str =
+    "creation_rules:\n  - encrypted_regex: ^(data|stringData)$\n    age: age1example\n";
 
 /// The binary, with only git and the stand-ins on its PATH.
 pub fn without_tools(repo: &Repo, line: &str) -> Command {
     let bin = repo.sandbox.join("bin");
     std::fs::create_dir_all(&bin).unwrap();
     let path = std::env::var_os("PATH").unwrap();
-    let git = std::env::split_paths(&path).map(|folder| folder.join("git")).find(|git| git.is_file());
+    let git = std::env::split_paths(&path)
+        .map(|folder| folder.join("git"))
+        .find(|git| git.is_file());
     if !bin.join("git").exists() {
         symlink(git.unwrap(), bin.join("git")).unwrap();
     }
@@ -24,13 +27,25 @@ pub fn without_tools(repo: &Repo, line: &str) -> Command {
 }
 
 pub fn stand_in(repo: &Repo, program: &str, script: &str) {
-    repo.write(&format!("../bin/{program}"), format!("#!/bin/sh\n{script}\n"));
-    std::fs::set_permissions(repo.sandbox.join("bin").join(program), PermissionsExt::from_mode(0o755))
-        .unwrap();
+    repo.write(
+        &format!("../bin/{program}"),
+        format!("#!/bin/sh\n{script}\n"),
+    );
+    std::fs::set_permissions(
+        repo.sandbox.join("bin").join(program),
+        PermissionsExt::from_mode(0o755),
+    )
+    .unwrap();
 }
 
 fn run(repo: &Repo, line: &str) -> Run {
-    Run::of(without_tools(repo, line).env("TOKEN", VALUE).env("EMPTY", ""), b"").never_says(VALUE)
+    Run::of(
+        without_tools(repo, line)
+            .env("TOKEN", VALUE)
+            .env("EMPTY", ""),
+        b"",
+    )
+    .never_says(VALUE)
 }
 
 #[track_caller]
@@ -45,10 +60,20 @@ fn refuses(repo: &Repo, line: &str, code: i32) -> Run {
 fn a_value_given_as_an_argument_is_refused_and_not_repeated() {
     let repo = Repo::started("argocd");
     run(&repo, &format!("workload shop {CHART}")).ok();
-    for flag in ["--secret", "--secret-random", "--secret-env", "--secret-file"] {
+    for flag in [
+        "--secret",
+        "--secret-random",
+        "--secret-env",
+        "--secret-file",
+    ] {
         for command in [format!("workload cart {CHART}"), "secret shop".into()] {
             for format in ["human -v", "json", "markdown"] {
-                refuses(&repo, &format!("{command} {flag} TOKEN={VALUE} --format {format}"), 2).says("TOKEN");
+                refuses(
+                    &repo,
+                    &format!("{command} {flag} TOKEN={VALUE} --format {format}"),
+                    2,
+                )
+                .says("TOKEN");
             }
         }
     }
@@ -59,15 +84,22 @@ fn values_need_both_a_rule_and_sops() {
     for engine in ["argocd", "flux"] {
         let repo = Repo::started(engine);
         run(&repo, &format!("workload shop {CHART} --secret TOKEN")).ok();
-        let lines =
-            [format!("workload cart {CHART} --secret-env TOKEN"), "secret shop --secret-env TOKEN".into()];
+        let lines = [
+            format!("workload cart {CHART} --secret-env TOKEN"),
+            "secret shop --secret-env TOKEN".into(),
+        ];
         for (rules, words) in [
             (None, "no rule"),
-            (Some("creation_rules:\n  - {path_regex: ^elsewhere/, age: age1example}\n"), "no rule"),
+            (
+                Some("creation_rules:\n  - {path_regex: ^elsewhere/, age: age1example}\n"),
+                "no rule",
+            ),
             (Some(RULE), "sops is not on PATH"),
         ] {
             rules.map(|rules| repo.write(".sops.yaml", rules));
-            lines.iter().for_each(|line| drop(refuses(&repo, line, 2).says(words)));
+            lines
+                .iter()
+                .for_each(|line| drop(refuses(&repo, line, 2).says(words)));
         }
     }
 }
@@ -96,8 +128,16 @@ fn what_a_broken_sops_prints_is_neither_shown_nor_written() {
     for (script, code) in [(">&2; exit 1", 2), ("", 1)] {
         let repo = Repo::started("argocd");
         repo.write(".sops.yaml", RULE);
-        stand_in(&repo, "sops", &format!("read -r all; printf '%s\\n' \"$all\" {script}"));
-        refuses(&repo, &format!("workload shop {CHART} --secret-env TOKEN --fix-sops-rule -v"), code);
+        stand_in(
+            &repo,
+            "sops",
+            &format!("read -r all; printf '%s\\n' \"$all\" {script}"),
+        );
+        refuses(
+            &repo,
+            &format!("workload shop {CHART} --secret-env TOKEN --fix-sops-rule -v"),
+            code,
+        );
     }
 }
 
@@ -106,11 +146,15 @@ fn without_sops_a_stub_is_bare_and_fails_check_until_it_is_filled() {
     for engine in ["argocd", "flux"] {
         let repo = Repo::started(engine);
         repo.write(".sops.yaml", RULE);
-        run(&repo, &format!("workload shop {CHART} --secret TOKEN --secret USER"))
-            .ok()
-            .says("scaffold secret shop");
+        run(
+            &repo,
+            &format!("workload shop {CHART} --secret TOKEN --secret USER"),
+        )
+        .ok()
+        .says("scaffold secret shop");
         assert!(
-            repo.read(STUB).ends_with("stringData:\n  TOKEN: \"\"\n  USER: \"\"\n"),
+            repo.read(STUB)
+                .ends_with("stringData:\n  TOKEN: \"\"\n  USER: \"\"\n"),
             "{}",
             repo.read(STUB)
         );
@@ -126,9 +170,13 @@ fn secret_says_what_it_lacks() {
     refuses(&repo, "secret shop", 2).says("no stub");
     refuses(&repo, "secret shpo --secret A", 2).says("shop");
     run(&repo, "secret shop --secret A").ok();
-    run(&repo, "secret shop --secret A --format json").ok().changes(&[]);
+    run(&repo, "secret shop --secret A --format json")
+        .ok()
+        .changes(&[]);
     run(&repo, "secret shop --name second --secret B").ok();
-    refuses(&repo, "secret shop --secret-random A", 2).says("several stubs").says("--name");
+    refuses(&repo, "secret shop --secret-random A", 2)
+        .says("several stubs")
+        .says("--name");
 }
 
 #[test]
@@ -150,22 +198,32 @@ spec: {interval: 1h, chartRef: {kind: OCIRepository, name: web}}",
     );
     run(&repo, "secret shop --secret TOKEN").ok();
     for cluster in ["staging", "production"] {
-        assert!(repo.read(&format!("clusters/{cluster}/apps.yaml")).contains("provider: sops"), "{cluster}");
+        assert!(
+            repo.read(&format!("clusters/{cluster}/apps.yaml"))
+                .contains("provider: sops"),
+            "{cluster}"
+        );
     }
 }
 
 #[test]
 fn markdown_ticks_only_what_was_verified() {
     let repo = Repo::started("argocd");
-    run(&repo, &format!("workload shop {CHART} --secret TOKEN --format markdown"))
+    run(
+        &repo,
+        &format!("workload shop {CHART} --secret TOKEN --format markdown"),
+    )
+    .ok()
+    .says("## Add shop")
+    .says(&format!("- create `{STUB}`"))
+    .says("- [x] The chart version is pinned")
+    .says("- [ ] The chart version is published")
+    .says("- [ ] Secrets are encrypted")
+    .says("### Before merging");
+    run(&repo, "bump shop 2.0.0 --format markdown")
         .ok()
-        .says("## Add shop")
-        .says(&format!("- create `{STUB}`"))
-        .says("- [x] The chart version is pinned")
-        .says("- [ ] The chart version is published")
-        .says("- [ ] Secrets are encrypted")
-        .says("### Before merging");
-    run(&repo, "bump shop 2.0.0 --format markdown").ok().says("## Pin web of shop to 2.0.0").says("major");
+        .says("## Pin web of shop to 2.0.0")
+        .says("major");
 }
 
 #[test]
@@ -175,8 +233,13 @@ fn hooks_run_only_on_request_and_only_on_the_written_files() {
     run(&repo, &format!("workload shop {CHART}")).ok();
     run(&repo, "bump shop 1.3.0 --run-hooks --dry-run").ok();
     assert!(!repo.has("../calls"));
-    run(&repo, "bump shop 1.3.0 --run-hooks").ok().says("hooks pass");
-    assert_eq!(repo.read("../calls"), "run --files ./workloads/apps/shop-app.yaml\n");
+    run(&repo, "bump shop 1.3.0 --run-hooks")
+        .ok()
+        .says("hooks pass");
+    assert_eq!(
+        repo.read("../calls"),
+        "run --files ./workloads/apps/shop-app.yaml\n"
+    );
 
     stand_in(&repo, "pre-commit", "echo yamllint Failed; exit 1");
     run(&repo, &format!("workload cart {CHART} --run-hooks"))
@@ -184,43 +247,66 @@ fn hooks_run_only_on_request_and_only_on_the_written_files() {
         .says("did not pass")
         .says("yamllint Failed");
     repo.remove("../bin/pre-commit");
-    run(&repo, "secret cart --secret A --run-hooks").ok().says("cannot run pre-commit");
+    run(&repo, "secret cart --secret A --run-hooks")
+        .ok()
+        .says("cannot run pre-commit");
 }
 
 #[test]
 fn a_comment_beside_a_readable_value_is_masked_with_it() {
     let repo = Repo::started("argocd");
-    repo.write("old.yaml", "kind: Secret\nmetadata: {name: old}\nstringData:\n  TOKEN: new # was hunter2\n");
-    repo.run("check").says("TOKEN: ********").never_says("hunter2");
+    repo.write(
+        "old.yaml",
+        "kind: Secret\nmetadata: {name: old}\nstringData:\n  TOKEN: new # was hunter2\n",
+    );
+    repo.run("check")
+        .says("TOKEN: ********")
+        .never_says("hunter2");
 }
 
 #[test]
 fn a_broken_secret_is_not_shown_however_its_kind_is_spelled() {
     for kind in ["kind: 'Secret'", "kind:   Secret", "kind : Secret"] {
         let repo = Repo::started("argocd");
-        repo.replace("workloads/apps/kustomization.yaml", "resources:\n", "resources:\n  - old.yaml\n");
+        repo.replace(
+            "workloads/apps/kustomization.yaml",
+            "resources:\n",
+            "resources:\n  - old.yaml\n",
+        );
         repo.write(
             "workloads/apps/old.yaml",
             format!("{kind}\nmetadata: {{name: old}}\ndata:\n  A: \"hunter2\n"),
         );
-        repo.run("check").exits(1).says("yaml-syntax").never_says("hunter2");
+        repo.run("check")
+            .exits(1)
+            .says("yaml-syntax")
+            .never_says("hunter2");
     }
 }
 
 #[test]
 fn a_stray_value_that_starts_with_dashes_is_not_repeated() {
     let repo = Repo::started("argocd");
-    repo.refuses("secret shop --secret KEY '-----BEGIN hunter2'", 2).never_says("hunter2");
-    repo.refuses("secret shop --secret KEY --dry-rum", 2).says("--dry-run");
+    repo.refuses("secret shop --secret KEY '-----BEGIN hunter2'", 2)
+        .never_says("hunter2");
+    repo.refuses("secret shop --secret KEY --dry-rum", 2)
+        .says("--dry-run");
 }
 
 #[test]
 fn the_literals_of_a_generator_that_is_listed_as_a_resource_are_readable() {
     let repo = Repo::started("argocd");
-    repo.replace("workloads/apps/kustomization.yaml", "resources:\n", "resources:\n  - old.yaml\n");
+    repo.replace(
+        "workloads/apps/kustomization.yaml",
+        "resources:\n",
+        "resources:\n  - old.yaml\n",
+    );
     repo.write(
         "workloads/apps/old.yaml",
         "apiVersion: builtin\nkind: SecretGenerator\nmetadata: {name: old}\nliterals: [A=hunter2]\n",
     );
-    repo.run("check").exits(1).says("plaintext-secret").never_says("hunter2");
+    repo.run("check")
+        .exits(1)
+        .says("plaintext-secret")
+        .never_says("hunter2");
 }

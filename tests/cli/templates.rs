@@ -3,8 +3,7 @@
 use crate::support::{CHART, Repo, Run};
 
 const APPLICATION: &str = "workloads/apps/shop-app.yaml";
-const CONFIG_MAP: &str =
-    "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{ name }}\n  namespace: {{ namespace }}\n";
+const CONFIG_MAP: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{ name }}\n  namespace: {{ namespace }}\n";
 const SECRET: &str =
     "apiVersion: v1\nkind: Secret\nmetadata:\n  name: {{ name }}\n  namespace: {{ namespace }}\n";
 
@@ -31,14 +30,24 @@ fn a_new_template_is_listed_passes_its_check_and_works() {
     for engine in ["argocd", "flux"] {
         let repo = Repo::started(engine);
         repo.run("template new web").ok().says("template check web");
-        repo.run("template list").ok().says("default *").says(".scaffold/templates/web");
-        repo.run("template check").ok().says("1 template: no findings");
+        repo.run("template list")
+            .ok()
+            .says("default *")
+            .says(".scaffold/templates/web");
+        repo.run("template check")
+            .ok()
+            .says("1 template: no findings");
         repo.run(&shop("")).ok();
-        holds(&repo, "workloads/shop/kustomization.yaml", "network-policy.yaml");
+        holds(
+            &repo,
+            "workloads/shop/kustomization.yaml",
+            "network-policy.yaml",
+        );
         repo.check().ok().finds(&[]);
         repo.refuses("template new web", 1).says("exists already");
         repo.refuses("template new ../web", 2);
-        repo.refuses(&format!("workload blog {CHART} --template wbe"), 2).says("`web`");
+        repo.refuses(&format!("workload blog {CHART} --template wbe"), 2)
+            .says("`web`");
     }
 }
 
@@ -48,12 +57,16 @@ fn check_finds_a_fault_that_only_one_answer_brings_out() {
         "== web/template.toml\n[[question]]\nname = 'tier'\ntype = 'choice'\nchoices = ['a', 'b']\n\
          == web/overlay/map.yaml.j2\n{CONFIG_MAP}{{% if vars.tier == 'b' %}}\ndata: {{{{ typo }}}}\n{{% endif %}}"
     ));
-    repo.refuses("template check", 1).says("web/overlay/map.yaml.j2:7").says("`typo` is undefined");
+    repo.refuses("template check", 1)
+        .says("web/overlay/map.yaml.j2:7")
+        .says("`typo` is undefined");
 }
 
 #[test]
 fn check_with_nothing_to_check_does_not_pass() {
-    Repo::empty().refuses("template check", 2).says("no template");
+    Repo::empty()
+        .refuses("template check", 2)
+        .says("no template");
 }
 
 #[test]
@@ -79,17 +92,25 @@ tier: {{{{ vars.tier }}}}
 {{% endblock %}}"
     ));
     repo.run(&shop("--var team=pay")).ok();
-    holds(&repo, APPLICATION, "  labels:\n    team: pay\n    tier: high\n");
+    holds(
+        &repo,
+        APPLICATION,
+        "  labels:\n    team: pay\n    tier: high\n",
+    );
     holds(&repo, APPLICATION, "\n  revisionHistoryLimit: 3\n");
     holds(&repo, APPLICATION, "selfHeal: true");
     assert!(repo.has("workloads/shop/kept.yaml") && !repo.has("workloads/shop/dropped.yaml"));
-    repo.run("template list").ok().says("middle extends .scaffold/templates/base");
+    repo.run("template list")
+        .ok()
+        .says("middle extends .scaffold/templates/base");
 }
 
 #[test]
 fn an_indented_block_can_keep_its_parents_lines() {
     let block = |body: &str| {
-        format!("{{% extends 'application.yaml.j2' %}}\n{{% block labels %}}\n{body}\n{{% endblock %}}")
+        format!(
+            "{{% extends 'application.yaml.j2' %}}\n{{% block labels %}}\n{body}\n{{% endblock %}}"
+        )
     };
     let repo = with_templates(&format!(
         "== base/template.toml\n== base/application.yaml.j2\n{}\n\
@@ -98,7 +119,11 @@ fn an_indented_block_can_keep_its_parents_lines() {
         block("    {{ super() }}\n    c: three"),
     ));
     repo.run(&shop("")).ok();
-    holds(&repo, APPLICATION, "  labels:\n    a: one\n    b: two\n    c: three\n");
+    holds(
+        &repo,
+        APPLICATION,
+        "  labels:\n    a: one\n    b: two\n    c: three\n",
+    );
 }
 
 #[test]
@@ -106,15 +131,24 @@ fn a_block_that_no_parent_has_is_an_error() {
     let repo = with_templates(
         "== web/application.yaml.j2\n{% extends 'application.yaml.j2' %}\n{% block lables %}\na: b\n{% endblock %}",
     );
-    repo.refuses(&shop(""), 2).says("web/application.yaml.j2:2").says("`labels`");
+    repo.refuses(&shop(""), 2)
+        .says("web/application.yaml.j2:2")
+        .says("`labels`");
 }
 
 #[test]
 fn a_file_that_nothing_uses_is_an_error() {
-    with_templates("== web/aplication.yaml.j2\na: b").refuses(&shop(""), 2).says("`application.yaml.j2`");
+    with_templates("== web/aplication.yaml.j2\na: b")
+        .refuses(&shop(""), 2)
+        .says("`application.yaml.j2`");
     let repo = with_templates(&format!("== web/config-map.yaml.j2\n{CONFIG_MAP}"));
-    repo.refuses(&shop(""), 2).says("web/config-map.yaml.j2").says("overlay/");
-    repo.write(".scaffold/templates/web/overlay/map.yaml.j2", "{% include 'config-map.yaml.j2' %}");
+    repo.refuses(&shop(""), 2)
+        .says("web/config-map.yaml.j2")
+        .says("overlay/");
+    repo.write(
+        ".scaffold/templates/web/overlay/map.yaml.j2",
+        "{% include 'config-map.yaml.j2' %}",
+    );
     repo.run(&shop("")).ok();
     holds(&repo, "workloads/shop/map.yaml", "kind: ConfigMap");
 }
@@ -140,14 +174,28 @@ apiVersion: example.com/v1\nkind: Answers\nmetadata:\n  name: {{ name }}\nspec: 
 fn each_type_of_question_gives_a_value_of_that_type() {
     let spec = |flags: &str| {
         let repo = with_templates(QUESTIONS);
-        repo.write("answers.yaml", "var: {team: pay, zones: ['no', c], public: true, rate: 5}");
+        repo.write(
+            "answers.yaml",
+            "var: {team: pay, zones: ['no', c], public: true, rate: 5}",
+        );
         repo.run(&shop(flags)).ok();
         let text = repo.read("workloads/shop/answers.yaml");
-        text.split_once("spec:").unwrap().1.split_whitespace().collect::<Vec<_>>().join(" ")
+        text.split_once("spec:")
+            .unwrap()
+            .1
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ")
     };
-    assert_eq!(spec("--var team=pay"), r#"team: pay public: false rate: null tier: "1" zones: - "1""#);
+    assert_eq!(
+        spec("--var team=pay"),
+        r#"team: pay public: false rate: null tier: "1" zones: - "1""#
+    );
     let all = r#"team: pay public: true rate: 5 tier: "1" zones: - "no" - c"#;
-    assert_eq!(spec("--var team=pay --var public=true --var rate=5 --var zones=no,c"), all);
+    assert_eq!(
+        spec("--var team=pay --var public=true --var rate=5 --var zones=no,c"),
+        all
+    );
     assert_eq!(spec("--answers answers.yaml"), all);
 }
 
@@ -167,7 +215,8 @@ fn missing_and_wrong_answers_are_named() {
         ("taem=x", "`team`"),
     ];
     for (answer, why) in cases {
-        repo.refuses(&shop(&format!("--var team=pay --var {answer}")), 2).says(why);
+        repo.refuses(&shop(&format!("--var team=pay --var {answer}")), 2)
+            .says(why);
     }
 }
 
@@ -177,8 +226,12 @@ fn a_flag_beats_answers_which_beat_the_template_its_parent_and_the_config() {
         let pairs: Vec<String> = keys.chars().map(|key| format!("'{key}={layer}'")).collect();
         format!("[{}]", pairs.join(", "))
     };
-    let defaults =
-        |layer, keys, more| format!("[defaults]\nnamespace-label = {}\n{more}", labels(layer, keys));
+    let defaults = |layer, keys, more| {
+        format!(
+            "[defaults]\nnamespace-label = {}\n{more}",
+            labels(layer, keys)
+        )
+    };
     let repo = with_templates(&format!(
         "== base/template.toml\n{}\n== web/template.toml\nextends = 'base'\n{}\n== web/values.yaml\nreplicas: 2",
         defaults("parent", "abcd", "pvc = '2Gi'"),
@@ -186,11 +239,26 @@ fn a_flag_beats_answers_which_beat_the_template_its_parent_and_the_config() {
     ));
     repo.write(
         ".scaffold/config.toml",
-        format!("template = 'web'\n{}", defaults("config", "abcde", "pvc = '1Gi'")),
+        format!(
+            "template = 'web'\n{}",
+            defaults("config", "abcde", "pvc = '1Gi'")
+        ),
     );
-    repo.write("answers.yaml", format!("namespace-label: {}", labels("answers", "ab")));
-    repo.run(&format!("workload shop {CHART} --answers answers.yaml --namespace-label a=flag")).ok();
-    for label in ["a: flag", "b: answers", "c: template", "d: parent", "e: config"] {
+    repo.write(
+        "answers.yaml",
+        format!("namespace-label: {}", labels("answers", "ab")),
+    );
+    repo.run(&format!(
+        "workload shop {CHART} --answers answers.yaml --namespace-label a=flag"
+    ))
+    .ok();
+    for label in [
+        "a: flag",
+        "b: answers",
+        "c: template",
+        "d: parent",
+        "e: config",
+    ] {
         holds(&repo, "workloads/shop/namespace.yaml", label);
     }
     holds(&repo, "workloads/shop/persistent-volume-claim.yaml", "2Gi");
@@ -212,19 +280,35 @@ fn an_answer_stays_one_string_whatever_it_holds() {
         ("a: 'b' #c", r#""a: 'b' #c""#),
     ];
     for (answer, spelled) in cases {
-        let run = Run::of(repo.command(&shop("--dry-run --var")).arg(format!("x={answer}")), b"");
+        let run = Run::of(
+            repo.command(&shop("--dry-run --var"))
+                .arg(format!("x={answer}")),
+            b"",
+        );
         run.ok().says(&format!("+  plain: {spelled}\n"));
     }
-    let run = Run::of(repo.command(&shop("--var")).arg("x=a\n---\nkind: Injected\n"), b"");
+    let run = Run::of(
+        repo.command(&shop("--var"))
+            .arg("x=a\n---\nkind: Injected\n"),
+        b"",
+    );
     run.ok();
-    assert!(!repo.read("workloads/shop/map.yaml").contains("\nkind: Injected"));
+    assert!(
+        !repo
+            .read("workloads/shop/map.yaml")
+            .contains("\nkind: Injected")
+    );
     repo.check().ok().finds(&[]);
 }
 
 #[test]
 fn an_error_points_at_the_templates_file_and_line() {
     let cases = [
-        ("overlay/x.yaml.j2", "a: b\nc: {{ vars.nope }}", ":2: `vars.nope` is undefined"),
+        (
+            "overlay/x.yaml.j2",
+            "a: b\nc: {{ vars.nope }}",
+            ":2: `vars.nope` is undefined",
+        ),
         ("overlay/x.yaml.j2", "a: b\n\n{% if %}", ":3: syntax error"),
         (
             "overlay/x.yaml.j2",
@@ -247,15 +331,31 @@ fn an_error_points_at_the_templates_file_and_line() {
             "\n[[question]]\nname = 'a'\ntype = 'int'\ndefault = 'x'",
             ":2: `x` is not a valid answer",
         ),
-        ("template.toml", "\n[[question]]\nname = 'a'\nwhen = 'nope'", ":2: cannot evaluate `nope`"),
-        ("template.toml", "[[question]]\nname = 'a'\nchoices = ['b']", ":1: question `a` has choices"),
+        (
+            "template.toml",
+            "\n[[question]]\nname = 'a'\nwhen = 'nope'",
+            ":2: cannot evaluate `nope`",
+        ),
+        (
+            "template.toml",
+            "[[question]]\nname = 'a'\nchoices = ['b']",
+            ":1: question `a` has choices",
+        ),
         (
             "template.toml",
             "[[question]]\nname = 'a'\n[[question]]\nname = 'a'",
             ":3: question `a` is declared twice",
         ),
-        ("template.toml", "extends = 'web'", ": `extends` forms a cycle"),
-        ("template.toml", "[defaults]\nsevrice = 80", ": unknown key `sevrice`"),
+        (
+            "template.toml",
+            "extends = 'web'",
+            ": `extends` forms a cycle",
+        ),
+        (
+            "template.toml",
+            "[defaults]\nsevrice = 80",
+            ": unknown key `sevrice`",
+        ),
     ];
     for (file, text, expected) in cases {
         with_templates(&format!("== web/{file}\n{text}"))
@@ -270,16 +370,23 @@ fn a_template_reads_nothing_outside_itself() {
         ("overlay/x.txt.j2", "{% include '../../../private.yaml' %}"),
         ("overlay/x.txt.j2", "{% include 'private.yaml' %}"),
         ("overlay/x.txt.j2", "{{ env.HOME }}"),
-        ("template.toml", "[defaults]\nvalues = '../../../private.yaml'"),
+        (
+            "template.toml",
+            "[defaults]\nvalues = '../../../private.yaml'",
+        ),
         ("template.toml", "[defaults]\nvalues = 'private.yaml'"),
-        ("template.toml", "[defaults]\nsecret-file = 'A=private.yaml'"),
+        (
+            "template.toml",
+            "[defaults]\nsecret-file = 'A=private.yaml'",
+        ),
         ("template.toml", "[defaults]\nsecret-env = 'HOME'"),
         ("template.toml", "[defaults]\nrun-hooks = true"),
         ("template.toml", "extends = '../../../../home'"),
     ];
     for (file, text) in cases {
         let repo = with_templates(&format!("== web/{file}\n{text}"));
-        repo.write("private.yaml", "word: hunter2").write("../home/template.toml", "");
+        repo.write("private.yaml", "word: hunter2")
+            .write("../home/template.toml", "");
         repo.refuses(&shop(""), 2).never_says("hunter2");
     }
 }
@@ -313,23 +420,39 @@ fn hidden_files_and_backups_are_not_copied() {
 #[test]
 fn a_readable_secret_is_refused_and_never_shown() {
     let value = "stringData:\n  TOKEN: {{ 'hunter' ~ 2 }}";
-    let listed =
-        format!("apiVersion: v1\nkind: List\nitems:\n- {}", format!("{SECRET}{value}").replace('\n', "\n  "));
+    let listed = format!(
+        "apiVersion: v1\nkind: List\nitems:\n- {}",
+        format!("{SECRET}{value}").replace('\n', "\n  ")
+    );
     let json = r#"{"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "a"}, "stringData": {"A": "{{ 'hunter' ~ 2 }}"}}"#;
     let cases = [
         ("overlay/s.yaml.j2", format!("{SECRET}{value}")),
-        ("overlay/s.yaml.j2", format!("{SECRET}{value} # scaffold: allow plaintext-secret -- trust me")),
+        (
+            "overlay/s.yaml.j2",
+            format!("{SECRET}{value} # scaffold: allow plaintext-secret -- trust me"),
+        ),
         ("overlay/s.yaml.j2", listed),
         ("overlay/s.json.j2", json.into()),
         ("overlay/s.txt.j2", format!("{SECRET}{value}")),
-        ("secret.yaml.j2", format!("{SECRET}{value}\n  OTHER: {{{{ 'hunter' ~ 2 }}}}")),
+        (
+            "secret.yaml.j2",
+            format!("{SECRET}{value}\n  OTHER: {{{{ 'hunter' ~ 2 }}}}"),
+        ),
     ];
     for (file, text) in cases {
         let repo = with_templates(&format!("== web/{file}\n{text}"));
         let before = repo.tree();
-        for line in [shop("--secret TOKEN"), shop("--secret TOKEN --dry-run"), "template check".into()] {
+        for line in [
+            shop("--secret TOKEN"),
+            shop("--secret TOKEN --dry-run"),
+            "template check".into(),
+        ] {
             let run = repo.run(&line).never_says("hunter2");
-            assert!(run.code != 0 && repo.tree() == before, "{file}, {line}: {}", run.output());
+            assert!(
+                run.code != 0 && repo.tree() == before,
+                "{file}, {line}: {}",
+                run.output()
+            );
         }
     }
 }
@@ -341,18 +464,33 @@ fn git_url(source: &Repo, pin: &str) -> String {
 #[test]
 fn a_git_source_is_pinned_by_its_ref_and_cached() {
     let (source, repo) = (Repo::empty(), Repo::started("argocd"));
-    source.write("template.toml", "[defaults]\npvc = '1Gi'").commit().git("tag v1");
+    source
+        .write("template.toml", "[defaults]\npvc = '1Gi'")
+        .commit()
+        .git("tag v1");
     let commit = source.git("rev-parse --short HEAD").stdout;
     source.replace("template.toml", "1Gi", "2Gi").commit();
-    let line = |pin: &str| format!("workload shop {CHART} --dry-run --template {}", git_url(&source, pin));
-    for (pin, size) in [("#v1", "1Gi"), (&format!("#{}", commit.trim()), "1Gi"), ("#main", "2Gi")] {
+    let line = |pin: &str| {
+        format!(
+            "workload shop {CHART} --dry-run --template {}",
+            git_url(&source, pin)
+        )
+    };
+    for (pin, size) in [
+        ("#v1", "1Gi"),
+        (&format!("#{}", commit.trim()), "1Gi"),
+        ("#main", "2Gi"),
+    ] {
         repo.run(&line(pin)).ok().says(size);
     }
     source.replace("template.toml", "2Gi", "3Gi").commit();
     repo.run(&line("#main")).ok().says("3Gi");
-    for (pin, why) in
-        [("", "not pinned"), ("#v9", "cannot fetch"), ("#v1:../x", "outside"), ("#v1:nope", "nope")]
-    {
+    for (pin, why) in [
+        ("", "not pinned"),
+        ("#v9", "cannot fetch"),
+        ("#v1:../x", "outside"),
+        ("#v1:nope", "nope"),
+    ] {
         repo.refuses(&line(pin), 2).says(why);
     }
     source.remove(".git");
@@ -361,8 +499,12 @@ fn a_git_source_is_pinned_by_its_ref_and_cached() {
 
 #[test]
 fn offline_a_git_source_that_is_not_cached_is_refused_without_its_password() {
-    let line = format!("workload shop {CHART} --template git+https://me:hunter2@git.example.com/t.git#v1");
-    Repo::started("argocd").refuses(&line, 2).says("not in the cache").never_says("hunter2");
+    let line =
+        format!("workload shop {CHART} --template git+https://me:hunter2@git.example.com/t.git#v1");
+    Repo::started("argocd")
+        .refuses(&line, 2)
+        .says("not in the cache")
+        .never_says("hunter2");
 }
 
 #[test]
@@ -371,21 +513,51 @@ fn the_manuals_template_is_checked_and_used_from_git_on_both_engines() {
     let source = Repo::empty();
     for block in page.split("\n`web/").skip(1) {
         let (path, rest) = block.split_once("`:\n\n```").unwrap();
-        source.write(&format!("web/{path}"), rest.split_once('\n').unwrap().1.split_once("```").unwrap().0);
+        source.write(
+            &format!("web/{path}"),
+            rest.split_once('\n')
+                .unwrap()
+                .1
+                .split_once("```")
+                .unwrap()
+                .0,
+        );
     }
-    let script = page.split_once("```sh\n").unwrap().1.split_once("```").unwrap().0.replace("\\\n", "");
-    let commands: Vec<&str> = script.lines().map(|line| line.strip_prefix("scaffold ").unwrap()).collect();
+    let script = page
+        .split_once("```sh\n")
+        .unwrap()
+        .1
+        .split_once("```")
+        .unwrap()
+        .0
+        .replace("\\\n", "");
+    let commands: Vec<&str> = script
+        .lines()
+        .map(|line| line.strip_prefix("scaffold ").unwrap())
+        .collect();
     source.commit().git("tag v1");
     source.run(commands[0]).ok().says("no findings");
     let url = format!("file://{}", source.root().display());
     let line = commands[1].replace("https://git.example.com/acme/templates.git", &url);
-    for (engine, declaration) in [("argocd", APPLICATION), ("flux", "workloads/apps/shop.yaml")] {
+    for (engine, declaration) in [
+        ("argocd", APPLICATION),
+        ("flux", "workloads/apps/shop.yaml"),
+    ] {
         let repo = Repo::started(engine);
-        repo.refuses(line.split(" --var").next().unwrap(), 2).says("--var team");
+        repo.refuses(line.split(" --var").next().unwrap(), 2)
+            .says("--var team");
         repo.run(&line).ok();
         holds(&repo, declaration, "  labels:\n    team: payments\n");
-        holds(&repo, "workloads/shop/network-policy.yaml", "kind: NetworkPolicy");
-        holds(&repo, "workloads/shop/kustomization.yaml", "network-policy.yaml");
+        holds(
+            &repo,
+            "workloads/shop/network-policy.yaml",
+            "kind: NetworkPolicy",
+        );
+        holds(
+            &repo,
+            "workloads/shop/kustomization.yaml",
+            "network-policy.yaml",
+        );
         repo.check().ok().finds(&[]);
         repo.run(&line).ok().says("Nothing changed");
     }

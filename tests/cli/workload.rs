@@ -2,8 +2,7 @@
 
 use crate::support::{CHART, GIT_URL, Repo, Run};
 
-const EVERY_PART: &str =
-    "--own-namespace --pvc 10Gi --service 80:8080 --tunnel shop.example.com --tunnel-ref edge --secret TOKEN";
+const EVERY_PART: &str = "--own-namespace --pvc 10Gi --service 80:8080 --tunnel shop.example.com --tunnel-ref edge --secret TOKEN";
 const APP: &str = "workloads/apps/shop-app.yaml";
 const GATE: &str = "workloads/apps/wait-for-crds.yaml";
 
@@ -14,11 +13,14 @@ fn add(repo: &Repo, flags: &str) -> Run {
 #[test]
 fn a_bare_chart_is_one_file_and_one_line() {
     let repo = Repo::started("argocd");
-    let run = add(&repo, "")
-        .ok()
-        .finds(&[])
-        .changes(&["modify workloads/apps/kustomization.yaml", &format!("create {APP}")]);
-    assert_eq!(run.json()["skipped"], serde_json::json!([{"what": "chart web 1.2.3", "why": "offline"}]));
+    let run = add(&repo, "").ok().finds(&[]).changes(&[
+        "modify workloads/apps/kustomization.yaml",
+        &format!("create {APP}"),
+    ]);
+    assert_eq!(
+        run.json()["skipped"],
+        serde_json::json!([{"what": "chart web 1.2.3", "why": "offline"}])
+    );
     let application = repo.read(APP);
     assert!(application.contains("  sources:\n    - chart: web\n      repoURL: registry.example.com/acme/charts\n      targetRevision: 1.2.3\n  destination:"));
     assert!(application.contains("sync-wave: \"1\"") && !application.contains("SkipDryRun"));
@@ -28,16 +30,23 @@ fn a_bare_chart_is_one_file_and_one_line() {
 fn every_part_is_written_wired_and_clean_for_git() {
     let repo = Repo::started("argocd");
     repo.commit();
-    add(&repo, EVERY_PART).ok().finds(&["error secret-pending"]).says("scaffold secret shop");
+    add(&repo, EVERY_PART)
+        .ok()
+        .finds(&["error secret-pending"])
+        .says("scaffold secret shop");
     assert!(
-        repo.read(APP).contains(&format!("repoURL: {GIT_URL}\n      path: workloads/shop"))
+        repo.read(APP)
+            .contains(&format!("repoURL: {GIT_URL}\n      path: workloads/shop"))
             && repo.read(APP).contains("SkipDryRunOnMissingResource=true")
     );
     assert!(
         repo.read("workloads/shop/kustomization.yaml")
             .ends_with("  - tunnel-binding.yaml\ngenerators:\n  - ksops-shop-secrets.yaml\n")
     );
-    assert!(repo.read("workloads/shop/persistent-volume-claim.yaml").contains("Prune=false,Delete=false"));
+    assert!(
+        repo.read("workloads/shop/persistent-volume-claim.yaml")
+            .contains("Prune=false,Delete=false")
+    );
     assert_eq!(
         repo.git("diff --numstat").stdout,
         format!("1\t0\tworkloads/apps/kustomization.yaml\n1\t0\t{GATE}\n")
@@ -52,10 +61,14 @@ fn the_same_command_again_changes_nothing_and_other_inputs_are_refused() {
     let repo = Repo::started("argocd");
     add(&repo, EVERY_PART).ok();
     add(&repo, EVERY_PART).ok().changes(&[]);
-    for other in
-        ["", "--pvc 10Gi", &EVERY_PART.replace("10Gi", "20Gi"), &EVERY_PART.replace("TOKEN", "OTHER")]
-    {
-        repo.refuses(&format!("workload shop {CHART} {other}"), 1).says("already exists");
+    for other in [
+        "",
+        "--pvc 10Gi",
+        &EVERY_PART.replace("10Gi", "20Gi"),
+        &EVERY_PART.replace("TOKEN", "OTHER"),
+    ] {
+        repo.refuses(&format!("workload shop {CHART} {other}"), 1)
+            .says("already exists");
     }
 }
 
@@ -71,7 +84,8 @@ fn a_dry_run_shows_the_diff_and_writes_nothing() {
 fn init_in_the_same_plan_creates_the_folder() {
     let repo = Repo::empty();
     repo.write(".gitignore", "/demo\n").commit();
-    repo.refuses(&format!("workload shop {CHART} --init -C demo"), 2).says("--git-url");
+    repo.refuses(&format!("workload shop {CHART} --init -C demo"), 2)
+        .says("--git-url");
     assert!(!repo.has("demo"));
     let line = format!("workload shop {CHART} --init -C demo --git-url {GIT_URL} --pvc 1Gi");
     repo.run(&line).ok();
@@ -82,7 +96,8 @@ fn init_in_the_same_plan_creates_the_folder() {
 #[test]
 fn init_takes_the_url_from_git_without_its_credentials() {
     let repo = Repo::empty();
-    repo.commit().git("remote add origin https://bot:hunter2@git.example.com/acme/cluster.git");
+    repo.commit()
+        .git("remote add origin https://bot:hunter2@git.example.com/acme/cluster.git");
     repo.run("init").ok();
     assert!(repo.read("bootstrap/workloads-app.yaml").contains(GIT_URL));
     repo.run("init").ok().says("Nothing changed");
@@ -94,11 +109,9 @@ fn an_unpublished_chart_is_work_to_do_and_fails_check() {
     repo.run("workload shop --chart oci://registry.example.com/charts/shop --unpublished")
         .ok()
         .says("scaffold bump shop");
-    assert!(
-        repo.read(APP).contains(
-            "repoURL: registry.example.com/charts\n      targetRevision: <published-chart-version>"
-        )
-    );
+    assert!(repo.read(APP).contains(
+        "repoURL: registry.example.com/charts\n      targetRevision: <published-chart-version>"
+    ));
     repo.check().exits(1).finds(&["error placeholder"]);
 }
 
@@ -118,13 +131,19 @@ fn bad_input_gets_one_message_and_writes_nothing() {
         ("shop --unpublished", 2, "exclude each other"),
         ("shop --pvc 10", 2, "not a valid size"),
         ("shop --service 70000", 2, "not a valid port"),
-        ("shop --tunnel https://shop.example.com", 2, "not a valid hostname"),
+        (
+            "shop --tunnel https://shop.example.com",
+            2,
+            "not a valid hostname",
+        ),
         ("shop --namespace-label 'team=a b'", 2, "label value"),
         ("shop --storage-class fast", 2, "needs --pvc"),
         ("shop --depends-on db", 2, "means nothing"),
         ("shop --root nowhere", 2, "no root"),
     ] {
-        let run = repo.refuses(&format!("workload {CHART} {arguments}"), code).says(message);
+        let run = repo
+            .refuses(&format!("workload {CHART} {arguments}"), code)
+            .says(message);
         assert_eq!(run.stderr.matches("error:").count(), 1);
     }
     Repo::empty()
@@ -135,8 +154,12 @@ fn bad_input_gets_one_message_and_writes_nothing() {
 
 #[test]
 fn one_error_names_every_missing_flag() {
-    let run = Repo::started("argocd").refuses("workload shop --tunnel shop.example.com --format json", 2);
-    assert_eq!(run.json()["error"]["message"], "missing --chart, --version (or --unpublished), --tunnel-ref");
+    let run =
+        Repo::started("argocd").refuses("workload shop --tunnel shop.example.com --format json", 2);
+    assert_eq!(
+        run.json()["error"]["message"],
+        "missing --chart, --version (or --unpublished), --tunnel-ref"
+    );
 }
 
 #[test]
@@ -158,15 +181,25 @@ fn names_and_values_that_look_like_other_types_stay_strings() {
 #[test]
 fn flags_outrank_answers_which_outrank_the_config() {
     let repo = Repo::started("argocd");
-    repo.write(".scaffold/config.toml", "[defaults]\nstorage-class = \"fast\"\npvc = \"1Gi\"\nwave = 7\n");
+    repo.write(
+        ".scaffold/config.toml",
+        "[defaults]\nstorage-class = \"fast\"\npvc = \"1Gi\"\nwave = 7\n",
+    );
     let answers = b"chart: registry.example.com/charts/web\nversion: 1.10.0\npvc: 2Gi\nwave: 8\nnamespace-label: {v: 1.10}\n";
-    Run::of(&mut repo.command("workload shop --answers - --wave -9"), answers).ok();
+    Run::of(
+        &mut repo.command("workload shop --answers - --wave -9"),
+        answers,
+    )
+    .ok();
     assert!(
         repo.read("workloads/shop/persistent-volume-claim.yaml")
             .contains("storageClassName: fast\n  resources:\n    requests:\n      storage: 2Gi")
     );
     assert!(
-        repo.read(APP).contains("\"-9\"") && repo.read("workloads/shop/namespace.yaml").contains("\"1.10\"")
+        repo.read(APP).contains("\"-9\"")
+            && repo
+                .read("workloads/shop/namespace.yaml")
+                .contains("\"1.10\"")
     );
     repo.write("bad.yaml", "chart: web\nversoin: 1.0.0\n")
         .refuses("workload blog --answers bad.yaml", 2)
@@ -180,24 +213,41 @@ fn neighbours_supply_the_conventions_but_not_their_one_off_fields() {
     repo.run(&format!("workload blog {CHART} --project web --wave 3 --service 80 --tunnel blog.example.com --tunnel-ref Tunnel/edge")).ok();
     let blog = "workloads/apps/blog-app.yaml";
     repo.replace(blog, "limit: 5", "limit: 9")
-        .replace(blog, "server: https://kubernetes.default.svc", "name: in-cluster")
+        .replace(
+            blog,
+            "server: https://kubernetes.default.svc",
+            "name: in-cluster",
+        )
         .replace(blog, "Revision: main", "Revision: trunk");
-    repo.replace(blog, "  destination:", "  ignoreDifferences:\n    - kind: Secret\n  destination:");
-    repo.write(".pre-commit-config.yaml", "repos:\n  - hooks: [{id: kube-linter}]\n");
+    repo.replace(
+        blog,
+        "  destination:",
+        "  ignoreDifferences:\n    - kind: Secret\n  destination:",
+    );
+    repo.write(
+        ".pre-commit-config.yaml",
+        "repos:\n  - hooks: [{id: kube-linter}]\n",
+    );
     repo.run("workload wiki --chart wiki --version 2.0.0 -v")
         .ok()
         .says("chart-repo: registry.example.com/acme/charts (from the neighbours)");
     let wiki = repo.read("workloads/apps/wiki-app.yaml");
     assert!(
-        ["project: web", "\"3\"", "limit: 9", "name: in-cluster"].iter().all(|field| wiki.contains(field)),
+        ["project: web", "\"3\"", "limit: 9", "name: in-cluster"]
+            .iter()
+            .all(|field| wiki.contains(field)),
         "{wiki}"
     );
     assert!(!wiki.contains("ignoreDifferences") && !wiki.contains("SkipDryRun"));
     add(&repo, "--service 80 --tunnel shop.example.com").ok();
     assert!(repo.read(APP).contains("targetRevision: trunk"));
-    assert!(repo.read("workloads/shop/tunnel-binding.yaml").contains("kind: Tunnel\n  name: edge"));
     assert!(
-        repo.read("workloads/shop/service.yaml").contains("ignore-check.kube-linter.io/dangling-service")
+        repo.read("workloads/shop/tunnel-binding.yaml")
+            .contains("kind: Tunnel\n  name: edge")
+    );
+    assert!(
+        repo.read("workloads/shop/service.yaml")
+            .contains("ignore-check.kube-linter.io/dangling-service")
     );
 }
 
@@ -209,11 +259,17 @@ fn only_errors_that_the_change_introduces_refuse_it() {
     ))
     .ok();
     repo.replace("workloads/apps/blog-app.yaml", "1.2.3", "1.x");
-    repo.refuses(&format!("workload shop {CHART} --service 80 --tunnel blog.example.com --format json"), 1)
-        .finds(&["error duplicate-hostname"])
-        .changes(&[]);
-    repo.refuses(&format!("workload shop {CHART} --namespace blog --own-namespace"), 1)
-        .says("already belongs to Application blog");
+    repo.refuses(
+        &format!("workload shop {CHART} --service 80 --tunnel blog.example.com --format json"),
+        1,
+    )
+    .finds(&["error duplicate-hostname"])
+    .changes(&[]);
+    repo.refuses(
+        &format!("workload shop {CHART} --namespace blog --own-namespace"),
+        1,
+    )
+    .says("already belongs to Application blog");
     add(&repo, "--namespace blog").ok().finds(&[]);
 }
 
@@ -221,25 +277,42 @@ fn only_errors_that_the_change_introduces_refuse_it() {
 fn amend_adds_parts_and_never_overwrites() {
     let repo = Repo::started("argocd");
     add(&repo, "").ok();
-    repo.run("workload shop --amend --pvc 1Gi --set persistence.existingClaim=shop-data").ok();
-    repo.run("workload shop --amend --service 80 --tunnel shop.example.com --tunnel-ref edge").ok();
+    repo.run("workload shop --amend --pvc 1Gi --set persistence.existingClaim=shop-data")
+        .ok();
+    repo.run("workload shop --amend --service 80 --tunnel shop.example.com --tunnel-ref edge")
+        .ok();
     assert!(
-        ["path: workloads/shop", "existingClaim: shop-data", "SkipDryRun"]
-            .iter()
-            .all(|field| repo.read(APP).contains(field))
+        [
+            "path: workloads/shop",
+            "existingClaim: shop-data",
+            "SkipDryRun"
+        ]
+        .iter()
+        .all(|field| repo.read(APP).contains(field))
     );
     repo.check().ok().finds(&[]);
-    repo.refuses("workload shop --amend --pvc 1Gi", 0).says("Nothing changed");
-    repo.refuses("workload shop --amend --pvc 2Gi", 1).says("exists");
-    repo.refuses("workload shop --amend --set persistence.existingClaim=other", 1).says("never overwrites");
-    repo.refuses("workload shop --amend --version 2.0.0", 1).says("scaffold bump");
-    repo.refuses("workload shpo --amend --pvc 1Gi", 2).says("did you mean `shop`");
+    repo.refuses("workload shop --amend --pvc 1Gi", 0)
+        .says("Nothing changed");
+    repo.refuses("workload shop --amend --pvc 2Gi", 1)
+        .says("exists");
+    repo.refuses(
+        "workload shop --amend --set persistence.existingClaim=other",
+        1,
+    )
+    .says("never overwrites");
+    repo.refuses("workload shop --amend --version 2.0.0", 1)
+        .says("scaffold bump");
+    repo.refuses("workload shpo --amend --pvc 1Gi", 2)
+        .says("did you mean `shop`");
 }
 
 fn with_gate(command: &str) -> Repo {
     let repo = Repo::started("argocd");
     let job = "apiVersion: batch/v1\nkind: Job\nmetadata:\n  name: wait-for-crds\nspec:\n  template:\n    spec:\n      containers:\n        - command:";
-    repo.write(GATE, format!("{job}{}\n", command.replace('\n', "\n            ")));
+    repo.write(
+        GATE,
+        format!("{job}{}\n", command.replace('\n', "\n            ")),
+    );
     repo
 }
 
@@ -258,14 +331,21 @@ fn each_shape_of_gate_takes_a_crd_in_its_own_style() {
             "\n- kubectl\n- wait\n- crd/as.example.com\n- --timeout=1m",
             "- crd/as.example.com\n            - crd/bs.example.com\n",
         ),
-        (" [kubectl, wait, \"crd/as.example.com\"]", "\"crd/as.example.com\", \"crd/bs.example.com\"]"),
+        (
+            " [kubectl, wait, \"crd/as.example.com\"]",
+            "\"crd/as.example.com\", \"crd/bs.example.com\"]",
+        ),
         (
             "\n- kubectl wait crd/as.example.com --timeout=1m",
             "crd/as.example.com crd/bs.example.com --timeout",
         ),
     ] {
         let repo = with_gate(command);
-        add(&repo, "--wait-for-crd bs.example.com --wait-for-crd as.example.com").ok();
+        add(
+            &repo,
+            "--wait-for-crd bs.example.com --wait-for-crd as.example.com",
+        )
+        .ok();
         assert!(repo.read(GATE).contains(expected), "{}", repo.read(GATE));
     }
 }
@@ -274,8 +354,17 @@ fn each_shape_of_gate_takes_a_crd_in_its_own_style() {
 fn a_gate_that_is_missing_or_of_another_shape_says_what_to_add() {
     let repo = with_gate(" [/scripts/wait.sh]");
     let line = format!("workload shop {CHART} --wait-for-crd bs.example.com");
-    repo.refuses(&line, 1).says("add bs.example.com to the CRDs");
-    repo.remove(GATE).write("workloads/apps/kustomization.yaml", "resources: []\n");
-    repo.refuses(&line, 1).says("no CRD gate").says("crd/bs.example.com");
-    add(&repo, "--service 80 --tunnel shop.example.com --tunnel-ref edge").ok().finds(&[]);
+    repo.refuses(&line, 1)
+        .says("add bs.example.com to the CRDs");
+    repo.remove(GATE)
+        .write("workloads/apps/kustomization.yaml", "resources: []\n");
+    repo.refuses(&line, 1)
+        .says("no CRD gate")
+        .says("crd/bs.example.com");
+    add(
+        &repo,
+        "--service 80 --tunnel shop.example.com --tunnel-ref edge",
+    )
+    .ok()
+    .finds(&[]);
 }

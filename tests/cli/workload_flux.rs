@@ -13,7 +13,10 @@ fn add(repo: &Repo, arguments: &str) -> crate::support::Run {
 #[test]
 fn a_workload_gets_its_own_kustomization_and_a_pinned_source() {
     let repo = Repo::started("flux");
-    add(&repo, "shop --chart registry.example.com/charts/web --version 1.2.3+b7 --pvc 1Gi --no-wait");
+    add(
+        &repo,
+        "shop --chart registry.example.com/charts/web --version 1.2.3+b7 --pvc 1Gi --no-wait",
+    );
     assert!(
         repo.read("workloads/shop/oci-repository.yaml")
             .contains("url: oci://registry.example.com/charts/web\n  ref:\n    tag: 1.2.3_b7")
@@ -23,7 +26,8 @@ fn a_workload_gets_its_own_kustomization_and_a_pinned_source() {
             .contains("path: ./workloads/shop\n  prune: true\n  wait: false")
     );
     assert!(
-        repo.read("workloads/shop/persistent-volume-claim.yaml").contains("prune: disabled")
+        repo.read("workloads/shop/persistent-volume-claim.yaml")
+            .contains("prune: disabled")
             && repo.has("workloads/shop/namespace.yaml")
     );
 }
@@ -34,7 +38,9 @@ fn a_helm_repository_that_exists_is_reused() {
     for name in ["blog", "shop"] {
         add(
             &repo,
-            &format!("{name} --chart {name} --chart-repo https://charts.example.com --version 1.10.0"),
+            &format!(
+                "{name} --chart {name} --chart-repo https://charts.example.com --version 1.10.0"
+            ),
         );
     }
     assert!(
@@ -48,23 +54,34 @@ fn a_helm_repository_that_exists_is_reused() {
 fn dependencies_are_checked() {
     let repo = Repo::started("flux");
     add(&repo, &format!("database {CHART}"));
-    repo.refuses(&format!("workload shop {CHART} --depends-on databse"), 1).says("did you mean `database`");
+    repo.refuses(&format!("workload shop {CHART} --depends-on databse"), 1)
+        .says("did you mean `database`");
     add(&repo, &format!("shop {CHART} --depends-on database"));
-    assert!(repo.read("workloads/apps/shop.yaml").contains("dependsOn:\n    - name: database\n"));
-    repo.refuses("workload database --amend --depends-on shop", 1).says("broken-dependency");
+    assert!(
+        repo.read("workloads/apps/shop.yaml")
+            .contains("dependsOn:\n    - name: database\n")
+    );
+    repo.refuses("workload database --amend --depends-on shop", 1)
+        .says("broken-dependency");
 }
 
 #[test]
 fn a_secret_stands_under_resources_with_decryption() {
     let repo = Repo::started("flux");
     add(&repo, &format!("shop {CHART}"));
-    repo.run("workload shop --amend --secret TOKEN --format json").ok().finds(&["error secret-pending"]);
+    repo.run("workload shop --amend --secret TOKEN --format json")
+        .ok()
+        .finds(&["error secret-pending"]);
     assert!(
-        repo.read("workloads/shop/kustomization.yaml").contains("  - shop-secret.yaml")
-            && repo.read("workloads/apps/shop.yaml").contains("provider: sops")
+        repo.read("workloads/shop/kustomization.yaml")
+            .contains("  - shop-secret.yaml")
+            && repo
+                .read("workloads/apps/shop.yaml")
+                .contains("provider: sops")
     );
     assert!(
-        repo.read("workloads/shop/shop-secret.yaml").contains("substitute: disabled")
+        repo.read("workloads/shop/shop-secret.yaml")
+            .contains("substitute: disabled")
             && repo.tree().keys().all(|path| !path.contains("ksops"))
     );
 }
@@ -78,7 +95,8 @@ fn release(name: &str, namespace: &str) -> String {
 /// `apps` is applied by the root, and the one HelmRepository stands apart.
 fn with_apps_folder() -> Repo {
     let repo = Repo::started("flux");
-    repo.remove("workloads").replace("clusters/main/workloads.yaml", "./workloads/apps", "./apps");
+    repo.remove("workloads")
+        .replace("clusters/main/workloads.yaml", "./workloads/apps", "./apps");
     repo.write("clusters/main/sources/public.yaml", "apiVersion: source.toolkit.fluxcd.io/v1\nkind: HelmRepository\nmetadata: {name: public, namespace: flux-system}\nspec: {url: 'https://charts.example.com'}\n");
     repo.replace(
         "clusters/main/kustomization.yaml",
@@ -102,10 +120,23 @@ fn a_scanned_folder_never_gets_a_kustomization() {
         )
         .write(&format!("apps/{home}/namespace.yaml"), namespace(home));
     }
-    add(&repo, "shop --namespace web --chart shop --version 1.0.0 --service 80 --depends-on wiki")
-        .changes(&["create apps/web/shop/service.yaml", "create apps/web/shop/shop.yaml"]);
-    assert!(repo.read("apps/web/shop/shop.yaml").contains("- name: wiki\n      namespace: docs"));
-    add(&repo, "mail --chart mail --chart-repo https://other.example.com --version 1.0.0").changes(&[
+    add(
+        &repo,
+        "shop --namespace web --chart shop --version 1.0.0 --service 80 --depends-on wiki",
+    )
+    .changes(&[
+        "create apps/web/shop/service.yaml",
+        "create apps/web/shop/shop.yaml",
+    ]);
+    assert!(
+        repo.read("apps/web/shop/shop.yaml")
+            .contains("- name: wiki\n      namespace: docs")
+    );
+    add(
+        &repo,
+        "mail --chart mail --chart-repo https://other.example.com --version 1.0.0",
+    )
+    .changes(&[
         "create apps/mail/mail/mail.yaml",
         "create apps/mail/namespace.yaml",
         "modify clusters/main/kustomization.yaml",
@@ -141,7 +172,12 @@ spec:
         ));
     }
     add(&repo, "shop --namespace sales --chart shop --version 1.0.0");
-    for file in ["kustomization.yaml", "namespace.yaml", "blog/ks.yaml", "blog/app/kustomization.yaml"] {
+    for file in [
+        "kustomization.yaml",
+        "namespace.yaml",
+        "blog/ks.yaml",
+        "blog/app/kustomization.yaml",
+    ] {
         let translate = |text: &str| text.replace("blog", "shop").replace("web", "sales");
         assert_eq!(
             repo.read(&translate(&format!("apps/web/{file}"))),
@@ -160,12 +196,21 @@ fn a_workload_joins_its_family_s_folder_where_that_is_the_habit() {
         ("wiki", "wiki-search"),
         ("shop", "shop"),
     ] {
-        repo.write(&format!("apps/{folder}/{name}.yaml"), release(name, "  namespace: default\n"));
+        repo.write(
+            &format!("apps/{folder}/{name}.yaml"),
+            release(name, "  namespace: default\n"),
+        );
     }
-    add(&repo, "shop-worker --namespace default --chart worker --version 1.0.0")
-        .changes(&["create apps/shop/shop-worker.yaml"]);
-    add(&repo, "mail-relay --namespace default --chart relay --version 1.0.0")
-        .changes(&["create apps/mail-relay/mail-relay.yaml"]);
+    add(
+        &repo,
+        "shop-worker --namespace default --chart worker --version 1.0.0",
+    )
+    .changes(&["create apps/shop/shop-worker.yaml"]);
+    add(
+        &repo,
+        "mail-relay --namespace default --chart relay --version 1.0.0",
+    )
+    .changes(&["create apps/mail-relay/mail-relay.yaml"]);
 }
 
 #[test]
@@ -174,12 +219,21 @@ fn one_repository_may_hold_both_engines() {
     for (path, content) in Repo::started("argocd").tree() {
         repo.write(
             &path.replace("workloads/", "argo/"),
-            String::from_utf8(content).unwrap().replace("workloads/", "argo/"),
+            String::from_utf8(content)
+                .unwrap()
+                .replace("workloads/", "argo/"),
         );
     }
-    repo.refuses(&format!("workload shop {CHART}"), 2).says("several roots");
+    repo.refuses(&format!("workload shop {CHART}"), 2)
+        .says("several roots");
     add(&repo, &format!("shop {CHART} --engine flux"));
     add(&repo, &format!("blog {CHART} --root argo/apps"));
     let listed = repo.run("list --format json").json();
-    assert_eq!([&listed["workloads"][0]["engine"], &listed["workloads"][1]["engine"]], ["argocd", "flux"]);
+    assert_eq!(
+        [
+            &listed["workloads"][0]["engine"],
+            &listed["workloads"][1]["engine"]
+        ],
+        ["argocd", "flux"]
+    );
 }

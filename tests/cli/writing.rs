@@ -20,7 +20,9 @@ fn eight_at_once(repo: &Repo, line: impl Fn(usize) -> String) -> Vec<Run> {
 fn eight_workloads_added_at_once_are_all_registered() {
     for engine in ["argocd", "flux"] {
         let repo = Repo::started(engine);
-        eight_at_once(&repo, |index| format!("workload shop{index} {CHART} --pvc 1Gi"));
+        eight_at_once(&repo, |index| {
+            format!("workload shop{index} {CHART} --pvc 1Gi")
+        });
         assert_eq!(repo.read(LIST).matches("- shop").count(), 8);
         assert!(!repo.has(".scaffold-staging"));
         repo.check().ok().finds(&[]);
@@ -31,7 +33,12 @@ fn eight_workloads_added_at_once_are_all_registered() {
 fn the_same_command_eight_times_at_once_writes_once() {
     let repo = Repo::started("argocd");
     let runs = eight_at_once(&repo, |_| format!("workload shop {CHART}"));
-    assert_eq!(runs.iter().filter(|run| run.stdout.contains("Nothing changed")).count(), 7);
+    assert_eq!(
+        runs.iter()
+            .filter(|run| run.stdout.contains("Nothing changed"))
+            .count(),
+        7
+    );
 }
 
 #[test]
@@ -40,7 +47,12 @@ fn eight_runs_can_start_the_same_new_repository() {
     eight_at_once(&repo, |index| {
         format!("-C new/cluster workload shop{index} {CHART} --init --git-url {GIT_URL}")
     });
-    assert_eq!(repo.read(&format!("new/cluster/{LIST}")).matches("- shop").count(), 8);
+    assert_eq!(
+        repo.read(&format!("new/cluster/{LIST}"))
+            .matches("- shop")
+            .count(),
+        8
+    );
 }
 
 #[test]
@@ -50,7 +62,16 @@ fn a_changed_file_keeps_its_mode() {
         fs::set_permissions(repo.root().join(LIST), Permissions::from_mode(mode)).unwrap();
         repo.run(&format!("workload shop {CHART}")).ok();
         assert!(repo.read(LIST).contains("shop-app.yaml"));
-        assert_eq!(repo.root().join(LIST).metadata().unwrap().permissions().mode() & 0o777, mode);
+        assert_eq!(
+            repo.root()
+                .join(LIST)
+                .metadata()
+                .unwrap()
+                .permissions()
+                .mode()
+                & 0o777,
+            mode
+        );
     }
 }
 
@@ -89,7 +110,11 @@ fn a_link_in_place_of_the_staging_folder_is_not_followed() {
 #[test]
 fn a_link_inside_the_repository_stays_a_link() {
     let repo = Repo::started("argocd");
-    fs::rename(repo.root().join(LIST), repo.root().join("workloads/apps/list.txt")).unwrap();
+    fs::rename(
+        repo.root().join(LIST),
+        repo.root().join("workloads/apps/list.txt"),
+    )
+    .unwrap();
     symlink("list.txt", repo.root().join(LIST)).unwrap();
     repo.run(&format!("workload shop {CHART}")).ok();
     assert!(repo.root().join(LIST).is_symlink() && repo.read(LIST).contains("shop-app.yaml"));
@@ -100,7 +125,8 @@ fn a_file_that_git_would_ignore_is_refused() {
     for pattern in ["shop/\n", "*-claim.yaml\n", "shop/\r\n", "\u{feff}shop/\n"] {
         let repo = Repo::started("flux");
         repo.write(".gitignore", pattern).commit();
-        repo.refuses(&format!("workload shop {CHART} --pvc 1Gi"), 1).says("git ignores it");
+        repo.refuses(&format!("workload shop {CHART} --pvc 1Gi"), 1)
+            .says("git ignores it");
     }
 }
 

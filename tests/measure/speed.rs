@@ -35,20 +35,34 @@ fn generate(count: usize) -> Repo {
         .map(|(path, bytes)| (path, String::from_utf8(bytes).unwrap()))
         .collect();
     assert_eq!(seed.len(), 8);
-    repo.remove("workloads/seed").remove("workloads/apps/seed-app.yaml");
+    repo.remove("workloads/seed")
+        .remove("workloads/apps/seed-app.yaml");
     let names: Vec<String> = (0..count).map(|index| format!("app{index:05}")).collect();
-    for (name, (path, text)) in names.iter().flat_map(|name| seed.iter().map(move |file| (name, file))) {
+    for (name, (path, text)) in names
+        .iter()
+        .flat_map(|name| seed.iter().map(move |file| (name, file)))
+    {
         repo.write(&path.replace("seed", name), text.replace("seed", name));
     }
-    let entries: String = names.iter().map(|name| format!("  - {name}-app.yaml\n")).collect();
-    repo.replace("workloads/apps/kustomization.yaml", "  - seed-app.yaml\n", &entries);
+    let entries: String = names
+        .iter()
+        .map(|name| format!("  - {name}-app.yaml\n"))
+        .collect();
+    repo.replace(
+        "workloads/apps/kustomization.yaml",
+        "  - seed-app.yaml\n",
+        &entries,
+    );
     repo.check().ok().finds(&[]);
     repo
 }
 
 fn seconds(mut command: Command) -> f64 {
     let start = Instant::now();
-    assert!(command.stdout(Stdio::null()).status().unwrap().success(), "{command:?}");
+    assert!(
+        command.stdout(Stdio::null()).status().unwrap().success(),
+        "{command:?}"
+    );
     start.elapsed().as_secs_f64()
 }
 
@@ -59,18 +73,27 @@ fn shell(repo: &Repo, script: &str) -> Command {
 }
 
 fn peak_megabytes(repo: &Repo) -> f64 {
-    let run =
-        Run::of(repo.program("time").args(["--format=%M", env!("CARGO_BIN_EXE_scaffold"), "check"]), b"")
-            .ok();
+    let run = Run::of(
+        repo.program("time")
+            .args(["--format=%M", env!("CARGO_BIN_EXE_scaffold"), "check"]),
+        b"",
+    )
+    .ok();
     run.stderr.trim().parse::<f64>().unwrap() / 1000.0
 }
 
 fn main() {
-    let asked: Vec<usize> = std::env::args().filter_map(|argument| argument.parse().ok()).collect();
+    let asked: Vec<usize> = std::env::args()
+        .filter_map(|argument| argument.parse().ok())
+        .collect();
     println!(
         "| Workloads | `check` | Memory | `workload --dry-run` | `cat` | kustomize loop |\n|---:|---:|---:|---:|---:|---:|"
     );
-    for count in if asked.is_empty() { vec![10, 1_000, 10_000] } else { asked } {
+    for count in if asked.is_empty() {
+        vec![10, 1_000, 10_000]
+    } else {
+        asked
+    } {
         let repo = generate(count);
         // The three take turns, so that a busy moment hits them alike.
         let round = || {
@@ -88,8 +111,9 @@ fn main() {
             times[ROUNDS / 2]
         });
         let kustomize = (count <= LARGEST_KUSTOMIZE_LOOP).then(|| seconds(shell(&repo, "for overlay in workloads/app[0-9]*; do kustomize build --enable-alpha-plugins $overlay; done")));
-        let kustomize =
-            kustomize.map_or("not run".to_owned(), |seconds| format!("{:.0} ms", seconds * 1000.0));
+        let kustomize = kustomize.map_or("not run".to_owned(), |seconds| {
+            format!("{:.0} ms", seconds * 1000.0)
+        });
         println!(
             "| {count} | {check:.0} ms | {:.0} MB | {workload:.0} ms | {cat:.0} ms | {kustomize} |",
             peak_megabytes(&repo)

@@ -13,9 +13,18 @@ const PARTS: [&str; 5] = [
     "--secret-random TOKEN",
 ];
 const OTHERS: [(&str, &str); 3] = [
-    ("classic", "--chart web --chart-repo https://charts.example.com --version 1.2.3 --set image.tag=1.10"),
-    ("bundle", "--bundle oci://registry.example.com/acme/operator --version 1.2.3"),
-    ("no", "--chart registry.example.com/acme/web --unpublished --service 443:https --secret TOKEN"),
+    (
+        "classic",
+        "--chart web --chart-repo https://charts.example.com --version 1.2.3 --set image.tag=1.10",
+    ),
+    (
+        "bundle",
+        "--bundle oci://registry.example.com/acme/operator --version 1.2.3",
+    ),
+    (
+        "no",
+        "--chart registry.example.com/acme/web --unpublished --service 443:https --secret TOKEN",
+    ),
 ];
 
 struct Cluster {
@@ -48,7 +57,11 @@ impl Cluster {
                 host.trim_start_matches("127.0.0.1:")
             ))
         });
-        let cluster = Self { api, _etcd: etcd, home };
+        let cluster = Self {
+            api,
+            _etcd: etcd,
+            home,
+        };
         wait_until(|| cluster.kubectl("get --raw /readyz", "").code == 0);
         cluster
     }
@@ -58,20 +71,32 @@ impl Cluster {
             "--server https://{} --certificate-authority certs/apiserver.crt --token test-token",
             self.api.host
         );
-        Run::of(&mut self.home.real_command(&format!("kubectl {flags} {line}")), input.as_bytes())
+        Run::of(
+            &mut self.home.real_command(&format!("kubectl {flags} {line}")),
+            input.as_bytes(),
+        )
     }
 
     fn dry_run(&self, manifests: &str) -> Run {
-        self.kubectl("apply --server-side --dry-run=server --validate=strict --filename -", manifests)
+        self.kubectl(
+            "apply --server-side --dry-run=server --validate=strict --filename -",
+            manifests,
+        )
     }
 }
 
 fn workloads() -> Vec<(String, String)> {
     let combination = |bits: usize| {
         let name = format!("parts{bits:05b}");
-        let parts = PARTS.iter().enumerate().filter(|(index, _)| bits >> index & 1 == 1);
+        let parts = PARTS
+            .iter()
+            .enumerate()
+            .filter(|(index, _)| bits >> index & 1 == 1);
         let flags: Vec<&str> = parts.map(|(_, flags)| *flags).collect();
-        (name.clone(), format!("{CHART} {}", flags.join(" ").replace("NAME", &name)))
+        (
+            name.clone(),
+            format!("{CHART} {}", flags.join(" ").replace("NAME", &name)),
+        )
     };
     (0..1 << PARTS.len())
         .map(combination)
@@ -85,9 +110,14 @@ fn manifests(engine: &str) -> String {
     for (name, flags) in workloads() {
         repo.real(&format!("scaffold workload {name} {flags}")).ok();
     }
-    repo.check().finds(&["error placeholder", "error secret-pending"]);
+    repo.check()
+        .finds(&["error placeholder", "error secret-pending"]);
     if engine == "flux" {
-        for path in repo.tree().keys().filter(|path| path.ends_with("-secret.yaml")) {
+        for path in repo
+            .tree()
+            .keys()
+            .filter(|path| path.ends_with("-secret.yaml"))
+        {
             let mut sops = repo.real_command(&format!("sops -d --in-place {path}"));
             Run::of(sops.env("SOPS_AGE_KEY_FILE", "../key"), b"").ok();
         }
@@ -97,7 +127,10 @@ fn manifests(engine: &str) -> String {
         .keys()
         .filter_map(|path| path.strip_suffix("/kustomization.yaml"))
         .map(|folder| build(&repo, folder));
-    let roots = tree.keys().filter(|path| path.starts_with("bootstrap/")).map(|path| repo.read(path));
+    let roots = tree
+        .keys()
+        .filter(|path| path.starts_with("bootstrap/"))
+        .map(|path| repo.read(path));
     built.chain(roots).collect::<Vec<_>>().join("---\n")
 }
 
@@ -110,23 +143,52 @@ fn every_combination_of_parts_is_accepted_on_both_engines() {
     });
     for manifests in &generated {
         for kind in ["PersistentVolumeClaim", "TunnelBinding"] {
-            assert_eq!(manifests.matches(&format!("\nkind: {kind}\n")).count(), 16, "{kind}");
+            assert_eq!(
+                manifests.matches(&format!("\nkind: {kind}\n")).count(),
+                16,
+                "{kind}"
+            );
         }
         assert_eq!(manifests.matches("\nkind: Secret\n").count(), 17);
     }
     let Some(crds) = shared("crds") else { return };
     let cluster = Cluster::start();
-    cluster.kubectl(&format!("create --filename '{}'", crds.display()), "").ok();
+    cluster
+        .kubectl(&format!("create --filename '{}'", crds.display()), "")
+        .ok();
     // `kubectl wait` fails at once on a CRD that has no conditions yet.
-    wait_until(|| cluster.kubectl("wait --for condition=Established --timeout 5m crd --all", "").code == 0);
-    let names = workloads().into_iter().map(|(name, _)| name).chain(["argocd".into(), "flux-system".into()]);
-    let namespace = |name| format!("---\napiVersion: v1\nkind: Namespace\nmetadata: {{name: '{name}'}}\n");
-    cluster.kubectl("create --filename -", &names.map(namespace).collect::<String>()).ok();
+    wait_until(|| {
+        cluster
+            .kubectl(
+                "wait --for condition=Established --timeout 5m crd --all",
+                "",
+            )
+            .code
+            == 0
+    });
+    let names = workloads()
+        .into_iter()
+        .map(|(name, _)| name)
+        .chain(["argocd".into(), "flux-system".into()]);
+    let namespace =
+        |name| format!("---\napiVersion: v1\nkind: Namespace\nmetadata: {{name: '{name}'}}\n");
+    cluster
+        .kubectl(
+            "create --filename -",
+            &names.map(namespace).collect::<String>(),
+        )
+        .ok();
     for manifests in &generated {
         let accepted = cluster.dry_run(manifests).ok().never_says("Warning").stdout;
-        assert_eq!(accepted.lines().count(), manifests.matches("\nkind: ").count());
+        assert_eq!(
+            accepted.lines().count(),
+            manifests.matches("\nkind: ").count()
+        );
     }
-    let misspelled =
-        generated[0].split("---\n").find(|text| text.contains("tunnelRef:")).unwrap().replace("fqdn", "host");
+    let misspelled = generated[0]
+        .split("---\n")
+        .find(|text| text.contains("tunnelRef:"))
+        .unwrap()
+        .replace("fqdn", "host");
     cluster.dry_run(&misspelled).exits(1).says("host");
 }

@@ -33,7 +33,10 @@ fn tree() -> Repo {
             format!("apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {name}\n"),
         );
     }
-    repo.write("top/listed/kustomization.yml", "namespace: shop\nresources: [k.yaml]\n");
+    repo.write(
+        "top/listed/kustomization.yml",
+        "namespace: shop\nresources: [k.yaml]\n",
+    );
     repo
 }
 
@@ -47,40 +50,69 @@ fn a_scan_takes_every_yaml_file_and_stops_at_kustomizations() {
 #[test]
 fn a_kustomization_ends_the_scan_and_may_reach_outside_its_folder() {
     let repo = tree();
-    repo.write("top/f/kustomization.yaml", "resources: [../a.yaml, ../listed]\n");
+    repo.write(
+        "top/f/kustomization.yaml",
+        "resources: [../a.yaml, ../listed]\n",
+    );
     assert_eq!(agreed(&repo, "top/f").unwrap().len(), 2);
 }
 
 #[test]
 fn a_scan_fails_on_a_values_file_or_a_second_copy() {
-    assert_eq!(agreed(tree().write("top/f/values.yaml", "replicas: 2\n"), "top"), None);
+    assert_eq!(
+        agreed(tree().write("top/f/values.yaml", "replicas: 2\n"), "top"),
+        None
+    );
     let repo = tree();
-    assert_eq!(agreed(repo.write("top/f/copy.yaml", repo.read("top/a.yaml")), "top"), None);
+    assert_eq!(
+        agreed(
+            repo.write("top/f/copy.yaml", repo.read("top/a.yaml")),
+            "top"
+        ),
+        None
+    );
 }
 
 #[test]
 fn a_component_or_an_empty_kustomization_is_judged_as_flux_does() {
-    agreed(tree().write("top/listed/kustomization.yml", "kind: Component\nresources: [k.yaml]\n"), "top");
+    agreed(
+        tree().write(
+            "top/listed/kustomization.yml",
+            "kind: Component\nresources: [k.yaml]\n",
+        ),
+        "top",
+    );
     for folder in ["top", "top/listed"] {
-        agreed(tree().write("top/listed/kustomization.yml", "kind: Kustomization\n"), folder);
+        agreed(
+            tree().write("top/listed/kustomization.yml", "kind: Kustomization\n"),
+            folder,
+        );
     }
 }
 
 #[test]
 fn real_folders_agree() {
-    let Some(top) = shared("real-repos") else { return };
+    let Some(top) = shared("real-repos") else {
+        return;
+    };
     for (name, folders) in [
         (
             "fluxcd+flux2-kustomize-helm-example",
             "clusters/staging apps/production infrastructure/controllers",
         ),
-        ("fluxcd+flux2-multi-tenancy", "clusters/production tenants/staging"),
+        (
+            "fluxcd+flux2-multi-tenancy",
+            "clusters/production tenants/staging",
+        ),
         ("onedr0p+home-ops", "kubernetes/apps"),
         ("billimek+k8s-gitops", "kubernetes"),
     ] {
         let repo = Repo::copy_of(&top.join(name));
         for folder in folders.split(' ') {
-            assert!(agreed(&repo, folder).is_some_and(|objects| !objects.is_empty()), "{name} {folder}");
+            assert!(
+                agreed(&repo, folder).is_some_and(|objects| !objects.is_empty()),
+                "{name} {folder}"
+            );
         }
     }
 }
@@ -88,7 +120,11 @@ fn real_folders_agree() {
 #[test]
 fn variables_fail_the_check_when_strict_substitution_fails() {
     let repo = Repo::started("flux");
-    repo.replace("clusters/main/workloads.yaml", "  prune:", "  postBuild: {substitute: {A: b}}\n  prune:");
+    repo.replace(
+        "clusters/main/workloads.yaml",
+        "  prune:",
+        "  postBuild: {substitute: {A: b}}\n  prune:",
+    );
     repo.write(
         "workloads/apps/kustomization.yaml",
         "namespace: default\nconfigMapGenerator: [{name: a, files: [text]}]",

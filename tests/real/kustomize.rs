@@ -22,15 +22,26 @@ pub fn printed(run: &Run) -> Built {
                 .trim_matches(['"', '\''])
                 .to_owned()
         };
-        let metadata = document.lines().skip_while(|line| *line != "metadata:").skip(1);
+        let metadata = document
+            .lines()
+            .skip_while(|line| *line != "metadata:")
+            .skip(1);
         let metadata = metadata
             .take_while(|line| line.is_empty() || line.starts_with(' '))
             .collect::<Vec<_>>()
             .join("\n");
         let top = ["apiVersion: ", "kind: "].map(|key| field(document, key));
-        [top, ["  namespace: ", "  name: "].map(|key| field(&metadata, key))].concat().join(" ")
+        [
+            top,
+            ["  namespace: ", "  name: "].map(|key| field(&metadata, key)),
+        ]
+        .concat()
+        .join(" ")
     };
-    let documents = run.stdout.split("\n---\n").filter(|document| document.contains("kind: "));
+    let documents = run
+        .stdout
+        .split("\n---\n")
+        .filter(|document| document.contains("kind: "));
     let mut identities: Vec<String> = documents.map(identity).collect();
     identities.sort();
     (run.code == 0).then_some(identities)
@@ -41,20 +52,38 @@ pub fn ours(repo: &Repo, folder: &str) -> Option<Built> {
     let run = repo.real(&format!("scaffold objects '{folder}' --format json"));
     let json = run.json();
     let identity = |object: &serde_json::Value| {
-        ["apiVersion", "kind", "namespace", "name"].map(|key| object[key].as_str().unwrap_or("")).join(" ")
+        ["apiVersion", "kind", "namespace", "name"]
+            .map(|key| object[key].as_str().unwrap_or(""))
+            .join(" ")
     };
-    let mut identities: Vec<String> = json["objects"].as_array().unwrap().iter().map(identity).collect();
+    let mut identities: Vec<String> = json["objects"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(identity)
+        .collect();
     identities.sort();
-    json["skipped"].as_array().unwrap().is_empty().then_some((run.code == 0).then_some(identities))
+    json["skipped"]
+        .as_array()
+        .unwrap()
+        .is_empty()
+        .then_some((run.code == 0).then_some(identities))
 }
 
 pub fn real_repositories() -> Vec<PathBuf> {
-    let entries = shared("real-repos").into_iter().flat_map(|top| std::fs::read_dir(top).unwrap());
-    entries.map(|entry| entry.unwrap().path()).filter(|path| path.is_dir()).collect()
+    let entries = shared("real-repos")
+        .into_iter()
+        .flat_map(|top| std::fs::read_dir(top).unwrap());
+    entries
+        .map(|entry| entry.unwrap().path())
+        .filter(|path| path.is_dir())
+        .collect()
 }
 
 fn build(repo: &Repo, folder: &str) -> Run {
-    repo.real(&format!("kustomize build --load-restrictor LoadRestrictionsNone './{folder}'"))
+    repo.real(&format!(
+        "kustomize build --load-restrictor LoadRestrictionsNone './{folder}'"
+    ))
 }
 
 #[test]
@@ -63,7 +92,9 @@ fn every_real_kustomization_that_builds_offline_yields_the_same_objects() {
     for source in real_repositories() {
         let repo = Repo::copy_of(&source);
         for (path, text) in repo.tree() {
-            let Some(folder) = path.strip_suffix("/kustomization.yaml") else { continue };
+            let Some(folder) = path.strip_suffix("/kustomization.yaml") else {
+                continue;
+            };
             // A Component builds only as a part of something else.
             let is_component = String::from_utf8_lossy(&text).contains("kind: Component");
             let Some(ours) = ours(&repo, folder).filter(|_| !is_component) else {
@@ -110,18 +141,36 @@ type Layer = (Vec<(&'static str, &'static str)>, Vec<&'static str>);
 
 fn layer() -> impl Strategy<Value = Layer> {
     let local = ", annotations: {config.kubernetes.io/local-config: \"true\"}";
-    let metadata = select(vec!["", "", ", namespace: own", ", labels: {tier: back}", local]);
-    (prop::collection::vec((select(&KINDS[..]), metadata), 1..5), subsequence(&SETTINGS[..], 0..5))
+    let metadata = select(vec![
+        "",
+        "",
+        ", namespace: own",
+        ", labels: {tier: back}",
+        local,
+    ]);
+    (
+        prop::collection::vec((select(&KINDS[..]), metadata), 1..5),
+        subsequence(&SETTINGS[..], 0..5),
+    )
 }
 
 #[test]
 fn generated_trees_yield_the_same_objects() {
-    let config = Config { cases: 120, max_shrink_iters: 60, failure_persistence: None, ..Config::default() };
-    let mut runner = TestRunner::new_with_rng(config, TestRng::deterministic_rng(RngAlgorithm::ChaCha));
+    let config = Config {
+        cases: 120,
+        max_shrink_iters: 60,
+        failure_persistence: None,
+        ..Config::default()
+    };
+    let mut runner =
+        TestRunner::new_with_rng(config, TestRng::deterministic_rng(RngAlgorithm::ChaCha));
     let links = [
         ("base", "resources: [all.yaml]"),
         ("part", "kind: Component\nresources: [all.yaml]"),
-        ("mid", "resources: [all.yaml, ../base]\ncomponents: [../part]"),
+        (
+            "mid",
+            "resources: [all.yaml, ../base]\ncomponents: [../part]",
+        ),
         ("top", "resources: [../mid, all.yaml]"),
     ];
     let built = std::cell::Cell::new(0);
@@ -172,7 +221,8 @@ items:
 B=\"two\"
   C=3=4",
     );
-    repo.write("top/logo.png", [0x89, 0xff, 0x00, 0xfe]).write("top/dos.txt", "\u{feff}a\r\nb\r\n");
+    repo.write("top/logo.png", [0x89, 0xff, 0x00, 0xfe])
+        .write("top/dos.txt", "\u{feff}a\r\nb\r\n");
     let mut differences = Vec::new();
     for setting in [
         "namespace: other",
@@ -199,10 +249,17 @@ B=\"two\"
         "transformers: [\"{apiVersion: builtin, kind: NamespaceTransformer, metadata: {name: n, namespace: x}, unsetOnly: true, fieldSpecs: [{path: metadata/namespace, create: true}]}\"]",
         "bases: [../base]",
     ] {
-        repo.write("top/kustomization.yaml", format!("resources: [../base]\n{setting}\n"));
+        repo.write(
+            "top/kustomization.yaml",
+            format!("resources: [../base]\n{setting}\n"),
+        );
         let (ours, real) = (ours(&repo, "top").unwrap(), build(&repo, "top"));
         if ours != printed(&real) {
-            differences.push(format!("{setting}\n{ours:?}\n{:?} {}", printed(&real), real.stderr));
+            differences.push(format!(
+                "{setting}\n{ours:?}\n{:?} {}",
+                printed(&real),
+                real.stderr
+            ));
         }
     }
     assert!(differences.is_empty(), "{}", differences.join("\n"));

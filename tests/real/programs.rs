@@ -34,18 +34,32 @@ pub fn path() -> &'static OsString {
     static PATH: OnceLock<OsString> = OnceLock::new();
     PATH.get_or_init(|| {
         let own = std::env::var_os("PATH").unwrap_or_default();
-        let lacking: Vec<&str> =
-            SYSTEM_PROGRAMS.into_iter().filter(|program| !is_on(&own, program)).collect();
-        assert!(lacking.is_empty(), "install these packages: {}", lacking.join(" "));
+        let lacking: Vec<&str> = SYSTEM_PROGRAMS
+            .into_iter()
+            .filter(|program| !is_on(&own, program))
+            .collect();
+        assert!(
+            lacking.is_empty(),
+            "install these packages: {}",
+            lacking.join(" ")
+        );
         let prefix = Path::new(env!("CARGO_TARGET_TMPDIR")).join("programs");
-        let path =
-            std::env::join_paths(std::iter::once(prefix.join("bin")).chain(std::env::split_paths(&own)))
-                .unwrap();
+        let path = std::env::join_paths(
+            std::iter::once(prefix.join("bin")).chain(std::env::split_paths(&own)),
+        )
+        .unwrap();
         if !PROGRAMS.iter().all(|(program, _)| is_on(&path, program)) {
             let packages = PROGRAMS.map(|(_, package)| package);
             let mut install = Command::new("micromamba");
             install
-                .args(["create", "--yes", "--quiet", "--channel", "conda-forge", "--prefix"])
+                .args([
+                    "create",
+                    "--yes",
+                    "--quiet",
+                    "--channel",
+                    "conda-forge",
+                    "--prefix",
+                ])
                 .arg(&prefix)
                 .args(packages);
             assert!(
@@ -73,8 +87,11 @@ impl Repo {
     /// A command line whose first word is `scaffold` or one of the real programs.
     pub fn real_command(&self, line: &str) -> Command {
         let words = shlex::split(line).unwrap();
-        let mut command =
-            self.program(if words[0] == "scaffold" { env!("CARGO_BIN_EXE_scaffold") } else { &words[0] });
+        let mut command = self.program(if words[0] == "scaffold" {
+            env!("CARGO_BIN_EXE_scaffold")
+        } else {
+            &words[0]
+        });
         command.args(&words[1..]).env("PATH", path());
         command
     }

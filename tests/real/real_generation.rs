@@ -9,7 +9,9 @@ fn copy_of(name: &str) -> Option<Repo> {
 
 #[test]
 fn a_plain_directory_root_gets_no_kustomization() {
-    let Some(repo) = copy_of("pablodelarco+kubernetes-homelab") else { return };
+    let Some(repo) = copy_of("pablodelarco+kubernetes-homelab") else {
+        return;
+    };
     let run = repo.run("workload shop --chart shop --chart-repo https://charts.example.com --version 1.2.3 --set a=1 --pvc 1Gi --format json");
     run.ok().finds(&[]).changes(&[
         "create apps/shop/custom-values.yaml",
@@ -17,14 +19,20 @@ fn a_plain_directory_root_gets_no_kustomization() {
         "create apps/shop/manifests/persistent-volume-claim.yaml",
         "create argocd-apps/shop.yaml",
     ]);
-    repo.real("kustomize build apps/shop/manifests").ok().says("shop-data");
+    repo.real("kustomize build apps/shop/manifests")
+        .ok()
+        .says("shop-data");
 }
 
 #[test]
 fn a_ks_file_for_each_app_is_registered_in_one_line() {
-    let Some(repo) = copy_of("onedr0p+home-ops") else { return };
+    let Some(repo) = copy_of("onedr0p+home-ops") else {
+        return;
+    };
     repo.commit()
-        .run(&format!("workload shop --namespace default {CHART} --format json"))
+        .run(&format!(
+            "workload shop --namespace default {CHART} --format json"
+        ))
         .ok()
         .finds(&[])
         .changes(&[
@@ -34,21 +42,32 @@ fn a_ks_file_for_each_app_is_registered_in_one_line() {
             "create kubernetes/apps/default/shop/app/ocirepository.yaml",
             "create kubernetes/apps/default/shop/ks.yaml",
         ]);
-    repo.git("diff").says("seerr/ks.yaml\n+  - ./shop/ks.yaml\n");
+    repo.git("diff")
+        .says("seerr/ks.yaml\n+  - ./shop/ks.yaml\n");
     let reloader = repo.read("kubernetes/apps/kube-system/reloader/ks.yaml");
     assert_eq!(
         repo.read("kubernetes/apps/default/shop/ks.yaml"),
-        reloader.replace("reloader", "shop").replace("kube-system", "default")
+        reloader
+            .replace("reloader", "shop")
+            .replace("kube-system", "default")
     );
-    repo.run(&format!("workload blog {CHART} --format json")).ok().finds(&[]);
-    repo.real("kustomize build kubernetes/apps/blog").ok().says("kind: Namespace");
+    repo.run(&format!("workload blog {CHART} --format json"))
+        .ok()
+        .finds(&[]);
+    repo.real("kustomize build kubernetes/apps/blog")
+        .ok()
+        .says("kind: Namespace");
 }
 
 #[test]
 fn a_scanned_repository_gets_no_kustomization() {
-    let Some(repo) = copy_of("billimek+k8s-gitops") else { return };
+    let Some(repo) = copy_of("billimek+k8s-gitops") else {
+        return;
+    };
     let run = repo
-        .run(&format!("workload shop --namespace default {CHART} --pvc 1Gi --format json"))
+        .run(&format!(
+            "workload shop --namespace default {CHART} --pvc 1Gi --format json"
+        ))
         .ok()
         .finds(&[]);
     run.changes(&[
@@ -59,9 +78,15 @@ fn a_scanned_repository_gets_no_kustomization() {
 
 #[test]
 fn an_application_set_whose_folders_have_no_chart_takes_one() {
-    let Some(repo) = copy_of("vehagn+homelab") else { return };
+    let Some(repo) = copy_of("vehagn+homelab") else {
+        return;
+    };
     repo.run(&format!("workload shop --root media {CHART}"))
         .ok()
         .says("AppProject media now allows the namespace shop");
-    assert!(!repo.read("k8s/apps/media/shop/kustomization.yaml").contains("argocd"));
+    assert!(
+        !repo
+            .read("k8s/apps/media/shop/kustomization.yaml")
+            .contains("argocd")
+    );
 }

@@ -15,7 +15,11 @@ fn the_findings_are_few_and_none_is_an_error() {
     let (range, wait) = ("warning unpinned-chart", "note blocking-wait");
     for (name, workloads, findings) in [
         // Nothing in git creates n8n or uptime-kuma, and the latter alone has `selfHeal: false`.
-        ("pablodelarco+kubernetes-homelab", 28, &[namespace, namespace, drift][..]),
+        (
+            "pablodelarco+kubernetes-homelab",
+            28,
+            &[namespace, namespace, drift][..],
+        ),
         // Argo CD's own Application alone does not prune.
         ("jbwittner+homelab_gitops", 18, &[drift]),
         // Nothing in these folders creates sealed-secrets or csi-proxmox.
@@ -30,7 +34,11 @@ fn the_findings_are_few_and_none_is_an_error() {
         let Some(repo) = copy(name) else { return };
         repo.check().ok().finds(findings);
         let listed = repo.run("list --format json").ok().json();
-        assert_eq!(listed["workloads"].as_array().unwrap().len(), workloads, "{name}");
+        assert_eq!(
+            listed["workloads"].as_array().unwrap().len(),
+            workloads,
+            "{name}"
+        );
     }
 }
 
@@ -39,12 +47,22 @@ fn plant(name: &str, faults: &[&str]) {
     let Some(repo) = copy(name) else { return };
     repo.commit();
     for fault in faults {
-        let [path, old, new, rule] = fault.split(" | ").collect::<Vec<_>>()[..] else { panic!("{fault}") };
+        let [path, old, new, rule] = fault.split(" | ").collect::<Vec<_>>()[..] else {
+            panic!("{fault}")
+        };
         let original = repo.read(path);
-        let json = repo.replace(path, old, new).run("check --base HEAD --format json").json();
-        let errors =
-            json["findings"].as_array().unwrap().iter().filter(|finding| finding["severity"] == "error");
-        let mut rules: Vec<&str> = errors.filter_map(|finding| finding["rule"].as_str()).collect();
+        let json = repo
+            .replace(path, old, new)
+            .run("check --base HEAD --format json")
+            .json();
+        let errors = json["findings"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|finding| finding["severity"] == "error");
+        let mut rules: Vec<&str> = errors
+            .filter_map(|finding| finding["rule"].as_str())
+            .collect();
         rules.dedup();
         assert_eq!(rules, [rule], "{fault}: {json:#}");
         repo.write(path, original);
@@ -63,7 +81,9 @@ fn faults_planted_in_argo_repositories_are_caught() {
     );
     plant(
         "jbwittner+homelab_gitops",
-        &["cluster/infra/argocd/argocd.app.yaml | argocd/post-bootstrap | argocd/gone | missing-reference"],
+        &[
+            "cluster/infra/argocd/argocd.app.yaml | argocd/post-bootstrap | argocd/gone | missing-reference",
+        ],
     );
     plant(
         "vehagn+homelab",

@@ -38,7 +38,8 @@ impl Repo {
     /// As `scaffold init` leaves it: workloads are registered in `workloads/apps`.
     pub fn started(engine: &str) -> Self {
         let repo = Self::empty();
-        repo.run(&format!("init --engine {engine} --git-url {GIT_URL}")).ok();
+        repo.run(&format!("init --engine {engine} --git-url {GIT_URL}"))
+            .ok();
         repo
     }
 
@@ -71,7 +72,8 @@ impl Repo {
     }
 
     pub fn read(&self, path: &str) -> String {
-        std::fs::read_to_string(self.root().join(path)).unwrap_or_else(|error| panic!("{path}: {error}"))
+        std::fs::read_to_string(self.root().join(path))
+            .unwrap_or_else(|error| panic!("{path}: {error}"))
     }
 
     pub fn has(&self, path: &str) -> bool {
@@ -87,7 +89,12 @@ impl Repo {
 
     pub fn remove(&self, path: &str) -> &Self {
         let target = self.root().join(path);
-        if target.is_dir() { std::fs::remove_dir_all(target) } else { std::fs::remove_file(target) }.unwrap();
+        if target.is_dir() {
+            std::fs::remove_dir_all(target)
+        } else {
+            std::fs::remove_file(target)
+        }
+        .unwrap();
         self
     }
 
@@ -103,8 +110,12 @@ impl Repo {
             .current_dir(self.root())
             .env_clear()
             .env("PATH", std::env::var_os("PATH").unwrap_or_default());
-        command.env("HOME", self.sandbox.join("home")).env("TMPDIR", self.sandbox.join("tmp"));
-        command.env("SCAFFOLD_OFFLINE", "1").env("GIT_CONFIG_NOSYSTEM", "1");
+        command
+            .env("HOME", self.sandbox.join("home"))
+            .env("TMPDIR", self.sandbox.join("tmp"));
+        command
+            .env("SCAFFOLD_OFFLINE", "1")
+            .env("GIT_CONFIG_NOSYSTEM", "1");
         command
     }
 
@@ -134,13 +145,29 @@ impl Repo {
 
     #[track_caller]
     pub fn git(&self, line: &str) -> Run {
-        let identity =
-            ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "init.defaultBranch=main"];
-        Run::of(self.program("git").args(identity).args(shlex::split(line).unwrap()), b"").ok()
+        let identity = [
+            "-c",
+            "user.name=test",
+            "-c",
+            "user.email=test@example.com",
+            "-c",
+            "init.defaultBranch=main",
+        ];
+        Run::of(
+            self.program("git")
+                .args(identity)
+                .args(shlex::split(line).unwrap()),
+            b"",
+        )
+        .ok()
     }
 
     pub fn commit(&self) -> &Self {
-        for line in ["init --quiet", "add --all", "commit --quiet --allow-empty --message change"] {
+        for line in [
+            "init --quiet",
+            "add --all",
+            "commit --quiet --allow-empty --message change",
+        ] {
             self.git(line);
         }
         self
@@ -152,11 +179,17 @@ pub fn files_under(top: &Path) -> BTreeMap<String, Vec<u8>> {
         .standard_filters(false)
         .filter_entry(|entry| entry.file_name() != ".git")
         .build();
-    let files = walk.map(Result::unwrap).filter(|entry| entry.path().is_file());
+    let files = walk
+        .map(Result::unwrap)
+        .filter(|entry| entry.path().is_file());
     files
         .map(|file| {
             (
-                file.path().strip_prefix(top).unwrap().to_string_lossy().into(),
+                file.path()
+                    .strip_prefix(top)
+                    .unwrap()
+                    .to_string_lossy()
+                    .into(),
                 std::fs::read(file.path()).unwrap(),
             )
         })
@@ -165,8 +198,13 @@ pub fn files_under(top: &Path) -> BTreeMap<String, Vec<u8>> {
 
 impl Run {
     pub fn of(command: &mut Command, input: &[u8]) -> Self {
-        let spawned = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
-        let mut child = spawned.unwrap_or_else(|error| panic!("{:?}: {error}", command.get_program()));
+        let spawned = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn();
+        let mut child =
+            spawned.unwrap_or_else(|error| panic!("{:?}: {error}", command.get_program()));
         let mut stdin = child.stdin.take().unwrap();
         let output = std::thread::scope(|scope| {
             scope.spawn(move || stdin.write_all(input));
@@ -197,30 +235,47 @@ impl Run {
 
     #[track_caller]
     pub fn says(self, text: &str) -> Self {
-        assert!(self.output().contains(text), "expected {text:?} in:\n{}", self.output());
+        assert!(
+            self.output().contains(text),
+            "expected {text:?} in:\n{}",
+            self.output()
+        );
         self
     }
 
     #[track_caller]
     pub fn never_says(self, text: &str) -> Self {
-        assert!(!self.output().contains(text), "did not expect {text:?} in:\n{}", self.output());
+        assert!(
+            !self.output().contains(text),
+            "did not expect {text:?} in:\n{}",
+            self.output()
+        );
         self
     }
 
     #[track_caller]
     pub fn json(&self) -> Value {
-        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}:\n{}", self.output()))
+        serde_json::from_str(&self.stdout)
+            .unwrap_or_else(|error| panic!("{error}:\n{}", self.output()))
     }
 
     fn rows(&self, list: &str, keys: [&str; 2]) -> Vec<String> {
         let row = |row: &Value| keys.map(|key| row[key].as_str().unwrap()).join(" ");
-        self.json()[list].as_array().unwrap().iter().map(row).collect()
+        self.json()[list]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(row)
+            .collect()
     }
 
     /// Asserts the findings, each as `SEVERITY RULE`, in any order.
     #[track_caller]
     pub fn finds(self, expected: &[&str]) -> Self {
-        let (mut found, mut expected) = (self.rows("findings", ["severity", "rule"]), expected.to_vec());
+        let (mut found, mut expected) = (
+            self.rows("findings", ["severity", "rule"]),
+            expected.to_vec(),
+        );
         found.sort();
         expected.sort_unstable();
         assert_eq!(found, expected, "{}", self.output());
@@ -230,7 +285,12 @@ impl Run {
     /// Asserts the changes, each as `ACTION PATH`, in order of path.
     #[track_caller]
     pub fn changes(self, expected: &[&str]) -> Self {
-        assert_eq!(self.rows("changes", ["action", "path"]), expected, "{}", self.output());
+        assert_eq!(
+            self.rows("changes", ["action", "path"]),
+            expected,
+            "{}",
+            self.output()
+        );
         self
     }
 }

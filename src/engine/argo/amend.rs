@@ -13,7 +13,12 @@ use crate::template::Rendered;
 use crate::yaml::{Node, Printer};
 
 /// KSOPS needs a kustomization, which must then list all that the plain directory applied.
-fn adopt_directory(job: &Job, writer: &mut Writer, source: &Source, folder: &RepoPath) -> Result<Overlay> {
+fn adopt_directory(
+    job: &Job,
+    writer: &mut Writer,
+    source: &Source,
+    folder: &RepoPath,
+) -> Result<Overlay> {
     if source.spec.get("directory").is_some() {
         let message = format!("{folder} is applied as a plain directory, where KSOPS cannot run");
         return Err(Failure::refused(
@@ -21,27 +26,41 @@ fn adopt_directory(job: &Job, writer: &mut Writer, source: &Source, folder: &Rep
             "give the folder a kustomization, and remove `directory:` from the source",
         ));
     }
-    let files = source.build.objects.iter().map(|object| job.model.snapshot.path_of(object.node.at));
+    let files = source
+        .build
+        .objects
+        .iter()
+        .map(|object| job.model.snapshot.path_of(object.node.at));
     let mut entries: Vec<String> = files.map(|path| path.relative_to(folder)).collect();
     entries.dedup();
-    writer
-        .set_in_new_kustomization(folder, "resources", |_, _| Node::list(entries.iter().map(Node::string)))?;
+    writer.set_in_new_kustomization(folder, "resources", |_, _| {
+        Node::list(entries.iter().map(Node::string))
+    })?;
     Ok(Overlay::new(folder, Route::ListedIn(folder.clone())))
 }
 
 /// The AppProject is extended too, if it would deny the source.
-fn add_source(job: &Job, writer: &mut Writer, application: &Reconciler, source: Node) -> Result<()> {
+fn add_source(
+    job: &Job,
+    writer: &mut Writer,
+    application: &Reconciler,
+    source: Node,
+) -> Result<()> {
     let mut spec = application.spec().clone();
     spec.set(&["sources"], Node::list([source.clone()]));
     permissions::widen(job, writer, &spec)?;
     let by_hand = format!("add the source {}", Printer::inline(&source, false));
-    writer.draft.edit_at(&application.declaration.node, &by_hand, |editor, address| {
-        let spec = address.key("spec");
-        if editor.items(&spec.key("sources")).is_empty() {
-            editor.wrap_in_list(&spec, "source", "sources")?;
-        }
-        editor.insert(&spec.key("sources"), usize::MAX, source)
-    })
+    writer.draft.edit_at(
+        &application.declaration.node,
+        &by_hand,
+        |editor, address| {
+            let spec = address.key("spec");
+            if editor.items(&spec.key("sources")).is_empty() {
+                editor.wrap_in_list(&spec, "source", "sources")?;
+            }
+            editor.insert(&spec.key("sources"), usize::MAX, source)
+        },
+    )
 }
 
 /// A workload's first values go into a file where the neighbours' are in files. False if they do not.
@@ -49,22 +68,44 @@ fn start_values_file(job: &Job, writer: &mut Writer, workload: &Workload) -> Res
     let (application, values) = (&job.model[workload.owner], &job.request.values);
     let has_none = |source: &&Node| {
         source.get("chart").is_some()
-            && ["valueFiles", "values", "valuesObject"].iter().all(|key| source["helm"][*key].is_empty())
+            && ["valueFiles", "values", "valuesObject"]
+                .iter()
+                .all(|key| source["helm"][*key].is_empty())
     };
-    let chart_source = job.model.first_release(workload).map(|release| &release.spec).filter(has_none);
+    let chart_source = job
+        .model
+        .first_release(workload)
+        .map(|release| &release.spec)
+        .filter(has_none);
     let is_new = !values.is_empty()
         && workload.shape == Shape::Declared
-        && application.sources.iter().all(|source| source.spec.get("ref").is_none());
-    let Some((chart_source, (placement, name))) = chart_source.filter(|_| is_new).zip(values_file(job))
+        && application
+            .sources
+            .iter()
+            .all(|source| source.spec.get("ref").is_none());
+    let Some((chart_source, (placement, name))) =
+        chart_source.filter(|_| is_new).zip(values_file(job))
     else {
         return Ok(false);
     };
-    writer.add(&placement.path, &Rendered::of(values.clone()), Route::Present);
+    writer.add(
+        &placement.path,
+        &Rendered::of(values.clone()),
+        Route::Present,
+    );
     writer.flush()?;
     let entry = format!("${name}/{}", placement.path);
-    writer.draft.edit_at(chart_source, &format!("add {entry} to `helm.valueFiles`"), |editor, address| {
-        editor.insert(&address.key("helm").key("valueFiles"), 0, Node::string(&entry))
-    })?;
+    writer.draft.edit_at(
+        chart_source,
+        &format!("add {entry} to `helm.valueFiles`"),
+        |editor, address| {
+            editor.insert(
+                &address.key("helm").key("valueFiles"),
+                0,
+                Node::string(&entry),
+            )
+        },
+    )?;
     let mut source = git_source(job)?;
     source.set(&["ref"], Node::string(name));
     add_source(job, writer, application, source).map(|()| true)
@@ -89,7 +130,10 @@ pub fn plan(job: &Job, writer: &mut Writer, workload: &Workload) -> Result<()> {
         },
         None if is_generated => {
             return Err(Failure::refused(
-                format!("an ApplicationSet generates {}, with no folder here", workload.name),
+                format!(
+                    "an ApplicationSet generates {}, with no folder here",
+                    workload.name
+                ),
                 "add the part by hand",
             ));
         }
@@ -100,7 +144,12 @@ pub fn plan(job: &Job, writer: &mut Writer, workload: &Workload) -> Result<()> {
     };
     let namespace_in_overlay =
         job.request.own_namespace && writer.add_namespace(&overlay, &application.cluster)?;
-    let parts = add_parts(job, writer, &overlay, release.map_or(&workload.name, |release| &release.name))?;
+    let parts = add_parts(
+        job,
+        writer,
+        &overlay,
+        release.map_or(&workload.name, |release| &release.name),
+    )?;
     writer.flush()?;
     extend_gate(job, writer, &parts.crds)?;
     let inline_keys: &[&str] = match release.map(|release| &release.spec) {

@@ -26,7 +26,10 @@ pub struct Conventions {
 }
 
 fn chart_source<'a>(sibling: &Sibling<'a>) -> Option<&'a Node> {
-    sibling.release.map(|release| &release.spec).filter(|spec| spec.get("repoURL").is_some())
+    sibling
+        .release
+        .map(|release| &release.spec)
+        .filter(|spec| spec.get("repoURL").is_some())
 }
 
 impl Conventions {
@@ -34,18 +37,30 @@ impl Conventions {
         let siblings = job.siblings;
         let peers = siblings.peers(Shape::Declared);
         let among = || peers.iter().copied();
-        let written = |sibling: &Sibling<'a>| as_written(job.model.snapshot, &sibling.owner.declaration);
-        let conventional: [&[&str]; 4] =
-            [&WAVE, &["metadata", "finalizers"], &["spec", "syncPolicy"], &["spec", "revisionHistoryLimit"]];
+        let written =
+            |sibling: &Sibling<'a>| as_written(job.model.snapshot, &sibling.owner.declaration);
+        let conventional: [&[&str]; 4] = [
+            &WAVE,
+            &["metadata", "finalizers"],
+            &["spec", "syncPolicy"],
+            &["spec", "revisionHistoryLimit"],
+        ];
         let mut shared = siblings.shared(among(), |sibling| Some(written(sibling)), &conventional);
-        let most_have =
-            |keys: &[&str]| siblings.most(among(), |sibling| Some(!written(sibling).dig(keys).is_null()));
-        let usual =
-            |keys: &[&str]| siblings.usual(among(), |sibling| Some(written(sibling).dig(keys).clone()));
+        let most_have = |keys: &[&str]| {
+            siblings.most(among(), |sibling| {
+                Some(!written(sibling).dig(keys).is_null())
+            })
+        };
+        let usual = |keys: &[&str]| {
+            siblings.usual(among(), |sibling| Some(written(sibling).dig(keys).clone()))
+        };
 
         let root = job.root.reconciler;
-        let root_namespace =
-            root.namespace.as_deref().filter(|_| root.role == Role::Declared).unwrap_or(NAMESPACE);
+        let root_namespace = root
+            .namespace
+            .as_deref()
+            .filter(|_| root.role == Role::Declared)
+            .unwrap_or(NAMESPACE);
         let namespace = match most_have(&["metadata", "namespace"]) {
             Some(has) => usual(&["metadata", "namespace"]).filter(|_| has),
             None => text(root.declaration.namespace().unwrap_or(root_namespace)),
@@ -54,14 +69,19 @@ impl Conventions {
             Some(has) => usual(&WAVE).filter(|_| has),
             None => text("1"),
         };
-        let near =
-            among().filter(|sibling| sibling.is_model || sibling.holes.namespace == *job.request.namespace);
+        let near = among().filter(|sibling| {
+            sibling.is_model || sibling.holes.namespace == *job.request.namespace
+        });
         let project = siblings.usual(near, |sibling| filled(&sibling.owner.spec()["project"]));
-        let project =
-            project.or_else(|| siblings.usual(among(), |sibling| filled(&sibling.owner.spec()["project"])));
+        let project = project.or_else(|| {
+            siblings.usual(among(), |sibling| filled(&sibling.owner.spec()["project"]))
+        });
         let cluster_fields = |sibling: &Sibling| {
             let destination = &sibling.owner.spec()["destination"];
-            fields([("server", filled(&destination["server"])), ("name", filled(&destination["name"]))])
+            fields([
+                ("server", filled(&destination["server"])),
+                ("name", filled(&destination["name"])),
+            ])
         };
         let destination = siblings
             .usual(among(), |sibling| filled(&cluster_fields(sibling)))
@@ -70,22 +90,49 @@ impl Conventions {
             .find(|sibling| cluster_fields(sibling).same(&destination))
             .map_or(&root.cluster, |sibling| &sibling.owner.cluster);
 
-        let procedure =
-            || Node::string(PROCEDURE_SYNC_POLICY).embedded().unwrap_or_default().pop().unwrap_or_default();
-        let mut sync_policy =
-            if peers.is_empty() { procedure() } else { shared["spec"]["syncPolicy"].clone() };
+        let procedure = || {
+            Node::string(PROCEDURE_SYNC_POLICY)
+                .embedded()
+                .unwrap_or_default()
+                .pop()
+                .unwrap_or_default()
+        };
+        let mut sync_policy = if peers.is_empty() {
+            procedure()
+        } else {
+            shared["spec"]["syncPolicy"].clone()
+        };
         sync_policy.remove(&["managedNamespaceMetadata"]);
         set_sync_option(&mut sync_policy, SKIP_DRY_RUN, false);
-        for key in ["source", "sources", "destination", "project", "syncPolicy", "ignoreDifferences", "info"]
-        {
+        for key in [
+            "source",
+            "sources",
+            "destination",
+            "project",
+            "syncPolicy",
+            "ignoreDifferences",
+            "info",
+        ] {
             shared.remove(&["spec", key]);
         }
-        for keys in [&WAVE[..], &["metadata", "name"], &["metadata", "namespace"], &["status"]] {
+        for keys in [
+            &WAVE[..],
+            &["metadata", "name"],
+            &["metadata", "namespace"],
+            &["status"],
+        ] {
             shared.remove(keys);
         }
 
         let mut helm = siblings.shared(siblings.with_charts(), chart_source, &[])["helm"].clone();
-        for key in ["valueFiles", "values", "valuesObject", "parameters", "fileParameters", "releaseName"] {
+        for key in [
+            "valueFiles",
+            "values",
+            "valuesObject",
+            "parameters",
+            "fileParameters",
+            "releaseName",
+        ] {
             helm.remove(&[key]);
         }
         if siblings.most(siblings.with_charts(), |sibling| {
@@ -95,7 +142,8 @@ impl Conventions {
             helm.set(&["releaseName"], Node::string(&job.request.name));
         }
         let is_singular = |sibling: &Sibling<'a>| {
-            (sibling.owner.sources.len() == 1).then(|| written(sibling)["spec"].get("source").is_some())
+            (sibling.owner.sources.len() == 1)
+                .then(|| written(sibling)["spec"].get("source").is_some())
         };
         Self {
             shared,
@@ -112,12 +160,18 @@ impl Conventions {
 }
 
 pub fn has_sync_option(sync_policy: &Node, option: &str) -> bool {
-    sync_policy["syncOptions"].strings().any(|set| set == option)
+    sync_policy["syncOptions"]
+        .strings()
+        .any(|set| set == option)
 }
 
 pub fn set_sync_option(sync_policy: &mut Node, option: &str, on: bool) {
     if has_sync_option(sync_policy, option) != on {
-        let others = sync_policy["syncOptions"].items().iter().filter(|set| set.text() != option).cloned();
+        let others = sync_policy["syncOptions"]
+            .items()
+            .iter()
+            .filter(|set| set.text() != option)
+            .cloned();
         let options = Node::list(others.chain(on.then(|| Node::string(option))));
         if options.is_empty() {
             sync_policy.remove(&["syncOptions"])
@@ -131,32 +185,50 @@ pub fn set_sync_option(sync_policy: &mut Node, option: &str, on: bool) {
 pub fn git_source(job: &Job) -> Result<Node> {
     let siblings = job.siblings;
     let own_source = |sibling: &Sibling| {
-        let has_values_here = sibling.release.is_some_and(|release| release.values_file().is_some());
+        let has_values_here = sibling
+            .release
+            .is_some_and(|release| release.values_file().is_some());
         let sources = sibling.owner.sources.iter();
         sources
-            .filter(|source| source.folder.is_some() || has_values_here && source.spec.get("ref").is_some())
+            .filter(|source| {
+                source.folder.is_some() || has_values_here && source.spec.get("ref").is_some()
+            })
             .map(|source| source.spec.clone())
             .next()
     };
-    let from_root =
-        Some(&job.root.source.spec).filter(|_| !matches!(job.root.source.form, Form::Generated { .. }));
+    let from_root = Some(&job.root.source.spec)
+        .filter(|_| !matches!(job.root.source.form, Form::Generated { .. }));
     let usual = |key: &str| {
         siblings
             .usual(&siblings.all, |sibling| filled(&own_source(sibling)?[key]))
             .or_else(|| filled(&from_root?[key]))
     };
-    let given =
-        |outranks: bool| job.git_url.filter(|(_, rank)| *rank == outranks).and_then(|(url, _)| text(url));
+    let given = |outranks: bool| {
+        job.git_url
+            .filter(|(_, rank)| *rank == outranks)
+            .and_then(|(url, _)| text(url))
+    };
     let url = given(true)
         .or_else(|| usual("repoURL"))
         .or_else(|| job.model.git_url.as_ref().and_then(text))
         .or_else(|| given(false));
     let url = url.ok_or_else(|| {
-        Failure::unusable("nothing says where the cluster pulls this repository from", "give --git-url URL")
+        Failure::unusable(
+            "nothing says where the cluster pulls this repository from",
+            "give --git-url URL",
+        )
     })?;
-    let revision = usual("targetRevision")
-        .or_else(|| job.model.git_revision.as_ref().filter(|revision| !revision.is_empty()).and_then(text));
-    Ok(fields([("repoURL", Some(url)), ("targetRevision", revision.or(text("main")))]))
+    let revision = usual("targetRevision").or_else(|| {
+        job.model
+            .git_revision
+            .as_ref()
+            .filter(|revision| !revision.is_empty())
+            .and_then(text)
+    });
+    Ok(fields([
+        ("repoURL", Some(url)),
+        ("targetRevision", revision.or(text("main"))),
+    ]))
 }
 
 /// Where the neighbours keep values in a file, and the name of the `ref` that they reach it by.
@@ -165,11 +237,14 @@ pub fn values_file<'s, 'a>(job: &'s Job<'a>) -> Option<(Placement<'s, 'a>, Strin
     let siblings = job.siblings;
     let has_inline = |sibling: &Sibling| {
         chart_source(sibling).is_some_and(|source| {
-            ["values", "valuesObject"].iter().any(|key| !source["helm"][*key].is_empty())
+            ["values", "valuesObject"]
+                .iter()
+                .any(|key| !source["helm"][*key].is_empty())
         })
     };
-    let prefers_file =
-        |sibling: &Sibling| (file(sibling).is_some() || has_inline(sibling)).then(|| file(sibling).is_some());
+    let prefers_file = |sibling: &Sibling| {
+        (file(sibling).is_some() || has_inline(sibling)).then(|| file(sibling).is_some())
+    };
     let placement = siblings
         .place_own(siblings.with_charts(), file)
         .filter(|_| siblings.most(siblings.with_charts(), prefers_file) == Some(true))?;

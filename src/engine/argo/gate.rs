@@ -39,30 +39,44 @@ fn crd_names(text: &str) -> impl Iterator<Item = &str> {
 
 impl<'a> Gate<'a> {
     pub fn of(root: &'a Reconciler) -> Option<Self> {
-        root.objects().filter(|object| object.kind() == "Job").find_map(|job| {
-            let (_, pod) = job.pod()?;
-            let containers = pod["initContainers"].items().iter().chain(pod["containers"].items());
-            let words: Vec<&Node> = containers
-                .flat_map(|container| ["command", "args", "env"].map(|key| &container[key]))
-                .collect();
-            let mentions = |needle: &str| {
-                job.name().contains(needle)
-                    || words.iter().any(|list| list.any_scalar(|word| word.to_lowercase().contains(needle)))
-            };
-            let waits = mentions("wait") || mentions("established");
-            (waits && (mentions("crd") || mentions("customresourcedefinition")))
-                .then_some(Self { job, words })
-        })
+        root.objects()
+            .filter(|object| object.kind() == "Job")
+            .find_map(|job| {
+                let (_, pod) = job.pod()?;
+                let containers = pod["initContainers"]
+                    .items()
+                    .iter()
+                    .chain(pod["containers"].items());
+                let words: Vec<&Node> = containers
+                    .flat_map(|container| ["command", "args", "env"].map(|key| &container[key]))
+                    .collect();
+                let mentions = |needle: &str| {
+                    job.name().contains(needle)
+                        || words.iter().any(|list| {
+                            list.any_scalar(|word| word.to_lowercase().contains(needle))
+                        })
+                };
+                let waits = mentions("wait") || mentions("established");
+                (waits && (mentions("crd") || mentions("customresourcedefinition")))
+                    .then_some(Self { job, words })
+            })
     }
 
     pub fn crds(&self) -> Vec<&'a str> {
         let mut names = Vec::new();
-        self.words.iter().for_each(|list| list.each_scalar(&mut |word| names.extend(crd_names(word.text()))));
+        self.words
+            .iter()
+            .for_each(|list| list.each_scalar(&mut |word| names.extend(crd_names(word.text()))));
         names
     }
 
     /// `documents` are those of the job's file.
-    pub fn add(&self, editor: &mut Editor, documents: &[Node], crd: &str) -> Result<(), UnsafeEdit> {
+    pub fn add(
+        &self,
+        editor: &mut Editor,
+        documents: &[Node],
+        crd: &str,
+    ) -> Result<(), UnsafeEdit> {
         for list in &self.words {
             let is_argument = |word: &Node| {
                 ARGUMENT
@@ -70,11 +84,16 @@ impl<'a> Gate<'a> {
                     .and_then(|argument| argument.find(word.text()))
                     .is_some_and(|found| found.len() == word.text().len())
             };
-            if let (Some(last), Some(address)) =
-                (list.items().iter().rfind(|word| is_argument(word)), Address::of(documents, list.at))
-            {
+            if let (Some(last), Some(address)) = (
+                list.items().iter().rfind(|word| is_argument(word)),
+                Address::of(documents, list.at),
+            ) {
                 let prefix = last.text().split('/').next().unwrap_or_default();
-                let position = editor.items(&address).iter().rposition(is_argument).unwrap_or_default();
+                let position = editor
+                    .items(&address)
+                    .iter()
+                    .rposition(is_argument)
+                    .unwrap_or_default();
                 let quoting = last.quoting().unwrap_or(crate::yaml::Quoting::Text);
                 return editor.insert(
                     &address,
@@ -82,23 +101,44 @@ impl<'a> Gate<'a> {
                     Node::scalar(&format!("{prefix}/{crd}"), quoting),
                 );
             }
-            for script in list.items().iter().filter(|word| insertion(word.text(), crd).is_some()) {
-                let Some(address) = Address::of(documents, script.at) else { continue };
-                let before = editor.node(&address).map(|script| script.text().to_owned()).unwrap_or_default();
+            for script in list
+                .items()
+                .iter()
+                .filter(|word| insertion(word.text(), crd).is_some())
+            {
+                let Some(address) = Address::of(documents, script.at) else {
+                    continue;
+                };
+                let before = editor
+                    .node(&address)
+                    .map(|script| script.text().to_owned())
+                    .unwrap_or_default();
                 let expected = insertion(&before, crd)
                     .map(|(at, new)| format!("{}{new}{}", &before[..at], &before[at..]));
-                let words = |text: &str| text.split_whitespace().map(str::to_owned).collect::<Vec<_>>();
-                let accept = |after: &str| expected.is_some_and(|expected| words(&expected) == words(after));
+                let words = |text: &str| {
+                    text.split_whitespace()
+                        .map(str::to_owned)
+                        .collect::<Vec<_>>()
+                };
+                let accept =
+                    |after: &str| expected.is_some_and(|expected| words(&expected) == words(after));
                 return editor.splice_string(&address, |source| insertion(source, crd), accept);
             }
         }
-        Err(UnsafeEdit("its CRDs are not in a `CRDS=(…)` array, a `for` loop or `crd/NAME` arguments".into()))
+        Err(UnsafeEdit(
+            "its CRDs are not in a `CRDS=(…)` array, a `for` loop or `crd/NAME` arguments".into(),
+        ))
     }
 }
 
 fn line_around(text: &str, offset: usize) -> (usize, usize) {
     let start = text[..offset].rfind('\n').map_or(0, |index| index + 1);
-    (start, text[offset..].find(['\r', '\n']).map_or(text.len(), |length| offset + length))
+    (
+        start,
+        text[offset..]
+            .find(['\r', '\n'])
+            .map_or(text.len(), |length| offset + length),
+    )
 }
 
 fn margin_at(text: &str, offset: usize) -> &str {
@@ -111,9 +151,18 @@ fn last_word(text: &str, range: std::ops::Range<usize>) -> Option<(usize, &str)>
     let mut offset = range.start;
     let mut last = None;
     for line in text[range].split_inclusive('\n') {
-        let code = line.split('#').next().unwrap_or_default().trim_end().trim_end_matches('\\').trim_end();
-        last =
-            code.split_whitespace().next_back().map(|word| (offset + code.len() - word.len(), word)).or(last);
+        let code = line
+            .split('#')
+            .next()
+            .unwrap_or_default()
+            .trim_end()
+            .trim_end_matches('\\')
+            .trim_end();
+        last = code
+            .split_whitespace()
+            .next_back()
+            .map(|word| (offset + code.len() - word.len(), word))
+            .or(last);
         offset += line.len();
     }
     last
@@ -130,8 +179,12 @@ fn insertion(script: &str, crd: &str) -> Option<(usize, String)> {
             .collect::<Vec<_>>()
     };
     let like = |word: &str| {
-        let quote =
-            word.chars().next().filter(|c| matches!(c, '"' | '\'')).map(String::from).unwrap_or_default();
+        let quote = word
+            .chars()
+            .next()
+            .filter(|c| matches!(c, '"' | '\''))
+            .map(String::from)
+            .unwrap_or_default();
         let prefix = word
             .trim_start_matches(['"', '\''])
             .rsplit_once('/')
@@ -142,13 +195,15 @@ fn insertion(script: &str, crd: &str) -> Option<(usize, String)> {
     let starts_line = |at: usize| line_around(script, at).0 + margin_at(script, at).len() == at;
     if let Some(body) = group(&ARRAY).first() {
         return Some(match last_word(script, body.range()) {
-            Some((at, word)) if starts_line(at) && line_around(script, at).1 < body.end() => {
-                (line_around(script, at).1, format!("\n{}{}", margin_at(script, at), like(word)))
-            }
+            Some((at, word)) if starts_line(at) && line_around(script, at).1 < body.end() => (
+                line_around(script, at).1,
+                format!("\n{}{}", margin_at(script, at), like(word)),
+            ),
             Some((at, word)) => (at + word.len(), format!(" {}", like(word))),
-            None if body.as_str().contains('\n') => {
-                (line_around(script, body.start()).1, format!("\n{}  {crd}", margin_at(script, body.start())))
-            }
+            None if body.as_str().contains('\n') => (
+                line_around(script, body.start()).1,
+                format!("\n{}  {crd}", margin_at(script, body.start())),
+            ),
             None => (body.start(), crd.to_owned()),
         });
     }
@@ -159,7 +214,9 @@ fn insertion(script: &str, crd: &str) -> Option<(usize, String)> {
         ARGUMENT
             .as_ref()?
             .find_iter(script)
-            .filter(|found| !script[line_around(script, found.start()).0..found.start()].contains('#'))
+            .filter(|found| {
+                !script[line_around(script, found.start()).0..found.start()].contains('#')
+            })
             .last()
     };
     let (at, word) = in_loop

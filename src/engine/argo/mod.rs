@@ -34,9 +34,12 @@ const SYNC_OPTIONS: &str = "argocd.argoproj.io/sync-options";
 
 /// The sources that count: `sources` overrides `source`, and the hydrator overrides both.
 pub fn sources_of(spec: &Node) -> &[Node] {
-    let single =
-        spec["sourceHydrator"].get("drySource").or(spec.get("source").filter(|_| spec["sources"].is_empty()));
-    single.filter(|source| source.is_map()).map_or(spec["sources"].items(), std::slice::from_ref)
+    let single = spec["sourceHydrator"]
+        .get("drySource")
+        .or(spec.get("source").filter(|_| spec["sources"].is_empty()));
+    single
+        .filter(|source| source.is_map())
+        .map_or(spec["sources"].items(), std::slice::from_ref)
 }
 
 pub struct Argo;
@@ -64,7 +67,9 @@ impl Engine for Argo {
 
     fn stands_alone(&self, declaration: &Object) -> bool {
         let spec = declaration.spec();
-        sources_of(spec).iter().any(|source| source.get("repoURL").is_some())
+        sources_of(spec)
+            .iter()
+            .any(|source| source.get("repoURL").is_some())
             || [["generators", "template"], ["project", "destination"]]
                 .iter()
                 .any(|keys| keys.iter().all(|key| spec.get(key).is_some()))
@@ -80,13 +85,25 @@ impl Engine for Argo {
 
     fn claims(&self, declaration: &Object, _: &WrittenIndex) -> Vec<Claim> {
         let claim = |source: &Node, path| {
-            let revision = source.get("targetRevision").unwrap_or(&source["revision"]).text().into();
-            Claim { url: source["repoURL"].text().into(), revision, path }
+            let revision = source
+                .get("targetRevision")
+                .unwrap_or(&source["revision"])
+                .text()
+                .into();
+            Claim {
+                url: source["repoURL"].text().into(),
+                revision,
+                path,
+            }
         };
         let sources = sources_of(declaration.spec());
         let mut claims = Vec::new();
         for source in sources {
-            claims.extend(source["path"].str().map(|path| claim(source, RepoPath::parse(path))));
+            claims.extend(
+                source["path"]
+                    .str()
+                    .map(|path| claim(source, RepoPath::parse(path))),
+            );
             for (name, path) in source["helm"]["valueFiles"]
                 .strings()
                 .filter_map(|file| file.strip_prefix('$')?.split_once('/'))
@@ -100,15 +117,21 @@ impl Engine for Argo {
             }
         }
         let generators = declaration.spec()["generators"].items().iter();
-        for generator in generators
-            .flat_map(|generator| generator["matrix"]["generators"].items().iter().chain([generator]))
-        {
-            let patterns =
-                ["directories", "files"].into_iter().flat_map(|field| generator["git"][field].items());
-            claims
-                .extend(patterns.map(|entry| {
-                    claim(&generator["git"], application_set::fixed_part(entry["path"].text()))
-                }));
+        for generator in generators.flat_map(|generator| {
+            generator["matrix"]["generators"]
+                .items()
+                .iter()
+                .chain([generator])
+        }) {
+            let patterns = ["directories", "files"]
+                .into_iter()
+                .flat_map(|field| generator["git"][field].items());
+            claims.extend(patterns.map(|entry| {
+                claim(
+                    &generator["git"],
+                    application_set::fixed_part(entry["path"].text()),
+                )
+            }));
             for source in sources_of(&declaration.spec()["template"]["spec"]) {
                 let paths = generator["list"]["elements"]
                     .items()
@@ -137,15 +160,26 @@ impl Engine for Argo {
                 builder.kustomize_with(folder, &Node::NULL),
             );
         }
-        let filter = DirectoryFilter { recurse: true, ..DirectoryFilter::default() };
+        let filter = DirectoryFilter {
+            recurse: true,
+            ..DirectoryFilter::default()
+        };
         let mut build = builder.directory(folder, &filter);
         build.objects.retain(|object| object.group() == GROUP);
-        build.files = build.objects.iter().map(|object| object.node.at.file).collect();
+        build.files = build
+            .objects
+            .iter()
+            .map(|object| object.node.at.file)
+            .collect();
         Source::new(&Node::NULL, Some(folder.clone()), Form::Loose, build)
     }
 
     fn releases(&self, owner: &Reconciler, reading: Reading) -> Vec<Release> {
-        if owner.is("Application") { releases::releases(owner, reading) } else { Vec::new() }
+        if owner.is("Application") {
+            releases::releases(owner, reading)
+        } else {
+            Vec::new()
+        }
     }
 
     fn hides_reconcilers(&self, _: &Reconciler) -> bool {
@@ -165,11 +199,18 @@ impl Engine for Argo {
     }
 
     fn is_guarded(&self, object: &Object, removal: Removal) -> bool {
-        let option = if removal == Removal::Pruned { "Prune" } else { "Delete" };
-        let mut options =
-            object.annotation(SYNC_OPTIONS).split(',').filter_map(|set| set.trim().split_once('='));
+        let option = if removal == Removal::Pruned {
+            "Prune"
+        } else {
+            "Delete"
+        };
+        let mut options = object
+            .annotation(SYNC_OPTIONS)
+            .split(',')
+            .filter_map(|set| set.trim().split_once('='));
         options.any(|set| set == (option, "false") || set == (option, "confirm"))
-            || removal == Removal::Cascaded && object.annotation("helm.sh/resource-policy") == "keep"
+            || removal == Removal::Cascaded
+                && object.annotation("helm.sh/resource-policy") == "keep"
     }
 
     fn plan(&self, job: &Job, writer: &mut Writer) -> Result<()> {

@@ -11,7 +11,10 @@ use crate::yaml::{Node, Quoting};
 fn quoted_like(value: &str, model: Option<&Node>) -> Node {
     Node::scalar(
         value,
-        model.and_then(Node::quoting).filter(|quoting| *quoting != Quoting::Plain).unwrap_or(Quoting::Text),
+        model
+            .and_then(Node::quoting)
+            .filter(|quoting| *quoting != Quoting::Plain)
+            .unwrap_or(Quoting::Text),
     )
 }
 
@@ -23,12 +26,16 @@ fn add_own_project<'a>(
     spec: &Node,
 ) -> Result<()> {
     let (siblings, name) = (job.siblings, spec["project"].text());
-    let is_in_use = siblings.all.iter().any(|sibling| sibling.owner.spec()["project"].text() == name);
+    let is_in_use = siblings
+        .all
+        .iter()
+        .any(|sibling| sibling.owner.spec()["project"].text() == name);
     if job.request.project.is_some() || is_in_use || name == "default" || job.amended().is_some() {
         return Ok(());
     }
-    let project_of =
-        |sibling: &Sibling<'a>| projects.find(&sibling.owner.home, sibling.owner.spec()["project"].text());
+    let project_of = |sibling: &Sibling<'a>| {
+        projects.find(&sibling.owner.home, sibling.owner.spec()["project"].text())
+    };
     let placement = siblings.place(
         &siblings.all,
         |sibling| Some(siblings.path_of(project_of(sibling)?)),
@@ -39,19 +46,36 @@ fn add_own_project<'a>(
         |sibling| Some(as_written(job.model.snapshot, project_of(sibling)?)),
         &[],
     );
-    let example = placement.as_ref().and_then(|placement| Some((placement, project_of(placement.example)?)));
+    let example = placement
+        .as_ref()
+        .and_then(|placement| Some((placement, project_of(placement.example)?)));
     let Some((placement, example)) = example.filter(|_| project.get("kind").is_some()) else {
-        let is_own = [&*job.request.name, &*job.request.namespace].iter().any(|own| name.contains(own));
-        writer.draft.plan.todo.extend(
-            is_own.then(|| format!("create the AppProject {name}, or choose another with --project")),
-        );
+        let is_own = [&*job.request.name, &*job.request.namespace]
+            .iter()
+            .any(|own| name.contains(own));
+        writer
+            .draft
+            .plan
+            .todo
+            .extend(is_own.then(|| {
+                format!("create the AppProject {name}, or choose another with --project")
+            }));
         return Ok(());
     };
-    let mut urls: Vec<&str> = sources_of(spec).iter().map(|source| source["repoURL"].text()).collect();
+    let mut urls: Vec<&str> = sources_of(spec)
+        .iter()
+        .map(|source| source["repoURL"].text())
+        .collect();
     urls.dedup();
     project.set(&["metadata", "name"], Node::string(name));
-    project.set(&["spec", "sourceRepos"], Node::list(urls.into_iter().map(Node::string)));
-    project.set(&["spec", "destinations"], Node::list([spec["destination"].clone()]));
+    project.set(
+        &["spec", "sourceRepos"],
+        Node::list(urls.into_iter().map(Node::string)),
+    );
+    project.set(
+        &["spec", "destinations"],
+        Node::list([spec["destination"].clone()]),
+    );
     writer.add(
         &placement.path,
         &Rendered::of(project),
@@ -70,8 +94,12 @@ pub fn widen(job: &Job, writer: &mut Writer, spec: &Node) -> Result<()> {
         return add_own_project(job, writer, &projects, spec);
     };
     let mut additions: Vec<(&str, String, Node)> = Vec::new();
-    for url in sources_of(spec).iter().filter_map(|source| source["repoURL"].str()) {
-        if !projects.allows_source(project, url) && additions.iter().all(|(_, _, entry)| entry.text() != url)
+    for url in sources_of(spec)
+        .iter()
+        .filter_map(|source| source["repoURL"].str())
+    {
+        if !projects.allows_source(project, url)
+            && additions.iter().all(|(_, _, entry)| entry.text() != url)
         {
             additions.push((
                 "sourceRepos",
@@ -85,11 +113,15 @@ pub fn widen(job: &Job, writer: &mut Writer, spec: &Node) -> Result<()> {
         let entries = project.spec()["destinations"].items();
         let reaches_cluster = |entry: &&Node| {
             let alone = Object::new(
-                Node::map([("spec", Node::map([("destinations", Node::list([(*entry).clone()]))]))]),
+                Node::map([(
+                    "spec",
+                    Node::map([("destinations", Node::list([(*entry).clone()]))]),
+                )]),
                 Origin::Manifest,
             );
             !entry.any_scalar(|value| value.starts_with('!'))
-                && projects.allows_destination(&alone, destination, entry["namespace"].text()) == Some(true)
+                && projects.allows_destination(&alone, destination, entry["namespace"].text())
+                    == Some(true)
         };
         let own = || {
             fields([
@@ -98,28 +130,43 @@ pub fn widen(job: &Job, writer: &mut Writer, spec: &Node) -> Result<()> {
                 ("namespace", text(namespace)),
             ])
         };
-        let mut entry = entries.iter().rfind(reaches_cluster).cloned().unwrap_or_else(own);
-        entry.set(&["namespace"], quoted_like(namespace, entry.get("namespace")));
+        let mut entry = entries
+            .iter()
+            .rfind(reaches_cluster)
+            .cloned()
+            .unwrap_or_else(own);
+        entry.set(
+            &["namespace"],
+            quoted_like(namespace, entry.get("namespace")),
+        );
         additions.push(("destinations", format!("the namespace {namespace}"), entry));
     }
     for (field, what, entry) in additions {
         // One plan may add two sources with one URL.
-        let note = format!("this widens permissions: AppProject {} now allows {what}", project.name());
+        let note = format!(
+            "this widens permissions: AppProject {} now allows {what}",
+            project.name()
+        );
         if writer.draft.plan.notes.contains(&note) {
             continue;
         }
-        let by_hand = format!("allow {what} under `{field}` of AppProject {}", project.name());
-        writer.draft.edit_at(&project.node, &by_hand, |editor, address| {
-            let address = address.key("spec").key(field);
-            let key = |entry: &Node| entry.get("namespace").unwrap_or(entry).text().to_owned();
-            let keys: Vec<String> = editor.items(&address).iter().map(key).collect();
-            let position = if keys.len() > 2 && keys.is_sorted() {
-                keys.partition_point(|known| *known < key(&entry))
-            } else {
-                keys.len()
-            };
-            editor.insert(&address, position, entry)
-        })?;
+        let by_hand = format!(
+            "allow {what} under `{field}` of AppProject {}",
+            project.name()
+        );
+        writer
+            .draft
+            .edit_at(&project.node, &by_hand, |editor, address| {
+                let address = address.key("spec").key(field);
+                let key = |entry: &Node| entry.get("namespace").unwrap_or(entry).text().to_owned();
+                let keys: Vec<String> = editor.items(&address).iter().map(key).collect();
+                let position = if keys.len() > 2 && keys.is_sorted() {
+                    keys.partition_point(|known| *known < key(&entry))
+                } else {
+                    keys.len()
+                };
+                editor.insert(&address, position, entry)
+            })?;
         writer.draft.plan.notes.push(note);
     }
 

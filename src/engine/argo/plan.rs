@@ -40,17 +40,24 @@ fn application_file(job: &Job, writer: &mut Writer) -> (RepoPath, Route) {
     let siblings = job.siblings;
     let placement = siblings.place_declaration(siblings.peers(Shape::Declared));
     let (folder, name) = (job.root.folder(), &job.request.name);
-    let names = ["-app.yaml", ".yaml", ".app.yaml", "/application.yaml", "/app.yaml", ".yml"]
-        .map(|ending| format!("{name}{ending}"));
-    let is_read =
-        |name: &&String| !matches!(&job.root.source.form, Form::Directory(filter) if !filter.admits(name));
+    let names = [
+        "-app.yaml",
+        ".yaml",
+        ".app.yaml",
+        "/application.yaml",
+        "/app.yaml",
+        ".yml",
+    ]
+    .map(|ending| format!("{name}{ending}"));
+    let is_read = |name: &&String| !matches!(&job.root.source.form, Form::Directory(filter) if !filter.admits(name));
     let path = writer.choose("Application", placement.as_ref(), || {
         folder.child(names.iter().find(is_read).unwrap_or(&names[0]))
     });
     let route = match (placement, &job.root.source.form) {
-        (Some(placement), _) => {
-            Route::Like(placement.example.owner.declaration.clone(), placement.example.holes.clone())
-        }
+        (Some(placement), _) => Route::Like(
+            placement.example.owner.declaration.clone(),
+            placement.example.holes.clone(),
+        ),
         (None, Form::Kustomize) => Route::ListedIn(folder),
         (None, _) => Route::Present,
     };
@@ -84,15 +91,26 @@ pub fn overlay_source(job: &Job, folder: &RepoPath) -> Result<Node> {
 }
 
 /// The chart's source, then one for the values file and one for the overlay, as far as they are needed.
-fn sources(job: &Job, writer: &mut Writer, mut helm: Node, overlay: Option<&RepoPath>) -> Result<Vec<Node>> {
+fn sources(
+    job: &Job,
+    writer: &mut Writer,
+    mut helm: Node,
+    overlay: Option<&RepoPath>,
+) -> Result<Vec<Node>> {
     let values = &job.request.values;
-    let mut others: Vec<Node> =
-        overlay.map(|folder| overlay_source(job, folder)).transpose()?.into_iter().collect();
+    let mut others: Vec<Node> = overlay
+        .map(|folder| overlay_source(job, folder))
+        .transpose()?
+        .into_iter()
+        .collect();
     match values_file(job).filter(|_| !values.is_empty()) {
         Some((placement, name)) => {
             let path = writer.choose("values", Some(&placement), RepoPath::root);
             writer.add(&path, &Rendered::of(values.clone()), Route::Present);
-            helm.set(&["valueFiles"], Node::list([Node::string(format!("${name}/{path}"))]));
+            helm.set(
+                &["valueFiles"],
+                Node::list([Node::string(format!("${name}/{path}"))]),
+            );
             let combined = placement
                 .example
                 .owner
@@ -114,7 +132,11 @@ fn sources(job: &Job, writer: &mut Writer, mut helm: Node, overlay: Option<&Repo
 pub fn plan(job: &Job, writer: &mut Writer) -> Result<()> {
     let request = job.request;
     let mut conventions = Conventions::learn(job);
-    let from = if job.siblings.all.is_empty() { "the procedure" } else { "the neighbours" };
+    let from = if job.siblings.all.is_empty() {
+        "the procedure"
+    } else {
+        "the neighbours"
+    };
     for (what, value) in [
         ("project", &conventions.project),
         ("destination", &conventions.destination),
@@ -122,12 +144,25 @@ pub fn plan(job: &Job, writer: &mut Writer) -> Result<()> {
     ] {
         writer.infer(what, Printer::inline(value, false), from);
     }
-    writer.infer("wave", conventions.wave.as_ref().map_or("none", Node::text), from);
-    let project = request.project.as_ref().and_then(text).unwrap_or(conventions.project.clone());
+    writer.infer(
+        "wave",
+        conventions.wave.as_ref().map_or("none", Node::text),
+        from,
+    );
+    let project = request
+        .project
+        .as_ref()
+        .and_then(text)
+        .unwrap_or(conventions.project.clone());
     writer.context.set(&["project"], project);
-    writer
-        .context
-        .set(&["wave"], request.wave.map(Node::literal).or(conventions.wave.clone()).unwrap_or_default());
+    writer.context.set(
+        &["wave"],
+        request
+            .wave
+            .map(Node::literal)
+            .or(conventions.wave.clone())
+            .unwrap_or_default(),
+    );
 
     let folder = overlay_folder(job, writer);
     if job.root.folder().is_within(&folder) {
@@ -137,20 +172,30 @@ pub fn plan(job: &Job, writer: &mut Writer) -> Result<()> {
     let uncreated = !has_sync_option(&conventions.sync_policy, CREATE_NAMESPACE)
         && !job.namespace_exists(&conventions.cluster);
     let keeps_namespace = request.own_namespace || uncreated && job.neighbours_keep_namespaces();
-    let namespace_in_overlay = keeps_namespace && writer.add_namespace(&overlay, &conventions.cluster)?;
+    let namespace_in_overlay =
+        keeps_namespace && writer.add_namespace(&overlay, &conventions.cluster)?;
     if uncreated && !keeps_namespace {
         set_sync_option(&mut conventions.sync_policy, CREATE_NAMESPACE, true);
     }
     let parts = add_parts(job, writer, &overlay, &request.name)?;
-    set_sync_option(&mut conventions.sync_policy, SKIP_DRY_RUN, !parts.crds.is_empty());
+    set_sync_option(
+        &mut conventions.sync_policy,
+        SKIP_DRY_RUN,
+        !parts.crds.is_empty(),
+    );
 
     let overlay_folder = (parts.any || namespace_in_overlay).then_some(&folder);
-    overlay_folder.map(|folder| job.refuse_taken_folder(folder)).transpose()?;
+    overlay_folder
+        .map(|folder| job.refuse_taken_folder(folder))
+        .transpose()?;
     let sources = sources(job, writer, conventions.helm.clone(), overlay_folder)?;
     let mut destination = conventions.destination.clone();
     destination.set(&["namespace"], Node::string(&request.namespace));
     let argocd = Node::map([
-        ("namespace", conventions.namespace.clone().unwrap_or_default()),
+        (
+            "namespace",
+            conventions.namespace.clone().unwrap_or_default(),
+        ),
         (
             "source",
             sources

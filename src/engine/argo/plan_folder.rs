@@ -4,7 +4,9 @@ use super::application_set::{application, path_parameters};
 use super::conventions::has_sync_option;
 use super::parts::add_parts;
 use super::{CREATE_NAMESPACE, permissions};
-use crate::engine::generate::{Job, Overlay, Route, Sibling, Siblings, Writer, fields, filled, text};
+use crate::engine::generate::{
+    Job, Overlay, Route, Sibling, Siblings, Writer, fields, filled, text,
+};
 use crate::failure::{Failure, Result};
 use crate::kube::Object;
 use crate::kube::kustomize::kustomization_in;
@@ -18,7 +20,10 @@ fn generated(job: &Job) -> Result<(RepoPath, Object)> {
     let (root, name) = (job.root, &job.request.name);
     let refused = |why: &str| {
         Failure::refused(
-            format!("a workload cannot be added to ApplicationSet {}: {why}", root.reconciler.name),
+            format!(
+                "a workload cannot be added to ApplicationSet {}: {why}",
+                root.reconciler.name
+            ),
             "add it by hand, or choose another root with --root",
         )
     };
@@ -27,7 +32,9 @@ fn generated(job: &Job) -> Result<(RepoPath, Object)> {
     };
     let voted = job
         .siblings
-        .place_own(&job.siblings.all, |sibling| Some(sibling.workload.path.clone()))
+        .place_own(&job.siblings.all, |sibling| {
+            Some(sibling.workload.path.clone())
+        })
         .map(|placement| placement.path);
     let matches = |folder: &RepoPath| {
         include
@@ -39,7 +46,10 @@ fn generated(job: &Job) -> Result<(RepoPath, Object)> {
         .iter()
         .filter(|pattern| pattern.matches('*').count() == 1)
         .find_map(|pattern| RepoPath::parse(&pattern.replace('*', name)));
-    let folder = voted.filter(matches).or(only_pattern).filter(|_| root.source.folder.is_some());
+    let folder = voted
+        .filter(matches)
+        .or(only_pattern)
+        .filter(|_| root.source.folder.is_some());
     let folder = folder.ok_or_else(|| {
         refused("only a git generator over this repository's folders says where a new one goes")
     })?;
@@ -48,7 +58,10 @@ fn generated(job: &Job) -> Result<(RepoPath, Object)> {
         &root.source.spec,
         &path_parameters(&root.source.spec["git"], &folder),
     );
-    Ok((folder, application.ok_or_else(|| refused("its template uses functions that are not evaluated"))?))
+    Ok((
+        folder,
+        application.ok_or_else(|| refused("its template uses functions that are not evaluated"))?,
+    ))
 }
 
 pub fn plan(job: &Job, writer: &mut Writer) -> Result<()> {
@@ -58,12 +71,20 @@ pub fn plan(job: &Job, writer: &mut Writer) -> Result<()> {
         || request.project.is_some()
         || !request.wait_for_crds.is_empty()
     {
-        let message = "an ApplicationSet's template decides the source type, project and wave of its folders";
-        return Err(Failure::refused(message, "leave out --bundle, --project, --wave and --wait-for-crd"));
+        let message =
+            "an ApplicationSet's template decides the source type, project and wave of its folders";
+        return Err(Failure::refused(
+            message,
+            "leave out --bundle, --project, --wave and --wait-for-crd",
+        ));
     }
     let (folder, application) = generated(job)?;
     job.refuse_taken_folder(&folder)?;
-    writer.infer("folder", &folder, format_args!("ApplicationSet {}", job.root.reconciler.name));
+    writer.infer(
+        "folder",
+        &folder,
+        format_args!("ApplicationSet {}", job.root.reconciler.name),
+    );
     if job.template.overrides("application.yaml") {
         writer.draft.plan.notes.push(
             "the template's application.yaml.j2 is not used: the ApplicationSet writes the Application"
@@ -76,7 +97,13 @@ pub fn plan(job: &Job, writer: &mut Writer) -> Result<()> {
         .workloads
         .iter()
         .filter(|workload| workload.shape == Shape::Folder && !workload.releases.is_empty());
-    let cousins = Siblings::of(job.model, everywhere, RepoPath::root(), None, job.holes().clone());
+    let cousins = Siblings::of(
+        job.model,
+        everywhere,
+        RepoPath::root(),
+        None,
+        job.holes().clone(),
+    );
     let peers = if job.siblings.with_charts().count() > 2
         || job.siblings.all.iter().any(|sibling| sibling.is_model)
     {
@@ -100,8 +127,13 @@ pub fn plan(job: &Job, writer: &mut Writer) -> Result<()> {
             format!("give --namespace {destination}"),
         ));
     }
-    let cluster =
-        job.siblings.all.first().map_or(&job.root.reconciler.cluster, |sibling| &sibling.owner.cluster);
+    let cluster = job
+        .siblings
+        .all
+        .first()
+        .map_or(&job.root.reconciler.cluster, |sibling| {
+            &sibling.owner.cluster
+        });
     let is_created = is_destination && has_sync_option(&spec["syncPolicy"], CREATE_NAMESPACE)
         || job.namespace_exists(cluster);
     let overlay = if is_inflated {
@@ -114,7 +146,11 @@ pub fn plan(job: &Job, writer: &mut Writer) -> Result<()> {
     }
     add_parts(job, writer, &overlay, &request.name)?;
     permissions::widen(job, writer, spec)?;
-    if is_inflated { inflate(job, writer, &folder, peers) } else { wrap(job, writer, &folder) }
+    if is_inflated {
+        inflate(job, writer, &folder, peers)
+    } else {
+        wrap(job, writer, &folder)
+    }
 }
 
 /// A wrapper chart's own manifests go into its `templates`.
@@ -126,7 +162,10 @@ pub fn wrapper_overlay(job: &Job, folder: &RepoPath) -> Result<Overlay> {
             "keep the Secret in a workload that kustomize builds",
         ));
     }
-    if request.namespace_annotations.iter().any(|(_, value)| value.contains("{{"))
+    if request
+        .namespace_annotations
+        .iter()
+        .any(|(_, value)| value.contains("{{"))
         || job.vars.any_scalar(|value| value.contains("{{"))
     {
         return Err(Failure::refused(
@@ -150,10 +189,18 @@ fn wrap(job: &Job, writer: &mut Writer, folder: &RepoPath) -> Result<()> {
     Ok(())
 }
 
-fn inflate<'a>(job: &Job, writer: &mut Writer, folder: &RepoPath, peers: &Siblings<'a>) -> Result<()> {
+fn inflate<'a>(
+    job: &Job,
+    writer: &mut Writer,
+    folder: &RepoPath,
+    peers: &Siblings<'a>,
+) -> Result<()> {
     let (request, package) = (job.request, job.package()?);
     let entry_of = |sibling: &Sibling<'a>| {
-        sibling.release.map(|release| &release.spec).filter(|entry| entry.get("repo").is_some())
+        sibling
+            .release
+            .map(|release| &release.spec)
+            .filter(|entry| entry.get("repo").is_some())
     };
     let mut entry = fields([
         ("name", text(&package.chart.name)),
@@ -163,33 +210,47 @@ fn inflate<'a>(job: &Job, writer: &mut Writer, folder: &RepoPath, peers: &Siblin
         ("namespace", text(&request.namespace)),
     ]);
     let shared = peers.shared(peers.with_charts(), entry_of, &[&["includeCRDs"]]);
-    for (key, value) in
-        ["includeCRDs", "skipTests", "skipHooks", "kubeVersion"].iter().filter_map(|key| shared.entry(key))
+    for (key, value) in ["includeCRDs", "skipTests", "skipHooks", "kubeVersion"]
+        .iter()
+        .filter_map(|key| shared.entry(key))
     {
         entry.set(&[key.text()], value.clone());
     }
     if let Some(values) = filled(&request.values) {
-        if peers.most(peers.with_charts(), |sibling| Some(entry_of(sibling)?.get("valuesInline").is_some()))
-            == Some(true)
+        if peers.most(peers.with_charts(), |sibling| {
+            Some(entry_of(sibling)?.get("valuesInline").is_some())
+        }) == Some(true)
         {
             entry.set(&["valuesInline"], values);
         } else {
-            let usual = peers.usual(peers.with_charts(), |sibling| filled(&entry_of(sibling)?["valuesFile"]));
+            let usual = peers.usual(peers.with_charts(), |sibling| {
+                filled(&entry_of(sibling)?["valuesFile"])
+            });
             let name = usual
                 .filter(|name| !name.text().trim_start_matches("./").contains('/'))
                 .unwrap_or_else(|| Node::string("values.yaml"));
-            writer.add(&folder.child(name.text()), &Rendered::of(values), Route::Present);
+            writer.add(
+                &folder.child(name.text()),
+                &Rendered::of(values),
+                Route::Present,
+            );
             entry.set(&["valuesFile"], name);
         }
     }
     writer.flush()?;
-    let present = kustomization_in(job.model.snapshot, folder)
-        .filter(|file| !file.document()["helmCharts"].items().iter().any(|known| known.same(&entry)));
+    let present = kustomization_in(job.model.snapshot, folder).filter(|file| {
+        !file.document()["helmCharts"]
+            .items()
+            .iter()
+            .any(|known| known.same(&entry))
+    });
     if let Some(file) = present {
         return Err(Failure::refused(
             format!("{} exists, with other content", file.path),
             "choose another name",
         ));
     }
-    writer.set_in_new_kustomization(folder, "helmCharts", |_, _| Node::list([entry])).map(drop)
+    writer
+        .set_in_new_kustomization(folder, "helmCharts", |_, _| Node::list([entry]))
+        .map(drop)
 }

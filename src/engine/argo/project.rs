@@ -18,35 +18,63 @@ pub struct Projects<'a> {
 /// As Argo CD compares git addresses: HTTPS never equals SSH, and a final slash counts.
 fn normalized(url: &str) -> String {
     let url = url.trim().to_lowercase();
-    let url = if url.contains('@') && !url.contains("://") { url.replacen(':', "/", 1) } else { url };
-    url.trim_start_matches("ssh://").trim_end_matches(".git").to_owned()
+    let url = if url.contains('@') && !url.contains("://") {
+        url.replacen(':', "/", 1)
+    } else {
+        url
+    };
+    url.trim_start_matches("ssh://")
+        .trim_end_matches(".git")
+        .to_owned()
 }
 
 impl<'a> Projects<'a> {
     pub fn new(model: &'a Model<'a>) -> Self {
         let mut by_name: HashMap<&str, Vec<_>> = HashMap::default();
         if !model.written("AppProject").is_empty() {
-            for applied in model.applied().filter(|applied| applied.is(super::GROUP, "AppProject")) {
+            for applied in model
+                .applied()
+                .filter(|applied| applied.is(super::GROUP, "AppProject"))
+            {
                 by_name
                     .entry(applied.object.name())
                     .or_default()
                     .push((Some(&applied.owner.cluster), applied.object));
             }
         }
-        for project in
-            model.written("AppProject").iter().filter(|project| !model.is_reached(project.node.at.file))
+        for project in model
+            .written("AppProject")
+            .iter()
+            .filter(|project| !model.is_reached(project.node.at.file))
         {
-            by_name.entry(project.name()).or_default().push((None, project));
+            by_name
+                .entry(project.name())
+                .or_default()
+                .push((None, project));
         }
-        Self { model, by_name, patterns: RefCell::default() }
+        Self {
+            model,
+            by_name,
+            patterns: RefCell::default(),
+        }
     }
 
     /// The project on that cluster; failing that, the only one of its name in the repository.
     pub fn find(&self, home: &ClusterId, name: &str) -> Option<&'a Object> {
         let all = self.by_name.get(name)?;
-        let only = || all.first().filter(|first| all.iter().all(|other| other.1.spec().same(first.1.spec())));
-        let found = all.iter().find(|(cluster, _)| *cluster == Some(home)).or_else(only)?;
-        Some(found.1).filter(|project| !project.spec().any_scalar(crate::kube::envsubst::is_unresolved))
+        let only = || {
+            all.first()
+                .filter(|first| all.iter().all(|other| other.1.spec().same(first.1.spec())))
+        };
+        let found = all
+            .iter()
+            .find(|(cluster, _)| *cluster == Some(home))
+            .or_else(only)?;
+        Some(found.1).filter(|project| {
+            !project
+                .spec()
+                .any_scalar(crate::kube::envsubst::is_unresolved)
+        })
     }
 
     fn matches(&self, pattern: &str, text: &str, stop_at_slash: bool) -> bool {
@@ -54,15 +82,19 @@ impl<'a> Projects<'a> {
             return pattern == "*" || pattern == text;
         }
         let mut patterns = self.patterns.borrow_mut();
-        let compiled = patterns.entry((pattern.to_owned(), stop_at_slash)).or_insert_with(|| {
-            // Argo CD's `**` crosses slashes anywhere, where ours does only as a whole segment.
-            if pattern.contains("**") {
-                glob(&pattern.replace("**", "*"), false)
-            } else {
-                glob(pattern, stop_at_slash)
-            }
-        });
-        compiled.as_ref().is_none_or(|matcher| matcher.is_match(text))
+        let compiled = patterns
+            .entry((pattern.to_owned(), stop_at_slash))
+            .or_insert_with(|| {
+                // Argo CD's `**` crosses slashes anywhere, where ours does only as a whole segment.
+                if pattern.contains("**") {
+                    glob(&pattern.replace("**", "*"), false)
+                } else {
+                    glob(pattern, stop_at_slash)
+                }
+            });
+        compiled
+            .as_ref()
+            .is_none_or(|matcher| matcher.is_match(text))
     }
 
     /// `!pattern` admits everything but its matches.
@@ -85,7 +117,12 @@ impl<'a> Projects<'a> {
     }
 
     /// `None` when the entries name the cluster one way and the Application another, with nothing to link them.
-    pub fn allows_destination(&self, project: &Object, destination: &Node, namespace: &str) -> Option<bool> {
+    pub fn allows_destination(
+        &self,
+        project: &Object,
+        destination: &Node,
+        namespace: &str,
+    ) -> Option<bool> {
         let (server, name) = super::application::destination(destination, self.model);
         let (mut allowed, mut unsure) = (false, false);
         for entry in project.spec()["destinations"].items() {
@@ -101,8 +138,8 @@ impl<'a> Projects<'a> {
             let cluster = sides.contains(&Some(true));
             let in_namespace = self.admits(entry["namespace"].text(), namespace, false);
             let denies = |key: &str| entry[key].text().starts_with('!');
-            let denies_cluster =
-                denies("server") && sides[0] == Some(false) || denies("name") && sides[1] == Some(false);
+            let denies_cluster = denies("server") && sides[0] == Some(false)
+                || denies("name") && sides[1] == Some(false);
             if denies_cluster && in_namespace || denies("namespace") && !in_namespace && cluster {
                 return Some(false);
             }
@@ -118,14 +155,17 @@ impl<'a> Projects<'a> {
             list.items().iter().any(|entry| {
                 self.matches(entry["group"].text(), object.group(), false)
                     && self.matches(entry["kind"].text(), object.kind(), false)
-                    && entry["name"].str().is_none_or(|name| self.matches(name, object.name(), false))
+                    && entry["name"]
+                        .str()
+                        .is_none_or(|name| self.matches(name, object.name(), false))
             })
         };
         if cluster_scoped {
             listed(&spec["clusterResourceWhitelist"]) && !listed(&spec["clusterResourceBlacklist"])
         } else {
             let whitelist = &spec["namespaceResourceWhitelist"];
-            (whitelist.is_empty() || listed(whitelist)) && !listed(&spec["namespaceResourceBlacklist"])
+            (whitelist.is_empty() || listed(whitelist))
+                && !listed(&spec["namespaceResourceBlacklist"])
         }
     }
 }

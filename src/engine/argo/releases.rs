@@ -4,8 +4,8 @@ use super::application::{ValueFile, value_file};
 use crate::engine::reading::Reading;
 use crate::kube::Origin;
 use crate::model::{
-    Artifact, Chart, ChartRepo, EngineKind, Form, Model, Reconciler, Release, Shape, Source, Values,
-    Workload, set_value,
+    Artifact, Chart, ChartRepo, EngineKind, Form, Model, Reconciler, Release, Shape, Source,
+    Values, Workload, set_value,
 };
 use crate::yaml::Node;
 
@@ -21,12 +21,23 @@ fn values(source: &Source, owner: &Reconciler, reading: Reading) -> Vec<Values> 
     }
     match helm.get("valuesObject") {
         Some(inline) => layers.push(Values::Inline(inline.clone())),
-        None => layers.extend(helm["values"].embedded().unwrap_or_default().into_iter().map(Values::Inline)),
+        None => layers.extend(
+            helm["values"]
+                .embedded()
+                .unwrap_or_default()
+                .into_iter()
+                .map(Values::Inline),
+        ),
     }
     let mut parameters = Node::NULL;
     let understood = helm["parameters"].items().iter().all(|parameter| {
         !parameter["forceString"].is_true()
-            && set_value(&mut parameters, parameter["name"].text(), parameter["value"].text()).is_ok()
+            && set_value(
+                &mut parameters,
+                parameter["name"].text(),
+                parameter["value"].text(),
+            )
+            .is_ok()
     });
     layers.push(if understood && helm["fileParameters"].is_empty() {
         Values::Inline(parameters)
@@ -47,20 +58,37 @@ pub fn releases(owner: &Reconciler, reading: Reading) -> Vec<Release> {
                 holder,
                 keys,
             );
-            release.namespace =
-                spec["helm"]["namespace"].str().map(str::to_owned).or_else(|| owner.namespace.clone());
+            release.namespace = spec["helm"]["namespace"]
+                .str()
+                .map(str::to_owned)
+                .or_else(|| owner.namespace.clone());
             release.values = values(source, owner, reading);
             release.set_chart(chart);
             release
         };
         let chart_in = |url: &Node, name: &Node| {
-            Some(Chart { repo: ChartRepo::from_manifest(url.text()), name: name.text().into() })
+            Some(Chart {
+                repo: ChartRepo::from_manifest(url.text()),
+                name: name.text().into(),
+            })
         };
         if spec["repoURL"].text().starts_with("oci://") {
-            let native = release(spec, &["targetRevision"], Chart::from_oci_url(spec["repoURL"].text()));
-            releases.push(Release { artifact: Artifact::Native, pin_is_tag: true, ..native });
+            let native = release(
+                spec,
+                &["targetRevision"],
+                Chart::from_oci_url(spec["repoURL"].text()),
+            );
+            releases.push(Release {
+                artifact: Artifact::Native,
+                pin_is_tag: true,
+                ..native
+            });
         } else if spec["chart"].str().is_some() {
-            releases.push(release(spec, &["targetRevision"], chart_in(&spec["repoURL"], &spec["chart"])));
+            releases.push(release(
+                spec,
+                &["targetRevision"],
+                chart_in(&spec["repoURL"], &spec["chart"]),
+            ));
         } else if let (Form::LocalChart, Some(folder)) = (&source.form, &source.folder) {
             let document = |name| {
                 reading
@@ -72,7 +100,9 @@ pub fn releases(owner: &Reconciler, reading: Reading) -> Vec<Release> {
             };
             let manifest = document("Chart.yaml");
             let is_remote = |dependency: &&Node| {
-                ["http", "oci://"].iter().any(|scheme| dependency["repository"].text().starts_with(scheme))
+                ["http", "oci://"]
+                    .iter()
+                    .any(|scheme| dependency["repository"].text().starts_with(scheme))
             };
             for dependency in manifest["dependencies"].items().iter().filter(is_remote) {
                 let mut wrapped = release(
@@ -83,8 +113,9 @@ pub fn releases(owner: &Reconciler, reading: Reading) -> Vec<Release> {
                 let overridden = !spec["helm"].is_empty()
                     || dependency.get("alias").is_some()
                     || document("values.yaml").get("global").is_some();
-                wrapped.values =
-                    vec![Values::Inline(document("values.yaml")[dependency["name"].text()].clone())];
+                wrapped.values = vec![Values::Inline(
+                    document("values.yaml")[dependency["name"].text()].clone(),
+                )];
                 wrapped.values.extend(overridden.then_some(Values::Unknown));
                 releases.push(wrapped);
             }
@@ -109,8 +140,12 @@ pub fn is_root(owner: &Reconciler, model: &Model) -> bool {
     // A root that has no workloads yet points into Argo CD's own namespace, and holds at most its gate.
     let awaits_workloads = || {
         owner.folders().next().is_some()
-            && owner.sources.iter().all(|source| source.build.gaps.is_empty())
-            && owner.namespace.as_deref() == Some(owner.declaration.namespace().unwrap_or(super::NAMESPACE))
+            && owner
+                .sources
+                .iter()
+                .all(|source| source.build.gaps.is_empty())
+            && owner.namespace.as_deref()
+                == Some(owner.declaration.namespace().unwrap_or(super::NAMESPACE))
             && model.releases_of(owner.id).is_empty()
             && owner.objects().all(|object| {
                 matches!(object.kind(), "Job" | "ServiceAccount" | "AppProject")
@@ -130,11 +165,17 @@ pub fn workload(owner: &Reconciler, model: &Model) -> Option<Workload> {
     }
     let is_generated = owner.declaration.origin != Origin::Manifest;
     let folder = owner.folders().next().filter(|_| is_generated).cloned();
-    let namespace = releases.first().and_then(|release| model[*release].namespace.clone());
+    let namespace = releases
+        .first()
+        .and_then(|release| model[*release].namespace.clone());
     Some(Workload {
         name: owner.name.clone(),
         engine: EngineKind::Argo,
-        shape: if is_generated { Shape::Folder } else { Shape::Declared },
+        shape: if is_generated {
+            Shape::Folder
+        } else {
+            Shape::Declared
+        },
         root: owner.parent?,
         owner: owner.id,
         namespace: namespace

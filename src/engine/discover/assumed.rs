@@ -17,11 +17,19 @@ impl Discovery<'_, '_> {
         if !matches!(source.form, crate::model::Form::Kustomize) {
             // The real root may ignore files, or be several roots.
             let build = std::sync::Arc::make_mut(&mut source.build);
-            build.problems.retain(|problem| problem.fault == Fault::Missing);
+            build
+                .problems
+                .retain(|problem| problem.fault == Fault::Missing);
         }
         let cluster = cluster_of(folder);
-        self.model.clusters.entry(cluster.clone()).or_default().assumed = true;
-        let root = self.model.add(container(kind, Role::Assumed, &cluster, source));
+        self.model
+            .clusters
+            .entry(cluster.clone())
+            .or_default()
+            .assumed = true;
+        let root = self
+            .model
+            .add(container(kind, Role::Assumed, &cluster, source));
         self.descend(vec![root], |_, _| true);
     }
 
@@ -36,17 +44,26 @@ impl Discovery<'_, '_> {
                     && !envsubst::is_unresolved(object.name())
             };
             let loose = self.model.written("HelmRelease").iter().filter(is_loose);
-            let loose = loose.map(|object| (self.model.snapshot.path_of(object.node.at), object.clone()));
-            let loose: Vec<(RepoPath, Object)> =
-                loose.filter(|(path, _)| !self.catalog.is_commented_out(path)).collect();
+            let loose =
+                loose.map(|object| (self.model.snapshot.path_of(object.node.at), object.clone()));
+            let loose: Vec<(RepoPath, Object)> = loose
+                .filter(|(path, _)| !self.catalog.is_commented_out(path))
+                .collect();
             if loose.is_empty() {
                 continue;
             }
-            if self.model.applied().any(|applied| engine.is_release(&applied)) {
+            if self
+                .model
+                .applied()
+                .any(|applied| engine.is_release(&applied))
+            {
                 let neighbours = Neighbours::new(&self.model);
-                let forgotten =
-                    loose.into_iter().filter(|(path, _)| neighbours.stands_beside(path, engine.kind()));
-                self.model.unregistered.extend(forgotten.map(|(_, object)| object));
+                let forgotten = loose
+                    .into_iter()
+                    .filter(|(path, _)| neighbours.stands_beside(path, engine.kind()));
+                self.model
+                    .unregistered
+                    .extend(forgotten.map(|(_, object)| object));
             } else {
                 for folder in self.likely_roots(loose.iter().map(|(path, _)| path)) {
                     self.assume_root(engine.kind(), &folder);

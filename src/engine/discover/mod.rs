@@ -27,7 +27,13 @@ pub struct Hints {
     pub root: Option<(EngineKind, RepoPath)>,
 }
 
-const LOOKED_UP: [&str; 5] = ["GitRepository", "ConfigMap", "Secret", "ArtifactGenerator", "OCIRepository"];
+const LOOKED_UP: [&str; 5] = [
+    "GitRepository",
+    "ConfigMap",
+    "Secret",
+    "ArtifactGenerator",
+    "OCIRepository",
+];
 
 struct Discovery<'s, 'c> {
     model: Model<'s>,
@@ -39,13 +45,19 @@ struct Discovery<'s, 'c> {
     known: HashSet<(ClusterId, String)>,
 }
 
-pub fn discover<'s: 'c, 'c>(snapshot: &'s Snapshot, config: &'c Config, hints: &Hints) -> Model<'s> {
+pub fn discover<'s: 'c, 'c>(
+    snapshot: &'s Snapshot,
+    config: &'c Config,
+    hints: &Hints,
+) -> Model<'s> {
     let catalog = Catalog::new(snapshot, config);
     let model = Model::new(snapshot, catalog.written());
     let written = WrittenIndex::new(&model, &LOOKED_UP);
     let declarations = tops::declarations(&model);
-    let claims: Vec<_> =
-        declarations.iter().flat_map(|(kind, _, object)| engine(*kind).claims(object, &written)).collect();
+    let claims: Vec<_> = declarations
+        .iter()
+        .flat_map(|(kind, _, object)| engine(*kind).claims(object, &written))
+        .collect();
     let identity = Identity::new(snapshot, &hints.git_urls, &claims);
     let mut discovery = Discovery {
         model,
@@ -71,8 +83,10 @@ impl<'s> Discovery<'s, '_> {
     }
 
     fn run(&mut self, candidates: &[Candidate], hints: &Hints) {
-        let applied_by_any: HashSet<_> =
-            candidates.iter().flat_map(|candidate| candidate.reaches.iter().copied()).collect();
+        let applied_by_any: HashSet<_> = candidates
+            .iter()
+            .flat_map(|candidate| candidate.reaches.iter().copied())
+            .collect();
         let wanted = |candidate: &&Candidate| !self.catalog.is_commented_out(&candidate.path);
         let (roots, leaves): (Vec<&Candidate>, Vec<&Candidate>) = candidates
             .iter()
@@ -84,7 +98,10 @@ impl<'s> Discovery<'s, '_> {
             self.assume_root(*engine, folder);
         }
         // Reconcilers that apply each other in a ring have no top: enter at the one that leads the most.
-        let mut ring: Vec<&Candidate> = candidates.iter().filter(|candidate| candidate.in_ring).collect();
+        let mut ring: Vec<&Candidate> = candidates
+            .iter()
+            .filter(|candidate| candidate.in_ring)
+            .collect();
         ring.sort_by_key(|candidate| std::cmp::Reverse(candidate.reaches.len()));
         for candidate in ring {
             if !self.model.is_reached(candidate.file()) {
@@ -92,12 +109,17 @@ impl<'s> Discovery<'s, '_> {
             }
         }
         let neighbours = Neighbours::new(&self.model);
-        let unreached = leaves.into_iter().filter(|leaf| !self.model.is_reached(leaf.file()));
+        let unreached = leaves
+            .into_iter()
+            .filter(|leaf| !self.model.is_reached(leaf.file()));
         let (forgotten, apart): (Vec<&Candidate>, Vec<&Candidate>) = unreached.partition(|leaf| {
             leaf.role == Role::Declared && neighbours.stands_beside(&leaf.path, leaf.engine)
         });
         self.enter(&apart, &applied_by_any);
-        for leaf in forgotten.into_iter().filter(|leaf| !neighbours.is_excluded(&leaf.path)) {
+        for leaf in forgotten
+            .into_iter()
+            .filter(|leaf| !neighbours.is_excluded(&leaf.path))
+        {
             self.model.unregistered.push(leaf.object.clone());
         }
         self.place_loose_releases(&applied_by_any);
@@ -108,8 +130,13 @@ impl<'s> Discovery<'s, '_> {
         let top_places: HashSet<Place> = tops.iter().map(|top| top.object.node.at).collect();
         let mut containers = Vec::new();
         for Entrance { reconciler, closed } in entrances {
-            self.model.clusters.entry(reconciler.cluster.clone()).or_default().closed |= closed;
-            self.known.insert(identity_of(&reconciler.home, &reconciler.declaration));
+            self.model
+                .clusters
+                .entry(reconciler.cluster.clone())
+                .or_default()
+                .closed |= closed;
+            self.known
+                .insert(identity_of(&reconciler.home, &reconciler.declaration));
             containers.push(self.model.add(reconciler));
         }
         // Tops go first, so that what a self-managing root applies counts as its child.
@@ -120,13 +147,19 @@ impl<'s> Discovery<'s, '_> {
     }
 
     /// Adds the reconcilers that `level` declares, then theirs.
-    fn descend(&mut self, mut level: Vec<ReconcilerId>, admit: impl Fn(&Reconciler, &Object) -> bool) {
+    fn descend(
+        &mut self,
+        mut level: Vec<ReconcilerId>,
+        admit: impl Fn(&Reconciler, &Object) -> bool,
+    ) {
         for depth in 1.. {
             let mut declared = Vec::new();
             for parent in level.iter().map(|id| &self.model[*id]) {
                 for object in parent.objects().filter(|object| admit(parent, object)) {
                     if let Some(engine) = engine_declaring(object)
-                        && self.known.insert(identity_of(&parent.cluster, &in_namespace(object, parent)))
+                        && self
+                            .known
+                            .insert(identity_of(&parent.cluster, &in_namespace(object, parent)))
                     {
                         declared.push((engine, parent, in_namespace(object, parent)));
                     }
@@ -147,7 +180,10 @@ impl<'s> Discovery<'s, '_> {
                     }
                 })
                 .collect();
-            level = children.into_iter().map(|child| self.model.add(child)).collect();
+            level = children
+                .into_iter()
+                .map(|child| self.model.add(child))
+                .collect();
             if level.is_empty() {
                 return;
             }
@@ -162,21 +198,33 @@ impl<'s> Discovery<'s, '_> {
             .reconcilers
             .par_iter()
             .flat_map_iter(|owner| {
-                let own = ENGINES.iter().flat_map(move |engine| engine.releases(owner, reading));
+                let own = ENGINES
+                    .iter()
+                    .flat_map(move |engine| engine.releases(owner, reading));
                 own.chain(super::inflation::releases(owner))
             })
             .collect();
         let mut model = self.model;
-        releases.into_iter().for_each(|release| model.add_release(release));
+        releases
+            .into_iter()
+            .for_each(|release| model.add_release(release));
         for owner in &model.reconcilers {
             if engine(owner.engine).hides_reconcilers(owner) {
-                model.clusters.entry(owner.cluster.clone()).or_default().partly_hidden = true;
+                model
+                    .clusters
+                    .entry(owner.cluster.clone())
+                    .or_default()
+                    .partly_hidden = true;
             }
         }
         model.workloads = model
             .reconcilers
             .iter()
-            .flat_map(|owner| ENGINES.iter().flat_map(|engine| engine.workloads(owner, &model)))
+            .flat_map(|owner| {
+                ENGINES
+                    .iter()
+                    .flat_map(|engine| engine.workloads(owner, &model))
+            })
             .collect();
         (model.git_url, model.git_revision) = (self.identity.url, self.identity.revision);
         model
@@ -187,7 +235,9 @@ impl<'s> Discovery<'s, '_> {
 fn in_namespace(object: &Object, parent: &Reconciler) -> Object {
     let mut object = object.clone();
     if let (None, Some(namespace)) = (object.namespace(), &parent.namespace) {
-        object.node.set(&["metadata", "namespace"], Node::string(namespace));
+        object
+            .node
+            .set(&["metadata", "namespace"], Node::string(namespace));
     }
     object
 }
@@ -198,16 +248,30 @@ fn identity_of(cluster: &ClusterId, declaration: &Object) -> (ClusterId, String)
 }
 
 fn too_deep(mut reconciler: Reconciler) -> Reconciler {
-    let message = format!("reconcilers nest deeper than the limit of {}", limits::REFERENCE_DEPTH);
-    let problem = Problem::new(Fault::Missing, reconciler.place(), message, "flatten the chain");
-    reconciler.sources.push(Source::external(&Node::NULL, Build::broken(problem)));
+    let message = format!(
+        "reconcilers nest deeper than the limit of {}",
+        limits::REFERENCE_DEPTH
+    );
+    let problem = Problem::new(
+        Fault::Missing,
+        reconciler.place(),
+        message,
+        "flatten the chain",
+    );
+    reconciler
+        .sources
+        .push(Source::external(&Node::NULL, Build::broken(problem)));
     reconciler
 }
 
 /// Stands for whoever applies a folder that no reconciler does.
 fn container(engine: EngineKind, role: Role, cluster: &ClusterId, source: Source) -> Reconciler {
     let name = source.folder.clone().unwrap_or_default().to_string();
-    let at = source.build.files.first().map_or(Place::NOWHERE, |file| Place::top_of(*file));
+    let at = source
+        .build
+        .files
+        .first()
+        .map_or(Place::NOWHERE, |file| Place::top_of(*file));
     let declaration = Object::new(Node::empty_map().placed(at), crate::kube::Origin::Manifest);
     let namespace =
         Some(super::engine(engine).default_namespace().to_owned()).filter(|_| role == Role::ByHand);

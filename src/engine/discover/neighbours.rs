@@ -33,20 +33,31 @@ impl Neighbours {
                 }
                 let is_workload = |object: &&crate::kube::Object| {
                     object.origin == Origin::Manifest
-                        && (engine_declaring(object).is_some() || engine(owner.engine).is_release(object))
+                        && (engine_declaring(object).is_some()
+                            || engine(owner.engine).is_release(object))
                 };
                 // A list that a person applies says nothing about the other files beside it.
-                for object in
-                    source.build.objects.iter().filter(is_workload).filter(|_| owner.is_controller())
+                for object in source
+                    .build
+                    .objects
+                    .iter()
+                    .filter(is_workload)
+                    .filter(|_| owner.is_controller())
                 {
                     let path = model.snapshot.path_of(object.node.at);
                     let source_folder = source.folder.clone().unwrap_or_default();
                     // A base's siblings are the other bases.
-                    let tree =
-                        if path.is_within(&source_folder) { source_folder } else { path.parent().parent() };
+                    let tree = if path.is_within(&source_folder) {
+                        source_folder
+                    } else {
+                        path.parent().parent()
+                    };
                     neighbours.folders.insert((owner.engine, path.parent()));
                     if !tree.is_root()
-                        && source.folder.as_ref().is_none_or(|own| *own == tree || !own.is_within(&tree))
+                        && source
+                            .folder
+                            .as_ref()
+                            .is_none_or(|own| *own == tree || !own.is_within(&tree))
                     {
                         neighbours.trees.insert((owner.engine, tree));
                     }
@@ -58,7 +69,9 @@ impl Neighbours {
 
     pub fn stands_beside(&self, path: &RepoPath, engine: EngineKind) -> bool {
         self.folders.contains(&(engine, path.parent()))
-            || path.ancestors().any(|folder| self.trees.contains(&(engine, folder)))
+            || path
+                .ancestors()
+                .any(|folder| self.trees.contains(&(engine, folder)))
     }
 
     /// Whether a root leaves it out in so many words.
@@ -69,8 +82,10 @@ impl Neighbours {
                 .is_some_and(|(relative, exclude)| exclude.is_match(relative))
         });
         by_filter
-            || path
-                .ancestors()
-                .any(|folder| self.excluded_folders.iter().any(|pattern| pattern.is_match(folder.as_str())))
+            || path.ancestors().any(|folder| {
+                self.excluded_folders
+                    .iter()
+                    .any(|pattern| pattern.is_match(folder.as_str()))
+            })
     }
 }

@@ -12,7 +12,9 @@ use crate::engine::reading::Reading;
 use crate::engine::{ENGINES, engine, engine_declaring};
 use crate::kube::kustomize::kustomization_in;
 use crate::kube::{Build, Object, Origin, Problem, envsubst};
-use crate::model::{ClusterId, EngineKind, Form, Model, Reconciler, Role, Source, holds_placeholder};
+use crate::model::{
+    ClusterId, EngineKind, Form, Model, Reconciler, Role, Source, holds_placeholder,
+};
 use crate::repo::RepoPath;
 use crate::yaml::{FileId, Node};
 
@@ -34,34 +36,50 @@ pub struct Candidate {
 impl Candidate {
     /// An implied root has no file that something could apply.
     pub fn file(&self) -> FileId {
-        if self.role == Role::Implied { FileId::NONE } else { self.object.node.at.file }
+        if self.role == Role::Implied {
+            FileId::NONE
+        } else {
+            self.object.node.at.file
+        }
     }
 
     /// The folder that it applies, if that holds its own manifest.
     fn managed_folder(&self) -> Option<&RepoPath> {
-        self.folder.as_ref().filter(|folder| self.engine == EngineKind::Flux && self.path.is_within(folder))
+        self.folder
+            .as_ref()
+            .filter(|folder| self.engine == EngineKind::Flux && self.path.is_within(folder))
     }
 }
 
 pub fn declarations(model: &Model) -> Vec<(EngineKind, Role, Object)> {
     let mut found = Vec::new();
     for engine in ENGINES {
-        let written = engine.reconciler_kinds().iter().flat_map(|kind| model.written(kind));
+        let written = engine
+            .reconciler_kinds()
+            .iter()
+            .flat_map(|kind| model.written(kind));
         let whole = written.filter(|object| {
             // A blank to copy from is judged only if something lists it.
-            let is_blank = envsubst::is_unresolved(object.name()) || holds_placeholder(object.name());
+            let is_blank =
+                envsubst::is_unresolved(object.name()) || holds_placeholder(object.name());
             engine.declares(object) && engine.stands_alone(object) && !is_blank
         });
         found.extend(whole.map(|object| (engine.kind(), Role::Declared, object.clone())));
         found.extend(
-            engine.implied_roots(model).into_iter().map(|object| (engine.kind(), Role::Implied, object)),
+            engine
+                .implied_roots(model)
+                .into_iter()
+                .map(|object| (engine.kind(), Role::Implied, object)),
         );
     }
     found
 }
 
 fn probe(reading: Reading, kind: EngineKind, object: &Object) -> Reconciler {
-    engine(kind).expand(Reconciler::new(kind, object.clone(), &ClusterId::default()), reading)
+    engine(kind).expand(
+        Reconciler::new(kind, object.clone(), &ClusterId::default()),
+        reading,
+    )
 }
 
 pub fn survey(reading: Reading, declarations: Vec<(EngineKind, Role, Object)>) -> Vec<Candidate> {
@@ -76,7 +94,11 @@ pub fn survey(reading: Reading, declarations: Vec<(EngineKind, Role, Object)>) -
             .filter(|child| child.origin != Origin::Manifest)
             .map(|child| probe(reading, engine, child));
         let files = |reconciler: &Reconciler| {
-            reconciler.sources.iter().flat_map(|source| source.build.files.clone()).collect::<Vec<_>>()
+            reconciler
+                .sources
+                .iter()
+                .flat_map(|source| source.build.files.clone())
+                .collect::<Vec<_>>()
         };
         Candidate {
             engine,
@@ -88,8 +110,13 @@ pub fn survey(reading: Reading, declarations: Vec<(EngineKind, Role, Object)>) -
                 .chain(generated.flat_map(|child| files(&child)))
                 .collect(),
             leads_others: role == Role::Implied
-                || children.iter().any(|child| child.origin == Origin::Manifest),
-            child_names: children.iter().map(|child| child.name().to_owned()).collect(),
+                || children
+                    .iter()
+                    .any(|child| child.origin == Origin::Manifest),
+            child_names: children
+                .iter()
+                .map(|child| child.name().to_owned())
+                .collect(),
             is_top: true,
             in_ring: false,
             object,
@@ -115,13 +142,20 @@ pub fn survey(reading: Reading, declarations: Vec<(EngineKind, Role, Object)>) -
                 .collect()
         })
         .collect();
-    edges.iter().flatten().for_each(|reached| candidates[*reached].is_top = false);
+    edges
+        .iter()
+        .flatten()
+        .for_each(|reached| candidates[*reached].is_top = false);
 
-    let below_tops = reachable(&edges, (0..candidates.len()).filter(|index| candidates[*index].is_top));
+    let below_tops = reachable(
+        &edges,
+        (0..candidates.len()).filter(|index| candidates[*index].is_top),
+    );
     for (index, candidate) in candidates.iter_mut().enumerate() {
-        candidate.in_ring =
-            !below_tops.contains(&index) && reachable(&edges, edges[index].iter().copied()).contains(&index);
-        candidate.leads_others |= candidate.managed_folder().is_some() && candidate.name_is_root_like();
+        candidate.in_ring = !below_tops.contains(&index)
+            && reachable(&edges, edges[index].iter().copied()).contains(&index);
+        candidate.leads_others |=
+            candidate.managed_folder().is_some() && candidate.name_is_root_like();
     }
     candidates
 }
@@ -151,7 +185,8 @@ pub struct Entrance {
 
 /// The folder that a top shares with its peers: its own, or the one above if each has a folder to itself.
 fn shared_folder(top: &Candidate, folder: RepoPath) -> RepoPath {
-    let is_own = !top.leads_others && !folder.is_root() && top.object.name().contains(folder.name());
+    let is_own =
+        !top.leads_others && !folder.is_root() && top.object.name().contains(folder.name());
     if is_own { folder.parent() } else { folder }
 }
 
@@ -161,13 +196,17 @@ fn split_by_cluster<'a>(tops: &[&'a Candidate]) -> Vec<Vec<&'a Candidate>> {
     for top in tops {
         let own_name = top.leads_others.then(|| top.object.name());
         let names = || top.child_names.iter().map(String::as_str).chain(own_name);
-        let twin_folder =
-            |other: &&Candidate| other.folder != top.folder || other.object.name() == top.object.name();
+        let twin_folder = |other: &&Candidate| {
+            other.folder != top.folder || other.object.name() == top.object.name()
+        };
         let clashes = |(taken, members): &(HashSet<&str>, Vec<&Candidate>)| {
             names().filter(|name| taken.contains(name)).count() * 2 >= top.child_names.len().max(1)
                 && members.iter().any(twin_folder)
         };
-        let index = groups.iter().position(|group| !clashes(group)).unwrap_or(groups.len());
+        let index = groups
+            .iter()
+            .position(|group| !clashes(group))
+            .unwrap_or(groups.len());
         groups.resize_with(groups.len().max(index + 1), Default::default);
         groups[index].0.extend(names());
         groups[index].1.push(top);
@@ -193,30 +232,62 @@ pub fn entrances(
                 top.object.clone(),
                 &cluster_of(&top.folder.clone().unwrap_or_default()),
             );
-            let reconciler = engine(top.engine).expand(Reconciler { role: Role::Implied, ..root }, reading);
-            entrances.push(Entrance { reconciler, closed: true });
+            let reconciler = engine(top.engine).expand(
+                Reconciler {
+                    role: Role::Implied,
+                    ..root
+                },
+                reading,
+            );
+            entrances.push(Entrance {
+                reconciler,
+                closed: true,
+            });
         } else if listers.is_empty() {
-            groups.entry((shared_folder(top, top.path.parent()), false)).or_default().push(top);
+            groups
+                .entry((shared_folder(top, top.path.parent()), false))
+                .or_default()
+                .push(top);
         } else {
-            listers.into_iter().for_each(|folder| groups.entry((folder, true)).or_default().push(top));
+            listers
+                .into_iter()
+                .for_each(|folder| groups.entry((folder, true)).or_default().push(top));
         }
     }
     for ((folder, is_listed), members) in groups {
-        let clusters = if is_listed { vec![members] } else { split_by_cluster(&members) };
+        let clusters = if is_listed {
+            vec![members]
+        } else {
+            split_by_cluster(&members)
+        };
         for (index, members) in clusters.into_iter().enumerate() {
-            let Some(first) = members.first() else { continue };
-            let managed = members.iter().filter(|top| top.leads_others).find_map(|top| top.managed_folder());
+            let Some(first) = members.first() else {
+                continue;
+            };
+            let managed = members
+                .iter()
+                .filter(|top| top.leads_others)
+                .find_map(|top| top.managed_folder());
             let listed_alone = if is_listed && members.len() == 1 {
                 shared_folder(first, folder.clone())
             } else {
                 folder.clone()
             };
-            let cluster = cluster_of(managed.unwrap_or(if index == 0 { &listed_alone } else { &first.path }));
+            let cluster = cluster_of(managed.unwrap_or(if index == 0 {
+                &listed_alone
+            } else {
+                &first.path
+            }));
             let source = if is_listed {
                 let mut build = reading.builder.kustomize_with(&folder, &Node::NULL);
-                if kustomization_in(snapshot, &folder).is_some_and(|file| applied.contains(&file.id)) {
-                    let is_top =
-                        |object: &&Object| members.iter().any(|top| top.object.node.at == object.node.at);
+                if kustomization_in(snapshot, &folder)
+                    .is_some_and(|file| applied.contains(&file.id))
+                {
+                    let is_top = |object: &&Object| {
+                        members
+                            .iter()
+                            .any(|top| top.object.node.at == object.node.at)
+                    };
                     build = Arc::new(Build {
                         objects: build.objects.iter().filter(is_top).cloned().collect(),
                         ..Build::default()
@@ -243,15 +314,19 @@ pub fn entrances(
 /// The tops, and what stands beside them to support them. Other files there may be anything.
 fn loose_build(model: &Model, tops: &[&Candidate], applied: &HashSet<FileId>) -> Build {
     let supports = |object: &Object| {
-        matches!(object.kind(), "AppProject" | "ConfigMap" | "Namespace" | "ArtifactGenerator")
-            || object.group() == "source.toolkit.fluxcd.io"
+        matches!(
+            object.kind(),
+            "AppProject" | "ConfigMap" | "Namespace" | "ArtifactGenerator"
+        ) || object.group() == "source.toolkit.fluxcd.io"
     };
     let own_files: HashSet<FileId> = tops.iter().map(|top| top.file()).collect();
     let mut folders: Vec<RepoPath> = tops.iter().map(|top| top.path.parent()).collect();
     folders.sort();
     folders.dedup();
-    let mut build =
-        Build { objects: tops.iter().map(|top| top.object.clone()).collect(), ..Build::default() };
+    let mut build = Build {
+        objects: tops.iter().map(|top| top.object.clone()).collect(),
+        ..Build::default()
+    };
     for file in folders
         .iter()
         .flat_map(|folder| model.snapshot.children(folder))
@@ -259,17 +334,24 @@ fn loose_build(model: &Model, tops: &[&Candidate], applied: &HashSet<FileId>) ->
     {
         let is_own = own_files.contains(&file.id);
         if is_own {
-            build.problems.extend(file.parsed().error.as_ref().map(Problem::from));
+            build
+                .problems
+                .extend(file.parsed().error.as_ref().map(Problem::from));
             build.files.push(file.id);
         }
         if file.path.is_yaml() && !applied.contains(&file.id) {
-            let objects =
-                file.documents().iter().map(|document| Object::new(document.clone(), Origin::Manifest));
+            let objects = file
+                .documents()
+                .iter()
+                .map(|document| Object::new(document.clone(), Origin::Manifest));
             let is_plain = |object: &Object| {
                 !object.name().is_empty() && !object.node.any_scalar(envsubst::is_unresolved)
             };
-            let others = objects.filter(|object| engine_declaring(object).is_none() && is_plain(object));
-            build.objects.extend(others.filter(|object| is_own || supports(object)));
+            let others =
+                objects.filter(|object| engine_declaring(object).is_none() && is_plain(object));
+            build
+                .objects
+                .extend(others.filter(|object| is_own || supports(object)));
         }
     }
     build
@@ -278,14 +360,21 @@ fn loose_build(model: &Model, tops: &[&Candidate], applied: &HashSet<FileId>) ->
 /// Syntax errors in files that nothing reaches and that were meant to be roots.
 pub fn unreadable(model: &Model, catalog: &Catalog) -> Vec<Problem> {
     let neighbours = super::Neighbours::new(model);
-    let unreached = model.snapshot.files().filter(|file| file.path.is_yaml() && !model.is_reached(file.id));
+    let unreached = model
+        .snapshot
+        .files()
+        .filter(|file| file.path.is_yaml() && !model.is_reached(file.id));
     let broken = unreached.filter_map(|file| Some((file, file.parsed().error.as_ref()?)));
     let meant = broken.filter(|(file, _)| {
         let text = file.text();
-        let is_template = ["{{", "{%", "#@", "<%"].iter().any(|mark| text.contains(mark));
+        let is_template = ["{{", "{%", "#@", "<%"]
+            .iter()
+            .any(|mark| text.contains(mark));
         let declares = |engine: &&dyn crate::engine::Engine| {
-            let has_kind =
-                |kind: &&str| text.lines().any(|line| line.trim_end().strip_prefix("kind: ") == Some(kind));
+            let has_kind = |kind: &&str| {
+                text.lines()
+                    .any(|line| line.trim_end().strip_prefix("kind: ") == Some(kind))
+            };
             text.contains(engine.api_group())
                 && engine.reconciler_kinds().iter().any(has_kind)
                 && !neighbours.stands_beside(&file.path, engine.kind())

@@ -22,9 +22,14 @@ pub fn ensure_decryption(job: &Job, writer: &mut Writer, owner: &Reconciler) -> 
         }
         Ok(())
     } else {
-        writer.draft.edit_at(&owner.declaration.node, &by_hand, |editor, address| {
-            editor.set(&address.key("spec").key("decryption"), usual_decryption(job))
-        })
+        writer
+            .draft
+            .edit_at(&owner.declaration.node, &by_hand, |editor, address| {
+                editor.set(
+                    &address.key("spec").key("decryption"),
+                    usual_decryption(job),
+                )
+            })
     }
 }
 
@@ -34,12 +39,19 @@ pub fn plan(job: &Job, writer: &mut Writer, workload: &Workload) -> Result<()> {
     let object = release.and_then(|release| release.object.as_ref());
     let mut overlay = match (
         object.filter(|_| workload.shape == Shape::Direct),
-        owner.sources.first().and_then(|source| Some((&source.form, source.folder.as_ref()?))),
+        owner
+            .sources
+            .first()
+            .and_then(|source| Some((&source.form, source.folder.as_ref()?))),
     ) {
-        (Some(object), _) => {
-            overlay_beside(job, &workload.path, Route::Like(object.clone(), job.holes().clone()))
+        (Some(object), _) => overlay_beside(
+            job,
+            &workload.path,
+            Route::Like(object.clone(), job.holes().clone()),
+        ),
+        (None, Some((Form::Kustomize, folder))) => {
+            Overlay::new(folder, Route::ListedIn(folder.clone()))
         }
-        (None, Some((Form::Kustomize, folder))) => Overlay::new(folder, Route::ListedIn(folder.clone())),
         (None, Some((_, folder))) => Overlay::new(folder, Route::Present),
         (None, None) => {
             return Err(Failure::refused(
@@ -50,15 +62,25 @@ pub fn plan(job: &Job, writer: &mut Writer, workload: &Workload) -> Result<()> {
     };
     overlay.omits_namespace = object.is_some_and(|object| {
         object.namespace() == Some(&job.request.namespace)
-            && as_written(job.model.snapshot, object)["metadata"].get("namespace").is_none()
+            && as_written(job.model.snapshot, object)["metadata"]
+                .get("namespace")
+                .is_none()
     });
     if job.request.own_namespace {
         writer.add_namespace(&overlay, &owner.cluster)?;
     }
-    writer.add_parts(&overlay, release.map_or(&workload.name, |release| &release.name))?;
-    if writer.add_secret(&overlay, overlay.route.clone())?.is_some() {
+    writer.add_parts(
+        &overlay,
+        release.map_or(&workload.name, |release| &release.name),
+    )?;
+    if writer
+        .add_secret(&overlay, overlay.route.clone())?
+        .is_some()
+    {
         // A base that several clusters share brings the Secret to each of them.
-        let file = object.filter(|_| workload.shape == Shape::Direct).map(|object| object.node.at.file);
+        let file = object
+            .filter(|_| workload.shape == Shape::Direct)
+            .map(|object| object.node.at.file);
         let file = file.or_else(|| Some(kustomization_in(job.model.snapshot, &overlay.folder)?.id));
         let applies_it = |other: &&Reconciler| {
             other.id == owner.id
@@ -75,16 +97,23 @@ pub fn plan(job: &Job, writer: &mut Writer, workload: &Workload) -> Result<()> {
     writer.flush()?;
     add_values(&mut writer.draft, release, &job.request.values, &["values"])?;
 
-    let dependant = object.filter(|_| workload.shape == Shape::Direct).unwrap_or(&owner.declaration);
-    for entry in
-        dependencies::resolve(job, dependant.kind(), dependant.id().namespace)?.unwrap_or_default().items()
+    let dependant = object
+        .filter(|_| workload.shape == Shape::Direct)
+        .unwrap_or(&owner.declaration);
+    for entry in dependencies::resolve(job, dependant.kind(), dependant.id().namespace)?
+        .unwrap_or_default()
+        .items()
     {
         writer.draft.edit_at(
             &dependant.node,
             "add the entry under `dependsOn` yourself",
             |editor, address| {
                 let list = address.key("spec").key("dependsOn");
-                if editor.items(&list).iter().any(|known| known["name"].same(&entry["name"])) {
+                if editor
+                    .items(&list)
+                    .iter()
+                    .any(|known| known["name"].same(&entry["name"]))
+                {
                     Ok(())
                 } else {
                     editor.insert(&list, usize::MAX, entry.clone())

@@ -13,15 +13,24 @@ pub fn available<'a>(model: &'a Model, cluster: &ClusterId, kind: &str) -> Vec<(
         });
         own.map(|other| other.declaration.id()).collect()
     } else {
-        let own = model.releases.iter().filter(|release| model[release.owner].cluster == *cluster);
-        own.filter_map(|release| release.object.as_ref()).map(|object| object.id()).collect()
+        let own = model
+            .releases
+            .iter()
+            .filter(|release| model[release.owner].cluster == *cluster);
+        own.filter_map(|release| release.object.as_ref())
+            .map(|object| object.id())
+            .collect()
     };
     ids.into_iter().map(|id| (id.namespace, id.name)).collect()
 }
 
 fn matching<'a>(job: &Job<'a>, kind: &str, wanted: &str) -> Vec<(&'a str, &'a str)> {
     let mut all = available(job.model, &job.root.reconciler.cluster, kind);
-    all.retain(|found| wanted.split_once('/').map_or(found.1 == wanted, |qualified| *found == qualified));
+    all.retain(|found| {
+        wanted
+            .split_once('/')
+            .map_or(found.1 == wanted, |qualified| *found == qualified)
+    });
     all
 }
 
@@ -37,10 +46,16 @@ pub fn names_release(job: &Job, wanted: &str) -> bool {
 pub fn resolve(job: &Job, kind: &str, home: &str) -> Result<Option<Node>> {
     let entry = |wanted: &String| {
         let found = matching(job, kind, wanted);
-        match found.iter().find(|(namespace, _)| *namespace == home || found.len() == 1) {
+        match found
+            .iter()
+            .find(|(namespace, _)| *namespace == home || found.len() == 1)
+        {
             Some((namespace, name)) => Ok(fields([
                 ("name", text(name)),
-                ("namespace", text(namespace).filter(|_| *namespace != home && !namespace.is_empty())),
+                (
+                    "namespace",
+                    text(namespace).filter(|_| *namespace != home && !namespace.is_empty()),
+                ),
             ])),
             None if found.is_empty() => {
                 let all = available(job.model, &job.root.reconciler.cluster, kind);
@@ -63,5 +78,11 @@ pub fn resolve(job: &Job, kind: &str, home: &str) -> Result<Option<Node>> {
             )),
         }
     };
-    Ok(filled(&Node::list(job.request.depends_on.iter().map(entry).collect::<Result<Vec<_>>>()?)))
+    Ok(filled(&Node::list(
+        job.request
+            .depends_on
+            .iter()
+            .map(entry)
+            .collect::<Result<Vec<_>>>()?,
+    )))
 }

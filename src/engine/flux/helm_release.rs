@@ -38,10 +38,17 @@ impl ReleaseConventions {
     pub fn learn<'a>(job: &Job<'a>, peers: &[&Sibling<'a>]) -> Self {
         let siblings = job.siblings;
         let among = || peers.iter().copied();
-        let written =
-            |sibling: &Sibling<'a>| Some(as_written(job.model.snapshot, sibling.release?.object.as_ref()?));
-        let most_have =
-            |keys: &[&str]| siblings.most(among(), |sibling| Some(!written(sibling)?.dig(keys).is_null()));
+        let written = |sibling: &Sibling<'a>| {
+            Some(as_written(
+                job.model.snapshot,
+                sibling.release?.object.as_ref()?,
+            ))
+        };
+        let most_have = |keys: &[&str]| {
+            siblings.most(among(), |sibling| {
+                Some(!written(sibling)?.dig(keys).is_null())
+            })
+        };
         let conventional: [&[&str]; 4] = [
             &["spec", "install"],
             &["spec", "upgrade"],
@@ -50,18 +57,31 @@ impl ReleaseConventions {
         ];
         let mut shared = siblings.shared(among(), written, &conventional);
         let chart_options = fields(
-            ["interval", "reconcileStrategy"].map(|key| (key, filled(&shared["spec"]["chart"]["spec"][key]))),
+            ["interval", "reconcileStrategy"]
+                .map(|key| (key, filled(&shared["spec"]["chart"]["spec"][key]))),
         );
-        OWN_FIELDS.iter().for_each(|key| shared.remove(&["spec", key]));
-        ["name", "namespace"].iter().for_each(|key| shared.remove(&["metadata", key]));
+        OWN_FIELDS
+            .iter()
+            .for_each(|key| shared.remove(&["spec", key]));
+        ["name", "namespace"]
+            .iter()
+            .for_each(|key| shared.remove(&["metadata", key]));
         let elsewhere = |sibling: &Sibling<'a>| {
-            sibling.release?.object.as_ref()?.namespace().filter(|own| *own != sibling.holes.namespace)
+            sibling
+                .release?
+                .object
+                .as_ref()?
+                .namespace()
+                .filter(|own| *own != sibling.holes.namespace)
         };
-        let is_central = siblings.most(among(), |sibling| Some(elsewhere(sibling).is_some())) == Some(true);
+        let is_central =
+            siblings.most(among(), |sibling| Some(elsewhere(sibling).is_some())) == Some(true);
         Self {
             shared,
             interval: siblings
-                .usual(among(), |sibling| filled(&written(sibling)?["spec"]["interval"]))
+                .usual(among(), |sibling| {
+                    filled(&written(sibling)?["spec"]["interval"])
+                })
                 .unwrap_or_else(|| Node::string("1h")),
             home: most_common(among().filter_map(elsewhere))
                 .filter(|_| is_central)
@@ -99,18 +119,36 @@ impl ReleaseConventions {
     ) -> Result<Rendered> {
         let request = job.request;
         if chart_fields.get("chart").is_some() {
-            chart_fields.merge(&Node::map([("chart", Node::map([("spec", self.chart_options.clone())]))]));
+            chart_fields.merge(&Node::map([(
+                "chart",
+                Node::map([("spec", self.chart_options.clone())]),
+            )]));
         }
-        let depends_on = if direct { dependencies::resolve(job, "HelmRelease", &self.home)? } else { None };
+        let depends_on = if direct {
+            dependencies::resolve(job, "HelmRelease", &self.home)?
+        } else {
+            None
+        };
         let mut spec = fields([
             ("interval", Some(self.interval.clone())),
-            ("releaseName", text(&request.name).filter(|_| self.sets_release_name)),
-            ("targetNamespace", text(&request.namespace).filter(|_| self.sets_target)),
+            (
+                "releaseName",
+                text(&request.name).filter(|_| self.sets_release_name),
+            ),
+            (
+                "targetNamespace",
+                text(&request.namespace).filter(|_| self.sets_target),
+            ),
             ("dependsOn", depends_on),
         ]);
         spec.merge(&chart_fields);
-        let namespace = text(&self.home).filter(|_| !overlay.omits_namespace).unwrap_or_default();
-        writer.context.set(&["release"], Node::map([("namespace", namespace), ("spec", spec)]));
+        let namespace = text(&self.home)
+            .filter(|_| !overlay.omits_namespace)
+            .unwrap_or_default();
+        writer.context.set(
+            &["release"],
+            Node::map([("namespace", namespace), ("spec", spec)]),
+        );
         writer.render("helm-release.yaml", &self.shared)
     }
 }

@@ -15,9 +15,13 @@ use crate::yaml::Node;
 /// The address and revision of a git source. One that is not in the repository is known by its name.
 fn address(name: &str, repository: Option<&Object>) -> (String, String) {
     let spec = repository.map(Object::spec).cloned().unwrap_or_default();
-    let revision =
-        ["commit", "name", "semver", "tag", "branch"].iter().find_map(|key| spec["ref"][*key].str());
-    (spec["url"].str().unwrap_or(name).to_owned(), revision.unwrap_or_default().to_owned())
+    let revision = ["commit", "name", "semver", "tag", "branch"]
+        .iter()
+        .find_map(|key| spec["ref"][*key].str());
+    (
+        spec["url"].str().unwrap_or(name).to_owned(),
+        revision.unwrap_or_default().to_owned(),
+    )
 }
 
 pub fn claim(kustomization: &Object, written: &WrittenIndex) -> Option<Claim> {
@@ -34,7 +38,11 @@ pub fn claim(kustomization: &Object, written: &WrittenIndex) -> Option<Claim> {
 fn whose(name: &str, repository: Option<&Object>, reading: Reading) -> Whose {
     let (url, revision) = address(name, repository);
     // Bootstrap gives this name to the repository that it starts from.
-    if name == NAMESPACE { Whose::Ours } else { reading.identity.whose(&url, &revision) }
+    if name == NAMESPACE {
+        Whose::Ours
+    } else {
+        reading.identity.whose(&url, &revision)
+    }
 }
 
 pub fn expand(mut reconciler: Reconciler, reading: Reading) -> Reconciler {
@@ -48,11 +56,18 @@ pub fn expand(mut reconciler: Reconciler, reading: Reading) -> Reconciler {
         "Orphan" => false,
         _ => reconciler.prunes,
     };
-    if let Some(name) =
-        ["secretRef", "configMapRef"].iter().find_map(|key| spec["kubeConfig"][*key]["name"].str())
+    if let Some(name) = ["secretRef", "configMapRef"]
+        .iter()
+        .find_map(|key| spec["kubeConfig"][*key]["name"].str())
     {
-        reconciler.cluster =
-            ClusterId(format!("{} via {}/{name}", reconciler.home.0, declaration.id().namespace).into());
+        reconciler.cluster = ClusterId(
+            format!(
+                "{} via {}/{name}",
+                reconciler.home.0,
+                declaration.id().namespace
+            )
+            .into(),
+        );
     }
     let mut source = read_source(&declaration, &reconciler.home, reading);
     let variables = Variables::of(&declaration, |kind, namespace, name| {
@@ -61,8 +76,10 @@ pub fn expand(mut reconciler: Reconciler, reading: Reading) -> Reconciler {
     if let Some(variables) = variables
         && source.build.objects.iter().any(Variables::applies_to)
     {
-        for object in
-            Arc::make_mut(&mut source.build).objects.iter_mut().filter(|object| Variables::applies_to(object))
+        for object in Arc::make_mut(&mut source.build)
+            .objects
+            .iter_mut()
+            .filter(|object| Variables::applies_to(object))
         {
             reconciler.before_substitution.push(object.clone());
             object.node = variables.substitute(&object.node);
@@ -76,22 +93,41 @@ fn read_source(kustomization: &Object, home: &ClusterId, reading: Reading) -> So
     let spec = kustomization.spec();
     let (kind, namespace, name) = reference(&spec["sourceRef"], kustomization);
     let unknown = |why: &str| {
-        Box::new(Build::unknown(format!("the content of Kustomization {}", kustomization.name()), why))
+        Box::new(Build::unknown(
+            format!("the content of Kustomization {}", kustomization.name()),
+            why,
+        ))
     };
     let repository = reading
         .find(home, "GitRepository", namespace, name)
-        .or_else(|| reading.written.candidates(kind, namespace, name).first().copied());
+        .or_else(|| {
+            reading
+                .written
+                .candidates(kind, namespace, name)
+                .first()
+                .copied()
+        });
     let folder = match kind {
         "GitRepository" => {
-            let included = repository.iter().flat_map(|repository| repository.spec()["include"].items());
+            let included = repository
+                .iter()
+                .flat_map(|repository| repository.spec()["include"].items());
             let mut targets = included.filter_map(|include| {
-                RepoPath::parse(include["toPath"].str().or(include["repository"]["name"].str())?)
+                RepoPath::parse(
+                    include["toPath"]
+                        .str()
+                        .or(include["repository"]["name"].str())?,
+                )
             });
             let path = RepoPath::parse(spec["path"].text()).unwrap_or_default();
             if targets.any(|target| path.is_within(&target)) {
                 Err(unknown("it is included from another repository"))
             } else {
-                reading.folder(whose(name, repository, reading), &spec["path"], kustomization)
+                reading.folder(
+                    whose(name, repository, reading),
+                    &spec["path"],
+                    kustomization,
+                )
             }
         }
         "ExternalArtifact" => artifact_folder(name, spec["path"].text(), reading)
@@ -112,13 +148,17 @@ fn read_source(kustomization: &Object, home: &ClusterId, reading: Reading) -> So
         crate::engine::keep_existing_components(&mut extra, &folder, reading.model.snapshot);
     }
     let metadata = &spec["commonMetadata"];
-    let labels = metadata.get("labels").map(|pairs| Node::list([Node::map([("pairs", pairs.clone())])]));
+    let labels = metadata
+        .get("labels")
+        .map(|pairs| Node::list([Node::map([("pairs", pairs.clone())])]));
     for (key, value) in [
         ("namespace", spec.get("targetNamespace")),
         ("commonAnnotations", metadata.get("annotations")),
         ("labels", labels.as_ref()),
     ] {
-        value.into_iter().for_each(|value| extra.set(&[key], value.clone()));
+        value
+            .into_iter()
+            .for_each(|value| extra.set(&[key], value.clone()));
     }
     let ignore = repository.map_or("", |repository| repository.spec()["ignore"].text());
     let build = reading.builder.scan(&folder, ignore, &extra);
@@ -129,20 +169,33 @@ fn read_source(kustomization: &Object, home: &ClusterId, reading: Reading) -> So
     };
     let at_other_revision =
         kind == "GitRepository" && whose(name, repository, reading) == Whose::OtherRevision;
-    Source { at_other_revision, ..Source::new(spec, Some(folder), form, build) }
+    Source {
+        at_other_revision,
+        ..Source::new(spec, Some(folder), form, build)
+    }
 }
 
 /// Follows an ArtifactGenerator that only shifts whole folders of this repository by one offset.
 fn artifact_folder(artifact: &str, path: &str, reading: Reading) -> Option<RepoPath> {
     let mut found: Option<RepoPath> = None;
-    for generator in reading.model.written("ArtifactGenerator").iter().map(Object::spec) {
+    for generator in reading
+        .model
+        .written("ArtifactGenerator")
+        .iter()
+        .map(Object::spec)
+    {
         let is_ours = |alias: &str| {
-            let named = generator["sources"].items().iter().find(|source| source["alias"].text() == alias);
+            let named = generator["sources"]
+                .items()
+                .iter()
+                .find(|source| source["alias"].text() == alias);
             named.is_some_and(|source| {
                 source["kind"].text() == "GitRepository"
                     && whose(
                         source["name"].text(),
-                        reading.written.only("GitRepository", "", source["name"].text()),
+                        reading
+                            .written
+                            .only("GitRepository", "", source["name"].text()),
                         reading,
                     ) == Whose::Ours
             })
@@ -154,18 +207,27 @@ fn artifact_folder(artifact: &str, path: &str, reading: Reading) -> Option<RepoP
             .map(|item| item["copy"].items())
         {
             let offset = |copy: &Node| {
-                let (alias, from) =
-                    copy["from"].text().strip_prefix('@')?.strip_suffix("/**")?.split_once('/')?;
+                let (alias, from) = copy["from"]
+                    .text()
+                    .strip_prefix('@')?
+                    .strip_suffix("/**")?
+                    .split_once('/')?;
                 let to = RepoPath::parse(copy["to"].text().strip_prefix("@artifact")?)?;
                 let base = RepoPath::parse(from.strip_suffix(to.as_str())?)?;
                 (is_ours(alias) && copy["exclude"].is_empty()).then_some((base, to))
             };
-            let offsets: Vec<(RepoPath, RepoPath)> = copies.iter().map(offset).collect::<Option<_>>()?;
-            let (base, _) = offsets.first().filter(|first| offsets.iter().all(|other| other.0 == first.0))?;
+            let offsets: Vec<(RepoPath, RepoPath)> =
+                copies.iter().map(offset).collect::<Option<_>>()?;
+            let (base, _) = offsets
+                .first()
+                .filter(|first| offsets.iter().all(|other| other.0 == first.0))?;
             let inside = RepoPath::parse(path)?;
             if offsets.iter().any(|(_, to)| inside.is_within(to)) {
                 let folder = base.child(inside.as_str());
-                if found.replace(folder.clone()).is_some_and(|earlier| earlier != folder) {
+                if found
+                    .replace(folder.clone())
+                    .is_some_and(|earlier| earlier != folder)
+                {
                     return None;
                 }
             }
@@ -176,7 +238,10 @@ fn artifact_folder(artifact: &str, path: &str, reading: Reading) -> Option<RepoP
 
 /// The root that Flux's installer creates: named by a FluxInstance, or left for `flux bootstrap` to write.
 pub fn implied_roots(model: &Model) -> Vec<Object> {
-    let instances = model.written("FluxInstance").iter().map(|instance| &instance.spec()["sync"]);
+    let instances = model
+        .written("FluxInstance")
+        .iter()
+        .map(|instance| &instance.spec()["sync"]);
     let in_values = model
         .written("HelmRelease")
         .iter()
@@ -189,7 +254,8 @@ pub fn implied_roots(model: &Model) -> Vec<Object> {
         file.path.name() == "gotk-sync.yaml" && file.documents().is_empty() && file.parsed().whole
     });
     let stubbed = stubs.map(|file| {
-        Node::string(file.path.parent().parent().to_string()).placed(crate::yaml::Place::top_of(file.id))
+        Node::string(file.path.parent().parent().to_string())
+            .placed(crate::yaml::Place::top_of(file.id))
     });
     let declared = |path: &Node| RepoPath::parse(path.text());
     let mut taken: Vec<RepoPath> = model
@@ -200,15 +266,19 @@ pub fn implied_roots(model: &Model) -> Vec<Object> {
         .collect();
     let mut roots = Vec::new();
     for path in named.chain(stubbed).filter(|path| path.str().is_some()) {
-        let Some(folder) =
-            declared(&path).filter(|folder| model.snapshot.is_folder(folder) && !taken.contains(folder))
+        let Some(folder) = declared(&path)
+            .filter(|folder| model.snapshot.is_folder(folder) && !taken.contains(folder))
         else {
             continue;
         };
         taken.push(folder);
         let text = "{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: flux-system, namespace: flux-system}, \
             spec: {prune: true, sourceRef: {kind: GitRepository, name: flux-system}}}";
-        for mut root in Node::string(text).placed(path.at).embedded().unwrap_or_default() {
+        for mut root in Node::string(text)
+            .placed(path.at)
+            .embedded()
+            .unwrap_or_default()
+        {
             root.set(&["spec", "path"], path.clone());
             roots.push(Object::new(root, Origin::Manifest));
         }

@@ -36,7 +36,10 @@ pub fn is_helm_release(object: &Object) -> bool {
 pub fn reference<'a>(link: &'a Node, holder: &'a Object) -> (&'a str, &'a str, &'a str) {
     (
         link["kind"].text(),
-        link["namespace"].str().or(holder.namespace()).unwrap_or_default(),
+        link["namespace"]
+            .str()
+            .or(holder.namespace())
+            .unwrap_or_default(),
         link["name"].text(),
     )
 }
@@ -86,7 +89,9 @@ impl Engine for Flux {
     }
 
     fn claims(&self, declaration: &Object, written: &WrittenIndex) -> Vec<Claim> {
-        kustomization::claim(declaration, written).into_iter().collect()
+        kustomization::claim(declaration, written)
+            .into_iter()
+            .collect()
     }
 
     fn expand(&self, reconciler: Reconciler, reading: Reading) -> Reconciler {
@@ -94,9 +99,17 @@ impl Engine for Flux {
     }
 
     fn read_folder(&self, folder: &RepoPath, builder: &Builder) -> Source {
-        let form =
-            if kustomization_in(builder.snapshot, folder).is_some() { Form::Kustomize } else { Form::Scan };
-        Source::new(&Node::NULL, Some(folder.clone()), form, builder.scan(folder, "", &Node::NULL))
+        let form = if kustomization_in(builder.snapshot, folder).is_some() {
+            Form::Kustomize
+        } else {
+            Form::Scan
+        };
+        Source::new(
+            &Node::NULL,
+            Some(folder.clone()),
+            form,
+            builder.scan(folder, "", &Node::NULL),
+        )
     }
 
     fn releases(&self, owner: &Reconciler, reading: Reading) -> Vec<Release> {
@@ -104,12 +117,16 @@ impl Engine for Flux {
     }
 
     fn hides_reconcilers(&self, owner: &Reconciler) -> bool {
-        let is_elsewhere =
-            owner.sources.iter().any(|source| source.folder.is_none() && !source.build.gaps.is_empty());
+        let is_elsewhere = owner
+            .sources
+            .iter()
+            .any(|source| source.folder.is_none() && !source.build.gaps.is_empty());
         let generates = |object: &Object| {
             object.kind() == "ResourceSet"
                 && object.spec().any_scalar(|text| {
-                    ["Repository", "Kustomization", "HelmRelease"].iter().any(|kind| text.contains(kind))
+                    ["Repository", "Kustomization", "HelmRelease"]
+                        .iter()
+                        .any(|kind| text.contains(kind))
                 })
         };
         is_elsewhere || owner.objects().any(generates)
@@ -141,7 +158,11 @@ impl Engine for Flux {
 
     /// A GitRepository rejects the short `git@host:path` form.
     fn git_address(&self, url: &str) -> String {
-        if url.contains("://") { url.to_owned() } else { format!("ssh://{}", url.replacen(':', "/", 1)) }
+        if url.contains("://") {
+            url.to_owned()
+        } else {
+            format!("ssh://{}", url.replacen(':', "/", 1))
+        }
     }
 
     fn bootstrap_step(&self) -> &'static str {

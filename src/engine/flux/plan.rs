@@ -13,19 +13,16 @@ use crate::yaml::Node;
 
 fn wants_own_kustomization(job: &Job) -> Result<bool> {
     let request = job.request;
-    let is_direct = job
-        .siblings
-        .most(job.siblings.with_charts(), |sibling| Some(sibling.workload.shape == Shape::Direct))
-        == Some(true);
+    let is_direct = job.siblings.most(job.siblings.with_charts(), |sibling| {
+        Some(sibling.workload.shape == Shape::Direct)
+    }) == Some(true);
     let needs_one = job.package()?.is_bundle
         || request.wait.is_some()
-        || request
-            .depends_on
-            .iter()
-            .any(|name| names_kustomization(job, name) && !super::dependencies::names_release(job, name));
+        || request.depends_on.iter().any(|name| {
+            names_kustomization(job, name) && !super::dependencies::names_release(job, name)
+        });
     if is_direct && needs_one && !job.root.reconciler.is_controller() {
-        let message =
-            "a Kustomization of its own needs a git source, and this repository's root cannot be read";
+        let message = "a Kustomization of its own needs a git source, and this repository's root cannot be read";
         return Err(Failure::refused(
             message,
             "leave out --bundle, --wait and --no-wait, and depend only on HelmReleases",
@@ -38,36 +35,63 @@ fn wants_own_kustomization(job: &Job) -> Result<bool> {
 pub fn overlay_beside(job: &Job, release_file: &RepoPath, route: Route) -> Overlay {
     let folder = release_file.parent();
     let name = &job.request.name;
-    let prefix =
-        if folder.segments().any(|segment| segment == &**name) { String::new() } else { format!("{name}-") };
-    Overlay { prefix, ..Overlay::new(&folder, route) }
+    let prefix = if folder.segments().any(|segment| segment == &**name) {
+        String::new()
+    } else {
+        format!("{name}-")
+    };
+    Overlay {
+        prefix,
+        ..Overlay::new(&folder, route)
+    }
 }
 
 pub fn plan<'a>(job: &Job<'a>, writer: &mut Writer) -> Result<()> {
     if job.root.source.folder.is_none() {
-        let message = format!("the folder of the root {} cannot be read in this repository", job.root);
+        let message = format!(
+            "the folder of the root {} cannot be read in this repository",
+            job.root
+        );
         return Err(Failure::refused(
             message,
             "run scaffold in the repository that holds it, or choose another root with --root",
         ));
     }
     let (request, siblings) = (job.request, job.siblings);
-    let mut own = wants_own_kustomization(job)?.then(|| OwnKustomization::learn(job, writer)).transpose()?;
-    let shape = if own.is_some() { Shape::Declared } else { Shape::Direct };
+    let mut own = wants_own_kustomization(job)?
+        .then(|| OwnKustomization::learn(job, writer))
+        .transpose()?;
+    let shape = if own.is_some() {
+        Shape::Declared
+    } else {
+        Shape::Direct
+    };
     // A Kustomization whose folder holds its own manifest is a mistake, not a convention.
     let is_example = |sibling: &&Sibling<'a>| {
-        sibling.workload.shape == shape && (shape == Shape::Direct || !manages_itself(sibling.owner))
+        sibling.workload.shape == shape
+            && (shape == Shape::Direct || !manages_itself(sibling.owner))
     };
     let peers: Vec<&Sibling> = siblings.with_charts().filter(is_example).collect();
-    let release_path = |sibling: &Sibling<'a>| Some(siblings.path_of(sibling.release?.object.as_ref()?));
+    let release_path =
+        |sibling: &Sibling<'a>| Some(siblings.path_of(sibling.release?.object.as_ref()?));
     let placement = siblings
         .place_own(peers.iter().copied(), release_path)
-        .filter(|found| own.as_ref().is_none_or(|own| found.path.is_within(&own.folder)));
-    let default_folder =
-        own.as_ref().map_or_else(|| job.root.folder().child(&request.name), |own| own.folder.clone());
-    let path = writer.choose("HelmRelease", placement.as_ref(), || default_folder.child("helm-release.yaml"));
+        .filter(|found| {
+            own.as_ref()
+                .is_none_or(|own| found.path.is_within(&own.folder))
+        });
+    let default_folder = own.as_ref().map_or_else(
+        || job.root.folder().child(&request.name),
+        |own| own.folder.clone(),
+    );
+    let path = writer.choose("HelmRelease", placement.as_ref(), || {
+        default_folder.child("helm-release.yaml")
+    });
     let example = placement.and_then(|placement| {
-        Some((placement.example.release?.object.clone()?, placement.example.holes.clone()))
+        Some((
+            placement.example.release?.object.clone()?,
+            placement.example.holes.clone(),
+        ))
     });
     let route = match (example, &job.root.source.form) {
         (Some((object, holes)), _) => Route::Like(object, holes),
@@ -78,9 +102,14 @@ pub fn plan<'a>(job: &Job<'a>, writer: &mut Writer) -> Result<()> {
     let mut overlay = overlay_beside(job, &path, route.clone());
     let release = ReleaseConventions::learn(job, &peers);
     let is_supplied = own.as_ref().is_none_or(|own| {
-        own.sets_target_namespace || writer.kustomization_start(&own.folder).get("namespace").is_some()
+        own.sets_target_namespace
+            || writer
+                .kustomization_start(&own.folder)
+                .get("namespace")
+                .is_some()
     });
-    overlay.omits_namespace = is_supplied && !release.writes_namespace && release.home == *request.namespace;
+    overlay.omits_namespace =
+        is_supplied && !release.writes_namespace && release.home == *request.namespace;
 
     let is_bundle = job.package()?.is_bundle;
     let cluster = &job.root.reconciler.cluster;
@@ -101,16 +130,26 @@ pub fn plan<'a>(job: &Job<'a>, writer: &mut Writer) -> Result<()> {
         }
         None => {
             // With no Kustomization to carry them, a template's labels and annotations go on the release.
-            writer
-                .context
-                .set(&["flux"], Node::map([("namespace", Node::NULL), ("spec", Node::empty_map())]));
-            let declared =
-                writer.render("application.yaml", &Node::NULL)?.documents.pop().unwrap_or_default();
+            writer.context.set(
+                &["flux"],
+                Node::map([("namespace", Node::NULL), ("spec", Node::empty_map())]),
+            );
+            let declared = writer
+                .render("application.yaml", &Node::NULL)?
+                .documents
+                .pop()
+                .unwrap_or_default();
             let extra = Node::from_entries(
-                ["labels", "annotations"].iter().filter_map(|key| declared["metadata"].entry(key)).cloned(),
+                ["labels", "annotations"]
+                    .iter()
+                    .filter_map(|key| declared["metadata"].entry(key))
+                    .cloned(),
             );
             rendered.documents.iter_mut().take(1).for_each(|document| {
-                document.merge(&Node::map([("metadata", extra.relocated(crate::yaml::Place::NOWHERE))]))
+                document.merge(&Node::map([(
+                    "metadata",
+                    extra.relocated(crate::yaml::Place::NOWHERE),
+                )]))
             });
             writer.add(&path, &rendered, route);
             if has_secret {

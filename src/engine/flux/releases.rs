@@ -11,7 +11,10 @@ use crate::yaml::Node;
 fn pin_to_artifact(release: &mut Release, source: Option<&Object>) {
     let spec = source.map(Object::spec).cloned().unwrap_or_default();
     release.set_chart(Chart::from_oci_url(spec["url"].text()));
-    release.pin_keys = match ["digest", "semver"].into_iter().find(|key| spec["ref"][*key].str().is_some()) {
+    release.pin_keys = match ["digest", "semver"]
+        .into_iter()
+        .find(|key| spec["ref"][*key].str().is_some())
+    {
         Some("digest") => &["ref", "digest"],
         Some(_) => &["ref", "semver"],
         None => &["ref", "tag"],
@@ -28,16 +31,29 @@ fn helm_release(object: &Object, owner: &Reconciler, reading: Reading) -> Option
         let namespace = link["namespace"].str().unwrap_or(own_namespace);
         reading
             .model
-            .find(&owner.cluster, link["kind"].text(), namespace, link["name"].text())
+            .find(
+                &owner.cluster,
+                link["kind"].text(),
+                namespace,
+                link["name"].text(),
+            )
             .map(|applied| applied.object)
     };
     let target = spec["targetNamespace"].str();
-    let default_name =
-        target.map_or_else(|| object.name().to_owned(), |target| format!("{target}-{}", object.name()));
-    let mut release =
-        Release::new(owner.id, spec["releaseName"].str().unwrap_or(&default_name), spec, &["version"]);
-    release.namespace =
-        target.or(Some(own_namespace)).filter(|namespace| !namespace.is_empty()).map(str::to_owned);
+    let default_name = target.map_or_else(
+        || object.name().to_owned(),
+        |target| format!("{target}-{}", object.name()),
+    );
+    let mut release = Release::new(
+        owner.id,
+        spec["releaseName"].str().unwrap_or(&default_name),
+        spec,
+        &["version"],
+    );
+    release.namespace = target
+        .or(Some(own_namespace))
+        .filter(|namespace| !namespace.is_empty())
+        .map(str::to_owned);
     release.object = Some(object.clone());
     let link = &spec["chartRef"];
     if link["kind"].text() == "OCIRepository" {
@@ -54,14 +70,22 @@ fn helm_release(object: &Object, owner: &Reconciler, reading: Reading) -> Option
             release.pin_holder = Node::NULL;
         } else {
             let repository = find(&chart["sourceRef"]);
-            let located =
-                repository.map(|repository| ChartRepo::from_manifest(repository.spec()["url"].text()));
-            release.chart = located.map(|repo| Chart { repo, name: chart["chart"].text().into() });
+            let located = repository
+                .map(|repository| ChartRepo::from_manifest(repository.spec()["url"].text()));
+            release.chart = located.map(|repo| Chart {
+                repo,
+                name: chart["chart"].text().into(),
+            });
             release.source_object = repository.cloned();
             release.pin_holder = chart.clone();
         }
-        chart["chart"].str().unwrap_or(link["name"].text()).clone_into(&mut release.chart_name);
-        release.values.extend((!chart["valuesFiles"].is_empty()).then_some(Values::Unknown));
+        chart["chart"]
+            .str()
+            .unwrap_or(link["name"].text())
+            .clone_into(&mut release.chart_name);
+        release
+            .values
+            .extend((!chart["valuesFiles"].is_empty()).then_some(Values::Unknown));
     }
     for from in spec["valuesFrom"].items() {
         let holder = find(from).filter(|holder| {
@@ -70,14 +94,22 @@ fn helm_release(object: &Object, owner: &Reconciler, reading: Reading) -> Option
                 && !sops::is_encrypted(&holder.node)
         });
         let values = holder.and_then(|holder| {
-            holder.node["data"].get(from["valuesKey"].str().unwrap_or("values.yaml"))?.embedded().ok()?.pop()
+            holder.node["data"]
+                .get(from["valuesKey"].str().unwrap_or("values.yaml"))?
+                .embedded()
+                .ok()?
+                .pop()
         });
-        release.values.push(values.map_or(Values::Unknown, Values::Inline));
+        release
+            .values
+            .push(values.map_or(Values::Unknown, Values::Inline));
     }
     release.values.push(Values::Inline(spec["values"].clone()));
-    let has_variables =
-        spec["values"].any_scalar(|text| text.contains("${")) && owner.spec().get("postBuild").is_some();
-    release.values.extend(has_variables.then_some(Values::Unknown));
+    let has_variables = spec["values"].any_scalar(|text| text.contains("${"))
+        && owner.spec().get("postBuild").is_some();
+    release
+        .values
+        .extend(has_variables.then_some(Values::Unknown));
     (link.is_map() || spec["chart"].is_map()).then_some(release)
 }
 
@@ -89,10 +121,15 @@ pub fn releases(owner: &Reconciler, reading: Reading) -> Vec<Release> {
         .collect();
     let (kind, namespace, name) = reference(&owner.spec()["sourceRef"], &owner.declaration);
     if kind == "OCIRepository" {
-        let mut bundle =
-            Release { artifact: Artifact::Bundle, ..Release::new(owner.id, &owner.name, owner.spec(), &[]) };
+        let mut bundle = Release {
+            artifact: Artifact::Bundle,
+            ..Release::new(owner.id, &owner.name, owner.spec(), &[])
+        };
         bundle.namespace = owner.spec()["targetNamespace"].str().map(str::to_owned);
-        pin_to_artifact(&mut bundle, reading.find(&owner.home, kind, namespace, name));
+        pin_to_artifact(
+            &mut bundle,
+            reading.find(&owner.home, kind, namespace, name),
+        );
         releases.push(bundle);
     }
     releases
@@ -110,12 +147,18 @@ fn is_dedicated(owner: &Reconciler, model: &Model) -> bool {
     let releases = model.releases_of(owner.id);
     let declared_in = model.snapshot.path_of(owner.declaration.node.at).parent();
     let beside_its_files = owner.folders().any(|folder| {
-        folder.parent() == declared_in && owner.name.starts_with(declared_in.name()) && !declared_in.is_root()
+        folder.parent() == declared_in
+            && owner.name.starts_with(declared_in.name())
+            && !declared_in.is_root()
     });
-    let named_alike =
-        |object: &Object| owner.name.contains(object.name()) || object.name().starts_with(&owner.name);
+    let named_alike = |object: &Object| {
+        owner.name.contains(object.name()) || object.name().starts_with(&owner.name)
+    };
     let has_content = owner.objects().next().is_some() || owner.folders().next().is_none();
-    let alike = releases.iter().filter(|id| model[**id].object.as_ref().is_none_or(named_alike)).count();
+    let alike = releases
+        .iter()
+        .filter(|id| model[**id].object.as_ref().is_none_or(named_alike))
+        .count();
     has_content && (releases.is_empty() || beside_its_files || alike * 2 >= releases.len())
 }
 
@@ -137,7 +180,9 @@ pub fn workloads(owner: &Reconciler, model: &Model) -> Vec<Workload> {
     };
     match owner.parent.filter(|_| is_dedicated(owner, model)) {
         Some(root) => {
-            let of_release = releases.first().and_then(|release| model[*release].namespace.as_deref());
+            let of_release = releases
+                .first()
+                .and_then(|release| model[*release].namespace.as_deref());
             let namespace = of_release
                 .or(owner.spec()["targetNamespace"].str())
                 .or_else(|| owner.objects().find_map(Object::namespace));
@@ -150,10 +195,18 @@ pub fn workloads(owner: &Reconciler, model: &Model) -> Vec<Workload> {
             )]
         }
         None if owner.engine == EngineKind::Flux => {
-            let direct = releases.iter().filter_map(|id| Some((*id, model[*id].object.as_ref()?)));
+            let direct = releases
+                .iter()
+                .filter_map(|id| Some((*id, model[*id].object.as_ref()?)));
             direct
                 .map(|(id, object)| {
-                    workload(object, Shape::Direct, owner.id, model[id].namespace.clone(), vec![id])
+                    workload(
+                        object,
+                        Shape::Direct,
+                        owner.id,
+                        model[id].namespace.clone(),
+                        vec![id],
+                    )
                 })
                 .collect()
         }

@@ -1,6 +1,8 @@
 //! The chart's source: one that exists, or a new one where the neighbours keep theirs.
 
-use crate::engine::generate::{Job, Overlay, Route, Sibling, Writer, as_written, fields, filled, text};
+use crate::engine::generate::{
+    Job, Overlay, Route, Sibling, Writer, as_written, fields, filled, text,
+};
 use crate::failure::Result;
 use crate::kube::Object;
 use crate::model::request::Package;
@@ -34,7 +36,10 @@ fn reusable<'a>(job: &Job<'a>, package: &Package, home: &str) -> Option<Applied<
             .releases
             .iter()
             .filter(|release| {
-                release.source_object.as_ref().is_some_and(|used| used.node.at == source.node.at)
+                release
+                    .source_object
+                    .as_ref()
+                    .is_some_and(|used| used.node.at == source.node.at)
             })
             .count()
     };
@@ -72,11 +77,16 @@ pub fn render<'a>(
     let written = |sibling: &Sibling<'a>| {
         Some(as_written(
             job.model.snapshot,
-            sibling.release?.source_object.as_ref().filter(|source| source.kind() == kind)?,
+            sibling
+                .release?
+                .source_object
+                .as_ref()
+                .filter(|source| source.kind() == kind)?,
         ))
     };
-    let interval =
-        job.siblings.usual(peers.iter().copied(), |sibling| filled(&written(sibling)?["spec"]["interval"]));
+    let interval = job.siblings.usual(peers.iter().copied(), |sibling| {
+        filled(&written(sibling)?["spec"]["interval"])
+    });
     let source = Node::map([
         ("kind", Node::string(kind)),
         ("name", Node::string(&job.request.name)),
@@ -92,16 +102,27 @@ pub fn render<'a>(
             .and_then(|release| release.chart.as_ref())
             .is_some_and(|chart| chart.repo.host() == host)
     });
-    let access = ["secretRef", "certSecretRef", "provider", "serviceAccountName"];
+    let access = [
+        "secretRef",
+        "certSecretRef",
+        "provider",
+        "serviceAccountName",
+    ];
     let paths = access.map(|key| ["spec", key]);
-    let nearby = job.siblings.shared(same_host, written, &paths.each_ref().map(|path| &path[..]));
+    let nearby = job
+        .siblings
+        .shared(same_host, written, &paths.each_ref().map(|path| &path[..]));
     let common = job.siblings.shared(peers.iter().copied(), written, &[]);
-    let metadata = fields(["labels", "annotations"].map(|key| (key, filled(&common["metadata"][key]))));
+    let metadata =
+        fields(["labels", "annotations"].map(|key| (key, filled(&common["metadata"][key]))));
     writer.render(
         "source.yaml",
         &Node::map([
             ("metadata", metadata),
-            ("spec", fields(access.map(|key| (key, filled(&nearby["spec"][key]))))),
+            (
+                "spec",
+                fields(access.map(|key| (key, filled(&nearby["spec"][key])))),
+            ),
         ]),
     )
 }
@@ -118,9 +139,16 @@ pub fn add<'a>(
     let (package, siblings) = (job.package()?, job.siblings);
     if let Some(found) = reusable(job, package, home) {
         writer.infer("source", found.id(), "the repository, which has it already");
-        return Ok(chart_fields(package, found.kind(), job.model.id(&found).namespace, found.name(), home));
+        return Ok(chart_fields(
+            package,
+            found.kind(),
+            job.model.id(&found).namespace,
+            found.name(),
+            home,
+        ));
     }
-    let source_of = |sibling: &Sibling<'a>| -> Option<&'a Object> { sibling.release?.source_object.as_ref() };
+    let source_of =
+        |sibling: &Sibling<'a>| -> Option<&'a Object> { sibling.release?.source_object.as_ref() };
     let uses_repository = |sibling: &Sibling<'a>| {
         sibling
             .release?
@@ -130,9 +158,13 @@ pub fn add<'a>(
             .is_oci()
             .then(|| source_of(sibling).is_some_and(|source| source.kind() == "HelmRepository"))
     };
-    let is_repository =
-        !package.chart.repo.is_oci() || siblings.most(peers.iter().copied(), uses_repository) == Some(true);
-    let kind = if is_repository { "HelmRepository" } else { "OCIRepository" };
+    let is_repository = !package.chart.repo.is_oci()
+        || siblings.most(peers.iter().copied(), uses_repository) == Some(true);
+    let kind = if is_repository {
+        "HelmRepository"
+    } else {
+        "OCIRepository"
+    };
     let mut alike: Vec<&Sibling> = peers
         .iter()
         .copied()
@@ -140,10 +172,17 @@ pub fn add<'a>(
         .collect();
     let has_same_kind = !alike.is_empty();
     if !has_same_kind {
-        alike = peers.iter().copied().filter(|sibling| source_of(sibling).is_some()).collect();
+        alike = peers
+            .iter()
+            .copied()
+            .filter(|sibling| source_of(sibling).is_some())
+            .collect();
     }
     let paths = |sibling: &Sibling<'a>| {
-        Some((siblings.path_of(source_of(sibling)?), siblings.path_of(sibling.release?.object.as_ref()?)))
+        Some((
+            siblings.path_of(source_of(sibling)?),
+            siblings.path_of(sibling.release?.object.as_ref()?),
+        ))
     };
     let most = |test: fn(&RepoPath, &RepoPath) -> bool| {
         siblings.most(alike.iter().copied(), |sibling| {
@@ -164,22 +203,45 @@ pub fn add<'a>(
         })
     {
         // Sources stand together, away from their releases.
-        let path = folder.parent().child(&format!("{}.{}", job.request.name, folder.extension()));
+        let path = folder
+            .parent()
+            .child(&format!("{}.{}", job.request.name, folder.extension()));
         (
             path,
             Route::Like(example.clone(), job.holes().clone()),
             example.namespace().map(|namespace| {
-                (namespace, as_written(job.model.snapshot, example)["metadata"].get("namespace").is_some())
+                (
+                    namespace,
+                    as_written(job.model.snapshot, example)["metadata"]
+                        .get("namespace")
+                        .is_some(),
+                )
             }),
         )
     } else {
         let voted = siblings
             .place_own(alike.iter().copied(), |sibling| Some(paths(sibling)?.0))
             .map(|placement| placement.path);
-        let voted = voted.filter(|path| path.parent() == overlay.folder).map(|path| path.name().to_owned());
-        let (theirs, ours) = if is_repository { ("oci", "helm") } else { ("helm", "oci") };
-        let name = voted.map(|name| if has_same_kind { name } else { name.replace(theirs, ours) });
-        let default = if is_repository { "helm-repository.yaml" } else { "oci-repository.yaml" };
+        let voted = voted
+            .filter(|path| path.parent() == overlay.folder)
+            .map(|path| path.name().to_owned());
+        let (theirs, ours) = if is_repository {
+            ("oci", "helm")
+        } else {
+            ("helm", "oci")
+        };
+        let name = voted.map(|name| {
+            if has_same_kind {
+                name
+            } else {
+                name.replace(theirs, ours)
+            }
+        });
+        let default = if is_repository {
+            "helm-repository.yaml"
+        } else {
+            "oci-repository.yaml"
+        };
         (
             name.map_or_else(|| overlay.path(default), |name| overlay.folder.child(&name)),
             overlay.route.clone(),
@@ -189,5 +251,11 @@ pub fn add<'a>(
     let (namespace, is_written) = namespace.unwrap_or((home, !overlay.omits_namespace));
     let rendered = render(job, writer, peers, kind, is_written.then_some(namespace))?;
     writer.add(&path, &rendered, route);
-    Ok(chart_fields(package, kind, namespace, &job.request.name, home))
+    Ok(chart_fields(
+        package,
+        kind,
+        namespace,
+        &job.request.name,
+        home,
+    ))
 }

@@ -21,31 +21,39 @@ impl Variables {
         find: impl Fn(&str, &str, &str) -> Option<&'a Object>,
     ) -> Option<Self> {
         let post_build = &kustomization.spec()["postBuild"];
-        let mut variables = Self { values: HashMap::default(), unreadable: Vec::new() };
+        let mut variables = Self {
+            values: HashMap::default(),
+            unreadable: Vec::new(),
+        };
         for source in post_build["substituteFrom"].items() {
             let (kind, name) = (source["kind"].text(), source["name"].text());
-            let Some(object) = find(kind, kustomization.id().namespace, name)
-                .filter(|object| sops::values(&object.node).next().is_some() || kind == "ConfigMap")
-            else {
+            let Some(object) = find(kind, kustomization.id().namespace, name).filter(|object| {
+                sops::values(&object.node).next().is_some() || kind == "ConfigMap"
+            }) else {
                 variables.unreadable.push(format!("{kind} {name}"));
                 continue;
             };
             for (key, value) in sops::values(&object.node) {
                 // A Secret's value would end up in messages, so only its name is used.
                 let readable = kind != "Secret" && !sops::is_ciphertext(value.text());
-                variables.values.insert(key.text().to_owned(), readable.then(|| value.text().to_owned()));
+                variables.values.insert(
+                    key.text().to_owned(),
+                    readable.then(|| value.text().to_owned()),
+                );
             }
         }
         let inline = post_build["substitute"].entries().iter();
-        variables
-            .values
-            .extend(inline.map(|(key, value)| (key.text().to_owned(), Some(value.text().to_owned()))));
+        variables.values.extend(
+            inline.map(|(key, value)| (key.text().to_owned(), Some(value.text().to_owned()))),
+        );
         let always = post_build["substituteStrategy"].text() == "Always";
-        (always || !variables.values.is_empty() || !variables.unreadable.is_empty()).then_some(variables)
+        (always || !variables.values.is_empty() || !variables.unreadable.is_empty())
+            .then_some(variables)
     }
 
     pub fn applies_to(object: &Object) -> bool {
-        !object.is_marked(SUBSTITUTE, "disabled") && object.node.any_scalar(|text| text.contains("${"))
+        !object.is_marked(SUBSTITUTE, "disabled")
+            && object.node.any_scalar(|text| text.contains("${"))
     }
 
     pub fn defines(&self, name: &str) -> bool {
@@ -61,16 +69,19 @@ impl Variables {
             if !envsubst::is_unresolved(scalar.text()) {
                 return scalar.clone();
             }
-            let hidden =
-                self.values.iter().any(|(name, value)| value.is_none() && scalar.text().contains(name));
+            let hidden = self
+                .values
+                .iter()
+                .any(|(name, value)| value.is_none() && scalar.text().contains(name));
             let text = envsubst::substitute(
                 scalar.text(),
                 |name| self.values.get(name)?.as_deref(),
                 self.unreadable.is_empty() && !hidden,
             );
             // Flux substitutes after kustomize has dropped needless quotes, so the result takes its own type.
-            let unquoted =
-                ['"', '\''].into_iter().find_map(|quote| text.strip_prefix(quote)?.strip_suffix(quote));
+            let unquoted = ['"', '\'']
+                .into_iter()
+                .find_map(|quote| text.strip_prefix(quote)?.strip_suffix(quote));
             let is_structure = text.starts_with(['[', '{']) && scalar.text().starts_with("${");
             match unquoted {
                 _ if is_structure => scalar.clone(),

@@ -25,7 +25,12 @@ pub fn request_context(request: &Request, vars: &Node) -> Node {
     let service = request.service.as_ref().map(|port| {
         Node::map([
             ("port", Node::literal(port.number)),
-            ("target", port.target.clone().unwrap_or_else(|| Node::literal(port.number))),
+            (
+                "target",
+                port.target
+                    .clone()
+                    .unwrap_or_else(|| Node::literal(port.number)),
+            ),
         ])
     });
     let tunnel_ref = request
@@ -35,30 +40,62 @@ pub fn request_context(request: &Request, vars: &Node) -> Node {
     let secret = request.secret.as_ref().map(|secret| {
         fields([
             ("name", text(&secret.name)),
-            ("keys", Some(Node::list(secret.keys.iter().map(|(key, _)| Node::string(key))))),
+            (
+                "keys",
+                Some(Node::list(
+                    secret.keys.iter().map(|(key, _)| Node::string(key)),
+                )),
+            ),
         ])
     });
     let entries = [
         ("name", text(&request.name)),
         ("namespace", text(&request.namespace)),
         ("chart", chart),
-        ("bundle", Some(Node::literal(package.is_some_and(|package| package.is_bundle)))),
-        ("values", Some(if request.values.is_map() { request.values.clone() } else { Node::empty_map() })),
+        (
+            "bundle",
+            Some(Node::literal(
+                package.is_some_and(|package| package.is_bundle),
+            )),
+        ),
+        (
+            "values",
+            Some(if request.values.is_map() {
+                request.values.clone()
+            } else {
+                Node::empty_map()
+            }),
+        ),
         ("own_namespace", Some(Node::literal(request.own_namespace))),
         ("namespace_label", Some(pairs(&request.namespace_labels))),
-        ("namespace_annotation", Some(pairs(&request.namespace_annotations))),
+        (
+            "namespace_annotation",
+            Some(pairs(&request.namespace_annotations)),
+        ),
         ("pvc", request.pvc.as_ref().and_then(text)),
-        ("storage_class", request.storage_class.as_ref().and_then(text)),
+        (
+            "storage_class",
+            request.storage_class.as_ref().and_then(text),
+        ),
         ("service", service),
         ("selector", Some(pairs(&request.selector))),
         ("tunnel", request.tunnel.as_ref().and_then(text)),
-        ("tunnel_service", text(request.tunnel_service.as_ref().unwrap_or(&request.name))),
+        (
+            "tunnel_service",
+            text(request.tunnel_service.as_ref().unwrap_or(&request.name)),
+        ),
         ("tunnel_ref", tunnel_ref),
         ("secret", secret),
-        ("wait_for_crd", Some(Node::list(request.wait_for_crds.iter().map(Node::string)))),
+        (
+            "wait_for_crd",
+            Some(Node::list(request.wait_for_crds.iter().map(Node::string))),
+        ),
         ("wave", request.wave.map(Node::literal)),
         ("project", request.project.as_ref().and_then(text)),
-        ("depends_on", Some(Node::list(request.depends_on.iter().map(Node::string)))),
+        (
+            "depends_on",
+            Some(Node::list(request.depends_on.iter().map(Node::string))),
+        ),
         ("wait", request.wait.map(Node::literal)),
         ("vars", Some(vars.clone())),
     ];

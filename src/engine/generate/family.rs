@@ -12,11 +12,16 @@ fn prefixes(name: &str) -> impl Iterator<Item = &str> {
 
 /// The folder above the workload that its name starts with, other than its namespace's.
 fn folder(workload: &Workload) -> Option<RepoPath> {
-    let is_family = |folder: &RepoPath| prefixes(&workload.name).any(|prefix| prefix == folder.name());
+    let is_family =
+        |folder: &RepoPath| prefixes(&workload.name).any(|prefix| prefix == folder.name());
     let is_namespace = |folder: &RepoPath| {
-        workload.namespace.as_deref() == Some(folder.name()) && folder.parent().name() != folder.name()
+        workload.namespace.as_deref() == Some(folder.name())
+            && folder.parent().name() != folder.name()
     };
-    workload.path.ancestors().find(|folder| is_family(folder) && !is_namespace(folder))
+    workload
+        .path
+        .ancestors()
+        .find(|folder| is_family(folder) && !is_namespace(folder))
 }
 
 pub fn of(workload: &Workload) -> Option<&str> {
@@ -25,20 +30,34 @@ pub fn of(workload: &Workload) -> Option<&str> {
 }
 
 pub fn for_new(snapshot: &Snapshot, siblings: &[Sibling], target: &Holes) -> Option<String> {
-    let members: Vec<(&Sibling, RepoPath)> =
-        siblings.iter().filter_map(|sibling| Some((sibling, folder(sibling.workload)?.parent()))).collect();
+    let members: Vec<(&Sibling, RepoPath)> = siblings
+        .iter()
+        .filter_map(|sibling| Some((sibling, folder(sibling.workload)?.parent())))
+        .collect();
     let existing_family = |holes: &Holes| {
         let home = |(member, home): &(&Sibling, RepoPath)| {
-            let by_namespace =
-                |holes: &Holes| Holes { namespace: holes.namespace.clone(), ..Holes::default() };
-            RepoPath::parse(&by_namespace(&member.holes).translate(home.as_str(), 0, &by_namespace(holes)))
+            let by_namespace = |holes: &Holes| Holes {
+                namespace: holes.namespace.clone(),
+                ..Holes::default()
+            };
+            RepoPath::parse(&by_namespace(&member.holes).translate(
+                home.as_str(),
+                0,
+                &by_namespace(holes),
+            ))
         };
         let homes: Vec<RepoPath> = members.iter().take(8).filter_map(home).collect();
         prefixes(&holes.name)
-            .find(|prefix| homes.iter().any(|home| snapshot.is_folder(&home.child(prefix))))
+            .find(|prefix| {
+                homes
+                    .iter()
+                    .any(|home| snapshot.is_folder(&home.child(prefix)))
+            })
             .map(str::to_owned)
     };
-    let could_have_joined = siblings.iter().filter(|sibling| existing_family(&sibling.holes).is_some());
+    let could_have_joined = siblings
+        .iter()
+        .filter(|sibling| existing_family(&sibling.holes).is_some());
     let is_habit = members.len() > 1
         && most(could_have_joined.map(|sibling| !sibling.holes.family.is_empty())) == Some(true);
     existing_family(target).filter(|_| is_habit)

@@ -31,7 +31,10 @@ pub fn skeleton(
         (
             "git",
             git.map(|(url, revision)| {
-                fields([("url", text(engine.git_address(url))), ("revision", text(revision))])
+                fields([
+                    ("url", text(engine.git_address(url))),
+                    ("revision", text(revision)),
+                ])
             }),
         ),
         ("age", Some(Node::list(age.iter().map(Node::string)))),
@@ -43,10 +46,18 @@ pub fn skeleton(
     if git.is_none() {
         return Ok(());
     }
-    let mut paths: Vec<RepoPath> =
-        template.files_in("init").into_iter().filter_map(RepoPath::parse).collect();
+    let mut paths: Vec<RepoPath> = template
+        .files_in("init")
+        .into_iter()
+        .filter_map(RepoPath::parse)
+        .collect();
     // What is listed comes before its list, and the root's own folder last.
-    paths.sort_by_key(|path| (!path.as_str().starts_with("workloads/"), is_kustomization(path)));
+    paths.sort_by_key(|path| {
+        (
+            !path.as_str().starts_with("workloads/"),
+            is_kustomization(path),
+        )
+    });
     for path in paths {
         let source = format!("init/{path}");
         let content = if path.is_yaml() {

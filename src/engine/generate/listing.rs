@@ -17,25 +17,40 @@ fn entry_like(others: &[&Node], target: &RepoPath, folder: &RepoPath, is_folder:
             .map(|entry| entry.text())
             .filter(|entry| !entry.starts_with("..") && !entry.contains("://"))
     };
-    let dotted =
-        !relative.starts_with("..") && most(local().map(|entry| entry.starts_with("./"))) == Some(true);
-    let folders = others.iter().map(|entry| entry.text()).filter(|entry| !entry.contains(".y"));
+    let dotted = !relative.starts_with("..")
+        && most(local().map(|entry| entry.starts_with("./"))) == Some(true);
+    let folders = others
+        .iter()
+        .map(|entry| entry.text())
+        .filter(|entry| !entry.contains(".y"));
     let slashed = is_folder && most(folders.map(|entry| entry.ends_with('/'))) == Some(true);
     let quoting = crate::learn::most_common(others.iter().filter_map(|entry| entry.quoting()))
         .filter(|quoting| *quoting != Quoting::Plain);
-    let entry = format!("{}{relative}{}", if dotted { "./" } else { "" }, if slashed { "/" } else { "" });
+    let entry = format!(
+        "{}{relative}{}",
+        if dotted { "./" } else { "" },
+        if slashed { "/" } else { "" }
+    );
     Node::scalar(&entry, quoting.unwrap_or(Quoting::Text))
 }
 
 /// A sorted list stays sorted, even behind a leading Namespace; any other is appended to.
 fn position(entries: &[Node], new: &Node) -> usize {
     let is_namespace = |entry: &&Node| {
-        matches!(RepoPath::parse(entry.text()).unwrap_or_default().stem(), "namespace" | "ns")
+        matches!(
+            RepoPath::parse(entry.text()).unwrap_or_default().stem(),
+            "namespace" | "ns"
+        )
     };
     let skipped = entries.iter().take(1).filter(is_namespace).count();
     let by_bytes: fn(&Node) -> Vec<&str> = |entry| vec![entry.text()];
     let by_name: fn(&Node) -> Vec<&str> = |entry| entry.text().split(['/', '.']).collect();
-    for (start, key) in [(0, by_bytes), (0, by_name), (skipped, by_bytes), (skipped, by_name)] {
+    for (start, key) in [
+        (0, by_bytes),
+        (0, by_name),
+        (skipped, by_bytes),
+        (skipped, by_name),
+    ] {
         let rest = &entries[start..];
         if rest.len() > 1 && rest.is_sorted_by_key(key) {
             return start + rest.partition_point(|entry| key(entry) < key(new));
@@ -53,12 +68,17 @@ impl<'j> Writer<'j> {
             Route::GeneratorIn(folder) => self.list(folder, "generators", path, false),
             Route::Like(example, holes) => {
                 let example_path = snapshot.path_of(example.node.at);
-                let listers: Vec<RepoPath> =
-                    example.listings().map(|entry| snapshot.path_of(entry.at).parent()).collect();
+                let listers: Vec<RepoPath> = example
+                    .listings()
+                    .map(|entry| snapshot.path_of(entry.at).parent())
+                    .collect();
                 let mut target = path.clone();
                 for lister in listers.iter().rev() {
                     let depth = lister.segments().count();
-                    let folder = match path.ancestors().find(|folder| folder.segments().count() == depth) {
+                    let folder = match path
+                        .ancestors()
+                        .find(|folder| folder.segments().count() == depth)
+                    {
                         Some(counterpart) if example_path.is_within(lister) => counterpart,
                         _ => RepoPath::root().child(&holes.translate(
                             lister.as_str(),
@@ -77,8 +97,15 @@ impl<'j> Writer<'j> {
     }
 
     /// A neighbour's kustomization that stands where `folder` would stand for it.
-    fn counterpart(&self, sibling: &Sibling<'j>, folder: &RepoPath) -> Option<&'j crate::repo::File> {
-        let patterns = self.job.holes().patterns(folder.as_str(), self.job.siblings.fixed_length(folder));
+    fn counterpart(
+        &self,
+        sibling: &Sibling<'j>,
+        folder: &RepoPath,
+    ) -> Option<&'j crate::repo::File> {
+        let patterns = self
+            .job
+            .holes()
+            .patterns(folder.as_str(), self.job.siblings.fixed_length(folder));
         let mut folders = patterns
             .iter()
             .filter(|pattern| {
@@ -94,10 +121,15 @@ impl<'j> Writer<'j> {
     /// The start of a new kustomization: what the neighbours' kustomizations in that position share.
     pub fn kustomization_start(&self, folder: &RepoPath) -> Node {
         let siblings = self.job.siblings;
-        let document = |sibling: &Sibling<'j>| self.counterpart(sibling, folder).map(|file| file.document());
+        let document = |sibling: &Sibling<'j>| {
+            self.counterpart(sibling, folder)
+                .map(|file| file.document())
+        };
         let shared = siblings.shared(&siblings.all, document, &[]);
         let has = |key: &'static str| {
-            siblings.most(&siblings.all, |sibling| Some(document(sibling)?.get(key).is_some()))
+            siblings.most(&siblings.all, |sibling| {
+                Some(document(sibling)?.get(key).is_some())
+            })
         };
         let own_namespace = siblings.most(&siblings.all, |sibling| {
             Some(document(sibling)?["namespace"].text() == sibling.holes.namespace)
@@ -105,18 +137,24 @@ impl<'j> Writer<'j> {
         let namespace = match own_namespace {
             Some(true) => text(&self.job.request.namespace),
             _ => siblings
-                .usual(&siblings.all, |sibling| document(sibling)?.get("namespace").cloned())
+                .usual(&siblings.all, |sibling| {
+                    document(sibling)?.get("namespace").cloned()
+                })
                 .filter(|usual| {
                     // A namespace that is neither the neighbour's own nor shared by most says nothing about ours.
                     let is_theirs = |sibling: &Sibling| sibling.holes.namespace == usual.text();
-                    let is_shared = |sibling: &Sibling<'j>| Some(document(sibling)?["namespace"].same(usual));
+                    let is_shared =
+                        |sibling: &Sibling<'j>| Some(document(sibling)?["namespace"].same(usual));
                     siblings.most(&siblings.all, is_shared) == Some(true)
                         && !siblings.all.iter().any(is_theirs)
                 }),
         };
         let typed = has("kind") != Some(false);
         let mut start = fields([
-            ("apiVersion", text("kustomize.config.k8s.io/v1beta1").filter(|_| typed)),
+            (
+                "apiVersion",
+                text("kustomize.config.k8s.io/v1beta1").filter(|_| typed),
+            ),
             ("kind", text("Kustomization").filter(|_| typed)),
             ("namespace", namespace),
         ]);
@@ -139,27 +177,48 @@ impl<'j> Writer<'j> {
         if kustomization_in(self.job.model.snapshot, folder).is_some() {
             return Ok(false);
         }
-        let mut files: Vec<_> =
-            self.job.siblings.all.iter().filter_map(|sibling| self.counterpart(sibling, folder)).collect();
+        let mut files: Vec<_> = self
+            .job
+            .siblings
+            .all
+            .iter()
+            .filter_map(|sibling| self.counterpart(sibling, folder))
+            .collect();
         if files.is_empty() {
-            files.extend(kustomization_in(self.job.model.snapshot, &self.job.root.folder()));
+            files.extend(kustomization_in(
+                self.job.model.snapshot,
+                &self.job.root.folder(),
+            ));
         }
         let examples: Vec<&Node> = files.iter().map(|file| file.document()).collect();
-        let mut document =
-            self.new_kustomizations.remove(folder).unwrap_or_else(|| self.kustomization_start(folder));
+        let mut document = self
+            .new_kustomizations
+            .remove(folder)
+            .unwrap_or_else(|| self.kustomization_start(folder));
         document.set(&[field], value(&document[field], &examples));
         let name = crate::learn::most_common(files.iter().map(|file| file.path.name()))
             .unwrap_or(KUSTOMIZATION_NAMES[0]);
-        self.draft.put(&folder.child(name), self.style_of(&examples).print(&document, None, false))?;
+        self.draft.put(
+            &folder.child(name),
+            self.style_of(&examples).print(&document, None, false),
+        )?;
         self.new_kustomizations.insert(folder.clone(), document);
         Ok(true)
     }
 
-    fn list(&mut self, folder: &RepoPath, field: &str, target: &RepoPath, is_folder: bool) -> Result<()> {
+    fn list(
+        &mut self,
+        folder: &RepoPath,
+        field: &str,
+        target: &RepoPath,
+        is_folder: bool,
+    ) -> Result<()> {
         let names_target = |entry: &Node| folder.join(entry.text()).as_ref() == Some(target);
         let with_entry = |list: &Node, examples: &[&Node]| {
-            let theirs: Vec<&Node> =
-                examples.iter().flat_map(|example| example["resources"].items()).collect();
+            let theirs: Vec<&Node> = examples
+                .iter()
+                .flat_map(|example| example["resources"].items())
+                .collect();
             let new = (!list.items().iter().any(names_target))
                 .then(|| entry_like(&theirs, target, folder, is_folder));
             Node::list(list.items().iter().cloned().chain(new))
@@ -167,13 +226,22 @@ impl<'j> Writer<'j> {
         if self.set_in_new_kustomization(folder, field, with_entry)? {
             return Ok(());
         }
-        let Some(file) = kustomization_in(self.job.model.snapshot, folder) else { return Ok(()) };
+        let Some(file) = kustomization_in(self.job.model.snapshot, folder) else {
+            return Ok(());
+        };
         let settings = crate::kube::kustomize::settings(file);
-        if settings["bases"].items().iter().chain(settings[field].items()).any(names_target) {
+        if settings["bases"]
+            .items()
+            .iter()
+            .chain(settings[field].items())
+            .any(names_target)
+        {
             return Ok(());
         }
-        let others: Vec<&Node> =
-            ["resources", "generators"].iter().flat_map(|field| settings[*field].items()).collect();
+        let others: Vec<&Node> = ["resources", "generators"]
+            .iter()
+            .flat_map(|field| settings[*field].items())
+            .collect();
         let entry = entry_like(&others, target, folder, is_folder);
         let by_hand = format!(
             "mend the file and run this again; the line to add under `{field}:` is `- {}`",
@@ -181,11 +249,18 @@ impl<'j> Writer<'j> {
         );
         if file.documents().len() > 1 {
             return Err(Failure::refused(
-                format!("{} cannot be edited safely: it holds several documents", file.path),
+                format!(
+                    "{} cannot be edited safely: it holds several documents",
+                    file.path
+                ),
                 by_hand,
             ));
         }
-        let spelling = file.document().keys().find(|key| key.eq_ignore_ascii_case(field)).unwrap_or(field);
+        let spelling = file
+            .document()
+            .keys()
+            .find(|key| key.eq_ignore_ascii_case(field))
+            .unwrap_or(field);
         let address = Address::first_document().key(spelling);
         self.draft.edit(&file.path, &by_hand, |editor| {
             let entries = editor.items(&address);

@@ -84,33 +84,38 @@ impl<'a> Job<'a> {
             .into_iter()
             .chain(["workloads", "apps", "overlays"].map(|name| RepoPath::root().child(name)));
         let folders: Vec<RepoPath> = homes.map(|home| home.child(&self.request.name)).collect();
-        folders.iter().find(|folder| !self.is_swept(folder)).unwrap_or(&folders[0]).clone()
+        folders
+            .iter()
+            .find(|folder| !self.is_swept(folder))
+            .unwrap_or(&folders[0])
+            .clone()
     }
 
     /// Whether some other reconciler applies whatever appears in the folder.
     pub fn is_swept(&self, folder: &RepoPath) -> bool {
         use crate::model::Form;
         let others = self.model.reconcilers.iter().filter(|reconciler| {
-            self.existing.is_none_or(|own| own.owner != reconciler.id || own.owner == own.root)
+            self.existing
+                .is_none_or(|own| own.owner != reconciler.id || own.owner == own.root)
         });
-        others.flat_map(|reconciler| &reconciler.sources).any(|source| {
-            let relative = source.folder.as_ref().and_then(|swept| folder.below(swept));
-            match (&source.form, relative) {
-                (Form::Scan, Some(_)) => true,
-                (Form::Directory(filter), Some(relative)) => {
-                    filter.admits(format!("{relative}/kustomization.yaml").trim_start_matches('/'))
+        others
+            .flat_map(|reconciler| &reconciler.sources)
+            .any(|source| {
+                let relative = source.folder.as_ref().and_then(|swept| folder.below(swept));
+                match (&source.form, relative) {
+                    (Form::Scan, Some(_)) => true,
+                    (Form::Directory(filter), Some(relative)) => filter
+                        .admits(format!("{relative}/kustomization.yaml").trim_start_matches('/')),
+                    _ => false,
                 }
-                _ => false,
-            }
-        })
+            })
     }
 
     /// A new workload's folder must not be, or hold, something that is applied already.
     pub fn refuse_taken_folder(&self, folder: &RepoPath) -> Result<()> {
-        let others =
-            self.model.reconcilers.iter().filter(|other| {
-                other.is_controller() && self.existing.is_none_or(|own| own.owner != other.id)
-            });
+        let others = self.model.reconcilers.iter().filter(|other| {
+            other.is_controller() && self.existing.is_none_or(|own| own.owner != other.id)
+        });
         match others
             .into_iter()
             .find(|other| other.folders().any(|used| used.is_within(folder)))
@@ -130,7 +135,11 @@ impl<'a> Job<'a> {
 
 /// A map of the entries that have a value.
 pub fn fields<const N: usize>(entries: [(&str, Option<Node>); N]) -> Node {
-    Node::map(entries.into_iter().filter_map(|(key, value)| Some((key, value?))))
+    Node::map(
+        entries
+            .into_iter()
+            .filter_map(|(key, value)| Some((key, value?))),
+    )
 }
 
 pub fn text(value: impl AsRef<str>) -> Option<Node> {

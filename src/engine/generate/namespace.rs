@@ -9,11 +9,19 @@ use crate::repo::RepoPath;
 
 impl<'a> Job<'a> {
     fn namespace_of(&self, sibling: &Sibling<'a>) -> Option<Applied<'a>> {
-        self.model.find(&sibling.owner.cluster, "Namespace", "", &sibling.holes.namespace)
+        self.model.find(
+            &sibling.owner.cluster,
+            "Namespace",
+            "",
+            &sibling.holes.namespace,
+        )
     }
 
     pub fn neighbours_keep_namespaces(&self) -> bool {
-        self.siblings.all.iter().any(|sibling| self.namespace_of(sibling).is_some())
+        self.siblings
+            .all
+            .iter()
+            .any(|sibling| self.namespace_of(sibling).is_some())
     }
 
     /// Whether the namespace is there without this workload.
@@ -29,10 +37,9 @@ impl<'a> Job<'a> {
             })
         };
         let declared = self.model.find(cluster, "Namespace", "", namespace);
-        let mut others =
-            self.model.workloads.iter().filter(|other| {
-                other.name != *self.request.name && self.model[other.owner].cluster == *cluster
-            });
+        let mut others = self.model.workloads.iter().filter(|other| {
+            other.name != *self.request.name && self.model[other.owner].cluster == *cluster
+        });
         is_built_in_namespace(namespace)
             || namespace == crate::engine::engine(self.root.reconciler.engine).default_namespace()
             || declared.map_or_else(
@@ -51,10 +58,14 @@ impl<'j> Writer<'j> {
         let keepers: Vec<&Sibling> = siblings
             .all
             .iter()
-            .filter(|sibling| job.namespace_of(sibling).is_some() && seen.insert(&sibling.holes.namespace))
+            .filter(|sibling| {
+                job.namespace_of(sibling).is_some() && seen.insert(&sibling.holes.namespace)
+            })
             .collect();
-        let path_of =
-            |sibling: &Sibling<'j>| job.namespace_of(sibling).map(|namespace| siblings.path_of(&namespace));
+        let path_of = |sibling: &Sibling<'j>| {
+            job.namespace_of(sibling)
+                .map(|namespace| siblings.path_of(&namespace))
+        };
         let is_in_overlay = |sibling: &Sibling<'j>| {
             Some(
                 sibling.workload.shape != Shape::Direct
@@ -62,17 +73,22 @@ impl<'j> Writer<'j> {
             )
         };
         let in_overlay = siblings.most(keepers.iter().copied(), is_in_overlay) != Some(false);
-        let voters = keepers.iter().copied().filter(|sibling| is_in_overlay(sibling) == Some(in_overlay));
-        let placement =
-            siblings.place(voters, path_of, |pattern, support| !pattern.is_literal() || support > 1);
+        let voters = keepers
+            .iter()
+            .copied()
+            .filter(|sibling| is_in_overlay(sibling) == Some(in_overlay));
+        let placement = siblings.place(voters, path_of, |pattern, support| {
+            !pattern.is_literal() || support > 1
+        });
         let central = placement
             .as_ref()
             .filter(|_| !in_overlay)
             .and_then(|placement| Some((placement, job.namespace_of(placement.example)?)));
         let (path, route) = match &central {
-            Some((placement, example)) => {
-                (placement.path.clone(), Route::Like(example.object.clone(), placement.example.holes.clone()))
-            }
+            Some((placement, example)) => (
+                placement.path.clone(),
+                Route::Like(example.object.clone(), placement.example.holes.clone()),
+            ),
             None => (
                 overlay.path(
                     placement
@@ -83,8 +99,12 @@ impl<'j> Writer<'j> {
                 overlay.route.clone(),
             ),
         };
-        let present = job.model.find(cluster, "Namespace", "", &job.request.namespace);
-        let is_shared_file = central.as_ref().is_some_and(|(placement, _)| placement.pattern.is_literal());
+        let present = job
+            .model
+            .find(cluster, "Namespace", "", &job.request.namespace);
+        let is_shared_file = central
+            .as_ref()
+            .is_some_and(|(placement, _)| placement.pattern.is_literal());
         if let Some(present) = present.filter(|present| {
             siblings.path_of(present) != path || job.existing.is_none() && job.request.own_namespace
         }) {
@@ -98,7 +118,8 @@ impl<'j> Writer<'j> {
                 "leave out --own-namespace and the namespace's labels and annotations, or choose another --namespace",
             ));
         }
-        let written = |sibling: &Sibling<'j>| Some(as_written(snapshot, job.namespace_of(sibling)?.object));
+        let written =
+            |sibling: &Sibling<'j>| Some(as_written(snapshot, job.namespace_of(sibling)?.object));
         let mut shared = siblings.shared(keepers.iter().copied(), written, &[]);
         shared.remove(&["metadata", "name"]);
         let rendered = self.render("namespace.yaml", &shared)?;
@@ -117,8 +138,9 @@ impl<'j> Writer<'j> {
         document: &crate::yaml::Node,
         printed: &str,
     ) -> Result<()> {
-        self.draft.edit(path, "add the document to that file yourself", |editor| {
-            editor.append_document(document, Some(printed))
-        })
+        self.draft
+            .edit(path, "add the document to that file yourself", |editor| {
+                editor.append_document(document, Some(printed))
+            })
     }
 }

@@ -10,7 +10,11 @@ use crate::model::request::ValueSource;
 use crate::repo::RepoPath;
 use crate::yaml::Node;
 
-const STANDARD_PARTS: [&str; 3] = ["persistent-volume-claim.yaml", "service.yaml", "tunnel-binding.yaml"];
+const STANDARD_PARTS: [&str; 3] = [
+    "persistent-volume-claim.yaml",
+    "service.yaml",
+    "tunnel-binding.yaml",
+];
 
 pub struct Overlay {
     pub folder: RepoPath,
@@ -23,7 +27,12 @@ pub struct Overlay {
 
 impl Overlay {
     pub fn new(folder: &RepoPath, route: Route) -> Self {
-        Self { folder: folder.clone(), prefix: String::new(), route, omits_namespace: false }
+        Self {
+            folder: folder.clone(),
+            prefix: String::new(),
+            route,
+            omits_namespace: false,
+        }
     }
 
     pub fn path(&self, name: &str) -> RepoPath {
@@ -48,17 +57,26 @@ pub struct Parts {
 impl Job<'_> {
     fn runs_kube_linter(&self) -> bool {
         let snapshot = self.model.snapshot;
-        let top = snapshot.children(&RepoPath::root()).iter().filter_map(|child| snapshot.file_at(child));
+        let top = snapshot
+            .children(&RepoPath::root())
+            .iter()
+            .filter_map(|child| snapshot.file_at(child));
         let mut settings = top
             .filter(|file| file.path.name().starts_with('.') || file.path.name() == "Makefile")
             .chain(snapshot.files_under(&RepoPath::root().child(".github")));
         let excused = |service: &Object| {
             service.kind() == "Service"
-                && !service.annotation("ignore-check.kube-linter.io/dangling-service").is_empty()
+                && !service
+                    .annotation("ignore-check.kube-linter.io/dangling-service")
+                    .is_empty()
         };
-        settings
-            .any(|file| file.path.name().starts_with(".kube-linter") || file.text().contains("kube-linter"))
-            || self.siblings.all.iter().any(|sibling| sibling.owner.objects().take(64).any(excused))
+        settings.any(|file| {
+            file.path.name().starts_with(".kube-linter") || file.text().contains("kube-linter")
+        }) || self
+            .siblings
+            .all
+            .iter()
+            .any(|sibling| sibling.owner.objects().take(64).any(excused))
     }
 
     /// `NAME.yaml`, unless `.sops.yaml` has a rule only for names like `NAME.sops.yaml`.
@@ -67,10 +85,16 @@ impl Job<'_> {
         let candidates = ["yaml", "sops.yaml", "enc.yaml", "secret.yaml"]
             .map(|ending| folder.child(&format!("{name}.{ending}")));
         let config = SopsConfig::nearest_file(snapshot, &candidates[0]).map(SopsConfig::read);
-        let has_rule =
-            |path: &&RepoPath| config.as_ref().is_some_and(|config| config.rule_for(path).is_some());
+        let has_rule = |path: &&RepoPath| {
+            config
+                .as_ref()
+                .is_some_and(|config| config.rule_for(path).is_some())
+        };
         let existing = candidates.iter().find(|path| snapshot.exists(path));
-        existing.or_else(|| candidates.iter().find(has_rule)).unwrap_or(&candidates[0]).clone()
+        existing
+            .or_else(|| candidates.iter().find(has_rule))
+            .unwrap_or(&candidates[0])
+            .clone()
     }
 }
 
@@ -79,7 +103,8 @@ impl Writer<'_> {
     pub fn add_parts(&mut self, overlay: &Overlay, release_name: &str) -> Result<Parts> {
         let job = self.job;
         if job.request.service.is_some() {
-            self.context.set(&["kube_linter"], Node::literal(job.runs_kube_linter()));
+            self.context
+                .set(&["kube_linter"], Node::literal(job.runs_kube_linter()));
             if job.request.selector.is_empty() {
                 let chart = job
                     .holes()
@@ -92,7 +117,11 @@ impl Writer<'_> {
                     ("app.kubernetes.io/name", text(chart)),
                     ("app.kubernetes.io/instance", text(release_name)),
                 ]);
-                self.infer("selector", crate::yaml::Printer::inline(&selector, false), "Helm's usual labels");
+                self.infer(
+                    "selector",
+                    crate::yaml::Printer::inline(&selector, false),
+                    "Helm's usual labels",
+                );
                 self.context.set(&["selector"], selector);
             }
         }
@@ -125,7 +154,9 @@ impl Writer<'_> {
                 }
                 let object = Object::new(document.clone(), Origin::Manifest);
                 if !scope::is_built_in_group(object.group()) {
-                    parts.crds.push(scope::usual_crd_name(object.group(), object.kind()));
+                    parts
+                        .crds
+                        .push(scope::usual_crd_name(object.group(), object.kind()));
                 }
                 parts.any = true;
             }
@@ -139,19 +170,24 @@ impl Writer<'_> {
         let job = self.job;
         let Some(secret) = &job.request.secret else {
             let usual = job.secret_path(&overlay.folder, &format!("{}-secret", job.request.name));
-            self.unrequested.extend(job.model.snapshot.exists(&usual).then_some(usual));
+            self.unrequested
+                .extend(job.model.snapshot.exists(&usual).then_some(usual));
             return Ok(None);
         };
         let path = job.secret_path(&overlay.folder, &secret.name);
         if let Some(present) = job.model.snapshot.file_at(&path) {
-            let keys: foldhash::HashSet<&str> =
-                sops::values(present.document()).map(|(key, _)| key.text()).collect();
+            let keys: foldhash::HashSet<&str> = sops::values(present.document())
+                .map(|(key, _)| key.text())
+                .collect();
             if keys != secret.keys.iter().map(|(key, _)| &**key).collect() {
                 let help = format!(
                     "change it with `sops edit {path}`, or add another with `scaffold secret {} --name SECRET`",
                     job.request.name
                 );
-                return Err(Failure::refused(format!("{path} exists, with other keys"), help));
+                return Err(Failure::refused(
+                    format!("{path} exists, with other keys"),
+                    help,
+                ));
             }
             self.register(&path, &route)?;
             return Ok(Some(path));
@@ -162,7 +198,8 @@ impl Writer<'_> {
             .filter(|(_, source)| *source == ValueSource::Prompt)
             .map(|(key, _)| &**key)
             .collect();
-        let mut annotations = crate::engine::engine(job.root.reconciler.engine).secret_annotations();
+        let mut annotations =
+            crate::engine::engine(job.root.reconciler.engine).secret_annotations();
         if !pending.is_empty() {
             annotations.set(&[PENDING_ANNOTATION], Node::string(pending.join(",")));
         }
@@ -174,7 +211,10 @@ impl Writer<'_> {
                 "correct the template",
             ));
         };
-        self.secret = Some(PlannedSecret { path: self.draft.real_path(&path), stub: stub.clone() });
+        self.secret = Some(PlannedSecret {
+            path: self.draft.real_path(&path),
+            stub: stub.clone(),
+        });
         self.add(&path, &rendered, route);
         Ok(Some(path))
     }

@@ -39,8 +39,13 @@ pub struct Placement<'s, 'a> {
 
 /// The object's document before any patch or transform.
 pub fn as_written<'a>(snapshot: &'a Snapshot, object: &'a Object) -> &'a Node {
-    let documents = snapshot.file(object.node.at.file).map_or(&[][..], |file| file.documents());
-    documents.iter().find(|document| document.at == object.node.at).unwrap_or(&object.node)
+    let documents = snapshot
+        .file(object.node.at.file)
+        .map_or(&[][..], |file| file.documents());
+    documents
+        .iter()
+        .find(|document| document.at == object.node.at)
+        .unwrap_or(&object.node)
 }
 
 impl<'a> Sibling<'a> {
@@ -49,17 +54,28 @@ impl<'a> Sibling<'a> {
         let holes = Holes {
             name: workload.name.clone(),
             namespace: workload.namespace.clone().unwrap_or_default(),
-            chart: release.map(|release| release.chart_name.clone()).unwrap_or_default(),
+            chart: release
+                .map(|release| release.chart_name.clone())
+                .unwrap_or_default(),
             family: family::of(workload).unwrap_or_default().to_owned(),
         };
-        Self { workload, owner: &model[workload.owner], release, holes, is_model: false }
+        Self {
+            workload,
+            owner: &model[workload.owner],
+            release,
+            holes,
+            is_model: false,
+        }
     }
 }
 
 impl<'a> Siblings<'a> {
     /// The workloads under `root`, without the one being written.
     pub fn under(model: &'a Model, root: &Root, like: Option<&'a Workload>, target: Holes) -> Self {
-        let members = model.workloads.iter().filter(|workload| workload.root == root.reconciler.id);
+        let members = model
+            .workloads
+            .iter()
+            .filter(|workload| workload.root == root.reconciler.id);
         Self::of(model, members, root.folder(), like, target)
     }
 
@@ -71,18 +87,29 @@ impl<'a> Siblings<'a> {
         mut target: Holes,
     ) -> Self {
         let is_model = |workload: &Workload| like.is_some_and(|like| std::ptr::eq(like, workload));
-        let others: Vec<&Workload> = workloads.filter(|workload| workload.name != target.name).collect();
+        let others: Vec<&Workload> = workloads
+            .filter(|workload| workload.name != target.name)
+            .collect();
         let stride = others.len().div_ceil(MOST_SIBLINGS).max(1);
         let sampled = others
             .into_iter()
             .enumerate()
             .filter(|(index, workload)| index % stride == 0 || is_model(workload));
         let all: Vec<Sibling> = sampled
-            .map(|(_, workload)| Sibling { is_model: is_model(workload), ..Sibling::new(model, workload) })
+            .map(|(_, workload)| Sibling {
+                is_model: is_model(workload),
+                ..Sibling::new(model, workload)
+            })
             .collect();
-        target.family =
-            family::for_new(model.snapshot, &all, &target).filter(|_| like.is_none()).unwrap_or_default();
-        Self { snapshot: model.snapshot, root_folder, all, target }
+        target.family = family::for_new(model.snapshot, &all, &target)
+            .filter(|_| like.is_none())
+            .unwrap_or_default();
+        Self {
+            snapshot: model.snapshot,
+            root_folder,
+            all,
+            target,
+        }
     }
 
     pub fn with_charts(&self) -> impl Iterator<Item = &Sibling<'a>> {
@@ -91,9 +118,15 @@ impl<'a> Siblings<'a> {
 
     /// Those with a chart, unless there are too few of them to agree on anything.
     pub fn peers(&self, shape: Shape) -> Vec<&Sibling<'a>> {
-        let shaped = || self.all.iter().filter(|sibling| sibling.workload.shape == shape);
+        let shaped = || {
+            self.all
+                .iter()
+                .filter(|sibling| sibling.workload.shape == shape)
+        };
         let enough = shaped().filter(|sibling| sibling.release.is_some()).count() >= 3;
-        shaped().filter(|sibling| sibling.release.is_some() || sibling.is_model || !enough).collect()
+        shaped()
+            .filter(|sibling| sibling.release.is_some() || sibling.is_model || !enough)
+            .collect()
     }
 
     /// Whether most neighbours do something; the one named by `--like` decides alone.
@@ -105,8 +138,10 @@ impl<'a> Siblings<'a> {
     where
         'a: 's,
     {
-        let votes: Vec<(bool, bool)> =
-            among.into_iter().filter_map(|sibling| Some((sibling.is_model, does(sibling)?))).collect();
+        let votes: Vec<(bool, bool)> = among
+            .into_iter()
+            .filter_map(|sibling| Some((sibling.is_model, does(sibling)?)))
+            .collect();
         votes
             .iter()
             .find(|(is_model, _)| *is_model)
@@ -131,7 +166,10 @@ impl<'a> Siblings<'a> {
             values.retain(|(sibling, _)| sibling.is_model);
         }
         learn::plurality(
-            &values.iter().map(|(sibling, value)| (value, &sibling.holes)).collect::<Vec<_>>(),
+            &values
+                .iter()
+                .map(|(sibling, value)| (value, &sibling.holes))
+                .collect::<Vec<_>>(),
             &self.target,
         )
     }
@@ -148,13 +186,25 @@ impl<'a> Siblings<'a> {
         'a: 's,
     {
         let mut seen = foldhash::HashSet::default();
-        let found = among.into_iter().filter_map(|sibling| Some((sibling, document(sibling)?)));
-        let found: Vec<(&Sibling, &Node)> =
-            found.filter(|(sibling, node)| seen.insert(node.at) || sibling.is_model).collect();
-        let examples: Vec<Example> = found.iter().map(|(sibling, node)| (*node, &sibling.holes)).collect();
-        let mut shared =
-            if examples.len() > 1 { learn::consensus(&examples, &self.target) } else { Node::NULL };
-        if let Some(index) = found.iter().position(|(sibling, _)| sibling.is_model || found.len() == 1) {
+        let found = among
+            .into_iter()
+            .filter_map(|sibling| Some((sibling, document(sibling)?)));
+        let found: Vec<(&Sibling, &Node)> = found
+            .filter(|(sibling, node)| seen.insert(node.at) || sibling.is_model)
+            .collect();
+        let examples: Vec<Example> = found
+            .iter()
+            .map(|(sibling, node)| (*node, &sibling.holes))
+            .collect();
+        let mut shared = if examples.len() > 1 {
+            learn::consensus(&examples, &self.target)
+        } else {
+            Node::NULL
+        };
+        if let Some(index) = found
+            .iter()
+            .position(|(sibling, _)| sibling.is_model || found.len() == 1)
+        {
             let single = learn::consensus(&examples[index..=index], &self.target);
             for keys in conventional {
                 match single.dig(keys) {
@@ -188,10 +238,14 @@ impl<'a> Siblings<'a> {
         }
         let mut votes: HashMap<Pattern, (Votes, &Sibling)> = HashMap::default();
         for sibling in among {
-            let Some(path) = path_of(sibling) else { continue };
+            let Some(path) = path_of(sibling) else {
+                continue;
+            };
             let is_near = sibling.holes.namespace == self.target.namespace;
             // Two workloads may have one chart, so no path can follow from it.
-            let patterns = sibling.holes.patterns(path.as_str(), self.fixed_length(&path));
+            let patterns = sibling
+                .holes
+                .patterns(path.as_str(), self.fixed_length(&path));
             for pattern in patterns.into_iter().filter(|pattern| !pattern.has_chart()) {
                 let (votes, example) = votes.entry(pattern).or_insert((Votes::default(), sibling));
                 if sibling.is_model || is_near && votes.in_namespace == 0 && !votes.by_model {
@@ -199,7 +253,9 @@ impl<'a> Siblings<'a> {
                 }
                 votes.by_model |= sibling.is_model;
                 votes.in_family += usize::from(
-                    is_near && !self.target.family.is_empty() && sibling.holes.family == self.target.family,
+                    is_near
+                        && !self.target.family.is_empty()
+                        && sibling.holes.family == self.target.family,
                 );
                 votes.in_namespace += usize::from(is_near);
                 votes.namespaces.insert(&sibling.holes.namespace);
@@ -207,11 +263,16 @@ impl<'a> Siblings<'a> {
             }
         }
         let admitted = votes.into_iter().filter(|(pattern, (votes, _))| {
-            (!pattern.has_family() || !self.target.family.is_empty()) && admit(pattern, votes.overall)
+            (!pattern.has_family() || !self.target.family.is_empty())
+                && admit(pattern, votes.overall)
         });
         // One neighbour in the namespace is an accident as often as a rule.
         let (pattern, (votes, example)) = admitted.max_by_key(|(pattern, (votes, _))| {
-            let nearby = if votes.in_namespace > 1 && !pattern.has_family() { votes.in_namespace } else { 0 };
+            let nearby = if votes.in_namespace > 1 && !pattern.has_family() {
+                votes.in_namespace
+            } else {
+                0
+            };
             (
                 votes.by_model,
                 votes.in_family,
@@ -265,7 +326,11 @@ impl<'a> Siblings<'a> {
     where
         'a: 's,
     {
-        self.place_with_family(among, |sibling| Some(sibling.workload.path.clone()), |_| true)
+        self.place_with_family(
+            among,
+            |sibling| Some(sibling.workload.path.clone()),
+            |_| true,
+        )
     }
 
     fn place_with_family<'s>(
@@ -281,8 +346,11 @@ impl<'a> Siblings<'a> {
         let with_family = self.place(among.iter().copied(), &path_of, |pattern, _| {
             pattern.is_in_family_folder() && fits(pattern)
         });
-        with_family
-            .or_else(|| self.place(among, &path_of, |pattern, _| pattern.has_name() && !pattern.has_family()))
+        with_family.or_else(|| {
+            self.place(among, &path_of, |pattern, _| {
+                pattern.has_name() && !pattern.has_family()
+            })
+        })
     }
 
     /// The part of a path that it shares with the root's folder is the same for everyone.

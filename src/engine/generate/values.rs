@@ -13,15 +13,18 @@ fn add_missing(editor: &mut Editor, address: &Address, values: &Node) -> Result<
             .entries()
             .iter()
             .try_for_each(|(key, value)| add_missing(editor, &address.key(key.text()), value)),
-        Some(_) => {
-            Err(UnsafeEdit("it already sets one of these values, and --amend never overwrites".into()))
-        }
+        Some(_) => Err(UnsafeEdit(
+            "it already sets one of these values, and --amend never overwrites".into(),
+        )),
     }
 }
 
 fn overwrites(present: &Node, values: &Node) -> bool {
     if present.is_map() && values.is_map() {
-        return values.entries().iter().any(|(key, value)| overwrites(&present[key.text()], value));
+        return values
+            .entries()
+            .iter()
+            .any(|(key, value)| overwrites(&present[key.text()], value));
     }
     !present.is_empty() && !present.same(values)
 }
@@ -38,7 +41,10 @@ pub fn add_values(
         return Ok(());
     }
     let release = release.ok_or_else(|| {
-        Failure::unusable("this workload has no chart to give values to", "leave out --values and --set")
+        Failure::unusable(
+            "this workload has no chart to give values to",
+            "leave out --values and --set",
+        )
     })?;
     if overwrites(release.spec.dig(inline_keys), values) && !inline_keys.is_empty() {
         return Err(Failure::refused(
@@ -48,17 +54,23 @@ pub fn add_values(
     }
     // A wrapper chart passes values on under its dependency's name.
     if release.spec.get("repository").is_some() {
-        let path = draft.snapshot.path_of(release.spec.at).parent().child("values.yaml");
-        let address =
-            Address::first_document().key(release.spec["alias"].str().unwrap_or(&release.chart_name));
-        return draft.edit(&path, BY_HAND, |editor| add_missing(editor, &address, values));
+        let path = draft
+            .snapshot
+            .path_of(release.spec.at)
+            .parent()
+            .child("values.yaml");
+        let address = Address::first_document()
+            .key(release.spec["alias"].str().unwrap_or(&release.chart_name));
+        return draft.edit(&path, BY_HAND, |editor| {
+            add_missing(editor, &address, values)
+        });
     }
     let has_inline = !release.spec.dig(inline_keys).is_empty();
     let file = release.values_file();
     match file.filter(|_| !has_inline) {
-        Some(path) => {
-            draft.edit(path, BY_HAND, |editor| add_missing(editor, &Address::first_document(), values))
-        }
+        Some(path) => draft.edit(path, BY_HAND, |editor| {
+            add_missing(editor, &Address::first_document(), values)
+        }),
         None if inline_keys.is_empty() || release.spec["helm"].get("values").is_some() => {
             Err(Failure::refused(
                 "this workload keeps its values in a form that cannot be edited safely",
@@ -68,7 +80,9 @@ pub fn add_values(
         None => draft.edit_at(&release.spec, BY_HAND, |editor, address| {
             add_missing(
                 editor,
-                &inline_keys.iter().fold(address.clone(), |address, key| address.key(key)),
+                &inline_keys
+                    .iter()
+                    .fold(address.clone(), |address, key| address.key(key)),
                 values,
             )
         }),

@@ -84,7 +84,10 @@ impl<'j> Writer<'j> {
     pub(super) fn new(job: &'j Job<'j>) -> Self {
         let snapshot = job.model.snapshot;
         let main_objects = job.siblings.all.iter().map(|sibling| {
-            sibling.release.and_then(|release| release.object.as_ref()).unwrap_or(&sibling.owner.declaration)
+            sibling
+                .release
+                .and_then(|release| release.object.as_ref())
+                .unwrap_or(&sibling.owner.declaration)
         });
         let mut documents: Vec<&Node> = main_objects
             .filter(|object| object.origin == crate::kube::Origin::Manifest)
@@ -111,8 +114,14 @@ impl<'j> Writer<'j> {
         }
     }
 
-    pub fn infer(&mut self, what: &str, value: impl std::fmt::Display, from: impl std::fmt::Display) {
-        self.inferences.push(format!("{what}: {value} (from {from})"));
+    pub fn infer(
+        &mut self,
+        what: &str,
+        value: impl std::fmt::Display,
+        from: impl std::fmt::Display,
+    ) {
+        self.inferences
+            .push(format!("{what}: {value} (from {from})"));
     }
 
     /// Records a voted path, or the default that stands in for it.
@@ -124,7 +133,11 @@ impl<'j> Writer<'j> {
     ) -> RepoPath {
         let path = placement.map_or_else(default, |placement| placement.path.clone());
         let from = placement.map(|placement| {
-            format!("{} at {}", crate::text::count(placement.support, "neighbour"), placement.pattern)
+            format!(
+                "{} at {}",
+                crate::text::count(placement.support, "neighbour"),
+                placement.pattern
+            )
         });
         self.infer(what, &path, from.as_deref().unwrap_or("the default layout"));
         path
@@ -133,8 +146,16 @@ impl<'j> Writer<'j> {
     /// Renders a template file; its first document also gets the `shared` fields that it lacks.
     pub fn render(&self, name: &str, shared: &Node) -> Result<Rendered> {
         let mut rendered = self.job.template.render(name, &self.context)?;
-        rendered.documents.iter_mut().take(1).for_each(|document| complete(document, shared));
-        rendered.documents = rendered.documents.into_iter().map(without_empty_metadata).collect();
+        rendered
+            .documents
+            .iter_mut()
+            .take(1)
+            .for_each(|document| complete(document, shared));
+        rendered.documents = rendered
+            .documents
+            .into_iter()
+            .map(without_empty_metadata)
+            .collect();
         Ok(rendered)
     }
 
@@ -151,10 +172,14 @@ impl<'j> Writer<'j> {
     fn style_for(&self, document: &Node) -> Style {
         let (model, siblings) = (self.job.model, self.job.siblings);
         let is_alike = |object: &&Object| {
-            object.kind() == document["kind"].text() && object.api_version() == document["apiVersion"].text()
+            object.kind() == document["kind"].text()
+                && object.api_version() == document["apiVersion"].text()
         };
         let mut charts = foldhash::HashSet::default();
-        let same_chart = siblings.all.iter().any(|sibling| sibling.holes.chart == siblings.target.chart);
+        let same_chart = siblings
+            .all
+            .iter()
+            .any(|sibling| sibling.holes.chart == siblings.target.chart);
         let releases = siblings.with_charts().filter(|sibling| {
             if same_chart {
                 sibling.holes.chart == siblings.target.chart
@@ -162,8 +187,10 @@ impl<'j> Writer<'j> {
                 charts.insert(&sibling.holes.chart)
             }
         });
-        let mut near: Vec<&Object> =
-            releases.filter_map(|sibling| sibling.release?.object.as_ref()).filter(is_alike).collect();
+        let mut near: Vec<&Object> = releases
+            .filter_map(|sibling| sibling.release?.object.as_ref())
+            .filter(is_alike)
+            .collect();
         if near.is_empty() {
             near = siblings
                 .peers(crate::model::Shape::Declared)
@@ -182,28 +209,49 @@ impl<'j> Writer<'j> {
                 .reconcilers
                 .iter()
                 .filter(|owner| self.job.existing.is_none_or(|own| own.owner != owner.id));
-            near = others.flat_map(|owner| owner.objects()).filter(is_alike).take(STYLE_EXAMPLES).collect();
+            near = others
+                .flat_map(|owner| owner.objects())
+                .filter(is_alike)
+                .take(STYLE_EXAMPLES)
+                .collect();
         }
-        self.style_of(&near.into_iter().map(|object| as_written(model.snapshot, object)).collect::<Vec<_>>())
+        self.style_of(
+            &near
+                .into_iter()
+                .map(|object| as_written(model.snapshot, object))
+                .collect::<Vec<_>>(),
+        )
     }
 
     pub fn print(&self, rendered: &Rendered, follows: bool) -> String {
         let print = |(index, document)| {
-            self.style_for(document).print(document, Some(rendered.comments()), follows || index > 0)
+            self.style_for(document).print(
+                document,
+                Some(rendered.comments()),
+                follows || index > 0,
+            )
         };
         rendered.documents.iter().enumerate().map(print).collect()
     }
 
     /// Documents for one path end up in one file, in the order of the calls.
     pub fn add(&mut self, path: &RepoPath, rendered: &Rendered, route: Route) {
-        let earlier =
-            self.files.iter().position(|file| file.path == *path).map(|index| self.files.remove(index).text);
+        let earlier = self
+            .files
+            .iter()
+            .position(|file| file.path == *path)
+            .map(|index| self.files.remove(index).text);
         let text = self.print(rendered, earlier.is_some());
         self.add_text(path, earlier.unwrap_or_default() + &text, route);
     }
 
     /// Where neighbours share files, a declaration joins those that its file holds already.
-    pub fn add_declaration(&mut self, path: &RepoPath, rendered: &Rendered, route: Route) -> Result<()> {
+    pub fn add_declaration(
+        &mut self,
+        path: &RepoPath,
+        rendered: &Rendered,
+        route: Route,
+    ) -> Result<()> {
         let job = self.job;
         let present = job
             .model
@@ -224,7 +272,9 @@ impl<'j> Writer<'j> {
         let is_alone = self.files.iter().all(|file| file.path != *path);
         match &rendered.documents[..] {
             [document]
-                if is_alone && !present.is_empty() && present.iter().any(|other| other.same(document)) =>
+                if is_alone
+                    && !present.is_empty()
+                    && present.iter().any(|other| other.same(document)) =>
             {
                 self.flush()?;
                 self.register(path, &route)?;
@@ -245,7 +295,11 @@ impl<'j> Writer<'j> {
 
     pub fn add_text(&mut self, path: &RepoPath, text: String, route: Route) {
         if !text.trim().is_empty() {
-            self.files.push(PendingFile { path: path.clone(), text, route });
+            self.files.push(PendingFile {
+                path: path.clone(),
+                text,
+                route,
+            });
         }
     }
 

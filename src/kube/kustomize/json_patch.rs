@@ -25,7 +25,8 @@ pub(super) fn apply(node: &Node, operation: &Node) -> Option<Node> {
     let (path, from) = (steps(&operation["path"]), steps(&operation["from"]));
     let source = || {
         from.iter().try_fold(node, |node, step| {
-            node.get(step).or_else(|| node.items().get(step.parse::<usize>().ok()?))
+            node.get(step)
+                .or_else(|| node.items().get(step.parse::<usize>().ok()?))
         })
     };
     match operation["op"].text() {
@@ -34,7 +35,11 @@ pub(super) fn apply(node: &Node, operation: &Node) -> Option<Node> {
         "remove" => changed(node, &path, Change::Remove),
         // Copying a value into itself again and again would double it each time.
         "copy" if !path.starts_with(&from) => changed(node, &path, Change::Add(source()?)),
-        "move" => changed(&changed(node, &from, Change::Remove)?, &path, Change::Add(source()?)),
+        "move" => changed(
+            &changed(node, &from, Change::Remove)?,
+            &path,
+            Change::Add(source()?),
+        ),
         _ => None,
     }
 }
@@ -43,7 +48,11 @@ fn changed(node: &Node, path: &[String], change: Change) -> Option<Node> {
     let (step, rest) = path.split_first()?;
     if node.is_list() {
         let mut items = node.items().to_vec();
-        let index = if step == "-" { items.len() } else { step.parse().ok()? };
+        let index = if step == "-" {
+            items.len()
+        } else {
+            step.parse().ok()?
+        };
         match change {
             _ if !rest.is_empty() => items[index] = changed(items.get(index)?, rest, change)?,
             Change::Add(value) if index <= items.len() => items.insert(index, value.clone()),

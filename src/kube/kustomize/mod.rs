@@ -44,7 +44,11 @@ struct Layer<'a, 'b> {
 
 impl<'a> Builder<'a> {
     pub fn new(snapshot: &'a Snapshot) -> Self {
-        Self { snapshot, built: Mutex::default(), source_ignore_patterns: OnceLock::new() }
+        Self {
+            snapshot,
+            built: Mutex::default(),
+            source_ignore_patterns: OnceLock::new(),
+        }
     }
 
     /// The folder's kustomization as a part of a larger build.
@@ -63,20 +67,43 @@ impl<'a> Builder<'a> {
     }
 
     /// Finishes objects that were gathered without a kustomization, as if one of just `settings` listed them.
-    pub(super) fn complete(&self, mut build: Build, folder: &RepoPath, settings: &Node) -> Arc<Build> {
-        Layer { builder: self, folder, settings, build: &mut build, stack: &mut Vec::new() }.apply();
+    pub(super) fn complete(
+        &self,
+        mut build: Build,
+        folder: &RepoPath,
+        settings: &Node,
+    ) -> Arc<Build> {
+        Layer {
+            builder: self,
+            folder,
+            settings,
+            build: &mut build,
+            stack: &mut Vec::new(),
+        }
+        .apply();
         Self::finish(Arc::new(build))
     }
 
     /// The steps that kustomize takes only once, on the outermost build.
     fn finish(mut build: Arc<Build>) -> Arc<Build> {
-        let is_local =
-            |object: &Object| !matches!(object.annotation("config.kubernetes.io/local-config"), "" | "false");
+        let is_local = |object: &Object| {
+            !matches!(
+                object.annotation("config.kubernetes.io/local-config"),
+                "" | "false"
+            )
+        };
         let wants_hash = |object: &Object| object.origin == Origin::Generated { wants_hash: true };
-        if build.objects.iter().any(|object| is_local(object) || wants_hash(object)) {
+        if build
+            .objects
+            .iter()
+            .any(|object| is_local(object) || wants_hash(object))
+        {
             let objects = &mut Arc::make_mut(&mut build).objects;
             objects.retain(|object| !is_local(object));
-            objects.iter_mut().filter(|object| wants_hash(object)).for_each(generators::append_hash);
+            objects
+                .iter_mut()
+                .filter(|object| wants_hash(object))
+                .for_each(generators::append_hash);
         }
         build
     }
@@ -88,23 +115,40 @@ impl<'a> Builder<'a> {
         }
         let mut build = Build::default();
         self.apply_folder(folder, &Node::NULL, &mut build, stack);
-        built().entry(folder.clone()).or_insert(Arc::new(build)).clone()
+        built()
+            .entry(folder.clone())
+            .or_insert(Arc::new(build))
+            .clone()
     }
 
-    fn apply_folder(&self, folder: &RepoPath, extra: &Node, build: &mut Build, stack: &mut Vec<RepoPath>) {
-        let mut files =
-            KUSTOMIZATION_NAMES.iter().filter_map(|name| self.snapshot.file_at(&folder.child(name)));
+    fn apply_folder(
+        &self,
+        folder: &RepoPath,
+        extra: &Node,
+        build: &mut Build,
+        stack: &mut Vec<RepoPath>,
+    ) {
+        let mut files = KUSTOMIZATION_NAMES
+            .iter()
+            .filter_map(|name| self.snapshot.file_at(&folder.child(name)));
         let Some(file) = files.next() else { return };
         let top = crate::yaml::Place::top_of(file.id);
         if let Some(second) = files.next() {
-            let message = format!("{folder} has both {} and {}", file.path.name(), second.path.name());
+            let message = format!(
+                "{folder} has both {} and {}",
+                file.path.name(),
+                second.path.name()
+            );
             build.report(Fault::Invalid, top, message, "keep one kustomization file");
         }
         build.files.push(file.id);
-        build.problems.extend(file.parsed().error.as_ref().map(Problem::from));
+        build
+            .problems
+            .extend(file.parsed().error.as_ref().map(Problem::from));
         let mut settings = settings(file);
-        let is_content =
-            |(key, value): &(Node, Node)| !matches!(key.text(), "apiVersion" | "kind") && !value.is_null();
+        let is_content = |(key, value): &(Node, Node)| {
+            !matches!(key.text(), "apiVersion" | "kind") && !value.is_null()
+        };
         if file.parsed().whole && !settings.entries().iter().any(is_content) {
             build.report(
                 Fault::Empty,
@@ -123,7 +167,14 @@ impl<'a> Builder<'a> {
             settings.set(&[key.text()], combined);
         }
         stack.push(folder.clone());
-        Layer { builder: self, folder, settings: &settings, build, stack }.apply();
+        Layer {
+            builder: self,
+            folder,
+            settings: &settings,
+            build,
+            stack,
+        }
+        .apply();
         stack.pop();
         build.drop_repeats();
     }
@@ -133,7 +184,11 @@ impl Layer<'_, '_> {
     /// In kustomize's order.
     fn apply(&mut self) {
         let settings = self.settings;
-        for entry in settings["resources"].items().iter().chain(settings["bases"].items()) {
+        for entry in settings["resources"]
+            .items()
+            .iter()
+            .chain(settings["bases"].items())
+        {
             self.add_resource(entry);
         }
         self.run_generators();
@@ -152,8 +207,14 @@ impl Layer<'_, '_> {
             self.run_transformer_plugins(entry);
         }
         self.check_other_references();
-        let renaming =
-            ["namespace", "components", "patches", "patchesJson6902", "replacements", "transformers"];
+        let renaming = [
+            "namespace",
+            "components",
+            "patches",
+            "patchesJson6902",
+            "replacements",
+            "transformers",
+        ];
         if renaming.iter().any(|key| !settings[*key].is_empty()) {
             reject_duplicates(self.build);
         }
@@ -164,8 +225,16 @@ impl Layer<'_, '_> {
             Some(Entry::File(file)) => {
                 read_manifests(file, Some(entry), Origin::Manifest, self.build);
                 if file.documents().iter().any(is_ksops) {
-                    let message = format!("the KSOPS generator {} is listed as a resource", entry.text());
-                    self.build.report(Fault::Wiring, entry.at, message, "move the entry under `generators`");
+                    let message = format!(
+                        "the KSOPS generator {} is listed as a resource",
+                        entry.text()
+                    );
+                    self.build.report(
+                        Fault::Wiring,
+                        entry.at,
+                        message,
+                        "move the entry under `generators`",
+                    );
                 }
             }
             Some(Entry::Folder(folder)) if self.may_enter(entry, &folder, false) => {
@@ -182,15 +251,28 @@ impl Layer<'_, '_> {
                 // Components cannot be cached, so ones that list each other twice double the work at each level.
                 self.build.components_applied += 1;
                 if self.build.components_applied > limits::BUILD_COMPONENTS {
-                    let message =
-                        format!("the build applies more than {} components", limits::BUILD_COMPONENTS);
-                    return self.build.report(Fault::Invalid, entry.at, message, "list each component once");
+                    let message = format!(
+                        "the build applies more than {} components",
+                        limits::BUILD_COMPONENTS
+                    );
+                    return self.build.report(
+                        Fault::Invalid,
+                        entry.at,
+                        message,
+                        "list each component once",
+                    );
                 }
-                self.builder.apply_folder(&folder, &Node::NULL, self.build, self.stack);
+                self.builder
+                    .apply_folder(&folder, &Node::NULL, self.build, self.stack);
             }
             Some(Entry::File(_)) => {
                 let message = format!("the component {} is a file", entry.text());
-                self.build.report(Fault::Missing, entry.at, message, "name the component's folder");
+                self.build.report(
+                    Fault::Missing,
+                    entry.at,
+                    message,
+                    "name the component's folder",
+                );
             }
             _ => {}
         }
@@ -198,7 +280,8 @@ impl Layer<'_, '_> {
 
     fn may_enter(&mut self, entry: &Node, folder: &RepoPath, as_component: bool) -> bool {
         let kustomization = kustomization_in(self.builder.snapshot, folder);
-        let is_component = kustomization.is_some_and(|file| file.document()["kind"].text() == "Component");
+        let is_component =
+            kustomization.is_some_and(|file| file.document()["kind"].text() == "Component");
         let (fault, message, help) = if kustomization.is_none() {
             (
                 Fault::Missing,
@@ -206,19 +289,32 @@ impl Layer<'_, '_> {
                 "add one, or list the folder's files",
             )
         } else if let Some(first) = self.stack.iter().position(|outer| outer == folder) {
-            let cycle: Vec<String> =
-                self.stack[first..].iter().chain([folder]).map(ToString::to_string).collect();
+            let cycle: Vec<String> = self.stack[first..]
+                .iter()
+                .chain([folder])
+                .map(ToString::to_string)
+                .collect();
             (
                 Fault::Missing,
                 format!("kustomizations form a cycle: {}", cycle.join(" -> ")),
                 "remove one of the entries",
             )
         } else if self.stack.len() >= limits::REFERENCE_DEPTH {
-            let message = format!("kustomizations nest deeper than the limit of {}", limits::REFERENCE_DEPTH);
+            let message = format!(
+                "kustomizations nest deeper than the limit of {}",
+                limits::REFERENCE_DEPTH
+            );
             (Fault::Missing, message, "flatten the chain")
         } else if is_component && !as_component {
-            (Fault::Invalid, format!("{folder} is a Component, not a resource"), "list it under `components`")
-        } else if as_component && !is_component && kustomization.is_some_and(|file| file.parsed().whole) {
+            (
+                Fault::Invalid,
+                format!("{folder} is a Component, not a resource"),
+                "list it under `components`",
+            )
+        } else if as_component
+            && !is_component
+            && kustomization.is_some_and(|file| file.parsed().whole)
+        {
             (
                 Fault::Invalid,
                 format!("{folder} is not a Component"),
@@ -234,12 +330,23 @@ impl Layer<'_, '_> {
 
 pub(super) fn read_manifests(file: &File, entry: Option<&Node>, origin: Origin, build: &mut Build) {
     build.files.push(file.id);
-    build.problems.extend(file.parsed().error.as_ref().map(Problem::from));
-    for manifest in file.documents().iter().flat_map(Object::unpack).filter(|manifest| !manifest.is_empty()) {
+    build
+        .problems
+        .extend(file.parsed().error.as_ref().map(Problem::from));
+    for manifest in file
+        .documents()
+        .iter()
+        .flat_map(Object::unpack)
+        .filter(|manifest| !manifest.is_empty())
+    {
         let missing = match (manifest["kind"].str(), manifest["metadata"]["name"].str()) {
             (Some(_), Some(_)) => {
                 let object = Object::new(manifest.clone(), origin);
-                build.objects.push(entry.iter().fold(object, |object, entry| object.listed_by(entry)));
+                build.objects.push(
+                    entry
+                        .iter()
+                        .fold(object, |object, entry| object.listed_by(entry)),
+                );
                 continue;
             }
             (Some(_), None) => "metadata.name",
@@ -251,11 +358,17 @@ pub(super) fn read_manifests(file: &File, entry: Option<&Node>, origin: Origin, 
                 "Flux applies every YAML file under a path with no kustomization: move it, or add it to .sourceignore"
             }
         };
-        let at = crate::yaml::Place { end: manifest.at.start, ..manifest.at };
+        let at = crate::yaml::Place {
+            end: manifest.at.start,
+            ..manifest.at
+        };
         build.report(
             Fault::Invalid,
             at,
-            format!("{} is applied, but this document has no `{missing}`", file.path),
+            format!(
+                "{} is applied, but this document has no `{missing}`",
+                file.path
+            ),
             help,
         );
     }
@@ -266,9 +379,15 @@ fn reject_duplicates(build: &mut Build) {
     let mut first_seen = HashMap::default();
     let mut repeats = Vec::new();
     for (index, object) in build.objects.iter().enumerate() {
-        let namespace =
-            object.namespace().filter(|_| !kustomize_knows_as_cluster_scoped(object.group(), object.kind()));
-        let key = (object.api_version(), object.kind(), namespace.unwrap_or("default"), object.name());
+        let namespace = object
+            .namespace()
+            .filter(|_| !kustomize_knows_as_cluster_scoped(object.group(), object.kind()));
+        let key = (
+            object.api_version(),
+            object.kind(),
+            namespace.unwrap_or("default"),
+            object.name(),
+        );
         let first = *first_seen.entry(key).or_insert(index);
         // One base listed twice repeats each of its objects, and the first few say it all.
         if first != index && repeats.len() >= DUPLICATES_REPORTED {
@@ -276,14 +395,29 @@ fn reject_duplicates(build: &mut Build) {
         } else if first != index {
             let earlier = &build.objects[first];
             // The same file listed twice is the list's mistake.
-            let entry = object.listings().next().filter(|_| earlier.place() == object.place());
+            let entry = object
+                .listings()
+                .next()
+                .filter(|_| earlier.place() == object.place());
             let at = entry.map_or(object.place(), |entry| entry.at);
             let message = format!("{} is in this build twice", object.id());
-            let problem = Problem::new(Fault::Duplicate, at, message, "remove or rename one of the two");
-            build.problems.push(Problem { related: Some(earlier.place()), ..problem });
+            let problem = Problem::new(
+                Fault::Duplicate,
+                at,
+                message,
+                "remove or rename one of the two",
+            );
+            build.problems.push(Problem {
+                related: Some(earlier.place()),
+                ..problem
+            });
             repeats.push(index);
         }
     }
     let mut indexes = 0..;
-    build.objects.retain(|_| indexes.next().is_some_and(|index| repeats.binary_search(&index).is_err()));
+    build.objects.retain(|_| {
+        indexes
+            .next()
+            .is_some_and(|index| repeats.binary_search(&index).is_err())
+    });
 }

@@ -15,14 +15,22 @@ impl Layer<'_, '_> {
                 self.merge_into_namesake(&patch, &Node::NULL);
             }
         }
-        settings["patches"].items().iter().for_each(|entry| self.apply_patch(entry));
+        settings["patches"]
+            .items()
+            .iter()
+            .for_each(|entry| self.apply_patch(entry));
     }
 
     pub(super) fn apply_json_patches(&mut self) {
         let settings = self.settings;
         for entry in settings["patchesJson6902"].items() {
             // Unlike `patches`, these leave no trace of the name that an object had.
-            let known: Vec<usize> = self.build.objects.iter().map(|object| object.former.len()).collect();
+            let known: Vec<usize> = self
+                .build
+                .objects
+                .iter()
+                .map(|object| object.former.len())
+                .collect();
             self.apply_patch(entry);
             self.build
                 .objects
@@ -33,7 +41,10 @@ impl Layer<'_, '_> {
     }
 
     pub(super) fn apply_patch(&mut self, entry: &Node) {
-        let inline = entry.get("patch").or(entry.get("jsonOp")).filter(|inline| !inline.is_empty());
+        let inline = entry
+            .get("patch")
+            .or(entry.get("jsonOp"))
+            .filter(|inline| !inline.is_empty());
         let patches = match inline {
             Some(inline) => self.read_embedded(inline),
             None => self.read(&entry["path"]),
@@ -42,7 +53,8 @@ impl Layer<'_, '_> {
         if let Some(inline) =
             inline.filter(|inline| inline.text().starts_with('[') && !is_json(inline.text()))
         {
-            let message = "kustomize reads a patch that starts with `[` as JSON, and this one is not JSON";
+            let message =
+                "kustomize reads a patch that starts with `[` as JSON, and this one is not JSON";
             self.build.report(
                 Fault::Invalid,
                 inline.at,
@@ -53,9 +65,9 @@ impl Layer<'_, '_> {
         for patch in &patches {
             if entry["target"].is_map() {
                 let target = Target::new(&entry["target"]);
-                self.build
-                    .objects
-                    .retain_mut(|object| !target.matches(object) || apply(object, patch, &entry["options"]));
+                self.build.objects.retain_mut(|object| {
+                    !target.matches(object) || apply(object, patch, &entry["options"])
+                });
             } else {
                 self.merge_into_namesake(patch, &entry["options"]);
             }
@@ -66,16 +78,25 @@ impl Layer<'_, '_> {
     fn merge_into_namesake(&mut self, patch: &Node, options: &Node) {
         let wanted = Object::new(patch.clone(), Origin::Manifest);
         let objects = &mut self.build.objects;
-        let named = |object: &Object| object.kind() == wanted.kind() && object.answers_to(wanted.name());
-        let in_namespace =
-            |object: &Object| object.identities().any(|(_, known)| known == wanted.id().namespace);
-        let exact = objects.iter().position(|object| named(object) && in_namespace(object));
+        let named =
+            |object: &Object| object.kind() == wanted.kind() && object.answers_to(wanted.name());
+        let in_namespace = |object: &Object| {
+            object
+                .identities()
+                .any(|(_, known)| known == wanted.id().namespace)
+        };
+        let exact = objects
+            .iter()
+            .position(|object| named(object) && in_namespace(object));
         if let Some(index) = exact.or_else(|| objects.iter().position(named)) {
             if !apply(&mut objects[index], patch, options) {
                 objects.remove(index);
             }
         } else if self.build.is_whole() && self.sees_every_object() && patch.is_map() {
-            let message = format!("this patch is for {}, which is not in the build", wanted.id());
+            let message = format!(
+                "this patch is for {}, which is not in the build",
+                wanted.id()
+            );
             self.build.report(
                 Fault::Missing,
                 wanted.place(),
@@ -89,7 +110,11 @@ impl Layer<'_, '_> {
         self.build.charts.is_empty()
             && self.settings["helmCharts"].is_empty()
             && self.settings["helmChartInflationGenerator"].is_empty()
-            && !self.build.objects.iter().any(|object| crate::kube::sops::is_ciphertext(object.kind()))
+            && !self
+                .build
+                .objects
+                .iter()
+                .any(|object| crate::kube::sops::is_ciphertext(object.kind()))
     }
 }
 
@@ -102,7 +127,9 @@ fn apply(object: &mut Object, patch: &Node, options: &Node) -> bool {
         patch
             .items()
             .iter()
-            .fold(object.node.clone(), |node, step| json_patch::apply(&node, step).unwrap_or(node))
+            .fold(object.node.clone(), |node, step| {
+                json_patch::apply(&node, step).unwrap_or(node)
+            })
     } else {
         let mut patch = patch.clone();
         patch.remove(&["apiVersion"]);
@@ -115,7 +142,10 @@ fn apply(object: &mut Object, patch: &Node, options: &Node) -> bool {
         }
         strategic_merge(&object.node, &patch, is_built_in_group(object.group()))
     };
-    if ["name", "namespace"].iter().any(|key| !patched["metadata"][*key].same(&object.metadata()[*key])) {
+    if ["name", "namespace"]
+        .iter()
+        .any(|key| !patched["metadata"][*key].same(&object.metadata()[*key]))
+    {
         object.remember_identity();
     }
     object.node = patched;
@@ -125,19 +155,33 @@ fn apply(object: &mut Object, patch: &Node, options: &Node) -> bool {
 /// Lists of built-in kinds merge by a key; kustomize has no schema for other kinds, and replaces theirs.
 fn strategic_merge(base: &Node, patch: &Node, keyed_lists: bool) -> Node {
     if patch.is_list() {
-        let key = ["mountPath", "containerPort", "port", "name"].into_iter().find(|key| {
-            keyed_lists
-                && !base.is_empty()
-                && base.items().iter().chain(patch.items()).all(|item| item.get(key).is_some())
-        });
+        let key = ["mountPath", "containerPort", "port", "name"]
+            .into_iter()
+            .find(|key| {
+                keyed_lists
+                    && !base.is_empty()
+                    && base
+                        .items()
+                        .iter()
+                        .chain(patch.items())
+                        .all(|item| item.get(key).is_some())
+            });
         return key.map_or_else(|| patch.clone(), |key| merge_by_key(base, patch, key));
     }
     if !patch.is_map() {
         return patch.clone();
     }
     let replace = !base.is_map() || patch["$patch"].text() == "replace";
-    let mut merged = if replace { Node::empty_map().placed(patch.at) } else { base.clone() };
-    for (key, value) in patch.entries().iter().filter(|(key, _)| key.text() != "$patch") {
+    let mut merged = if replace {
+        Node::empty_map().placed(patch.at)
+    } else {
+        base.clone()
+    };
+    for (key, value) in patch
+        .entries()
+        .iter()
+        .filter(|(key, _)| key.text() != "$patch")
+    {
         let key = key.text();
         if value.is_null() || value["$patch"].text() == "delete" {
             merged.remove(&[key]);

@@ -17,7 +17,10 @@ pub fn is_ksops(document: &Node) -> bool {
 impl Layer<'_, '_> {
     fn plugin_configs(&mut self, entry: &Node) -> Vec<Node> {
         let snapshot = self.builder.snapshot;
-        let path: Option<RepoPath> = self.folder.join(entry.text()).filter(|_| !is_embedded(entry));
+        let path: Option<RepoPath> = self
+            .folder
+            .join(entry.text())
+            .filter(|_| !is_embedded(entry));
         match path.map(|path| snapshot.entry(&path)) {
             Some(Entry::Folder(folder)) if self.may_enter(entry, &folder, false) => {
                 let mut inner = (*self.builder.nested(&folder, self.stack)).clone();
@@ -63,29 +66,42 @@ impl Layer<'_, '_> {
         let at = config.key_place("metadata");
         let function = config["metadata"]["annotations"][EXEC_ANNOTATION].text();
         if !function.contains("exec") && !function.contains("container") {
-            let message =
-                format!("the KSOPS generator {name} has no exec annotation, so kustomize cannot run it");
+            let message = format!(
+                "the KSOPS generator {name} has no exec annotation, so kustomize cannot run it"
+            );
             let help = format!("add the annotation `{EXEC_ANNOTATION}: \"exec: {{path: ksops}}\"`");
             self.build.report(Fault::Wiring, at, message, help);
         }
         if config["files"].is_empty() && config["secretFrom"].is_empty() {
             let message = format!("the KSOPS generator {name} lists nothing");
-            self.build.report(Fault::Wiring, at, message, "list the encrypted manifests under `files`");
+            self.build.report(
+                Fault::Wiring,
+                at,
+                message,
+                "list the encrypted manifests under `files`",
+            );
         }
         for listed in config["files"].items() {
             if let Some(file) = self.ksops_file(listed, listed.text()) {
                 let mut decrypted = Build::default();
                 read_manifests(file, Some(entry), Origin::Ksops, &mut decrypted);
-                decrypted.objects.iter().for_each(|object| self.make_way_for(object));
+                decrypted
+                    .objects
+                    .iter()
+                    .for_each(|object| self.make_way_for(object));
                 self.build.include(&decrypted, None);
             }
         }
         for source in config["secretFrom"].items() {
-            let mut secret =
-                Node::map([("apiVersion", Node::string("v1")), ("kind", Node::string("Secret"))]);
+            let mut secret = Node::map([
+                ("apiVersion", Node::string("v1")),
+                ("kind", Node::string("Secret")),
+            ]);
             secret.set(&["metadata"], source["metadata"].clone());
             let mut readable = Node::empty_map();
-            for listed in ["files", "binaryFiles", "envs"].into_iter().flat_map(|field| source[field].items())
+            for listed in ["files", "binaryFiles", "envs"]
+                .into_iter()
+                .flat_map(|field| source[field].items())
             {
                 let (key, path) = file_source(listed.text());
                 if self
@@ -96,7 +112,10 @@ impl Layer<'_, '_> {
                 }
             }
             secret.set(&["stringData"], readable);
-            let secret = Object::new(secret.placed(source.at), Origin::Generated { wants_hash: false });
+            let secret = Object::new(
+                secret.placed(source.at),
+                Origin::Generated { wants_hash: false },
+            );
             self.make_way_for(&secret);
             self.build.objects.push(secret);
         }
@@ -104,8 +123,10 @@ impl Layer<'_, '_> {
 
     /// A plugin's output can ask to take the place of an object from a base.
     fn make_way_for(&mut self, generated: &Object) {
-        if matches!(generated.annotation("kustomize.config.k8s.io/behavior"), "merge" | "replace")
-            && let Some(index) = self.overridden_by(generated, true)
+        if matches!(
+            generated.annotation("kustomize.config.k8s.io/behavior"),
+            "merge" | "replace"
+        ) && let Some(index) = self.overridden_by(generated, true)
         {
             self.build.objects.remove(index);
         }
@@ -113,20 +134,28 @@ impl Layer<'_, '_> {
 
     pub(super) fn run_transformer_plugins(&mut self, entry: &Node) {
         for config in self.plugin_configs(entry) {
-            let renames =
-                config["fieldSpecs"].items().iter().any(|spec| spec["path"].text() == "metadata/name");
-            let unconditional = config["fieldSpecs"].items().iter().all(|spec| spec.get("kind").is_none());
+            let renames = config["fieldSpecs"]
+                .items()
+                .iter()
+                .any(|spec| spec["path"].text() == "metadata/name");
+            let unconditional = config["fieldSpecs"]
+                .items()
+                .iter()
+                .all(|spec| spec.get("kind").is_none());
             match config["kind"].text() {
-                "NamespaceTransformer" => {
-                    self.set_namespace(&config["metadata"]["namespace"], config["unsetOnly"].is_true())
-                }
+                "NamespaceTransformer" => self.set_namespace(
+                    &config["metadata"]["namespace"],
+                    config["unsetOnly"].is_true(),
+                ),
                 "PrefixSuffixTransformer" | "PrefixTransformer" | "SuffixTransformer"
                     if renames && unconditional =>
                 {
                     self.affix_names(config["prefix"].text(), config["suffix"].text());
                 }
                 "PatchTransformer" | "PatchJson6902Transformer" => self.apply_patch(&config),
-                "LabelTransformer" if unconditional => self.add_metadata("labels", &config["labels"], false),
+                "LabelTransformer" if unconditional => {
+                    self.add_metadata("labels", &config["labels"], false)
+                }
                 "AnnotationsTransformer" if unconditional => {
                     self.add_metadata("annotations", &config["annotations"], false)
                 }
@@ -141,7 +170,9 @@ impl<'a> Layer<'a, '_> {
     /// KSOPS reads files itself, so kustomize's limit to the folder does not apply.
     fn ksops_file(&mut self, entry: &Node, path: &str) -> Option<&'a crate::repo::File> {
         let file = self.locate_file(entry, path);
-        self.build.problems.pop_if(|problem| problem.fault == Fault::OutOfBounds && problem.at == entry.at);
+        self.build
+            .problems
+            .pop_if(|problem| problem.fault == Fault::OutOfBounds && problem.at == entry.at);
         file
     }
 }

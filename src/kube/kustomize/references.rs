@@ -6,7 +6,8 @@ use crate::repo::{Entry, File, RepoPath, Snapshot};
 use crate::text;
 use crate::yaml::{Node, Place};
 
-pub const KUSTOMIZATION_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+pub const KUSTOMIZATION_NAMES: [&str; 3] =
+    ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
 const FIELDS: &str = "apiVersion kind resources bases components generators transformers validators crds \
     configurations openapi namespace namePrefix nameSuffix labels commonLabels commonAnnotations patches \
@@ -18,14 +19,21 @@ pub fn is_kustomization(path: &RepoPath) -> bool {
 }
 
 pub fn kustomization_in<'a>(snapshot: &'a Snapshot, folder: &RepoPath) -> Option<&'a File> {
-    KUSTOMIZATION_NAMES.iter().find_map(|name| snapshot.file_at(&folder.child(name)))
+    KUSTOMIZATION_NAMES
+        .iter()
+        .find_map(|name| snapshot.file_at(&folder.child(name)))
 }
 
 /// The kustomization with its fields in their usual spelling: kustomize ignores their case.
 pub fn settings(file: &File) -> Node {
     let respell = |(key, value): &(Node, Node)| {
-        let usual = FIELDS.split(' ').find(|field| field.eq_ignore_ascii_case(key.text()));
-        (usual.map_or(key.clone(), |usual| Node::string(usual).placed(key.at)), value.clone())
+        let usual = FIELDS
+            .split(' ')
+            .find(|field| field.eq_ignore_ascii_case(key.text()));
+        (
+            usual.map_or(key.clone(), |usual| Node::string(usual).placed(key.at)),
+            value.clone(),
+        )
     };
     Node::from_entries(file.document().entries().iter().map(respell)).placed(file.document().at)
 }
@@ -44,7 +52,8 @@ impl Problem {
     pub fn missing(snapshot: &Snapshot, at: Place, reference: &str, path: &RepoPath) -> Self {
         let message = match snapshot.entry(path) {
             Entry::Ignored => {
-                let message = format!("{path} is ignored by git, so it will never reach the cluster");
+                let message =
+                    format!("{path} is ignored by git, so it will never reach the cluster");
                 return Self::new(
                     Fault::Missing,
                     at,
@@ -56,10 +65,20 @@ impl Problem {
         };
         let help = match snapshot.in_other_case(path) {
             Some(actual) => format!("letter case counts: the repository has {actual}"),
-            None if reference.contains('*') => "patterns are not expanded here: name each file".to_owned(),
+            None if reference.contains('*') => {
+                "patterns are not expanded here: name each file".to_owned()
+            }
             None => {
-                let neighbours = snapshot.children(&path.parent()).iter().take(500).map(RepoPath::name);
-                text::suggest(path.name(), neighbours, "create it, or correct or remove the reference")
+                let neighbours = snapshot
+                    .children(&path.parent())
+                    .iter()
+                    .take(500)
+                    .map(RepoPath::name);
+                text::suggest(
+                    path.name(),
+                    neighbours,
+                    "create it, or correct or remove the reference",
+                )
             }
         };
         Self::new(Fault::Missing, at, message, help)
@@ -73,27 +92,41 @@ impl<'a> Layer<'a, '_> {
         if reference.is_empty() {
             return None;
         }
-        let path = self.folder.join(reference).filter(|_| !reference.starts_with('/'));
+        let path = self
+            .folder
+            .join(reference)
+            .filter(|_| !reference.starts_with('/'));
         match path.as_ref().map(|path| (path, snapshot.entry(path))) {
             Some((_, found @ Entry::Folder(_))) => return Some(found),
             Some((_, Entry::File(file))) => {
                 if !file.path.is_within(self.folder) {
-                    let message =
-                        format!("kustomize does not read {}, which is outside {}", file.path, self.folder);
-                    let help =
-                        "move the file, list a folder that has a kustomization, or set LoadRestrictionsNone";
-                    self.build.report(Fault::OutOfBounds, entry.at, message, help);
+                    let message = format!(
+                        "kustomize does not read {}, which is outside {}",
+                        file.path, self.folder
+                    );
+                    let help = "move the file, list a folder that has a kustomization, or set LoadRestrictionsNone";
+                    self.build
+                        .report(Fault::OutOfBounds, entry.at, message, help);
                 }
                 return Some(Entry::File(file));
             }
             _ if is_remote(reference) => {
-                let what = format!("{} in {}", crate::repo::git::without_credentials(reference), self.folder);
-                self.build.gaps.push(Gap::new(what, "remote resources are not fetched"));
+                let what = format!(
+                    "{} in {}",
+                    crate::repo::git::without_credentials(reference),
+                    self.folder
+                );
+                self.build
+                    .gaps
+                    .push(Gap::new(what, "remote resources are not fetched"));
             }
-            Some((path, Entry::Elsewhere(why))) => self.build.gaps.push(Gap::new(path.as_str(), why)),
-            Some((path, _)) => {
-                self.build.problems.push(Problem::missing(snapshot, entry.at, reference, path))
+            Some((path, Entry::Elsewhere(why))) => {
+                self.build.gaps.push(Gap::new(path.as_str(), why))
             }
+            Some((path, _)) => self
+                .build
+                .problems
+                .push(Problem::missing(snapshot, entry.at, reference, path)),
             None => {
                 let message = format!("{reference} lies outside the repository");
                 self.build.report(
@@ -109,7 +142,12 @@ impl<'a> Layer<'a, '_> {
 
     pub(super) fn locate_file(&mut self, entry: &Node, reference: &str) -> Option<&'a File> {
         let Entry::File(file) = self.locate(entry, reference)? else {
-            self.build.report(Fault::Missing, entry.at, format!("{reference} is a folder"), "name a file");
+            self.build.report(
+                Fault::Missing,
+                entry.at,
+                format!("{reference} is a folder"),
+                "name a file",
+            );
             return None;
         };
         self.build.files.push(file.id);
@@ -118,14 +156,21 @@ impl<'a> Layer<'a, '_> {
 
     /// The documents of the file that `entry` names.
     pub(super) fn read(&mut self, entry: &Node) -> Vec<Node> {
-        let Some(file) = self.locate_file(entry, entry.text()) else { return Vec::new() };
-        self.build.problems.extend(file.parsed().error.as_ref().map(Problem::from));
+        let Some(file) = self.locate_file(entry, entry.text()) else {
+            return Vec::new();
+        };
+        self.build
+            .problems
+            .extend(file.parsed().error.as_ref().map(Problem::from));
         file.documents().to_vec()
     }
 
     pub(super) fn read_embedded(&mut self, entry: &Node) -> Vec<Node> {
         entry.embedded().unwrap_or_else(|error| {
-            let at = Place { end: entry.at.start, ..entry.at };
+            let at = Place {
+                end: entry.at.start,
+                ..entry.at
+            };
             self.build.report(
                 Fault::Syntax,
                 at,
@@ -138,17 +183,27 @@ impl<'a> Layer<'a, '_> {
 
     /// Some fields take a path or the YAML itself.
     pub(super) fn read_either(&mut self, entry: &Node) -> Vec<Node> {
-        if is_embedded(entry) { self.read_embedded(entry) } else { self.read(entry) }
+        if is_embedded(entry) {
+            self.read_embedded(entry)
+        } else {
+            self.read(entry)
+        }
     }
 
     /// References that must exist, though they change no object that we model.
     pub(super) fn check_other_references(&mut self) {
         let settings = self.settings;
-        let lists = ["crds", "configurations"].into_iter().flat_map(|field| settings[field].items());
+        let lists = ["crds", "configurations"]
+            .into_iter()
+            .flat_map(|field| settings[field].items());
         for entry in lists.chain([&settings["openapi"]["path"]]) {
             self.read(entry);
         }
-        for entry in settings["validators"].items().iter().filter(|entry| !is_embedded(entry)) {
+        for entry in settings["validators"]
+            .items()
+            .iter()
+            .filter(|entry| !is_embedded(entry))
+        {
             self.locate(entry, entry.text());
         }
         let charts = settings["helmCharts"].items();
@@ -158,10 +213,17 @@ impl<'a> Layer<'a, '_> {
             self.locate(home, home.text());
         }
         for chart in charts {
-            for entry in chart["additionalValuesFiles"].items().iter().chain([&chart["valuesFile"]]) {
+            for entry in chart["additionalValuesFiles"]
+                .items()
+                .iter()
+                .chain([&chart["valuesFile"]])
+            {
                 self.read(entry);
             }
-            let namespace = chart["namespace"].str().or(settings["namespace"].str()).map(str::to_owned);
+            let namespace = chart["namespace"]
+                .str()
+                .or(settings["namespace"].str())
+                .map(str::to_owned);
             self.build.charts.push(Inflation {
                 entry: chart.clone(),
                 folder: self.folder.clone(),

@@ -33,16 +33,26 @@ fn picks(step: &str, index: usize, item: &Node) -> bool {
 fn read<'a>(node: &'a Node, steps: &[String]) -> Option<&'a Node> {
     steps.iter().try_fold(node, |node, step| {
         node.get(step).or_else(|| {
-            node.items().iter().enumerate().find(|(i, item)| picks(step, *i, item)).map(|(_, item)| item)
+            node.items()
+                .iter()
+                .enumerate()
+                .find(|(i, item)| picks(step, *i, item))
+                .map(|(_, item)| item)
         })
     })
 }
 
 fn write(node: &Node, steps: &[String], value: &Node, options: &Node) -> Node {
-    let Some((step, rest)) = steps.split_first() else { return spliced(node, value, options) };
+    let Some((step, rest)) = steps.split_first() else {
+        return spliced(node, value, options);
+    };
     if node.is_list() {
         let item = |(index, item): (usize, &Node)| {
-            if picks(step, index, item) { write(item, rest, value, options) } else { item.clone() }
+            if picks(step, index, item) {
+                write(item, rest, value, options)
+            } else {
+                item.clone()
+            }
         };
         return Node::list(node.items().iter().enumerate().map(item)).placed(node.at);
     }
@@ -61,7 +71,11 @@ fn spliced(old: &Node, value: &Node, options: &Node) -> Node {
     let Some(delimiter) = options["delimiter"].str() else {
         // A field that was a string stays one.
         let keeps_text = value.is_scalar() && old.type_of() == crate::yaml::Type::String;
-        return if keeps_text { Node::string(value.text()).placed(value.at) } else { value.clone() };
+        return if keeps_text {
+            Node::string(value.text()).placed(value.at)
+        } else {
+            value.clone()
+        };
     };
     let mut parts: Vec<&str> = old.text().split(delimiter).collect();
     match usize::try_from(index_of(options)) {
@@ -76,8 +90,11 @@ impl Layer<'_, '_> {
     pub(super) fn apply_replacements(&mut self) {
         let settings = self.settings;
         for entry in settings["replacements"].items() {
-            let documents =
-                if entry.get("path").is_some() { self.read(&entry["path"]) } else { vec![entry.clone()] };
+            let documents = if entry.get("path").is_some() {
+                self.read(&entry["path"])
+            } else {
+                vec![entry.clone()]
+            };
             for document in &documents {
                 let all = document.one_or_many();
                 all.iter().for_each(|replacement| self.replace(replacement));
@@ -91,19 +108,31 @@ impl Layer<'_, '_> {
         }
         let source = &replacement["source"];
         let selector = Target::new(source);
-        let object = self.build.objects.iter().find(|object| selector.matches(object))?;
-        let value = read(&object.node, &steps(source["fieldPath"].str().unwrap_or("metadata.name")))?;
-        let Some(delimiter) = source["options"]["delimiter"].str() else { return Some(value.clone()) };
-        let part = value.text().split(delimiter).nth(usize::try_from(index_of(&source["options"])).ok()?)?;
+        let object = self
+            .build
+            .objects
+            .iter()
+            .find(|object| selector.matches(object))?;
+        let value = read(
+            &object.node,
+            &steps(source["fieldPath"].str().unwrap_or("metadata.name")),
+        )?;
+        let Some(delimiter) = source["options"]["delimiter"].str() else {
+            return Some(value.clone());
+        };
+        let part = value
+            .text()
+            .split(delimiter)
+            .nth(usize::try_from(index_of(&source["options"])).ok()?)?;
         Some(Node::string(part).placed(value.at))
     }
 
     fn replace(&mut self, replacement: &Node) {
         let Some(value) = self.source_value(replacement) else {
-            return self
-                .build
-                .gaps
-                .push(Gap::new(format!("a replacement in {}", self.folder), "its source was not found"));
+            return self.build.gaps.push(Gap::new(
+                format!("a replacement in {}", self.folder),
+                "its source was not found",
+            ));
         };
         for target in replacement["targets"].items() {
             let selector = Target::new(&target["select"]);
@@ -113,7 +142,8 @@ impl Layer<'_, '_> {
                 paths.push("metadata.name");
             }
             for object in &mut self.build.objects {
-                if selector.matches(object) && !rejects.iter().any(|reject| reject.matches(object)) {
+                if selector.matches(object) && !rejects.iter().any(|reject| reject.matches(object))
+                {
                     object.remember_identity();
                     for path in &paths {
                         object.node = write(&object.node, &steps(path), &value, &target["options"]);

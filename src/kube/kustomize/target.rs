@@ -15,7 +15,13 @@ impl<'a> Pattern<'a> {
     fn new(node: &'a Node) -> Self {
         match node.str() {
             None => Self::Any,
-            Some(text) if text.chars().all(|c| c.is_alphanumeric() || "-._".contains(c)) => Self::Exact(text),
+            Some(text)
+                if text
+                    .chars()
+                    .all(|c| c.is_alphanumeric() || "-._".contains(c)) =>
+            {
+                Self::Exact(text)
+            }
             Some(text) => Self::Regex(Regex::new(&format!("^(?:{text})$")).ok()),
         }
     }
@@ -37,7 +43,8 @@ pub(super) struct Target<'a> {
 impl<'a> Target<'a> {
     pub fn new(spec: &'a Node) -> Self {
         Self {
-            patterns: ["group", "version", "kind", "name", "namespace"].map(|key| Pattern::new(&spec[key])),
+            patterns: ["group", "version", "kind", "name", "namespace"]
+                .map(|key| Pattern::new(&spec[key])),
             spec,
         }
     }
@@ -50,9 +57,17 @@ impl<'a> Target<'a> {
             && group.matches(object.group())
             && version.matches(object.version())
             && ends().any(|(known, _)| name.matches(known))
-            && ends().any(|(_, known)| namespace.matches(if known.is_empty() { "default" } else { known }))
-            && selects(self.spec["labelSelector"].text(), &object.metadata()["labels"])
-            && selects(self.spec["annotationSelector"].text(), &object.metadata()["annotations"])
+            && ends().any(|(_, known)| {
+                namespace.matches(if known.is_empty() { "default" } else { known })
+            })
+            && selects(
+                self.spec["labelSelector"].text(),
+                &object.metadata()["labels"],
+            )
+            && selects(
+                self.spec["annotationSelector"].text(),
+                &object.metadata()["annotations"],
+            )
     }
 }
 
@@ -63,18 +78,37 @@ fn selects(selector: &str, labels: &Node) -> bool {
         in_set = c == '(' || in_set && c != ')';
         c == ',' && !in_set
     };
-    selector.split(separates).map(str::trim).filter(|term| !term.is_empty()).all(|term| holds(term, labels))
+    selector
+        .split(separates)
+        .map(str::trim)
+        .filter(|term| !term.is_empty())
+        .all(|term| holds(term, labels))
 }
 
 fn holds(term: &str, labels: &Node) -> bool {
     let among = |key: &str, values: &str| {
-        let mut values = values.trim().trim_matches(['(', ')']).split(',').map(str::trim);
-        labels.get(key.trim()).is_some_and(|actual| values.any(|value| value == actual.text()))
+        let mut values = values
+            .trim()
+            .trim_matches(['(', ')'])
+            .split(',')
+            .map(str::trim);
+        labels
+            .get(key.trim())
+            .is_some_and(|actual| values.any(|value| value == actual.text()))
     };
-    for (operator, wanted) in [(" notin ", false), (" in ", true), ("!=", false), ("==", true), ("=", true)] {
+    for (operator, wanted) in [
+        (" notin ", false),
+        (" in ", true),
+        ("!=", false),
+        ("==", true),
+        ("=", true),
+    ] {
         if let Some((key, values)) = term.split_once(operator) {
             return among(key, values) == wanted;
         }
     }
-    term.strip_prefix('!').map_or(labels.get(term).is_some(), |key| labels.get(key.trim()).is_none())
+    term.strip_prefix('!')
+        .map_or(labels.get(term).is_some(), |key| {
+            labels.get(key.trim()).is_none()
+        })
 }

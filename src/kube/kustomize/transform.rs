@@ -10,24 +10,35 @@ impl Layer<'_, '_> {
         self.set_namespace(&settings["namespace"], false);
         self.affix_names(settings["namePrefix"].text(), settings["nameSuffix"].text());
         for labels in settings["labels"].items() {
-            self.add_metadata("labels", &labels["pairs"], labels["includeSelectors"].is_true());
+            self.add_metadata(
+                "labels",
+                &labels["pairs"],
+                labels["includeSelectors"].is_true(),
+            );
         }
         self.add_metadata("labels", &settings["commonLabels"], true);
         self.add_metadata("annotations", &settings["commonAnnotations"], false);
     }
 
     pub(super) fn set_namespace(&mut self, setting: &Node, only_if_unset: bool) {
-        let Some(namespace) = setting.str() else { return };
+        let Some(namespace) = setting.str() else {
+            return;
+        };
         for object in &mut self.build.objects {
             if object.is("", "Namespace") {
                 if !only_if_unset && object.name() != namespace {
                     object.rename(namespace);
                 }
-            } else if object.namespace().is_none_or(|own| own != namespace && !only_if_unset)
+            } else if object
+                .namespace()
+                .is_none_or(|own| own != namespace && !only_if_unset)
                 && !kustomize_knows_as_cluster_scoped(object.group(), object.kind())
             {
                 object.remember_identity();
-                object.node.set(&["metadata", "namespace"], Node::string(namespace).placed(setting.at));
+                object.node.set(
+                    &["metadata", "namespace"],
+                    Node::string(namespace).placed(setting.at),
+                );
             }
         }
         for chart in &mut self.build.charts {
@@ -39,8 +50,11 @@ impl Layer<'_, '_> {
         if prefix.is_empty() && suffix.is_empty() {
             return;
         }
-        for object in
-            self.build.objects.iter_mut().filter(|o| !matches!(o.kind(), "Namespace" | CRD | "APIService"))
+        for object in self
+            .build
+            .objects
+            .iter_mut()
+            .filter(|o| !matches!(o.kind(), "Namespace" | CRD | "APIService"))
         {
             object.rename(&format!("{prefix}{}{suffix}", object.name()));
         }
@@ -51,9 +65,18 @@ impl Layer<'_, '_> {
             for object in &mut self.build.objects {
                 let value = Node::string(value.text()).placed(value.at);
                 if with_selectors && object.is("", "Service") {
-                    object.node.set(&["spec", "selector", key.text()], value.clone());
-                } else if with_selectors && object.spec()["template"]["spec"].get("containers").is_some() {
-                    object.node.set(&["spec", "template", "metadata", "labels", key.text()], value.clone());
+                    object
+                        .node
+                        .set(&["spec", "selector", key.text()], value.clone());
+                } else if with_selectors
+                    && object.spec()["template"]["spec"]
+                        .get("containers")
+                        .is_some()
+                {
+                    object.node.set(
+                        &["spec", "template", "metadata", "labels", key.text()],
+                        value.clone(),
+                    );
                 }
                 object.node.set(&["metadata", field, key.text()], value);
             }

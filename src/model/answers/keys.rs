@@ -29,7 +29,13 @@ pub struct Key {
 }
 
 /// The keys that `scaffold secret` takes too.
-pub const SECRET_KEYS: [&str; 5] = ["secret", "secret-env", "secret-file", "secret-random", "fix-sops-rule"];
+pub const SECRET_KEYS: [&str; 5] = [
+    "secret",
+    "secret-env",
+    "secret-file",
+    "secret-random",
+    "fix-sops-rule",
+];
 
 macro_rules! keys {
     ($($heading:literal { $($name:literal $arity:ident $value:literal $help:literal;)* })*) => {

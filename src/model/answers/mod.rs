@@ -11,7 +11,11 @@ use crate::text;
 use crate::yaml::Node;
 
 /// Choosing one of a pair overrides the other in a weaker layer.
-const RIVALS: [(&str, &str); 3] = [("version", "unpublished"), ("wait", "no-wait"), ("chart", "bundle")];
+const RIVALS: [(&str, &str); 3] = [
+    ("version", "unpublished"),
+    ("wait", "no-wait"),
+    ("chart", "bundle"),
+];
 
 #[derive(Clone, Debug, Default)]
 pub struct Answers(BTreeMap<&'static str, Vec<String>>);
@@ -33,12 +37,20 @@ pub fn toml_to_node(value: &toml::Value) -> Result<Node> {
         toml::Value::String(text) => Node::string(text),
         toml::Value::Integer(number) => Node::literal(number),
         toml::Value::Boolean(switch) => Node::literal(switch),
-        toml::Value::Array(items) => Node::list(items.iter().map(toml_to_node).collect::<Result<Vec<_>>>()?),
+        toml::Value::Array(items) => {
+            Node::list(items.iter().map(toml_to_node).collect::<Result<Vec<_>>>()?)
+        }
         toml::Value::Table(table) => Node::map(
-            table.iter().map(|(key, value)| Ok((key, toml_to_node(value)?))).collect::<Result<Vec<_>>>()?,
+            table
+                .iter()
+                .map(|(key, value)| Ok((key, toml_to_node(value)?)))
+                .collect::<Result<Vec<_>>>()?,
         ),
         other => {
-            return Err(Failure::unusable(format!("{other} would lose its spelling"), "put it in quotes"));
+            return Err(Failure::unusable(
+                format!("{other} would lose its spelling"),
+                "put it in quotes",
+            ));
         }
     })
 }
@@ -47,7 +59,11 @@ pub fn toml_to_node(value: &toml::Value) -> Result<Node> {
 fn flatten(prefix: &str, node: &Node, dotted: bool, pairs: &mut Vec<String>) {
     for (key, value) in node.entries() {
         flatten(
-            &format!("{prefix}{}{}", if prefix.is_empty() { "" } else { "." }, key.text()),
+            &format!(
+                "{prefix}{}{}",
+                if prefix.is_empty() { "" } else { "." },
+                key.text()
+            ),
             value,
             dotted,
             pairs,
@@ -59,7 +75,10 @@ fn flatten(prefix: &str, node: &Node, dotted: bool, pairs: &mut Vec<String>) {
             .enumerate()
             .for_each(|(index, item)| flatten(&format!("{prefix}[{index}]"), item, true, pairs));
     } else if node.is_list() {
-        pairs.push(format!("{prefix}={}", node.strings().collect::<Vec<_>>().join(",")));
+        pairs.push(format!(
+            "{prefix}={}",
+            node.strings().collect::<Vec<_>>().join(",")
+        ));
     } else if node.is_scalar() {
         pairs.push(format!("{prefix}={}", node.text()));
     }
@@ -67,7 +86,9 @@ fn flatten(prefix: &str, node: &Node, dotted: bool, pairs: &mut Vec<String>) {
 
 impl Answers {
     pub fn from_toml(table: &toml::Table) -> Result<Self> {
-        Self::from_node(&toml_to_node(&toml::Value::Table(table.clone()))?, |_| String::new())
+        Self::from_node(&toml_to_node(&toml::Value::Table(table.clone()))?, |_| {
+            String::new()
+        })
     }
 
     /// `locate` words a node's position for an error.
@@ -79,11 +100,14 @@ impl Answers {
             ));
         }
         let mut answers = Self::default();
-        for (name, value) in
-            map.entries().iter().filter(|(name, value)| !value.is_null() && name.text() != "$schema")
+        for (name, value) in map
+            .entries()
+            .iter()
+            .filter(|(name, value)| !value.is_null() && name.text() != "$schema")
         {
-            let wrong =
-                |message: String, help: &str| Failure::unusable(format!("{}{message}", locate(name)), help);
+            let wrong = |message: String, help: &str| {
+                Failure::unusable(format!("{}{message}", locate(name)), help)
+            };
             let name = name.text();
             let Some(key) = KEYS.iter().find(|key| key.name == name) else {
                 let help = text::suggest(
@@ -147,24 +171,40 @@ impl Answers {
 
     /// Whether it is given, and is not a switch that is off.
     pub fn has(&self, key: &str) -> bool {
-        let is_switch = KEYS.iter().any(|known| known.name == key && known.arity == Arity::Switch);
-        if is_switch { self.is_on(key) } else { self.one(key).is_some() }
+        let is_switch = KEYS
+            .iter()
+            .any(|known| known.name == key && known.arity == Arity::Switch);
+        if is_switch {
+            self.is_on(key)
+        } else {
+            self.one(key).is_some()
+        }
     }
 
     pub fn pairs(&self, key: &str) -> Result<Vec<(&str, &str)>> {
-        let pairs =
-            self.all(key).iter().map(|pair| pair.split_once('=').filter(|(name, _)| !name.is_empty()));
-        pairs
-            .collect::<Option<_>>()
-            .ok_or_else(|| Failure::unusable(format!("--{key} needs a key and a value"), "write KEY=VALUE"))
+        let pairs = self
+            .all(key)
+            .iter()
+            .map(|pair| pair.split_once('=').filter(|(name, _)| !name.is_empty()));
+        pairs.collect::<Option<_>>().ok_or_else(|| {
+            Failure::unusable(
+                format!("--{key} needs a key and a value"),
+                "write KEY=VALUE",
+            )
+        })
     }
 
     /// Fills what is missing from a weaker layer. Pairs combine key by key.
     pub fn fill_from(&mut self, weaker: &Self) {
-        let outranked =
-            |name| RIVALS.iter().any(|(a, b)| *a == name && self.has(b) || *b == name && self.has(a));
-        let offered: Vec<&Key> =
-            KEYS.iter().filter(|key| weaker.0.contains_key(key.name) && !outranked(key.name)).collect();
+        let outranked = |name| {
+            RIVALS
+                .iter()
+                .any(|(a, b)| *a == name && self.has(b) || *b == name && self.has(a))
+        };
+        let offered: Vec<&Key> = KEYS
+            .iter()
+            .filter(|key| weaker.0.contains_key(key.name) && !outranked(key.name))
+            .collect();
         for key in offered {
             let mut values = weaker.all(key.name).to_vec();
             if let Some(own) = self.0.get(key.name) {
@@ -180,9 +220,10 @@ impl Answers {
 
     pub fn refuse_rivals(&self) -> Result<()> {
         match RIVALS.iter().find(|(a, b)| self.has(a) && self.has(b)) {
-            Some((a, b)) => {
-                Err(Failure::unusable(format!("--{a} and --{b} exclude each other"), "give one of them"))
-            }
+            Some((a, b)) => Err(Failure::unusable(
+                format!("--{a} and --{b} exclude each other"),
+                "give one of them",
+            )),
             None => Ok(()),
         }
     }
@@ -194,7 +235,9 @@ impl Answers {
             for value in self.all(key.name) {
                 match key.arity {
                     Arity::Switch => arguments.push(format!("--{}", key.name)),
-                    _ if value.starts_with('-') => arguments.push(format!("--{}={value}", key.name)),
+                    _ if value.starts_with('-') => {
+                        arguments.push(format!("--{}={value}", key.name))
+                    }
                     _ => arguments.extend([format!("--{}", key.name), value.clone()]),
                 }
             }

@@ -12,7 +12,13 @@ use crate::yaml::{self, Encoding, FileId, Node};
 
 fn parse_yaml(text: &str, origin: &str) -> Result<Node> {
     let located = |at: yaml::Place, message: &str, help| {
-        Failure::unusable(format!("{origin}:{}: {message}", yaml::line_and_column(text, at.start).0), help)
+        Failure::unusable(
+            format!(
+                "{origin}:{}: {message}",
+                yaml::line_and_column(text, at.start).0
+            ),
+            help,
+        )
     };
     match &yaml::parse(text, FileId::NONE)
         .into_result()
@@ -31,7 +37,10 @@ fn parse_yaml(text: &str, origin: &str) -> Result<Node> {
 fn read_text(path: &str) -> Result<String> {
     let mut bytes = Vec::new();
     let read = match path {
-        "-" => std::io::stdin().take(crate::limits::FILE_BYTES).read_to_end(&mut bytes).map(|_| bytes),
+        "-" => std::io::stdin()
+            .take(crate::limits::FILE_BYTES)
+            .read_to_end(&mut bytes)
+            .map(|_| bytes),
         _ => crate::repo::read_limited(Path::new(path), crate::limits::FILE_BYTES),
     };
     let bytes = read.map_err(|error| Failure::io(format_args!("read {path}"), &error))?;
@@ -49,7 +58,14 @@ pub fn read_answers_file(path: &str) -> Result<Answers> {
     answers.remove("values");
     for file in files {
         let beside = Path::new(path).with_file_name(&file);
-        answers.push("values", if beside.is_file() { beside.display().to_string() } else { file });
+        answers.push(
+            "values",
+            if beside.is_file() {
+                beside.display().to_string()
+            } else {
+                file
+            },
+        );
     }
     Ok(answers)
 }
@@ -63,22 +79,38 @@ pub fn helm_values(
 ) -> Result<Node> {
     let mut values = Node::NULL;
     for path in answers.all("values") {
-        let in_repository = || Some(workspace.snapshot.file_at(&crate::repo::RepoPath::parse(path)?)?.text());
-        let by_default =
-            if template.defaults().has("values") { template.file(path) } else { in_repository() };
+        let in_repository = || {
+            Some(
+                workspace
+                    .snapshot
+                    .file_at(&crate::repo::RepoPath::parse(path)?)?
+                    .text(),
+            )
+        };
+        let by_default = if template.defaults().has("values") {
+            template.file(path)
+        } else {
+            in_repository()
+        };
         let missing = || {
             Failure::unusable(
                 format!("the default values file {path} does not exist"),
                 "a template's is relative to its folder, and the config's to the repository",
             )
         };
-        let text =
-            if given.has("values") { read_text(path)? } else { by_default.ok_or_else(missing)?.to_owned() };
+        let text = if given.has("values") {
+            read_text(path)?
+        } else {
+            by_default.ok_or_else(missing)?.to_owned()
+        };
         let layer = parse_yaml(&text, path)?;
         if layer.is_map() {
             values.merge(&layer);
         }
     }
-    answers.pairs("set")?.into_iter().try_for_each(|(path, value)| set_value(&mut values, path, value))?;
+    answers
+        .pairs("set")?
+        .into_iter()
+        .try_for_each(|(path, value)| set_value(&mut values, path, value))?;
     Ok(values)
 }

@@ -22,16 +22,22 @@ fn container_ports(workload: &Object) -> impl Iterator<Item = &Node> {
 }
 
 fn has_port(workload: &Object, port: &Port) -> bool {
-    let wanted =
-        port.target.as_ref().map_or_else(|| port.number.to_string(), |target| target.text().to_owned());
-    container_ports(workload).any(|own| own["containerPort"].text() == wanted || own["name"].text() == wanted)
+    let wanted = port.target.as_ref().map_or_else(
+        || port.number.to_string(),
+        |target| target.text().to_owned(),
+    );
+    container_ports(workload)
+        .any(|own| own["containerPort"].text() == wanted || own["name"].text() == wanted)
 }
 
 /// The selector of the pods that serve the port, and their port where none was named.
 fn fit_service(request: &mut Request, objects: &[Object], release: &str) {
-    let Some(port) = &mut request.service else { return };
-    let servers =
-        objects.iter().filter(|object| matches!(object.kind(), "Deployment" | "StatefulSet" | "DaemonSet"));
+    let Some(port) = &mut request.service else {
+        return;
+    };
+    let servers = objects
+        .iter()
+        .filter(|object| matches!(object.kind(), "Deployment" | "StatefulSet" | "DaemonSet"));
     let rank = |object: &&Object| {
         (
             !has_port(object, port),
@@ -40,11 +46,18 @@ fn fit_service(request: &mut Request, objects: &[Object], release: &str) {
             object.name().len(),
         )
     };
-    let Some(server) = servers.min_by_key(rank) else { return };
+    let Some(server) = servers.min_by_key(rank) else {
+        return;
+    };
     if request.selector.is_empty() {
         let labels = server.spec()["selector"]["matchLabels"].entries().iter();
         request.selector = labels
-            .filter_map(|(key, value)| Some((MetadataKey::parse(key.text()).ok()?, value.text().to_owned())))
+            .filter_map(|(key, value)| {
+                Some((
+                    MetadataKey::parse(key.text()).ok()?,
+                    value.text().to_owned(),
+                ))
+            })
             .collect();
     }
     if port.target.is_none() && !has_port(server, port) {
@@ -58,7 +71,11 @@ fn fit_service(request: &mut Request, objects: &[Object], release: &str) {
 fn fit_tunnel(request: &mut Request, objects: &[Object], release: &str) {
     let services = objects.iter().filter(|object| object.is("", "Service"));
     let main = services.min_by_key(|service| {
-        (service.spec()["clusterIP"].text() == "None", service.name() != release, service.name().len())
+        (
+            service.spec()["clusterIP"].text() == "None",
+            service.name() != release,
+            service.name().len(),
+        )
     });
     if request.tunnel.is_some() && request.service.is_none() && request.tunnel_service.is_none() {
         request.tunnel_service = main.and_then(|service| Name::parse(service.name()).ok());
@@ -69,7 +86,10 @@ fn fit_tunnel(request: &mut Request, objects: &[Object], release: &str) {
 fn paths_to(values: &Node, wanted: &str) -> Vec<String> {
     let below = |(key, value): &(Node, Node)| match key.text() {
         name if name == wanted && value.is_scalar() => vec![name.to_owned()],
-        name => paths_to(value, wanted).into_iter().map(|path| format!("{name}.{path}")).collect(),
+        name => paths_to(value, wanted)
+            .into_iter()
+            .map(|path| format!("{name}.{path}"))
+            .collect(),
     };
     let mut paths: Vec<String> = values.entries().iter().flat_map(below).collect();
     paths.sort_by_key(|path| path.matches('.').count());
@@ -96,9 +116,12 @@ pub fn to_chart(
     let snapshot = plan.applied_to(model.snapshot);
     let planned = workspace.model(&snapshot);
     let releases = releases_of(&planned, Some(&request.name));
-    let online = session.waiting("Rendering the chart", || session.inspector.inspect(&planned, &releases));
-    let Some((release, objects)) =
-        releases.iter().find_map(|id| Some((&planned[*id], online.rendered(*id)?)))
+    let online = session.waiting("Rendering the chart", || {
+        session.inspector.inspect(&planned, &releases)
+    });
+    let Some((release, objects)) = releases
+        .iter()
+        .find_map(|id| Some((&planned[*id], online.rendered(*id)?)))
     else {
         return Ok(None);
     };
@@ -113,16 +136,32 @@ pub fn to_chart(
     }
 
     let made = [
-        ("existingClaim", request.pvc.as_ref().map(|_| request.claim_name())),
-        ("existingSecret", request.secret.as_ref().map(|secret| secret.name.to_string())),
+        (
+            "existingClaim",
+            request.pvc.as_ref().map(|_| request.claim_name()),
+        ),
+        (
+            "existingSecret",
+            request
+                .secret
+                .as_ref()
+                .map(|secret| secret.name.to_string()),
+        ),
     ];
     let unused = made
         .into_iter()
         .filter_map(|(key, name)| Some((key, name?)))
-        .filter(|(_, name)| !objects.iter().any(|object| object.spec().any_scalar(|text| text == name)));
+        .filter(|(_, name)| {
+            !objects
+                .iter()
+                .any(|object| object.spec().any_scalar(|text| text == name))
+        });
     let mut advice = Vec::new();
     for (key, name) in unused {
-        let defaults = session.inspector.default_values(release).unwrap_or_default();
+        let defaults = session
+            .inspector
+            .default_values(release)
+            .unwrap_or_default();
         let Some(path) = paths_to(&defaults, key)
             .into_iter()
             .next()

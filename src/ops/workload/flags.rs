@@ -16,21 +16,41 @@ pub fn missing_flags(flags: &[String]) -> Failure {
 pub fn lacking(answers: &Answers) -> Vec<String> {
     let is_new = !answers.is_on("amend");
     let wants = [
-        ("--chart", is_new && !answers.has("chart") && !answers.has("bundle")),
+        (
+            "--chart",
+            is_new && !answers.has("chart") && !answers.has("bundle"),
+        ),
         (
             "--chart-repo",
             is_new
-                && answers.one("chart").is_some_and(|chart| !Chart::is_qualified(chart))
+                && answers
+                    .one("chart")
+                    .is_some_and(|chart| !Chart::is_qualified(chart))
                 && !answers.has("chart-repo"),
         ),
-        ("--version (or --unpublished)", is_new && !answers.has("version") && !answers.has("unpublished")),
-        ("--tunnel-ref", answers.has("tunnel") && !answers.has("tunnel-ref")),
+        (
+            "--version (or --unpublished)",
+            is_new && !answers.has("version") && !answers.has("unpublished"),
+        ),
+        (
+            "--tunnel-ref",
+            answers.has("tunnel") && !answers.has("tunnel-ref"),
+        ),
     ];
-    wants.into_iter().filter(|(_, is_missing)| *is_missing).map(|(flag, _)| flag.to_owned()).collect()
+    wants
+        .into_iter()
+        .filter(|(_, is_missing)| *is_missing)
+        .map(|(flag, _)| flag.to_owned())
+        .collect()
 }
 
 /// Flags that would otherwise be ignored in silence.
-pub fn refuse_idle_flags(model: &Model, given: &Answers, answers: &Answers, place: &Place) -> Result<()> {
+pub fn refuse_idle_flags(
+    model: &Model,
+    given: &Answers,
+    answers: &Answers,
+    place: &Place,
+) -> Result<()> {
     let kind = place.root.reconciler.engine;
     if let Some(flag) = ENGINES
         .iter()
@@ -43,7 +63,10 @@ pub fn refuse_idle_flags(model: &Model, given: &Answers, answers: &Answers, plac
             kind.as_str(),
             engine(kind).own_flags().join(", --")
         );
-        return Err(Failure::unusable(format!("--{flag} means nothing to this engine"), help));
+        return Err(Failure::unusable(
+            format!("--{flag} means nothing to this engine"),
+            help,
+        ));
     }
     let needs = [
         ("storage-class", "pvc"),
@@ -62,7 +85,9 @@ pub fn refuse_idle_flags(model: &Model, given: &Answers, answers: &Answers, plac
             format!("add --{needed}, or leave out --{flag}"),
         ));
     }
-    let Some(existing) = place.existing.filter(|_| answers.is_on("amend")) else { return Ok(()) };
+    let Some(existing) = place.existing.filter(|_| answers.is_on("amend")) else {
+        return Ok(());
+    };
     // The command that added the workload may be repeated with --amend and one more part.
     let release = model.first_release(existing);
     let is_other_version = given.one("version").is_some_and(|version| {
@@ -72,22 +97,38 @@ pub fn refuse_idle_flags(model: &Model, given: &Answers, answers: &Answers, plac
         .one("chart")
         .is_some_and(|chart| release.is_none_or(|release| !chart.ends_with(&release.chart_name)));
     if is_other_version || is_other_chart {
-        let help =
-            format!("leave out --chart and --version; `scaffold bump {}` changes the version", existing.name);
+        let help = format!(
+            "leave out --chart and --version; `scaffold bump {}` changes the version",
+            existing.name
+        );
         return Err(Failure::refused(
-            format!("--amend only adds, and {} has another chart or version", existing.name),
+            format!(
+                "--amend only adds, and {} has another chart or version",
+                existing.name
+            ),
             help,
         ));
     }
-    let is_other_namespace =
-        given.one("namespace").is_some_and(|namespace| Some(namespace) != existing.namespace.as_deref());
-    match ["unpublished", "wave", "project", "wait", "no-wait", "bundle"]
-        .into_iter()
-        .find(|flag| given.has(flag))
-        .or(is_other_namespace.then_some("namespace"))
+    let is_other_namespace = given
+        .one("namespace")
+        .is_some_and(|namespace| Some(namespace) != existing.namespace.as_deref());
+    match [
+        "unpublished",
+        "wave",
+        "project",
+        "wait",
+        "no-wait",
+        "bundle",
+    ]
+    .into_iter()
+    .find(|flag| given.has(flag))
+    .or(is_other_namespace.then_some("namespace"))
     {
         Some(flag) => Err(Failure::refused(
-            format!("--amend only adds, and --{flag} would change {}", existing.name),
+            format!(
+                "--amend only adds, and --{flag} would change {}",
+                existing.name
+            ),
             format!("edit {} yourself", existing.path),
         )),
         None => Ok(()),
@@ -95,7 +136,10 @@ pub fn refuse_idle_flags(model: &Model, given: &Answers, answers: &Answers, plac
 }
 
 pub fn chart_of(answers: &Answers) -> Result<Option<Chart>> {
-    let repo = answers.one("chart-repo").map(ChartRepo::parse).transpose()?;
+    let repo = answers
+        .one("chart-repo")
+        .map(ChartRepo::parse)
+        .transpose()?;
     let chart = answers
         .one("bundle")
         .or(answers.one("chart"))

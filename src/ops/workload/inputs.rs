@@ -63,25 +63,39 @@ fn from_neighbours(model: &Model, place: &Place, name: &str) -> Answers {
         .workloads
         .iter()
         .filter(|workload| workload.root == place.root.reconciler.id && workload.name != name);
-    let peers: Vec<&Workload> = place.like.map_or_else(|| peers.collect(), |like| vec![like]);
-    let repos: Vec<&ChartRepo> =
-        peers.iter().filter_map(|peer| Some(&model.first_release(peer)?.chart.as_ref()?.repo)).collect();
-    if let Some(usual) = most_common(&repos)
-        .filter(|usual| most(repos.iter().map(|repo| repo == *usual)) == Some(true) && usual.is_well_formed())
-    {
+    let peers: Vec<&Workload> = place
+        .like
+        .map_or_else(|| peers.collect(), |like| vec![like]);
+    let repos: Vec<&ChartRepo> = peers
+        .iter()
+        .filter_map(|peer| Some(&model.first_release(peer)?.chart.as_ref()?.repo))
+        .collect();
+    if let Some(usual) = most_common(&repos).filter(|usual| {
+        most(repos.iter().map(|repo| repo == *usual)) == Some(true) && usual.is_well_formed()
+    }) {
         learned.set("chart-repo", usual.as_str());
     }
     let bindings = model.applied().filter(|applied| {
-        applied.is(TUNNEL_GROUP, "TunnelBinding") && applied.owner.home == place.root.reconciler.cluster
+        applied.is(TUNNEL_GROUP, "TunnelBinding")
+            && applied.owner.home == place.root.reconciler.cluster
     });
-    let used: Vec<_> =
-        bindings.map(|binding| (binding.owner.id, &binding.object.node["tunnelRef"])).collect();
-    let of_model = used.iter().find(|(owner, _)| place.like.is_some_and(|like| like.owner == *owner));
-    let spelled = |(_, tunnel): &(_, &Node)| format!("{}/{}", tunnel["kind"].text(), tunnel["name"].text());
-    let only_declared =
-        if let [only] = model.written("ClusterTunnel") { Some(only.name().to_owned()) } else { None };
-    if let Some(tunnel) =
-        of_model.map(spelled).or_else(|| most_common(used.iter().map(spelled))).or(only_declared)
+    let used: Vec<_> = bindings
+        .map(|binding| (binding.owner.id, &binding.object.node["tunnelRef"]))
+        .collect();
+    let of_model = used
+        .iter()
+        .find(|(owner, _)| place.like.is_some_and(|like| like.owner == *owner));
+    let spelled =
+        |(_, tunnel): &(_, &Node)| format!("{}/{}", tunnel["kind"].text(), tunnel["name"].text());
+    let only_declared = if let [only] = model.written("ClusterTunnel") {
+        Some(only.name().to_owned())
+    } else {
+        None
+    };
+    if let Some(tunnel) = of_model
+        .map(spelled)
+        .or_else(|| most_common(used.iter().map(spelled)))
+        .or(only_declared)
     {
         learned.set("tunnel-ref", tunnel);
     }
@@ -89,14 +103,32 @@ fn from_neighbours(model: &Model, place: &Place, name: &str) -> Answers {
 }
 
 fn package(session: &Session, answers: &Answers) -> Result<Option<Package>> {
-    let Some(chart) = chart_of(answers)? else { return Ok(None) };
+    let Some(chart) = chart_of(answers)? else {
+        return Ok(None);
+    };
     let plain_http = session.inspector.plain_http;
-    let version = answers.one("version").filter(|_| !answers.is_on("unpublished"));
+    let version = answers
+        .one("version")
+        .filter(|_| !answers.is_on("unpublished"));
     let pin = version
-        .map(|wanted| versions::resolve(session, Remote { chart: &chart, plain_http }, wanted))
+        .map(|wanted| {
+            versions::resolve(
+                session,
+                Remote {
+                    chart: &chart,
+                    plain_http,
+                },
+                wanted,
+            )
+        })
         .transpose()?
         .map_or(Pin::Unpublished, Pin::Exact);
-    Ok(Some(Package { chart, pin, is_bundle: answers.has("bundle"), plain_http }))
+    Ok(Some(Package {
+        chart,
+        pin,
+        is_bundle: answers.has("bundle"),
+        plain_http,
+    }))
 }
 
 pub fn resolve<'m>(
@@ -108,12 +140,18 @@ pub fn resolve<'m>(
 ) -> Result<Resolved<'m>> {
     let (config, given) = (&workspace.config, &mut inputs.given);
     let is_amend = given.is_on("amend");
-    let configured = config.template.as_deref().or(config.defaults.one("template"));
+    let configured = config
+        .template
+        .as_deref()
+        .or(config.defaults.one("template"));
     if !given.has("template") && !is_amend && !given.has("chart") && configured.is_none() {
         interview::pick_template(session, given)?;
     }
     // Amending applies a team's template only when it is named: the workload may never have come from it.
-    let reference = given.one("template").or(configured.filter(|_| !is_amend)).map(str::to_owned);
+    let reference = given
+        .one("template")
+        .or(configured.filter(|_| !is_amend))
+        .map(str::to_owned);
     let mut template = session.template(reference.as_deref(), crate::model::EngineKind::Argo)?;
     let mut defaults = template.defaults();
     defaults.fill_from(&config.defaults);
@@ -143,7 +181,14 @@ pub fn resolve<'m>(
         answers.fill_from(defaults);
         answers
     };
-    let place = placement::choose(session, model, &inputs.name, &layered(given, &defaults), given, amended)?;
+    let place = placement::choose(
+        session,
+        model,
+        &inputs.name,
+        &layered(given, &defaults),
+        given,
+        amended,
+    )?;
     let kind = place.root.reconciler.engine;
     if kind != crate::model::EngineKind::Argo {
         template = session.template(reference.as_deref(), kind)?;
@@ -160,7 +205,12 @@ pub fn resolve<'m>(
         ["chart-repo", "tunnel-ref"]
             .into_iter()
             .filter(is_unset)
-            .filter_map(|key| Some(format!("{key}: {} (from the neighbours)", learned.one(key)?))),
+            .filter_map(|key| {
+                Some(format!(
+                    "{key}: {} (from the neighbours)",
+                    learned.one(key)?
+                ))
+            }),
     );
     place
         .existing
@@ -186,9 +236,20 @@ pub fn resolve<'m>(
     let mut request = Request::parse(&inputs.name, &answers)?;
     if missing.is_empty() {
         refuse_idle_flags(model, given, &answers, &place)?;
-        request.package = if is_amend { None } else { package(session, &answers)? };
+        request.package = if is_amend {
+            None
+        } else {
+            package(session, &answers)?
+        };
     }
-    let vars = interview::template_answers(session, &template, &request, &mut answers, given, &mut missing)?;
+    let vars = interview::template_answers(
+        session,
+        &template,
+        &request,
+        &mut answers,
+        given,
+        &mut missing,
+    )?;
     if !missing.is_empty() {
         // A root that does not parse hides the neighbours that would have answered.
         let mut problems = place.root.source.build.problems.iter();
@@ -198,12 +259,16 @@ pub fn resolve<'m>(
         return Err(broken.map_or_else(
             || missing_flags(&missing),
             |problem| {
-                Failure::refused(&problem.message, &problem.help).within(model.snapshot.path_of(problem.at))
+                Failure::refused(&problem.message, &problem.help)
+                    .within(model.snapshot.path_of(problem.at))
             },
         ));
     }
-    if let Some(Pin::Exact(version)) =
-        request.package.as_ref().map(|package| &package.pin).filter(|_| given.has("version"))
+    if let Some(Pin::Exact(version)) = request
+        .package
+        .as_ref()
+        .map(|package| &package.pin)
+        .filter(|_| given.has("version"))
     {
         given.set("version", version);
     }
@@ -211,5 +276,12 @@ pub fn resolve<'m>(
         secret.name = name.clone();
     }
     request.values = helm_values(workspace, &template, given, &answers)?;
-    Ok(Resolved { place, template, answers, vars, request, inferences })
+    Ok(Resolved {
+        place,
+        template,
+        answers,
+        vars,
+        request,
+        inferences,
+    })
 }

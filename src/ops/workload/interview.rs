@@ -26,7 +26,9 @@ const VERSIONS_SHOWN: usize = 10;
 
 pub fn pick_template(session: &Session, given: &mut Answers) -> Result<()> {
     let names = session.with_loader(|loader| loader.team_names());
-    let Some(prompter) = session.prompter.filter(|_| !names.is_empty()) else { return Ok(()) };
+    let Some(prompter) = session.prompter.filter(|_| !names.is_empty()) else {
+        return Ok(());
+    };
     let describe = |name: &String| {
         let description = session
             .template(Some(name), EngineKind::Argo)
@@ -37,8 +39,10 @@ pub fn pick_template(session: &Session, given: &mut Answers) -> Result<()> {
     let items: Vec<String> = std::iter::once("default  The built-in template".to_owned())
         .chain(names.iter().map(describe))
         .collect();
-    if let Some(name) =
-        prompter.select("Template", &items, 0)?.checked_sub(1).and_then(|index| names.get(index))
+    if let Some(name) = prompter
+        .select("Template", &items, 0)?
+        .checked_sub(1)
+        .and_then(|index| names.get(index))
     {
         given.set("template", name);
     }
@@ -47,7 +51,10 @@ pub fn pick_template(session: &Session, given: &mut Answers) -> Result<()> {
 
 pub fn ask_secret_keys(prompter: &dyn Prompter, given: &mut Answers) -> Result<()> {
     let keys = |text: &str| {
-        text.split([',', ' ']).filter(|key| !key.is_empty()).map(str::to_owned).collect::<Vec<_>>()
+        text.split([',', ' '])
+            .filter(|key| !key.is_empty())
+            .map(str::to_owned)
+            .collect::<Vec<_>>()
     };
     let check = |text: &str| {
         keys(text).iter().try_for_each(|key| {
@@ -56,9 +63,13 @@ pub fn ask_secret_keys(prompter: &dyn Prompter, given: &mut Answers) -> Result<(
                 .map_err(|failure| Failure::unusable("give the names alone", failure.help))
         })
     };
-    keys(&prompter.text("Secret keys (names only, separated by spaces)", None, &check)?)
-        .into_iter()
-        .for_each(|key| given.push("secret", key));
+    keys(&prompter.text(
+        "Secret keys (names only, separated by spaces)",
+        None,
+        &check,
+    )?)
+    .into_iter()
+    .for_each(|key| given.push("secret", key));
     Ok(())
 }
 
@@ -87,7 +98,11 @@ impl Interview<'_> {
         parse: impl Fn(&str) -> Result<T>,
     ) -> Result<()> {
         if !self.known(given).has(key) {
-            given.set(key, self.prompter.text(prompt, default, &|text| parse(text).map(drop))?);
+            given.set(
+                key,
+                self.prompter
+                    .text(prompt, default, &|text| parse(text).map(drop))?,
+            );
         }
         Ok(())
     }
@@ -96,7 +111,9 @@ impl Interview<'_> {
     pub fn run(&self, given: &mut Answers) -> Result<()> {
         let known = self.known(given);
         let has_parts = PARTS.iter().any(|(key, _)| given.has(key))
-            || ["secret-env", "secret-file", "secret-random"].iter().any(|key| given.has(key));
+            || ["secret-env", "secret-file", "secret-random"]
+                .iter()
+                .any(|key| given.has(key));
         if known.is_on("amend") {
             if !has_parts && given.arguments().len() == 1 {
                 self.parts(given)?;
@@ -108,7 +125,13 @@ impl Interview<'_> {
             self.chart(given)?;
             self.version(given)?;
             if is_open {
-                self.ask(given, "namespace", "Namespace", Some(self.name), Name::parse)?;
+                self.ask(
+                    given,
+                    "namespace",
+                    "Namespace",
+                    Some(self.name),
+                    Name::parse,
+                )?;
                 if given.one("namespace") == Some(self.name) {
                     given.remove("namespace");
                 }
@@ -119,7 +142,13 @@ impl Interview<'_> {
             }
         }
         if self.known(given).has("tunnel") {
-            self.ask(given, "tunnel-ref", "Tunnel ([KIND/]NAME)", None, TunnelRef::parse)?;
+            self.ask(
+                given,
+                "tunnel-ref",
+                "Tunnel ([KIND/]NAME)",
+                None,
+                TunnelRef::parse,
+            )?;
         }
         Ok(())
     }
@@ -128,15 +157,21 @@ impl Interview<'_> {
         let known = self.known(given);
         let repo = known.one("chart-repo").map(ChartRepo::parse).transpose()?;
         if !known.has("bundle") {
-            let prompt = repo.as_ref().map_or("Chart (HOST/PATH/CHART, or a name)".to_owned(), |repo| {
-                format!("Chart (a name in {}, or HOST/PATH/CHART)", repo.as_str())
-            });
+            let prompt = repo
+                .as_ref()
+                .map_or("Chart (HOST/PATH/CHART, or a name)".to_owned(), |repo| {
+                    format!("Chart (a name in {}, or HOST/PATH/CHART)", repo.as_str())
+                });
             let anywhere = ChartRepo::Classic(String::new());
             self.ask(given, "chart", &prompt, Some(self.name), |text| {
                 Chart::parse(text, Some(repo.as_ref().unwrap_or(&anywhere)))
             })?;
         }
-        if self.known(given).one("chart").is_some_and(|chart| !Chart::is_qualified(chart)) {
+        if self
+            .known(given)
+            .one("chart")
+            .is_some_and(|chart| !Chart::is_qualified(chart))
+        {
             self.ask(
                 given,
                 "chart-repo",
@@ -150,15 +185,23 @@ impl Interview<'_> {
 
     fn version(&self, given: &mut Answers) -> Result<()> {
         let known = self.known(given);
-        let Some(chart) = chart_of(&known)?.filter(|_| !known.has("version") && !known.has("unpublished"))
+        let Some(chart) =
+            chart_of(&known)?.filter(|_| !known.has("version") && !known.has("unpublished"))
         else {
             return Ok(());
         };
         let listed = versions::published(
             self.session,
-            Remote { chart: &chart, plain_http: self.session.inspector.plain_http },
+            Remote {
+                chart: &chart,
+                plain_http: self.session.inspector.plain_http,
+            },
         );
-        if let Some(failure) = listed.as_ref().err().filter(|_| !self.session.inspector.offline) {
+        if let Some(failure) = listed
+            .as_ref()
+            .err()
+            .filter(|_| !self.session.inspector.offline)
+        {
             self.prompter.say(&failure.message);
         }
         let mut items: Vec<String> = listed
@@ -170,7 +213,11 @@ impl Interview<'_> {
             .collect();
         let offered = items.len();
         items.push("another version, or one that is not published yet".into());
-        let chosen = if offered > 0 { self.prompter.select("Version", &items, 0)? } else { offered };
+        let chosen = if offered > 0 {
+            self.prompter.select("Version", &items, 0)?
+        } else {
+            offered
+        };
         let check = |text: &str| match text {
             "unpublished" => Ok(()),
             "latest" if offered > 0 => Ok(()),
@@ -183,7 +230,8 @@ impl Interview<'_> {
         match if chosen < offered {
             items.swap_remove(chosen)
         } else {
-            self.prompter.text("Version (such as 1.2.3, or `unpublished`)", None, &check)?
+            self.prompter
+                .text("Version (such as 1.2.3, or `unpublished`)", None, &check)?
         } {
             typed if typed == "unpublished" => given.set("unpublished", true),
             version => given.set("version", version),
@@ -192,18 +240,29 @@ impl Interview<'_> {
     }
 
     fn parts(&self, given: &mut Answers) -> Result<()> {
-        let open: Vec<_> = PARTS.iter().filter(|(key, _)| !self.defaults.has(key)).collect();
-        let items: Vec<(String, bool)> = open.iter().map(|(_, label)| ((*label).to_owned(), false)).collect();
+        let open: Vec<_> = PARTS
+            .iter()
+            .filter(|(key, _)| !self.defaults.has(key))
+            .collect();
+        let items: Vec<(String, bool)> = open
+            .iter()
+            .map(|(_, label)| ((*label).to_owned(), false))
+            .collect();
         for index in if items.is_empty() {
             Vec::new()
         } else {
-            self.prompter.select_many("Parts beside the chart", &items)?
+            self.prompter
+                .select_many("Parts beside the chart", &items)?
         } {
             match open[index].0 {
                 "pvc" => self.ask(given, "pvc", "Size of the claim", Some("1Gi"), Size::parse)?,
-                "service" => {
-                    self.ask(given, "service", "Service port (PORT[:TARGET])", Some("80"), Port::parse)?
-                }
+                "service" => self.ask(
+                    given,
+                    "service",
+                    "Service port (PORT[:TARGET])",
+                    Some("80"),
+                    Port::parse,
+                )?,
                 "tunnel" => self.ask(given, "tunnel", "Hostname", None, Hostname::parse)?,
                 "secret" => ask_secret_keys(self.prompter, given)?,
                 switch => given.set(switch, true),
@@ -224,7 +283,11 @@ impl Interview<'_> {
         let mut all = dependency_candidates(
             self.model,
             &root.cluster,
-            if is_direct { "HelmRelease" } else { "Kustomization" },
+            if is_direct {
+                "HelmRelease"
+            } else {
+                "Kustomization"
+            },
         );
         let ancestors: Vec<&str> =
             std::iter::successors(Some(root), |above| Some(&self.model[above.parent?]))
@@ -232,9 +295,14 @@ impl Interview<'_> {
                 .collect();
         all.retain(|(_, name)| !ancestors.contains(name));
         all.sort_unstable();
-        if root.engine == EngineKind::Flux && !all.is_empty() && !self.known(given).has("depends-on") {
-            let items: Vec<(String, bool)> =
-                all.iter().map(|(namespace, name)| (format!("{namespace}/{name}"), false)).collect();
+        if root.engine == EngineKind::Flux
+            && !all.is_empty()
+            && !self.known(given).has("depends-on")
+        {
+            let items: Vec<(String, bool)> = all
+                .iter()
+                .map(|(namespace, name)| (format!("{namespace}/{name}"), false))
+                .collect();
             self.prompter
                 .select_many("Depends on", &items)?
                 .into_iter()
@@ -246,23 +314,43 @@ impl Interview<'_> {
 
 fn ask_question(prompter: &dyn Prompter, question: &Question) -> Result<String> {
     question.help.iter().for_each(|help| prompter.say(help));
-    let (prompt, default, choices) = (question.prompt(), question.default_answer(), &question.choices);
+    let (prompt, default, choices) = (
+        question.prompt(),
+        question.default_answer(),
+        &question.choices,
+    );
     let is_default = |choice: &String| {
-        default.as_ref().is_some_and(|default| default.split(',').any(|chosen| chosen == choice))
+        default
+            .as_ref()
+            .is_some_and(|default| default.split(',').any(|chosen| chosen == choice))
     };
     Ok(match question.kind {
-        QuestionKind::Bool => prompter.confirm(prompt, default.as_deref() == Some("true"))?.to_string(),
-        QuestionKind::Choice => choices
-            [prompter.select(prompt, choices, choices.iter().position(is_default).unwrap_or(0))?]
+        QuestionKind::Bool => prompter
+            .confirm(prompt, default.as_deref() == Some("true"))?
+            .to_string(),
+        QuestionKind::Choice => choices[prompter.select(
+            prompt,
+            choices,
+            choices.iter().position(is_default).unwrap_or(0),
+        )?]
         .clone(),
         QuestionKind::Multi => {
             let chosen = prompter.select_many(
                 prompt,
-                &choices.iter().map(|choice| (choice.clone(), is_default(choice))).collect::<Vec<_>>(),
+                &choices
+                    .iter()
+                    .map(|choice| (choice.clone(), is_default(choice)))
+                    .collect::<Vec<_>>(),
             )?;
-            chosen.into_iter().map(|index| choices[index].as_str()).collect::<Vec<_>>().join(",")
+            chosen
+                .into_iter()
+                .map(|index| choices[index].as_str())
+                .collect::<Vec<_>>()
+                .join(",")
         }
-        _ => prompter.text(prompt, default.as_deref(), &|text| question.read(text).map(drop))?,
+        _ => prompter.text(prompt, default.as_deref(), &|text| {
+            question.read(text).map(drop)
+        })?,
     })
 }
 
@@ -277,8 +365,10 @@ pub fn template_answers(
 ) -> Result<Node> {
     let questions = template.questions();
     let names = || questions.iter().map(|question| question.name.as_str());
-    if let Some((unknown, _)) =
-        given.pairs("var")?.into_iter().find(|(name, _)| !names().any(|known| known == *name))
+    if let Some((unknown, _)) = given
+        .pairs("var")?
+        .into_iter()
+        .find(|(name, _)| !names().any(|known| known == *name))
     {
         return Err(Failure::unusable(
             format!("the template has no question `{unknown}`"),
@@ -295,9 +385,16 @@ pub fn template_answers(
             .collect::<Vec<_>>()
             .into_iter()
             .for_each(|(name, value)| context.set(&[name.text()], value));
-        let holds = question.when.as_ref().map_or(Ok(true), |when| template.holds(when, &context));
+        let holds = question
+            .when
+            .as_ref()
+            .map_or(Ok(true), |when| template.holds(when, &context));
         let applies = holds.or_else(|failure| {
-            if missing.is_empty() { Err(failure.within(&question.origin)) } else { Ok(false) }
+            if missing.is_empty() {
+                Err(failure.within(&question.origin))
+            } else {
+                Ok(false)
+            }
         })?;
         let stated: Vec<&str> = answers
             .pairs("var")?
@@ -318,7 +415,10 @@ pub fn template_answers(
         missing.extend((applies && answer.is_none()).then(|| format!("--var {}=…", question.name)));
         vars.set(
             &[&question.name],
-            answer.map(|answer| question.read(&answer)).transpose()?.unwrap_or_default(),
+            answer
+                .map(|answer| question.read(&answer))
+                .transpose()?
+                .unwrap_or_default(),
         );
     }
     Ok(vars)

@@ -29,9 +29,16 @@ use crate::plan::Plan;
 pub fn run(session: &Session, inputs: Inputs) -> Result<Outcome> {
     // Bad flags are reported before anything is read or asked.
     Request::parse(&inputs.name, &inputs.given)?;
-    inputs.given.one("git-url").map(super::init::check_git_url).transpose()?;
+    inputs
+        .given
+        .one("git-url")
+        .map(super::init::check_git_url)
+        .transpose()?;
     Workspace::change(session, inputs.given.is_on("init"), |workspace| {
-        workspace.hints.git_urls.extend(inputs.given.one("git-url").map(str::to_owned));
+        workspace
+            .hints
+            .git_urls
+            .extend(inputs.given.one("git-url").map(str::to_owned));
         let model = workspace.model(&workspace.snapshot);
         let Some(hint) = placement::unread_root(&model, &inputs.given, &workspace.config) else {
             let outcome = add(session, workspace, &model, inputs, None);
@@ -39,7 +46,13 @@ pub fn run(session: &Session, inputs: Inputs) -> Result<Outcome> {
             return outcome;
         };
         workspace.hints.root = Some(hint);
-        add(session, workspace, &workspace.model(&workspace.snapshot), inputs, None)
+        add(
+            session,
+            workspace,
+            &workspace.model(&workspace.snapshot),
+            inputs,
+            None,
+        )
     })
 }
 
@@ -53,7 +66,15 @@ pub fn add(
 ) -> Result<Outcome> {
     let (proposal, inferences) = propose(session, workspace, before, &mut inputs, amended)?;
     let name = inputs.name.to_string();
-    let mut outcome = conclude(session, workspace, before, &Proposal { workload: Some(&name), ..proposal })?;
+    let mut outcome = conclude(
+        session,
+        workspace,
+        before,
+        &Proposal {
+            workload: Some(&name),
+            ..proposal
+        },
+    )?;
     outcome.inferences = inferences;
     if session.prompter.is_some() && !inputs.is_secret_only {
         outcome.equivalent = Some(
@@ -82,10 +103,15 @@ pub fn propose<'p>(
         && super::init::git_url(workspace, &inputs.given).is_none()
     {
         let others = ["chart", "version"].into_iter().filter(|key| {
-            !inputs.given.has(key) && !inputs.given.has("unpublished") && !inputs.given.has("bundle")
+            !inputs.given.has(key)
+                && !inputs.given.has("unpublished")
+                && !inputs.given.has("bundle")
         });
         return Err(flags::missing_flags(
-            &others.chain(["git-url"]).map(|key| format!("--{key}")).collect::<Vec<_>>(),
+            &others
+                .chain(["git-url"])
+                .map(|key| format!("--{key}"))
+                .collect::<Vec<_>>(),
         ));
     }
     let skeleton = if is_init {
@@ -108,22 +134,44 @@ pub fn propose<'p>(
     };
     let nothing = Plan::default();
     let first = unfitted.as_ref().map_or(&nothing, |planned| &planned.plan);
-    let advice = fit::to_chart(session, workspace, model, first, &mut request, &mut inputs.given, &resolved)?;
-    let mut planned = if advice.is_some() { plan_for(&request)? } else { unfitted? };
+    let advice = fit::to_chart(
+        session,
+        workspace,
+        model,
+        first,
+        &mut request,
+        &mut inputs.given,
+        &resolved,
+    )?;
+    let mut planned = if advice.is_some() {
+        plan_for(&request)?
+    } else {
+        unfitted?
+    };
     let mut values = seal::Values::new();
     if let (Some(stub), Some(secret)) = (&planned.secret, &mut request.secret) {
-        values = seal::gather(session, &mut secret.keys, seal::has_rule(model.snapshot, stub))?;
+        values = seal::gather(
+            session,
+            &mut secret.keys,
+            seal::has_rule(model.snapshot, stub),
+        )?;
         inputs.record_typed_secrets(&secret.keys);
     }
     if !values.is_empty() {
         planned = plan_for(&request)?;
     }
     if let Some(existing) = place.existing.filter(|_| {
-        request.package.is_some() && !(planned.plan.changes.is_empty() && planned.unrequested.is_empty())
+        request.package.is_some()
+            && !(planned.plan.changes.is_empty() && planned.unrequested.is_empty())
     }) {
         return Err(taken(existing));
     }
-    let Planned { mut plan, secret, mut inferences, .. } = planned;
+    let Planned {
+        mut plan,
+        secret,
+        mut inferences,
+        ..
+    } = planned;
     if let Some(secret) = &secret {
         let engine = engine(place.root.reconciler.engine);
         plan = Sealing {
@@ -134,26 +182,41 @@ pub fn propose<'p>(
         }
         .seal(plan, secret, &values)?;
     }
-    if plan.changes.iter().any(|change| change.path.name() == sops_config::FILE_NAME) {
+    if plan
+        .changes
+        .iter()
+        .any(|change| change.path.name() == sops_config::FILE_NAME)
+    {
         inputs.given.set("fix-sops-rule", true);
     }
     plan.todo.extend(advice.into_iter().flatten());
     inferences.splice(0..0, resolved.inferences.iter().cloned());
 
-    let is_unpublished =
-        request.package.as_ref().is_some_and(|package| matches!(package.pin, Pin::Unpublished));
+    let is_unpublished = request
+        .package
+        .as_ref()
+        .is_some_and(|package| matches!(package.pin, Pin::Unpublished));
     let has_stub = request
         .secret
         .iter()
         .flat_map(|secret| &secret.keys)
         .any(|(_, source)| *source == ValueSource::Prompt);
-    let expected = [("placeholder", is_unpublished), ("secret-pending", has_stub)]
-        .into_iter()
-        .filter_map(|(rule, asked)| asked.then_some(rule))
-        .collect();
+    let expected = [
+        ("placeholder", is_unpublished),
+        ("secret-pending", has_stub),
+    ]
+    .into_iter()
+    .filter_map(|(rule, asked)| asked.then_some(rule))
+    .collect();
     let title = match &request.package {
         Some(package) => {
-            format!("Add {} ({} {}) to {}", request.name, package.chart.name, package.pin.text(), place.root)
+            format!(
+                "Add {} ({} {}) to {}",
+                request.name,
+                package.chart.name,
+                package.pin.text(),
+                place.root
+            )
         }
         None => format!("Add to {}", request.name),
     };
@@ -169,8 +232,19 @@ pub fn propose<'p>(
     ))
 }
 
-fn plan(workspace: &Workspace, model: &Model, resolved: &Resolved, request: &Request) -> Result<Planned> {
-    let Resolved { place, template, vars, answers, .. } = resolved;
+fn plan(
+    workspace: &Workspace,
+    model: &Model,
+    resolved: &Resolved,
+    request: &Request,
+) -> Result<Planned> {
+    let Resolved {
+        place,
+        template,
+        vars,
+        answers,
+        ..
+    } = resolved;
     let chart = request
         .package
         .as_ref()
@@ -183,7 +257,10 @@ fn plan(workspace: &Workspace, model: &Model, resolved: &Resolved, request: &Req
         ..Holes::default()
     };
     let siblings = Siblings::under(model, &place.root, place.like, holes);
-    let given = answers.one("git-url").or(workspace.config.git_url.as_deref()).map(|url| (url, true));
+    let given = answers
+        .one("git-url")
+        .or(workspace.config.git_url.as_deref())
+        .map(|url| (url, true));
     let git_url = given.or(workspace.remote_url.as_deref().map(|url| (url, false)));
     let planned = Job {
         model,
@@ -207,7 +284,10 @@ fn plan(workspace: &Workspace, model: &Model, resolved: &Resolved, request: &Req
 fn taken(existing: &Workload) -> Failure {
     let name = &existing.name;
     Failure::refused(
-        format!("the workload {name} already exists, in {}, with other inputs", existing.path),
+        format!(
+            "the workload {name} already exists, in {}, with other inputs",
+            existing.path
+        ),
         format!(
             "add parts with --amend, change its version with `scaffold bump {name}`, or choose another name"
         ),

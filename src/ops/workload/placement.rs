@@ -15,13 +15,18 @@ pub struct Place<'m> {
 }
 
 /// A folder that `--root` names and that no readable root applies.
-pub fn unread_root(model: &Model, given: &Answers, config: &Config) -> Option<(EngineKind, RepoPath)> {
+pub fn unread_root(
+    model: &Model,
+    given: &Answers,
+    config: &Config,
+) -> Option<(EngineKind, RepoPath)> {
     let wanted = given
         .one("root")
         .or(config.defaults.one("root"))
         .filter(|wanted| roots::named(model, wanted).is_empty())?;
     let folder = RepoPath::parse(wanted).filter(|folder| model.snapshot.is_folder(folder))?;
-    let is_inside = |object: &&crate::kube::Object| model.snapshot.path_of(object.node.at).is_within(&folder);
+    let is_inside =
+        |object: &&crate::kube::Object| model.snapshot.path_of(object.node.at).is_within(&folder);
     let holds = |kind: &str| model.written(kind).iter().find(is_inside);
     let by_content = ENGINES.iter().find(|engine| {
         ["Application", "Kustomization", "HelmRelease"]
@@ -29,25 +34,44 @@ pub fn unread_root(model: &Model, given: &Answers, config: &Config) -> Option<(E
             .filter_map(holds)
             .any(|object| engine.declares(object) || engine.is_release(object))
     });
-    let asked = given.one("engine").and_then(|name| EngineKind::parse(name).ok());
-    let kind = asked
-        .or(by_content.map(|engine| engine.kind()))
-        .or(model.reconcilers.first().map(|reconciler| reconciler.engine));
+    let asked = given
+        .one("engine")
+        .and_then(|name| EngineKind::parse(name).ok());
+    let kind = asked.or(by_content.map(|engine| engine.kind())).or(model
+        .reconcilers
+        .first()
+        .map(|reconciler| reconciler.engine));
     Some((kind.unwrap_or(EngineKind::Argo), folder))
 }
 
 /// A workload that depends on a Kustomization joins the root that declares it.
-fn root_of_dependency<'m>(model: &'m Model, answers: &Answers, candidates: &[Root<'m>]) -> Vec<Root<'m>> {
-    let wanted = answers.one("depends-on").and_then(|name| name.rsplit('/').next());
-    let is_release = |name: &&str| model.written("HelmRelease").iter().any(|release| release.name() == *name);
-    let has_own =
-        |root: &Root| !root.reconciler.children.is_empty() || root.reconciler.objects().next().is_none();
+fn root_of_dependency<'m>(
+    model: &'m Model,
+    answers: &Answers,
+    candidates: &[Root<'m>],
+) -> Vec<Root<'m>> {
+    let wanted = answers
+        .one("depends-on")
+        .and_then(|name| name.rsplit('/').next());
+    let is_release = |name: &&str| {
+        model
+            .written("HelmRelease")
+            .iter()
+            .any(|release| release.name() == *name)
+    };
+    let has_own = |root: &Root| {
+        !root.reconciler.children.is_empty() || root.reconciler.objects().next().is_none()
+    };
     if candidates.iter().any(has_own) || wanted.as_ref().is_some_and(is_release) {
         return Vec::new();
     }
-    let declared =
-        model.reconcilers.iter().filter(|other| other.is("Kustomization") && Some(&*other.name) == wanted);
-    declared.filter_map(|other| Root::of(&model[other.parent?])).collect()
+    let declared = model
+        .reconcilers
+        .iter()
+        .filter(|other| other.is("Kustomization") && Some(&*other.name) == wanted);
+    declared
+        .filter_map(|other| Root::of(&model[other.parent?]))
+        .collect()
 }
 
 pub fn choose<'m>(
@@ -58,20 +82,34 @@ pub fn choose<'m>(
     given: &mut Answers,
     amended: Option<&'m Workload>,
 ) -> Result<Place<'m>> {
-    let like =
-        answers.one("like").map(|like| roots::only_workload(model, like, answers.one("root"))).transpose()?;
-    let namesakes = || model.workloads.iter().filter(|workload| workload.name == name);
+    let like = answers
+        .one("like")
+        .map(|like| roots::only_workload(model, like, answers.one("root")))
+        .transpose()?;
+    let namesakes = || {
+        model
+            .workloads
+            .iter()
+            .filter(|workload| workload.name == name)
+    };
     let amended = match amended {
-        None if answers.is_on("amend") => Some(roots::only_workload(model, name, given.one("root"))?),
+        None if answers.is_on("amend") => {
+            Some(roots::only_workload(model, name, given.one("root"))?)
+        }
         known => known,
     };
-    let by_workload = amended
-        .or(like)
-        .or_else(|| namesakes().next().filter(|_| !answers.has("root") && namesakes().count() == 1));
+    let by_workload = amended.or(like).or_else(|| {
+        namesakes()
+            .next()
+            .filter(|_| !answers.has("root") && namesakes().count() == 1)
+    });
     let mut candidates = match (by_workload, answers.one("root")) {
         (Some(workload), _) => Root::holding(model, workload).into_iter().collect(),
         (None, Some(wanted)) => roots::named(model, wanted),
-        (None, None) => roots::candidates(model, answers.one("engine").map(EngineKind::parse).transpose()?),
+        (None, None) => roots::candidates(
+            model,
+            answers.one("engine").map(EngineKind::parse).transpose()?,
+        ),
     };
     if let Some(wanted) = answers.one("root").filter(|_| candidates.is_empty()) {
         let known = crate::text::listing(roots::candidates(model, None));
@@ -85,16 +123,22 @@ pub fn choose<'m>(
             .filter(|found| !found.is_empty())
             .unwrap_or(candidates);
     }
-    if let Some(problem) = model.unreadable_roots.first().filter(|_| candidates.is_empty()) {
-        return Err(
-            Failure::refused(&problem.message, &problem.help).within(model.snapshot.path_of(problem.at))
-        );
+    if let Some(problem) = model
+        .unreadable_roots
+        .first()
+        .filter(|_| candidates.is_empty())
+    {
+        return Err(Failure::refused(&problem.message, &problem.help)
+            .within(model.snapshot.path_of(problem.at)));
     }
     let root = match session.prompter.filter(|_| candidates.len() > 1) {
         Some(prompter) => {
             let chosen = candidates[prompter.select(
                 "Root to join",
-                &candidates.iter().map(ToString::to_string).collect::<Vec<_>>(),
+                &candidates
+                    .iter()
+                    .map(ToString::to_string)
+                    .collect::<Vec<_>>(),
                 0,
             )?];
             given.set("root", chosen.key());
@@ -102,8 +146,9 @@ pub fn choose<'m>(
         }
         None => roots::only(&candidates)?,
     };
-    let existing = amended
-        .or_else(|| namesakes().find(|workload| model[workload.root].cluster == root.reconciler.cluster));
+    let existing = amended.or_else(|| {
+        namesakes().find(|workload| model[workload.root].cluster == root.reconciler.cluster)
+    });
     if let Some(other) = model.reconcilers.iter().find(|other| {
         existing.is_none()
             && other.name == name
@@ -111,9 +156,16 @@ pub fn choose<'m>(
             && other.home == root.reconciler.cluster
     }) {
         return Err(Failure::refused(
-            format!("the name {name} is taken by {other}, in {}", model.snapshot.path_of(other.place())),
+            format!(
+                "the name {name} is taken by {other}, in {}",
+                model.snapshot.path_of(other.place())
+            ),
             "choose another name",
         ));
     }
-    Ok(Place { root, like, existing })
+    Ok(Place {
+        root,
+        like,
+        existing,
+    })
 }

@@ -30,23 +30,34 @@ fn summary(node: &Node) -> String {
     if !node.is_map() {
         return node.str().unwrap_or("none").to_owned();
     }
-    let telling =
-        node.entries().iter().filter(|(key, value)| value.text() != "false" || key.text() == "enabled");
-    let mut pairs: Vec<String> =
-        telling.map(|(key, value)| [key.text(), ": ", &summary(value)].concat()).collect();
+    let telling = node
+        .entries()
+        .iter()
+        .filter(|(key, value)| value.text() != "false" || key.text() == "enabled");
+    let mut pairs: Vec<String> = telling
+        .map(|(key, value)| [key.text(), ": ", &summary(value)].concat())
+        .collect();
     pairs.sort();
     ["{", &pairs.join(", "), "}"].concat()
 }
 
 fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
-    for root in model.reconcilers.iter().filter(|root| root.children.len() > 3) {
+    for root in model
+        .reconcilers
+        .iter()
+        .filter(|root| root.children.len() > 3)
+    {
         let is_peer = |child: &&Reconciler| {
             child.is("Application")
                 && child.declaration.origin == Origin::Manifest
                 && child.children.is_empty()
         };
-        let peers: Vec<&Reconciler> =
-            root.children.iter().map(|child| &model[*child]).filter(is_peer).collect();
+        let peers: Vec<&Reconciler> = root
+            .children
+            .iter()
+            .map(|child| &model[*child])
+            .filter(is_peer)
+            .collect();
         let siblings = peers.len().saturating_sub(1);
         for (aspect, keys) in ASPECTS {
             let value_of = |peer: &&Reconciler| match aspect {
@@ -57,16 +68,25 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
             };
             let values: Vec<String> = peers.iter().map(value_of).collect();
             let mut counts: HashMap<&str, usize> = HashMap::default();
-            values.iter().for_each(|value| *counts.entry(value).or_default() += 1);
-            let Some((usual, count)) =
-                counts.into_iter().find(|(_, count)| siblings >= 3 && count * 5 >= siblings * 4)
+            values
+                .iter()
+                .for_each(|value| *counts.entry(value).or_default() += 1);
+            let Some((usual, count)) = counts
+                .into_iter()
+                .find(|(_, count)| siblings >= 3 && count * 5 >= siblings * 4)
             else {
                 continue;
             };
-            for (peer, value) in peers.iter().zip(&values).filter(|(_, value)| *value != usual) {
+            for (peer, value) in peers
+                .iter()
+                .zip(&values)
+                .filter(|(_, value)| *value != usual)
+            {
                 let parent = peer.spec().dig(&keys[..keys.len() - 1]);
-                let at =
-                    keys.last().and_then(|key| parent.entry(key)).map_or(peer.place(), |(key, _)| key.at);
+                let at = keys
+                    .last()
+                    .and_then(|key| parent.entry(key))
+                    .map_or(peer.place(), |(key, _)| key.at);
                 let message = format!(
                     "the {aspect} of {} is {value}, where {count} of its {siblings} siblings have {usual}",
                     peer.name

@@ -27,13 +27,18 @@ fn check(Context { model, online, .. }: &Context, verdict: &mut Verdict) {
         for child in root.children.iter().map(|child| &model[*child]) {
             let releases = model.releases_of(child.id);
             let everything = || {
-                child
-                    .objects()
-                    .chain(releases.iter().filter_map(|release| online.rendered(*release)).flatten())
+                child.objects().chain(
+                    releases
+                        .iter()
+                        .filter_map(|release| online.rendered(*release))
+                        .flatten(),
+                )
             };
             let mut seen = HashSet::default();
             for object in child.objects().filter(|object| {
-                !is_built_in_group(object.group()) && is_literal(object.kind()) && object.kind() != "ksops"
+                !is_built_in_group(object.group())
+                    && is_literal(object.kind())
+                    && object.kind() != "ksops"
             }) {
                 let (group, kind) = (object.group(), object.kind());
                 let is_shipped = || {
@@ -53,7 +58,9 @@ fn check(Context { model, online, .. }: &Context, verdict: &mut Verdict) {
                 let crd = usual_crd_name(group, kind);
                 let is_namesake = |release: &ReleaseId| {
                     online.rendered(*release).is_none()
-                        && group.split('.').any(|part| part == model[*release].chart_name)
+                        && group
+                            .split('.')
+                            .any(|part| part == model[*release].chart_name)
                 };
                 if !child.is_whole() || releases.iter().any(is_namesake) {
                     verdict.skip(

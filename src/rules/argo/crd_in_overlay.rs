@@ -20,17 +20,20 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
     if !model.snapshot.is_folder(&operators) {
         return;
     }
-    let workloads = model
-        .workloads
-        .iter()
-        .filter(|workload| workload.engine == EngineKind::Argo && !workload.path.is_within(&operators));
+    let workloads = model.workloads.iter().filter(|workload| {
+        workload.engine == EngineKind::Argo && !workload.path.is_within(&operators)
+    });
     for workload in workloads.filter(|workload| model[workload.root].is_controller()) {
         for crd in model[workload.owner].objects().filter(|object| {
             object.kind() == CRD && !model.snapshot.path_of(object.node.at).is_within(&operators)
         }) {
             verdict.report(
                 crd.place(),
-                format!("the overlay of {} holds the CRD {}", workload.name, crd.name()),
+                format!(
+                    "the overlay of {} holds the CRD {}",
+                    workload.name,
+                    crd.name()
+                ),
                 "move it under operators/",
             );
         }

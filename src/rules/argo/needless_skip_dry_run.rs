@@ -23,8 +23,11 @@ fn check(Context { model, online, .. }: &Context, verdict: &mut Verdict) {
         else {
             continue;
         };
-        let charts: Option<Vec<_>> =
-            model.releases_of(application.id).iter().map(|release| online.rendered(*release)).collect();
+        let charts: Option<Vec<_>> = model
+            .releases_of(application.id)
+            .iter()
+            .map(|release| online.rendered(*release))
+            .collect();
         if charts.is_some_and(|charts| {
             charts
                 .into_iter()

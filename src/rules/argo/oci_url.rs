@@ -15,13 +15,23 @@ pub const RULE: Rule = Rule {
 };
 
 fn check(context: &Context, verdict: &mut Verdict) {
-    for source in applications(context.model).flat_map(|application| sources_of(application.spec())) {
-        let (url, chart) = (source["repoURL"].text().trim_end_matches('/'), source["chart"].text());
-        if let Some(location) =
-            url.strip_prefix("oci://").filter(|_| !chart.is_empty() && !url.ends_with(&format!("/{chart}")))
+    for source in applications(context.model).flat_map(|application| sources_of(application.spec()))
+    {
+        let (url, chart) = (
+            source["repoURL"].text().trim_end_matches('/'),
+            source["chart"].text(),
+        );
+        if let Some(location) = url
+            .strip_prefix("oci://")
+            .filter(|_| !chart.is_empty() && !url.ends_with(&format!("/{chart}")))
         {
-            let message = format!("with oci://, Argo CD does not append the chart {chart} to {location}");
-            verdict.report(source["repoURL"].at, message, format!("write `repoURL: {location}`"));
+            let message =
+                format!("with oci://, Argo CD does not append the chart {chart} to {location}");
+            verdict.report(
+                source["repoURL"].at,
+                message,
+                format!("write `repoURL: {location}`"),
+            );
         }
     }
 }

@@ -28,8 +28,13 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
         let gate = Gate::of(root).map(|gate| gate.job.node.at);
         // By entry: its text, and whether it belongs with the root.
         let mut folders = BTreeMap::new();
-        for object in root.objects().filter(|object| object.listings().nth(1).is_some()) {
-            let Some(entry) = object.listings().next() else { continue };
+        for object in root
+            .objects()
+            .filter(|object| object.listings().nth(1).is_some())
+        {
+            let Some(entry) = object.listings().next() else {
+                continue;
+            };
             let (_, belongs) = folders.entry(entry.at).or_insert((entry.text(), false));
             *belongs |= object.group() == GROUP
                 || Some(object.node.at) == gate
@@ -38,7 +43,10 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
         for (at, (entry, _)) in folders.into_iter().filter(|(_, (_, belongs))| !belongs) {
             verdict.report(
                 at,
-                format!("{entry} is an overlay, and is listed among the child Applications of {}", root.name),
+                format!(
+                    "{entry} is an overlay, and is listed among the child Applications of {}",
+                    root.name
+                ),
                 "apply it from its own Application instead",
             );
         }

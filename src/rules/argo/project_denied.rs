@@ -25,18 +25,21 @@ fn check(context: &Context, verdict: &mut Verdict) {
     let model = context.model;
     let projects = Projects::new(model);
     // Repositories and clusters that are declared for a project are allowed without being listed in it.
-    let scoped = model
-        .written("Secret")
-        .iter()
-        .filter(|secret| secret.metadata()["labels"].get("argocd.argoproj.io/secret-type").is_some());
-    let with_own_grants: HashSet<&str> =
-        scoped.filter_map(|secret| secret.node["stringData"]["project"].str()).collect();
+    let scoped = model.written("Secret").iter().filter(|secret| {
+        secret.metadata()["labels"]
+            .get("argocd.argoproj.io/secret-type")
+            .is_some()
+    });
+    let with_own_grants: HashSet<&str> = scoped
+        .filter_map(|secret| secret.node["stringData"]["project"].str())
+        .collect();
     for application in applications(model) {
         let name = application.spec()["project"].text();
         match projects.find(&application.home, name) {
-            Some(_) if with_own_grants.contains(name) => {
-                verdict.skip(format!("AppProject {name}"), "it has repositories or clusters of its own")
-            }
+            Some(_) if with_own_grants.contains(name) => verdict.skip(
+                format!("AppProject {name}"),
+                "it has repositories or clusters of its own",
+            ),
             Some(project) => check_application(context, &projects, project, application, verdict),
             None if matches!(name, "default" | "") => {}
             None => verdict.skip(format!("AppProject {name}"), "it is not in this repository"),
@@ -53,16 +56,25 @@ fn check_application(
 ) {
     let (model, spec) = (context.model, application.spec());
     let mut deny = |at, what: String, field: &str| {
-        let message = format!("AppProject {} does not allow {application} {what}", project.name());
+        let message = format!(
+            "AppProject {} does not allow {application} {what}",
+            project.name()
+        );
         verdict
             .report(at, message, format!("add it to the project's `{field}`"))
             .related(project.spec().key_place(field));
     };
     for url in sources_of(spec).iter().map(|source| &source["repoURL"]) {
-        if url.str().is_some_and(|url| is_literal(url) && !projects.allows_source(project, url)) {
+        if url
+            .str()
+            .is_some_and(|url| is_literal(url) && !projects.allows_source(project, url))
+        {
             deny(
                 url.at,
-                format!("the source {}", crate::repo::git::without_credentials(url.text())),
+                format!(
+                    "the source {}",
+                    crate::repo::git::without_credentials(url.text())
+                ),
                 "sourceRepos",
             );
         }
@@ -74,7 +86,11 @@ fn check_application(
             && is_literal(namespace)
             && projects.allows_destination(project, destination, namespace) == Some(false)
     };
-    if let Some(namespace) = application.namespace.as_deref().filter(|namespace| is_denied(namespace)) {
+    if let Some(namespace) = application
+        .namespace
+        .as_deref()
+        .filter(|namespace| is_denied(namespace))
+    {
         deny(
             destination["namespace"].at,
             format!("the destination namespace {namespace} on its cluster"),
@@ -83,7 +99,11 @@ fn check_application(
     }
     let releases = model.releases_of(application.id);
     for release in releases.iter().map(|release| &model[*release]) {
-        if let Some(namespace) = release.namespace.as_deref().filter(|namespace| is_denied(namespace)) {
+        if let Some(namespace) = release
+            .namespace
+            .as_deref()
+            .filter(|namespace| is_denied(namespace))
+        {
             deny(
                 release.spec["namespace"].at.or(release.place()),
                 format!("the namespace {namespace}"),
@@ -107,8 +127,9 @@ fn check_application(
         .filter(|(object, _)| is_literal(object.kind()))
     {
         let scope = model.scope(object);
-        if let Some(namespace) =
-            object.namespace().filter(|namespace| scope == Scope::Namespaced && is_denied(namespace))
+        if let Some(namespace) = object
+            .namespace()
+            .filter(|namespace| scope == Scope::Namespaced && is_denied(namespace))
         {
             deny(at, format!("the namespace {namespace}"), "destinations");
         }

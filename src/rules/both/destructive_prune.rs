@@ -6,7 +6,9 @@ use crate::engine::{Removal, engine, engine_declaring, flux};
 use crate::kube::kustomize::{is_kustomization, kustomization_in};
 use crate::kube::{Fault, Object, ObjectId, Problem, scope};
 use crate::model::Severity;
-use crate::model::{Applied, ClusterId, Finding, Model, Reconciler, ReconcilerId, ReleaseId, Source};
+use crate::model::{
+    Applied, ClusterId, Finding, Model, Reconciler, ReconcilerId, ReleaseId, Source,
+};
 use crate::rules::support::{Departure, each_departure, is_literal};
 use crate::rules::{Context, Rule, Verdict};
 use crate::yaml::{FileId, Place, Printer};
@@ -28,9 +30,12 @@ pub const RULE: Rule = Rule {
 
 fn is_precious(applied: &Applied) -> bool {
     let is_controller = applied.kind() == "Deployment" && applied.name().ends_with("-controller");
-    let is_bootstrap = applied.name() == flux::NAMESPACE && applied.group().ends_with(flux::GROUP_SUFFIX);
-    matches!(applied.kind(), "Namespace" | "PersistentVolumeClaim" | scope::CRD)
-        || applied.namespace() == Some(flux::NAMESPACE) && (is_controller || is_bootstrap)
+    let is_bootstrap =
+        applied.name() == flux::NAMESPACE && applied.group().ends_with(flux::GROUP_SUFFIX);
+    matches!(
+        applied.kind(),
+        "Namespace" | "PersistentVolumeClaim" | scope::CRD
+    ) || applied.namespace() == Some(flux::NAMESPACE) && (is_controller || is_bootstrap)
 }
 
 /// Finds a reconciler in a model. A cluster's folder may have been renamed, so its key is only a preference.
@@ -51,7 +56,9 @@ impl<'a> Reconcilers<'a> {
         let all = self.0.get(&id)?;
         all.iter()
             .find(|owner| owner.home == *home)
-            .or(all.first().filter(|_| all.len() == 1 && !self.1.clusters.contains_key(home)))
+            .or(all
+                .first()
+                .filter(|_| all.len() == 1 && !self.1.clusters.contains_key(home)))
             .copied()
     }
 }
@@ -66,24 +73,38 @@ struct Loss<'a> {
 }
 
 fn check(context: &Context, verdict: &mut Verdict) {
-    let Some((base, allowed)) = context.base else { return };
+    let Some((base, allowed)) = context.base else {
+        return;
+    };
     let after = context.model;
     let (in_base, in_after) = (Reconcilers::new(base), Reconcilers::new(after));
     let refused = LazyCell::new(|| refused_kustomizations(after));
-    for before in
-        base.reconcilers.iter().filter(|owner| owner.is_controller() && !allowed.contains(&owner.name))
+    for before in base
+        .reconcilers
+        .iter()
+        .filter(|owner| owner.is_controller() && !allowed.contains(&owner.name))
     {
-        let Some(pruner) = in_after.find(&before.home, before.declaration.id()).filter(|now| now.prunes)
+        let Some(pruner) = in_after
+            .find(&before.home, before.declaration.id())
+            .filter(|now| now.prunes)
         else {
             continue;
         };
-        let rendered =
-            after.releases_of(pruner.id).iter().filter(|release| after[**release].object.is_none());
-        let rendered = rendered.filter_map(|release| context.online.rendered(*release)).flatten();
-        let kept: HashSet<ObjectId> =
-            pruner.objects().chain(rendered).map(|object| after.id_under(pruner, object)).collect();
+        let rendered = after
+            .releases_of(pruner.id)
+            .iter()
+            .filter(|release| after[**release].object.is_none());
+        let rendered = rendered
+            .filter_map(|release| context.online.rendered(*release))
+            .flatten();
+        let kept: HashSet<ObjectId> = pruner
+            .objects()
+            .chain(rendered)
+            .map(|object| after.id_under(pruner, object))
+            .collect();
         let leaves = |applied: &Applied| {
-            !kept.contains(&base.id(applied)) && !engine(before.engine).is_guarded(applied, Removal::Pruned)
+            !kept.contains(&base.id(applied))
+                && !engine(before.engine).is_guarded(applied, Removal::Pruned)
         };
         let leaving: Vec<Applied> = base
             .applied_by(before)
@@ -104,11 +125,25 @@ fn check(context: &Context, verdict: &mut Verdict) {
             .filter_map(|applied| in_base.find(&before.cluster, base.id(applied)))
             .filter(|removed| removed.id != before.id)
         {
-            let mut loss = Loss { pruner, removed: Some(removed), objects: Vec::new() };
-            cascade(base, removed, allowed, &mut loss.objects, &mut HashSet::default());
+            let mut loss = Loss {
+                pruner,
+                removed: Some(removed),
+                objects: Vec::new(),
+            };
+            cascade(
+                base,
+                removed,
+                allowed,
+                &mut loss.objects,
+                &mut HashSet::default(),
+            );
             report(after, base, &loss, verdict);
         }
-        let loss = Loss { pruner, removed: None, objects: leaving.into_iter().filter(is_precious).collect() };
+        let loss = Loss {
+            pruner,
+            removed: None,
+            objects: leaving.into_iter().filter(is_precious).collect(),
+        };
         // A chart that the owner itself renders may bring the same objects back; a HelmRelease's do not count.
         let is_new_and_unseen = |id: &ReleaseId| {
             after[*id].object.is_none()
@@ -128,20 +163,37 @@ fn check(context: &Context, verdict: &mut Verdict) {
 }
 
 /// Whether an object that is new may be one that left, since one of the two names is not known.
-fn may_be_kept(base: &Model, before: &Reconciler, leaving: &[Applied], now: &HashSet<ObjectId>) -> bool {
+fn may_be_kept(
+    base: &Model,
+    before: &Reconciler,
+    leaving: &[Applied],
+    now: &HashSet<ObjectId>,
+) -> bool {
     let is_known = |id: &ObjectId| is_literal(id.name) && is_literal(id.namespace);
-    let had: HashSet<ObjectId> = before.objects().map(|object| base.id_under(before, object)).collect();
-    let left: HashSet<(&str, bool)> =
-        leaving.iter().map(|old| (old.kind(), is_known(&base.id(old)))).collect();
+    let had: HashSet<ObjectId> = before
+        .objects()
+        .map(|object| base.id_under(before, object))
+        .collect();
+    let left: HashSet<(&str, bool)> = leaving
+        .iter()
+        .map(|old| (old.kind(), is_known(&base.id(old))))
+        .collect();
     let mut new = now.iter().filter(|id| !had.contains(id));
-    new.any(|id| left.contains(&(id.kind, false)) || !is_known(id) && left.contains(&(id.kind, true)))
+    new.any(|id| {
+        left.contains(&(id.kind, false)) || !is_known(id) && left.contains(&(id.kind, true))
+    })
 }
 
 /// The kustomization files with a field that kustomize rejects.
 fn refused_kustomizations(model: &Model) -> Vec<FileId> {
     let mut files = Vec::new();
-    each_departure(model, |(Departure::Invalid { at, .. } | Departure::Unknown { at, .. })| files.push(at));
-    let in_kustomizations = files.into_iter().filter(|at| is_kustomization(&model.snapshot.path_of(*at)));
+    each_departure(
+        model,
+        |(Departure::Invalid { at, .. } | Departure::Unknown { at, .. })| files.push(at),
+    );
+    let in_kustomizations = files
+        .into_iter()
+        .filter(|at| is_kustomization(&model.snapshot.path_of(*at)));
     in_kustomizations.map(|at| at.file).collect()
 }
 
@@ -149,20 +201,33 @@ fn refused_kustomizations(model: &Model) -> Vec<FileId> {
 fn doubt(before: &Reconciler, after: &Reconciler, refused: &[FileId]) -> Option<&'static str> {
     let is_still_pinned = |source: &Source| {
         source.at_other_revision
-            && before.sources.iter().any(|old| old.at_other_revision && old.folder == source.folder)
+            && before
+                .sources
+                .iter()
+                .any(|old| old.at_other_revision && old.folder == source.folder)
     };
     let old_builds = || before.sources.iter().map(|old| &old.build);
     let is_fatal = |problem: &Problem| {
-        let is_new = || old_builds().flat_map(|old| &old.problems).all(|old| old.message != problem.message);
+        let is_new = || {
+            old_builds()
+                .flat_map(|old| &old.problems)
+                .all(|old| old.message != problem.message)
+        };
         problem.fault.stops_the_build() || problem.fault == Fault::Invalid && is_new()
     };
     let is_unreadable = |source: &Source| {
-        source.build.gaps.iter().any(|gap| old_builds().all(|old| !old.gaps.contains(gap)))
+        source
+            .build
+            .gaps
+            .iter()
+            .any(|gap| old_builds().all(|old| !old.gaps.contains(gap)))
             || source.build.problems.iter().any(is_fatal)
     };
     if after.sources.iter().any(is_still_pinned) {
         Some("it follows another revision")
-    } else if after.sources.iter().any(is_unreadable) || refused.iter().any(|file| after.reads(*file)) {
+    } else if after.sources.iter().any(is_unreadable)
+        || refused.iter().any(|file| after.reads(*file))
+    {
         Some("its new content cannot be read in full")
     } else {
         None
@@ -180,26 +245,55 @@ fn cascade<'a>(
         return;
     }
     let goes = |object: &Object| !engine(removed.engine).is_guarded(object, Removal::Cascaded);
-    lost.extend(base.applied_by(removed).filter(|applied| is_precious(applied) && goes(applied)));
-    for child in removed.children.iter().map(|child| &base[*child]).filter(|child| goes(&child.declaration)) {
+    lost.extend(
+        base.applied_by(removed)
+            .filter(|applied| is_precious(applied) && goes(applied)),
+    );
+    for child in removed
+        .children
+        .iter()
+        .map(|child| &base[*child])
+        .filter(|child| goes(&child.declaration))
+    {
         cascade(base, child, allowed, lost, seen);
     }
 }
 
-fn report<'v>(after: &Model, base: &Model, loss: &Loss, verdict: &'v mut Verdict) -> Option<&'v mut Finding> {
+fn report<'v>(
+    after: &Model,
+    base: &Model,
+    loss: &Loss,
+    verdict: &'v mut Verdict,
+) -> Option<&'v mut Finding> {
     let pruner = loss.pruner;
     let first = loss.objects.first()?;
-    let mut ids: Vec<ObjectId> = loss.objects.iter().map(|applied| base.id(applied)).collect();
+    let mut ids: Vec<ObjectId> = loss
+        .objects
+        .iter()
+        .map(|applied| base.id(applied))
+        .collect();
     ids.sort_by_key(|id| (id.kind == scope::CRD, id.kind != "Namespace", *id));
     ids.dedup();
     let heir = after
-        .find(&first.owner.cluster, first.kind(), base.id(first).namespace, first.name())
+        .find(
+            &first.owner.cluster,
+            first.kind(),
+            base.id(first).namespace,
+            first.name(),
+        )
         .filter(|heir| heir.owner.is_controller() && heir.owner.name != first.owner.name);
     let moved = heir
-        .map(|heir| format!("; that {} takes over does not stop the deletion", heir.owner))
+        .map(|heir| {
+            format!(
+                "; that {} takes over does not stop the deletion",
+                heir.owner
+            )
+        })
         .unwrap_or_default();
     let cause = match loss.removed {
-        Some(removed) => format!("{removed} leaves {pruner}, which prunes it and all that it applied"),
+        Some(removed) => {
+            format!("{removed} leaves {pruner}, which prunes it and all that it applied")
+        }
         None => format!("{pruner} prunes what leaves it"),
     };
     let namespaces = if ids.iter().any(|id| id.kind == "Namespace") {
@@ -209,7 +303,10 @@ fn report<'v>(after: &Model, base: &Model, loss: &Loss, verdict: &'v mut Verdict
     };
     let message = format!(
         "merging would delete {}{namespaces}: {cause}{moved}",
-        ids.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
+        ids.iter()
+            .map(ToString::to_string)
+            .collect::<Vec<_>>()
+            .join(", ")
     );
     let guard = Printer::inline(&engine(first.owner.engine).prune_guard(), false);
     let help = format!(
@@ -217,13 +314,23 @@ fn report<'v>(after: &Model, base: &Model, loss: &Loss, verdict: &'v mut Verdict
         loss.removed.unwrap_or(pruner).name
     );
     // The list that lost the entry is where the change is.
-    let gone = loss.removed.map_or(first.object, |removed| &removed.declaration);
-    let list =
-        gone.listings().last().and_then(|entry| after.snapshot.file_at(&base.snapshot.path_of(entry.at)));
-    let own_list = || pruner.folders().find_map(|folder| kustomization_in(after.snapshot, folder));
+    let gone = loss
+        .removed
+        .map_or(first.object, |removed| &removed.declaration);
+    let list = gone
+        .listings()
+        .last()
+        .and_then(|entry| after.snapshot.file_at(&base.snapshot.path_of(entry.at)));
+    let own_list = || {
+        pruner
+            .folders()
+            .find_map(|folder| kustomization_in(after.snapshot, folder))
+    };
     let at = list
         .filter(|file| pruner.reads(file.id))
         .or_else(own_list)
-        .map_or(Place::NOWHERE, |file| file.document().key_place("resources"));
+        .map_or(Place::NOWHERE, |file| {
+            file.document().key_place("resources")
+        });
     Some(verdict.report(at.or(pruner.place()), message, help))
 }

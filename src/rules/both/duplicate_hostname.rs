@@ -21,12 +21,19 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
         for subject in binding.object.node["subjects"].items() {
             let (fqdn, path) = (&subject["spec"]["fqdn"], subject["spec"]["path"].text());
             let by_default = || {
-                format!("{}.(domain of {})", subject["name"].text(), binding.node["tunnelRef"]["name"].text())
+                format!(
+                    "{}.(domain of {})",
+                    subject["name"].text(),
+                    binding.node["tunnelRef"]["name"].text()
+                )
             };
-            let host = fqdn.str().map_or_else(by_default, |fqdn| fqdn.trim_end_matches('.').to_lowercase());
+            let host = fqdn
+                .str()
+                .map_or_else(by_default, |fqdn| fqdn.trim_end_matches('.').to_lowercase());
             let at = fqdn.at.or(subject["name"].at);
-            let (first, first_at) =
-                *claimed.entry((&binding.owner.cluster, host.clone(), path)).or_insert((id, at));
+            let (first, first_at) = *claimed
+                .entry((&binding.owner.cluster, host.clone(), path))
+                .or_insert((id, at));
             if first != id && is_literal(&host) {
                 verdict
                     .report(

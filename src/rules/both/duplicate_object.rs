@@ -19,7 +19,11 @@ pub const RULE: Rule = Rule {
 fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
     report_problems(model, Fault::Duplicate, verdict);
     // The cluster ignores API versions and fills in namespaces, so it sees twins that kustomize does not.
-    for owner in model.reconcilers.iter().filter(|owner| owner.is_controller()) {
+    for owner in model
+        .reconcilers
+        .iter()
+        .filter(|owner| owner.is_controller())
+    {
         for source in &owner.sources {
             let mut seen = HashMap::default();
             for object in source

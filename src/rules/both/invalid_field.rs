@@ -59,7 +59,10 @@ fn check_names(object: &Object, verdict: &mut Verdict) {
         ("" | "apps" | "batch" | scope::TUNNEL_GROUP | argo::GROUP, _) => {
             (is_subdomain(name), SUBDOMAIN_HELP)
         }
-        (group, _) => (is_subdomain(name) || !group.ends_with(GROUP_SUFFIX), SUBDOMAIN_HELP),
+        (group, _) => (
+            is_subdomain(name) || !group.ends_with(GROUP_SUFFIX),
+            SUBDOMAIN_HELP,
+        ),
     };
     if !is_valid
         && is_literal(name)
@@ -76,18 +79,31 @@ fn check_names(object: &Object, verdict: &mut Verdict) {
 }
 
 fn check_namespace_name(namespace: &Node, verdict: &mut Verdict) {
-    if let Some(name) = namespace.str().filter(|name| !is_label(name) && is_literal(name)) {
-        verdict.report(namespace.at, format!("`{name}` is not a valid namespace"), LABEL_HELP);
+    if let Some(name) = namespace
+        .str()
+        .filter(|name| !is_label(name) && is_literal(name))
+    {
+        verdict.report(
+            namespace.at,
+            format!("`{name}` is not a valid namespace"),
+            LABEL_HELP,
+        );
     }
 }
 
 fn check_one_of(map: &Node, keys: [&str; 2], owner: &Object, verdict: &mut Verdict) {
     let [first, second] = keys;
     let (at, problem, help) = match keys.map(|key| !map[key].is_empty()) {
-        [true, true] => (map.key_place(second), format!("both `{first}` and `{second}`"), "keep one"),
-        [false, false] if map.is_map() => {
-            (owner.place(), format!("neither `{first}` nor `{second}`"), "add one")
-        }
+        [true, true] => (
+            map.key_place(second),
+            format!("both `{first}` and `{second}`"),
+            "keep one",
+        ),
+        [false, false] if map.is_map() => (
+            owner.place(),
+            format!("neither `{first}` nor `{second}`"),
+            "add one",
+        ),
         _ => return,
     };
     verdict.report(at, format!("{} has {problem}", owner.id()), help);
@@ -102,10 +118,16 @@ fn check_flux(object: &Object, verdict: &mut Verdict) {
         "HelmRepository" => &["https://", "http://", "oci://"],
         _ => &[""],
     };
-    if url.str().is_some_and(|url| is_literal(url) && !schemes.iter().any(|scheme| url.starts_with(scheme))) {
+    if url
+        .str()
+        .is_some_and(|url| is_literal(url) && !schemes.iter().any(|scheme| url.starts_with(scheme)))
+    {
         verdict.report(
             url.at,
-            format!("the `url` of {} lacks a scheme that Flux accepts", object.id()),
+            format!(
+                "the `url` of {} lacks a scheme that Flux accepts",
+                object.id()
+            ),
             format!("start it with {}", schemes.join(" or ")),
         );
     }
@@ -125,7 +147,11 @@ fn check_application(application: &Reconciler, verdict: &mut Verdict) {
     let mut refs = Vec::new();
     for source in sources_of(spec).iter().filter(|source| source.is_map()) {
         let mut wrong = |key: &str, problem: &str, help: &str| {
-            verdict.report(source.key_place(key), format!("a source of {} {problem}", object.id()), help);
+            verdict.report(
+                source.key_place(key),
+                format!("a source of {} {problem}", object.id()),
+                help,
+            );
         };
         let has = |key: &str| source[key].str().is_some();
         let blocks: Vec<&str> = ["helm", "kustomize", "directory", "plugin"]
@@ -133,16 +159,28 @@ fn check_application(application: &Reconciler, verdict: &mut Verdict) {
             .filter(|block| source[*block].is_map())
             .collect();
         if let [first, second, ..] = blocks[..] {
-            wrong(second, &format!("has both `{first}` and `{second}`"), "keep the one for its type");
+            wrong(
+                second,
+                &format!("has both `{first}` and `{second}`"),
+                "keep the one for its type",
+            );
         }
-        if !["path", "chart", "ref"].into_iter().any(has) && !source["repoURL"].text().starts_with("oci://") {
+        if !["path", "chart", "ref"].into_iter().any(has)
+            && !source["repoURL"].text().starts_with("oci://")
+        {
             wrong("repoURL", "has no `path`, `chart` or `ref`", "add one");
         }
         if let Some(name) = source["ref"].str() {
             if has("chart") {
-                wrong("ref", "has both `chart` and `ref`", "put `ref` on a git source");
+                wrong(
+                    "ref",
+                    "has both `chart` and `ref`",
+                    "put `ref` on a git source",
+                );
             } else if refs.contains(&name)
-                || !name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
+                || !name
+                    .chars()
+                    .all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
             {
                 wrong(
                     "ref",
@@ -161,15 +199,17 @@ fn check_release_names(model: &Model, verdict: &mut Verdict) {
         release.artifact == Artifact::Chart
             && (release.object.is_none() || release.spec.get("releaseName").is_some())
     });
-    for release in
-        named.filter(|release| release.name.len() > RELEASE_NAME_LENGTH && is_literal(&release.name))
+    for release in named
+        .filter(|release| release.name.len() > RELEASE_NAME_LENGTH && is_literal(&release.name))
     {
         let at = release.spec["releaseName"]
             .at
             .or(release.spec["helm"]["releaseName"].at)
             .or(model[release.owner].place());
-        let message =
-            format!("the Helm release name {} is longer than {RELEASE_NAME_LENGTH} characters", release.name);
+        let message = format!(
+            "the Helm release name {} is longer than {RELEASE_NAME_LENGTH} characters",
+            release.name
+        );
         verdict.report(at, message, "set a shorter `releaseName`");
     }
 }

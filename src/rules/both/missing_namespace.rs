@@ -36,24 +36,40 @@ fn created<'a>(context: &Context<'a>) -> HashSet<(Option<&'a ClusterId>, &'a str
             add(&applied.owner.cluster, applied.object.name());
         } else if applied.owner.role == Role::ByHand {
             add(&applied.owner.cluster, model.id(&applied).namespace);
-        } else if flux::is_helm_release(&applied) && applied.spec()["install"]["createNamespace"].is_true() {
-            add(&applied.owner.cluster, applied.object.spec()["targetNamespace"].text());
+        } else if flux::is_helm_release(&applied)
+            && applied.spec()["install"]["createNamespace"].is_true()
+        {
+            add(
+                &applied.owner.cluster,
+                applied.object.spec()["targetNamespace"].text(),
+            );
         }
     }
-    for application in
-        applications(model).filter(|app| has_sync_option(&app.spec()["syncPolicy"], CREATE_NAMESPACE))
+    for application in applications(model)
+        .filter(|app| has_sync_option(&app.spec()["syncPolicy"], CREATE_NAMESPACE))
     {
-        add(&application.cluster, application.namespace.as_deref().unwrap_or_default());
+        add(
+            &application.cluster,
+            application.namespace.as_deref().unwrap_or_default(),
+        );
     }
     for (release, inspection) in &context.online.inspections {
-        let namespaces =
-            inspection.objects().unwrap_or_default().iter().filter(|object| object.kind() == "Namespace");
-        namespaces.for_each(|namespace| add(&model[model[*release].owner].cluster, namespace.name()));
+        let namespaces = inspection
+            .objects()
+            .unwrap_or_default()
+            .iter()
+            .filter(|object| object.kind() == "Namespace");
+        namespaces
+            .for_each(|namespace| add(&model[model[*release].owner].cluster, namespace.name()));
     }
     // A Namespace that stands apart from every kustomization is one that a person applies.
     let apart = model.written("Namespace").iter().filter(|namespace| {
         !model.is_reached(namespace.node.at.file)
-            && kustomization_in(model.snapshot, &model.snapshot.path_of(namespace.node.at).parent()).is_none()
+            && kustomization_in(
+                model.snapshot,
+                &model.snapshot.path_of(namespace.node.at).parent(),
+            )
+            .is_none()
     });
     created.extend(apart.map(|namespace| (None, namespace.name())));
     created
@@ -62,43 +78,54 @@ fn created<'a>(context: &Context<'a>) -> HashSet<(Option<&'a ClusterId>, &'a str
 fn check<'a>(context: &Context<'a>, verdict: &mut Verdict) {
     let model = context.model;
     let mut settled = created(context);
-    let mut check_use =
-        |owner: &'a Reconciler, namespace: &'a str, at: &dyn Fn() -> Place, what: &dyn Fn() -> String| {
-            let (how_to_name, how_to_create) = match owner.engine {
-                EngineKind::Argo => (
-                    "set `destination.namespace`",
-                    "add a Namespace, or the sync option CreateNamespace=true",
-                ),
-                EngineKind::Flux => (
-                    "set `metadata.namespace`, or the Kustomization's `targetNamespace`",
-                    "add a Namespace manifest",
-                ),
-            };
-            if namespace.is_empty() {
-                verdict.report(at(), format!("{} has no namespace", what()), how_to_name);
-                return;
-            }
-            let always_exists = is_built_in_namespace(namespace)
-                || ENGINES.iter().any(|engine| engine.default_namespace() == namespace);
-            let state = model.cluster(&owner.cluster);
-            if always_exists
-                || !state.closed && settled.contains(&(None, namespace))
-                || !is_literal(namespace)
-                || !settled.insert((Some(&owner.cluster), namespace))
-            {
-                return;
-            }
-            if state.partly_hidden || state.assumed || !owner.is_whole() {
-                verdict.skip(format!("namespace {namespace}"), "something that cannot be read may create it");
-            } else {
-                verdict.report(at(), format!("nothing creates the namespace {namespace}"), how_to_create);
-            }
+    let mut check_use = |owner: &'a Reconciler,
+                         namespace: &'a str,
+                         at: &dyn Fn() -> Place,
+                         what: &dyn Fn() -> String| {
+        let (how_to_name, how_to_create) = match owner.engine {
+            EngineKind::Argo => (
+                "set `destination.namespace`",
+                "add a Namespace, or the sync option CreateNamespace=true",
+            ),
+            EngineKind::Flux => (
+                "set `metadata.namespace`, or the Kustomization's `targetNamespace`",
+                "add a Namespace manifest",
+            ),
         };
-    let charts = model
-        .releases
-        .iter()
-        .filter(|release| release.artifact == Artifact::Chart && model[release.owner].is_controller());
-    for release in charts.filter(|release| release.namespace.is_some() || release.object.is_none()) {
+        if namespace.is_empty() {
+            verdict.report(at(), format!("{} has no namespace", what()), how_to_name);
+            return;
+        }
+        let always_exists = is_built_in_namespace(namespace)
+            || ENGINES
+                .iter()
+                .any(|engine| engine.default_namespace() == namespace);
+        let state = model.cluster(&owner.cluster);
+        if always_exists
+            || !state.closed && settled.contains(&(None, namespace))
+            || !is_literal(namespace)
+            || !settled.insert((Some(&owner.cluster), namespace))
+        {
+            return;
+        }
+        if state.partly_hidden || state.assumed || !owner.is_whole() {
+            verdict.skip(
+                format!("namespace {namespace}"),
+                "something that cannot be read may create it",
+            );
+        } else {
+            verdict.report(
+                at(),
+                format!("nothing creates the namespace {namespace}"),
+                how_to_create,
+            );
+        }
+    };
+    let charts = model.releases.iter().filter(|release| {
+        release.artifact == Artifact::Chart && model[release.owner].is_controller()
+    });
+    for release in charts.filter(|release| release.namespace.is_some() || release.object.is_none())
+    {
         let owner = &model[release.owner];
         let named_at = || {
             release.spec["targetNamespace"]
@@ -106,18 +133,29 @@ fn check<'a>(context: &Context<'a>, verdict: &mut Verdict) {
                 .or(release.spec["namespace"].at)
                 .or(owner.spec()["destination"]["namespace"].at)
         };
-        let at = || named_at().or(release.object.as_ref().map_or(owner.place(), |object| object.place()));
-        check_use(owner, release.namespace.as_deref().unwrap_or_default(), &at, &|| {
-            format!("the chart {} of {owner}", release.chart_name)
-        });
+        let at = || {
+            named_at().or(release
+                .object
+                .as_ref()
+                .map_or(owner.place(), |object| object.place()))
+        };
+        check_use(
+            owner,
+            release.namespace.as_deref().unwrap_or_default(),
+            &at,
+            &|| format!("the chart {} of {owner}", release.chart_name),
+        );
     }
     for applied in model.applied().filter(|applied| {
         applied.owner.is_controller()
             && model.scope(applied) == Scope::Namespaced
             && is_literal(applied.kind())
     }) {
-        check_use(applied.owner, model.id(&applied).namespace, &|| applied.place(), &|| {
-            applied.id().to_string()
-        });
+        check_use(
+            applied.owner,
+            model.id(&applied).namespace,
+            &|| applied.place(),
+            &|| applied.id().to_string(),
+        );
     }
 }

@@ -39,19 +39,29 @@ fn check<'a>(Context { model, .. }: &Context<'a>, verdict: &mut Verdict) {
     }
 
     let absences = Absences::new(model);
-    let is_top = |owner: &&Reconciler| owner.parent.is_none_or(|parent| model[parent].role == Role::ByHand);
+    let is_top = |owner: &&Reconciler| {
+        owner
+            .parent
+            .is_none_or(|parent| model[parent].role == Role::ByHand)
+    };
     // The installer creates the source that the top Kustomizations read.
-    let bootstrapped: foldhash::HashSet<&str> =
-        flux_kustomizations(model).filter(is_top).map(|top| top.spec()["sourceRef"]["name"].text()).collect();
+    let bootstrapped: foldhash::HashSet<&str> = flux_kustomizations(model)
+        .filter(is_top)
+        .map(|top| top.spec()["sourceRef"]["name"].text())
+        .collect();
     let mut check_link = |cluster: &'a ClusterId, holder: &Object, link: &Node| {
         let (kind, namespace, name) = flux::reference(link, holder);
         let is_installed = kind != "HelmRepository"
             && (name == flux::NAMESPACE || kind == "GitRepository" && bootstrapped.contains(name));
-        let is_judged = [name, namespace].iter().all(|part| !part.is_empty() && is_literal(part))
+        let is_judged = [name, namespace]
+            .iter()
+            .all(|part| !part.is_empty() && is_literal(part))
             && kind != "ExternalArtifact";
         if is_judged
             && !is_installed
-            && [namespace, ""].iter().all(|namespace| model.find(cluster, kind, namespace, name).is_none())
+            && [namespace, ""]
+                .iter()
+                .all(|namespace| model.find(cluster, kind, namespace, name).is_none())
         {
             match absences.judge(cluster, kind, name) {
                 Ok(absence) => {
@@ -74,14 +84,16 @@ fn check<'a>(Context { model, .. }: &Context<'a>, verdict: &mut Verdict) {
     for owner in flux_kustomizations(model) {
         check_link(&owner.home, &owner.declaration, &owner.spec()["sourceRef"]);
     }
-    for release in
-        model.applied().filter(|applied| applied.owner.engine == EngineKind::Flux && is_helm_release(applied))
+    for release in model
+        .applied()
+        .filter(|applied| applied.owner.engine == EngineKind::Flux && is_helm_release(applied))
     {
         let spec = release.spec();
         check_link(
             &release.owner.cluster,
             &release,
-            spec.get("chartRef").unwrap_or(spec.dig(&["chart", "spec", "sourceRef"])),
+            spec.get("chartRef")
+                .unwrap_or(spec.dig(&["chart", "spec", "sourceRef"])),
         );
     }
 }

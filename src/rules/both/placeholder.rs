@@ -38,11 +38,13 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
     {
         search(&applied.node, applied.name(), verdict);
     }
-    for release in model
-        .releases
-        .iter()
-        .filter(|release| release.spec.get("repo").or(release.spec.get("repository")).is_some())
-    {
+    for release in model.releases.iter().filter(|release| {
+        release
+            .spec
+            .get("repo")
+            .or(release.spec.get("repository"))
+            .is_some()
+    }) {
         if matches!(release.pinning(), Pinning::Placeholder) {
             report(release.pin(), &model[release.owner].name, verdict);
         }
@@ -50,7 +52,9 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
 }
 
 fn search(node: &Node, owner: &str, verdict: &mut Verdict) {
-    node.items().iter().for_each(|item| search(item, owner, verdict));
+    node.items()
+        .iter()
+        .for_each(|item| search(item, owner, verdict));
     for (key, value) in node.entries() {
         if value.text().contains('<')
             && FIELDS.split(' ').any(|field| field == key.text())
@@ -68,5 +72,9 @@ fn report(value: &Node, owner: &str, verdict: &mut Verdict) {
         PLACEHOLDER => format!("publish the chart, then run `scaffold bump {owner} VERSION`"),
         _ => "fill in the real value".to_owned(),
     };
-    verdict.report(value.at, format!("{owner} still holds the placeholder {}", value.text()), help);
+    verdict.report(
+        value.at,
+        format!("{owner} still holds the placeholder {}", value.text()),
+        help,
+    );
 }

@@ -22,16 +22,20 @@ pub const RULE: Rule = Rule {
 
 fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
     let snapshot = model.snapshot;
-    for file in snapshot
-        .files()
-        .filter(|file| file.path.is_yaml() || file.path.extension() == "json" && model.is_reached(file.id))
-    {
-        for secret in
-            file.documents().iter().flat_map(Object::unpack).filter(|document| sops::is_secret(document))
+    for file in snapshot.files().filter(|file| {
+        file.path.is_yaml() || file.path.extension() == "json" && model.is_reached(file.id)
+    }) {
+        for secret in file
+            .documents()
+            .iter()
+            .flat_map(Object::unpack)
+            .filter(|document| sops::is_secret(document))
         {
             let is_reached = model.is_reached(file.id);
             if is_reached
-                || !is_chart_template(&file.path, |folder| snapshot.exists(&folder.child("Chart.yaml")))
+                || !is_chart_template(&file.path, |folder| {
+                    snapshot.exists(&folder.child("Chart.yaml"))
+                })
             {
                 report(secret, is_reached, |_| true, verdict);
             }
@@ -40,7 +44,10 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
     // Generators and inline patches put values into Secrets from other files.
     for owner in &model.reconcilers {
         // Listed as a resource, a generator is not run, and its literals are in git all the same.
-        for generator in owner.objects().filter(|object| object.kind() == "SecretGenerator") {
+        for generator in owner
+            .objects()
+            .filter(|object| object.kind() == "SecretGenerator")
+        {
             let pair = |entry: &Node| {
                 let (key, value) = entry.text().split_once('=')?;
                 Some((Node::string(key).placed(entry.at), Node::string(value)))
@@ -52,7 +59,11 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
             );
             report(&secret, true, |_| true, verdict);
         }
-        let substituted: HashSet<_> = owner.before_substitution.iter().map(|object| object.node.at).collect();
+        let substituted: HashSet<_> = owner
+            .before_substitution
+            .iter()
+            .map(|object| object.node.at)
+            .collect();
         let as_built = owner
             .objects()
             .filter(|object| !substituted.contains(&object.node.at))
@@ -80,12 +91,21 @@ fn report(secret: &Node, is_reached: bool, admit: impl Fn(&Node) -> bool, verdic
         "encrypt it with `scaffold secret` or sops, and rotate the value if it was pushed"
     };
     // In a file that nothing applies, `{{ value }}` of some template parses as a map.
-    let is_value = |value: &Node| value.is_scalar() || is_reached && !value.any_scalar(sops::is_ciphertext);
-    for (key, value) in sops::readable_keys(secret).filter(|(_, value)| is_value(value) && admit(value)) {
+    let is_value =
+        |value: &Node| value.is_scalar() || is_reached && !value.any_scalar(sops::is_ciphertext);
+    for (key, value) in
+        sops::readable_keys(secret).filter(|(_, value)| is_value(value) && admit(value))
+    {
         // What stands before `=` in a malformed env file may be part of a value.
-        let shown = Some(key.text()).filter(|key| SecretKey::parse(key).is_ok()).unwrap_or("a key");
+        let shown = Some(key.text())
+            .filter(|key| SecretKey::parse(key).is_ok())
+            .unwrap_or("a key");
         verdict
-            .report(key.at.or(value.at), format!("the value of {shown} in Secret {name} is readable"), help)
+            .report(
+                key.at.or(value.at),
+                format!("the value of {shown} in Secret {name} is readable"),
+                help,
+            )
             .warning_if(!is_reached);
     }
 }

@@ -20,14 +20,26 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
         let Some(first) = keys.first() else { continue };
         let path = model.snapshot.path_of(secret.node.at);
         let help = if sops::is_stub(&secret.node) {
-            let is_own = secret.owner.is_controller() && model.releases_of(secret.owner.id).len() < 2;
-            format!("fill it with `scaffold secret {}`", if is_own { &secret.owner.name } else { "WORKLOAD" })
+            let is_own =
+                secret.owner.is_controller() && model.releases_of(secret.owner.id).len() < 2;
+            format!(
+                "fill it with `scaffold secret {}`",
+                if is_own {
+                    &secret.owner.name
+                } else {
+                    "WORKLOAD"
+                }
+            )
         } else {
             format!("fill it with `sops edit {path}`")
         };
         let names = crate::text::listing(keys.iter().map(|key| key.text()));
         verdict
-            .report(first.at, format!("the Secret in {} has no value yet for {names}", path.name()), help)
+            .report(
+                first.at,
+                format!("the Secret in {} has no value yet for {names}", path.name()),
+                help,
+            )
             .about(path);
     }
 }

@@ -21,15 +21,24 @@ pub const RULE: Rule = Rule {
 fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
     report_problems(model, Fault::Wiring, verdict);
     // sops-secrets-operator decrypts its own kind inside the cluster.
-    for applied in model.applied().filter(|applied| applied.kind() != "SopsSecret") {
-        let (is_encrypted, is_secret) = (sops::is_encrypted(&applied.node), sops::is_secret(&applied.node));
+    for applied in model
+        .applied()
+        .filter(|applied| applied.kind() != "SopsSecret")
+    {
+        let (is_encrypted, is_secret) = (
+            sops::is_encrypted(&applied.node),
+            sops::is_secret(&applied.node),
+        );
         if !is_encrypted && !is_secret && applied.origin != Origin::Ksops {
             continue;
         }
         let (owner, path) = (applied.owner, model.snapshot.path_of(applied.node.at));
-        let entry = applied.listings().last().map_or(applied.place(), |entry| entry.at);
-        let has_ciphertext =
-            is_secret && sops::values(&applied.node).any(|(_, value)| sops::is_ciphertext(value.text()));
+        let entry = applied
+            .listings()
+            .last()
+            .map_or(applied.place(), |entry| entry.at);
+        let has_ciphertext = is_secret
+            && sops::values(&applied.node).any(|(_, value)| sops::is_ciphertext(value.text()));
         let is_reported_as_secret =
             || sops::is_stub(&applied.node) || sops::readable_keys(&applied.node).next().is_some();
         match (applied.origin, owner.engine) {
@@ -57,9 +66,10 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
             }
             (Origin::Ksops, _) => {}
             _ if !is_encrypted => {}
-            _ if !owner.is_controller() || applied.source.rewritten => {
-                verdict.skip(format!("decryption of {path}"), "what applies it cannot be read")
-            }
+            _ if !owner.is_controller() || applied.source.rewritten => verdict.skip(
+                format!("decryption of {path}"),
+                "what applies it cannot be read",
+            ),
             (_, EngineKind::Argo) => {
                 verdict.report(
                     entry,
@@ -68,10 +78,15 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
                 );
             }
             (_, EngineKind::Flux) if owner.spec().get("decryption").is_none() => {
-                let help =
-                    format!("add `decryption: {{provider: sops, secretRef: {{name: sops-age}}}}` to {owner}");
+                let help = format!(
+                    "add `decryption: {{provider: sops, secretRef: {{name: sops-age}}}}` to {owner}"
+                );
                 verdict
-                    .report(entry, format!("{path} is encrypted, and {owner} has no `decryption`"), help)
+                    .report(
+                        entry,
+                        format!("{path} is encrypted, and {owner} has no `decryption`"),
+                        help,
+                    )
                     .severity(Severity::Warning)
                     .related(owner.place());
             }

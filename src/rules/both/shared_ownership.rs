@@ -24,30 +24,47 @@ fn is_claim(object: &Object) -> bool {
     !object.name().is_empty()
         && is_literal(object.name())
         && is_literal(object.id().namespace)
-        && ["helm.sh/hook", "argocd.argoproj.io/hook", "kustomize.toolkit.fluxcd.io/ssa"]
-            .iter()
-            .all(|key| matches!(object.annotation(key), "" | "Override"))
+        && [
+            "helm.sh/hook",
+            "argocd.argoproj.io/hook",
+            "kustomize.toolkit.fluxcd.io/ssa",
+        ]
+        .iter()
+        .all(|key| matches!(object.annotation(key), "" | "Override"))
 }
 
 fn check(Context { model, online, .. }: &Context, verdict: &mut Verdict) {
     let mut owners: HashMap<(&ClusterId, ObjectId), Applied> = HashMap::default();
-    for applied in model.applied().filter(|applied| applied.owner.is_controller() && is_claim(applied)) {
+    for applied in model
+        .applied()
+        .filter(|applied| applied.owner.is_controller() && is_claim(applied))
+    {
         let id = model.id(&applied);
-        let first = *owners.entry((&applied.owner.cluster, id)).or_insert(applied);
+        let first = *owners
+            .entry((&applied.owner.cluster, id))
+            .or_insert(applied);
         if !std::ptr::eq(first.source, applied.source) {
             let message = if first.owner.id == applied.owner.id {
                 format!("{id} comes from two sources of {}", applied.owner)
             } else {
                 format!("{id} belongs to both {} and {}", first.owner, applied.owner)
             };
-            verdict.report(applied.place(), message, "give it one owner").about(id).related(first.place());
+            verdict
+                .report(applied.place(), message, "give it one owner")
+                .about(id)
+                .related(first.place());
         }
     }
     let mut rendered = HashMap::default();
     for (id, inspection) in &online.inspections {
         let release = &model[*id];
         let cluster = &model[release.owner].cluster;
-        for object in inspection.objects().unwrap_or_default().iter().filter(|object| is_claim(object)) {
+        for object in inspection
+            .objects()
+            .unwrap_or_default()
+            .iter()
+            .filter(|object| is_claim(object))
+        {
             let id = model.id_in(release.namespace.as_deref(), object);
             if let Some(other) = owners.get(&(cluster, id)) {
                 let help = "the chart has it already: remove it here, rename it, or turn it off in the chart's values";
@@ -58,13 +75,20 @@ fn check(Context { model, online, .. }: &Context, verdict: &mut Verdict) {
                         help,
                     )
                     .related(release.place());
-            } else if let Some(other) =
-                rendered.insert((cluster, id), release).filter(|other| !std::ptr::eq(*other, release))
+            } else if let Some(other) = rendered
+                .insert((cluster, id), release)
+                .filter(|other| !std::ptr::eq(*other, release))
             {
-                let message =
-                    format!("{id} comes from the charts of both {} and {}", other.name, release.name);
+                let message = format!(
+                    "{id} comes from the charts of both {} and {}",
+                    other.name, release.name
+                );
                 verdict
-                    .report(release.place(), message, "turn it off in one chart's values")
+                    .report(
+                        release.place(),
+                        message,
+                        "turn it off in one chart's values",
+                    )
                     .related(other.place());
             }
         }

@@ -20,17 +20,27 @@ pub const RULE: Rule = Rule {
 };
 
 fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
-    let files = model.snapshot.files().filter(|file| file.path.name() == FILE_NAME);
-    let configs: HashMap<_, SopsConfig> = files.map(|file| (file.id, SopsConfig::read(file))).collect();
-    configs.values().for_each(|config| check_rules(model, config, verdict));
+    let files = model
+        .snapshot
+        .files()
+        .filter(|file| file.path.name() == FILE_NAME);
+    let configs: HashMap<_, SopsConfig> = files
+        .map(|file| (file.id, SopsConfig::read(file)))
+        .collect();
+    configs
+        .values()
+        .for_each(|config| check_rules(model, config, verdict));
     for secret in model.applied().filter(|_| !configs.is_empty()) {
         let mut keys = sops::pending_keys(&secret);
         if keys.is_empty() {
             continue;
         }
         let path = model.snapshot.path_of(secret.node.at);
-        let config = SopsConfig::nearest_file(model.snapshot, &path).and_then(|file| configs.get(&file.id));
-        let Some((_, rule)) = config.and_then(|config| config.rule_for(&path)) else { continue };
+        let config =
+            SopsConfig::nearest_file(model.snapshot, &path).and_then(|file| configs.get(&file.id));
+        let Some((_, rule)) = config.and_then(|config| config.rule_for(&path)) else {
+            continue;
+        };
         keys.retain(|key| !rule.encrypts(&["stringData", key.text()]));
         if let Some(first) = keys.first() {
             let message = format!(
@@ -40,7 +50,13 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
             let help = format!(
                 "fill it with `scaffold secret --fix-sops-rule`, or set `encrypted_regex: {SOUND_SELECTOR}`"
             );
-            verdict.report(rule.node["encrypted_regex"].at.or(rule.node.at), message, help).related(first.at);
+            verdict
+                .report(
+                    rule.node["encrypted_regex"].at.or(rule.node.at),
+                    message,
+                    help,
+                )
+                .related(first.at);
         }
     }
 }
@@ -51,7 +67,10 @@ fn check_rules(model: &Model, config: &SopsConfig, verdict: &mut Verdict) {
     }
     for (index, rule) in config.rules.iter().enumerate() {
         for field in rule.broken_patterns() {
-            let message = format!("`{field}: {}` is not a regular expression", rule.node[field].text());
+            let message = format!(
+                "`{field}: {}` is not a regular expression",
+                rule.node[field].text()
+            );
             verdict.report(
                 rule.node[field].at,
                 message,
@@ -61,7 +80,8 @@ fn check_rules(model: &Model, config: &SopsConfig, verdict: &mut Verdict) {
         let pattern = rule.node["path_regex"].text();
         let earlier = &config.rules[..index];
         let by_pattern = earlier.iter().find(|other| {
-            other.covers("any/file") && other.covers("x.yaml") || other.node["path_regex"].text() == pattern
+            other.covers("any/file") && other.covers("x.yaml")
+                || other.node["path_regex"].text() == pattern
         });
         // Otherwise the files say it: every one that this rule is for goes to an earlier, broader rule.
         let by_files = || {
@@ -70,8 +90,9 @@ fn check_rules(model: &Model, config: &SopsConfig, verdict: &mut Verdict) {
                 .files()
                 .map(|file| config.relative(&file.path))
                 .filter(|path| rule.covers(path));
-            let takers: Option<Vec<_>> =
-                paths.map(|path| earlier.iter().find(|other| other.covers(path))).collect();
+            let takers: Option<Vec<_>> = paths
+                .map(|path| earlier.iter().find(|other| other.covers(path)))
+                .collect();
             let is_broader = |other: &&CreationRule| {
                 ["x.yaml", "x/x.yaml", "x.sops.yaml"]
                     .iter()
@@ -84,14 +105,21 @@ fn check_rules(model: &Model, config: &SopsConfig, verdict: &mut Verdict) {
                 other.covers("x/x.yaml") && other.covers("y.yaml") && pattern.ends_with("yaml$")
             })
         };
-        if let Some(winner) =
-            by_pattern.or_else(takes_all_yaml).or_else(|| (index > 0).then(by_files).flatten())
+        if let Some(winner) = by_pattern
+            .or_else(takes_all_yaml)
+            .or_else(|| (index > 0).then(by_files).flatten())
         {
-            let at = rule.node.entries().first().map_or(rule.node.at, |(key, _)| key.at);
+            let at = rule
+                .node
+                .entries()
+                .first()
+                .map_or(rule.node.at, |(key, _)| key.at);
             verdict
                 .report(
                     at,
-                    format!("the rule for `{pattern}` never applies: an earlier rule matches first"),
+                    format!(
+                        "the rule for `{pattern}` never applies: an earlier rule matches first"
+                    ),
                     "move it above that rule",
                 )
                 .related(winner.node.at);

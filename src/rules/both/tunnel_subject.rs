@@ -23,7 +23,13 @@ fn check(Context { model, online, .. }: &Context, verdict: &mut Verdict) {
         .iter()
         .filter(|owner| !owner.is_whole())
         .filter_map(|owner| {
-            Some((&owner.cluster, owner.namespace.as_deref().or(owner.spec()["targetNamespace"].str())?))
+            Some((
+                &owner.cluster,
+                owner
+                    .namespace
+                    .as_deref()
+                    .or(owner.spec()["targetNamespace"].str())?,
+            ))
         })
         .collect();
     for binding in tunnel_bindings(model) {
@@ -46,21 +52,28 @@ fn check(Context { model, online, .. }: &Context, verdict: &mut Verdict) {
                 .take_while(|_| !online.inspections.is_empty())
                 .filter_map(|release| online.rendered(*release))
                 .flatten();
-            let from_charts: Vec<&str> =
-                rendered.filter(|object| object.kind() == "Service").map(|service| service.name()).collect();
+            let from_charts: Vec<&str> = rendered
+                .filter(|object| object.kind() == "Service")
+                .map(|service| service.name())
+                .collect();
             if from_charts.contains(&name) {
                 continue;
             }
-            let own = model
-                .applied_by(binding.owner)
-                .filter(|other| other.kind() == "Service" && model.id(other).namespace == namespace);
+            let own = model.applied_by(binding.owner).filter(|other| {
+                other.kind() == "Service" && model.id(other).namespace == namespace
+            });
             let own: Vec<&str> = own.map(|service| service.object.name()).take(12).collect();
-            let may_come = charts.iter().any(|release| online.rendered(*release).is_none())
+            let may_come = charts
+                .iter()
+                .any(|release| online.rendered(*release).is_none())
                 || !binding.owner.is_whole()
                 || unread.contains(&(cluster, namespace));
             if may_come && own.is_empty() {
                 verdict.skip(
-                    format!("Service {namespace}/{name} of TunnelBinding {}", binding.name()),
+                    format!(
+                        "Service {namespace}/{name} of TunnelBinding {}",
+                        binding.name()
+                    ),
                     "only a chart or a source that was not rendered could supply it",
                 );
                 continue;

@@ -15,12 +15,20 @@ pub const RULE: Rule = Rule {
 
 fn check(context: &Context, verdict: &mut Verdict) {
     each_departure(context.model, |departure| {
-        if let Departure::Unknown { at, message, help, in_kustomization } = departure {
-            verdict.report(at, message, help).severity(if in_kustomization {
-                Severity::Error
-            } else {
-                Severity::Warning
-            });
+        if let Departure::Unknown {
+            at,
+            message,
+            help,
+            in_kustomization,
+        } = departure
+        {
+            verdict
+                .report(at, message, help)
+                .severity(if in_kustomization {
+                    Severity::Error
+                } else {
+                    Severity::Warning
+                });
         }
     });
 }

@@ -18,14 +18,22 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
     for release in &model.releases {
         let owner = &model[release.owner];
         let problem = match release.pinning() {
-            Pinning::Floating => format!("is `{}`, which can change with no commit", release.pin().text()),
+            Pinning::Floating => format!(
+                "is `{}`, which can change with no commit",
+                release.pin().text()
+            ),
             Pinning::Absent => "is missing".to_owned(),
             _ => continue,
         };
-        let name = release.object.as_ref().map_or(&*owner.name, |object| object.name());
+        let name = release
+            .object
+            .as_ref()
+            .map_or(&*owner.name, |object| object.name());
         let declared_in = model.snapshot.path_of(release.spec.at);
         let is_locked = declared_in.name() == "Chart.yaml"
-            && model.snapshot.exists(&declared_in.parent().child("Chart.lock"));
+            && model
+                .snapshot
+                .exists(&declared_in.parent().child("Chart.lock"));
         verdict
             .report(
                 release.place(),

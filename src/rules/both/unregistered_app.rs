@@ -15,6 +15,10 @@ pub const RULE: Rule = Rule {
 fn check(context: &Context, verdict: &mut Verdict) {
     for object in &context.model.unregistered {
         let help = "register it as its neighbours are, or add its entry as a comment if it is off on purpose";
-        verdict.report(object.place(), format!("no root reaches {} {}", object.kind(), object.name()), help);
+        verdict.report(
+            object.place(),
+            format!("no root reaches {} {}", object.kind(), object.name()),
+            help,
+        );
     }
 }

@@ -15,8 +15,9 @@ pub const RULE: Rule = Rule {
 };
 
 fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
-    for problem in
-        problems(model, Fault::Syntax).map(|(_, _, problem)| problem).chain(&model.unreadable_roots)
+    for problem in problems(model, Fault::Syntax)
+        .map(|(_, _, problem)| problem)
+        .chain(&model.unreadable_roots)
     {
         report_problem(verdict, problem).about(model.snapshot.path_of(problem.at));
     }

@@ -28,17 +28,30 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
         }
         let runs_alone = |object: &&Object| {
             let is_workload = is_helm_release(object)
-                || matches!(object.kind(), "Deployment" | "StatefulSet" | "Kustomization");
-            is_workload && object.spec()["dependsOn"].is_empty() && !object.name().starts_with(&owner.name)
+                || matches!(
+                    object.kind(),
+                    "Deployment" | "StatefulSet" | "Kustomization"
+                );
+            is_workload
+                && object.spec()["dependsOn"].is_empty()
+                && !object.name().starts_with(&owner.name)
         };
-        let names: Vec<&str> = owner.objects().filter(runs_alone).map(Object::name).collect();
+        let names: Vec<&str> = owner
+            .objects()
+            .filter(runs_alone)
+            .map(Object::name)
+            .collect();
         if names.len() > 1 {
             let message = format!(
                 "{owner} waits for {}, so one failure holds up all of them",
                 crate::text::listing(names)
             );
             verdict
-                .report(at, message, "give each a Kustomization of its own, or set `wait: false`")
+                .report(
+                    at,
+                    message,
+                    "give each a Kustomization of its own, or set `wait: false`",
+                )
                 .about(owner)
                 .severity(Severity::Note);
         }

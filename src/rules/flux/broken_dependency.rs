@@ -29,8 +29,11 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
         .filter(|applied| is_helm_release(applied))
         .map(|applied| (&applied.owner.cluster, applied.object));
     let nodes: Vec<(&ClusterId, &Object)> = kustomizations.chain(releases).collect();
-    let index: HashMap<_, usize> =
-        nodes.iter().enumerate().map(|(at, (cluster, object))| ((*cluster, object.id()), at)).collect();
+    let index: HashMap<_, usize> = nodes
+        .iter()
+        .enumerate()
+        .map(|(at, (cluster, object))| ((*cluster, object.id()), at))
+        .collect();
     let absences = Absences::new(model);
     let mut edges: Vec<Vec<Edge>> = vec![Vec::new(); nodes.len()];
     for ((cluster, object), edges) in nodes.iter().zip(&mut edges) {
@@ -61,26 +64,41 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
             }
         }
     }
-    for (at, parent) in
-        flux_kustomizations(model).enumerate().filter(|(_, parent)| parent.spec()["wait"].is_true())
+    for (at, parent) in flux_kustomizations(model)
+        .enumerate()
+        .filter(|(_, parent)| parent.spec()["wait"].is_true())
     {
         let children = parent.children.iter().map(|child| &model[*child]);
         edges[at].extend(
-            children.filter_map(|child| Some((*index.get(&(&child.home, child.declaration.id()))?, None))),
+            children.filter_map(|child| {
+                Some((*index.get(&(&child.home, child.declaration.id()))?, None))
+            }),
         );
     }
     for cycle in cycles(&edges) {
-        let Some(at) = cycle.iter().find_map(|(_, entry)| *entry) else { continue };
-        let names: Vec<&str> =
-            cycle.iter().chain(cycle.first()).map(|(node, _)| nodes[*node].1.name()).collect();
+        let Some(at) = cycle.iter().find_map(|(_, entry)| *entry) else {
+            continue;
+        };
+        let names: Vec<&str> = cycle
+            .iter()
+            .chain(cycle.first())
+            .map(|(node, _)| nodes[*node].1.name())
+            .collect();
         let (cause, help) = match cycle.iter().find(|(_, entry)| entry.is_none()) {
             Some((parent, _)) => (
-                format!(" ({} has `wait: true`, so it waits for its child)", nodes[*parent].1.name()),
+                format!(
+                    " ({} has `wait: true`, so it waits for its child)",
+                    nodes[*parent].1.name()
+                ),
                 "set `wait: false` on the parent, or remove the dependency",
             ),
             None => (String::new(), "remove one of the dependencies"),
         };
-        verdict.report(at, format!("this cycle waits for ever: {}{cause}", names.join(" -> ")), help);
+        verdict.report(
+            at,
+            format!("this cycle waits for ever: {}{cause}", names.join(" -> ")),
+            help,
+        );
     }
 }
 
@@ -91,13 +109,23 @@ fn cycles(edges: &[Vec<Edge>]) -> Vec<Vec<Edge>> {
     let mut depth_of: Vec<Option<usize>> = vec![None; edges.len()];
     for start in 0..edges.len() {
         // Each node on the way, with the number of its edges taken so far.
-        let mut way: Vec<(usize, usize)> = if visited[start] { Vec::new() } else { vec![(start, 0)] };
+        let mut way: Vec<(usize, usize)> = if visited[start] {
+            Vec::new()
+        } else {
+            vec![(start, 0)]
+        };
         while let Some(&(node, taken)) = way.last() {
             let depth = way.len() - 1;
             (visited[node], depth_of[node], way[depth].1) = (true, Some(depth), taken + 1);
-            match edges[node].get(taken).map(|(next, _)| (*next, depth_of[*next])) {
+            match edges[node]
+                .get(taken)
+                .map(|(next, _)| (*next, depth_of[*next]))
+            {
                 Some((_, Some(first))) => found.push(
-                    way[first..].iter().map(|(node, taken)| (*node, edges[*node][taken - 1].1)).collect(),
+                    way[first..]
+                        .iter()
+                        .map(|(node, taken)| (*node, edges[*node][taken - 1].1))
+                        .collect(),
                 ),
                 Some((next, None)) => way.extend((!visited[next]).then_some((next, 0))),
                 None => {

@@ -28,7 +28,14 @@ fn removal(group: &str, version: &str) -> Option<(u32, &'static str)> {
 }
 
 fn minor(version: &str) -> Option<u32> {
-    version.trim().trim_start_matches('v').strip_prefix("2.")?.split('.').next()?.parse().ok()
+    version
+        .trim()
+        .trim_start_matches('v')
+        .strip_prefix("2.")?
+        .split('.')
+        .next()?
+        .parse()
+        .ok()
 }
 
 fn installed<'a>(model: &'a Model) -> HashMap<&'a ClusterId, u32> {
@@ -41,14 +48,24 @@ fn installed<'a>(model: &'a Model) -> HashMap<&'a ClusterId, u32> {
                 applied.metadata()["labels"]["app.kubernetes.io/version"].text()
             }
             "FluxInstance" => applied.spec()["distribution"]["version"].text(),
-            "HelmRelease" => applied.spec().dig(&["values", "instance", "distribution", "version"]).text(),
+            "HelmRelease" => applied
+                .spec()
+                .dig(&["values", "instance", "distribution", "version"])
+                .text(),
             _ => "",
         };
         versions.extend(minor(version).map(|minor| (&applied.owner.cluster, minor)));
     }
-    for file in model.snapshot.files().filter(|file| file.path.name() == "gotk-components.yaml") {
-        let header =
-            file.text().lines().take(8).find_map(|line| minor(line.strip_prefix("# Flux Version:")?));
+    for file in model
+        .snapshot
+        .files()
+        .filter(|file| file.path.name() == "gotk-components.yaml")
+    {
+        let header = file
+            .text()
+            .lines()
+            .take(8)
+            .find_map(|line| minor(line.strip_prefix("# Flux Version:")?));
         versions.extend(
             model
                 .reconcilers
@@ -70,13 +87,19 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
                 applied.name(),
                 applied.version()
             );
-            let is_gone = versions.get(&applied.owner.cluster).is_some_and(|installed| *installed >= minor);
+            let is_gone = versions
+                .get(&applied.owner.cluster)
+                .is_some_and(|installed| *installed >= minor);
             let finding = verdict.report(
                 applied.node["apiVersion"].at,
                 message,
                 format!("use {}/{current}", applied.group()),
             );
-            finding.severity(if is_gone { Severity::Error } else { Severity::Warning });
+            finding.severity(if is_gone {
+                Severity::Error
+            } else {
+                Severity::Warning
+            });
         }
     }
 }

@@ -20,7 +20,9 @@ pub const RULE: Rule = Rule {
 fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
     let snapshot = model.snapshot;
     for root in flux_kustomizations(model).filter(|root| root.prunes) {
-        let Some(folder) = root.folders().next() else { continue };
+        let Some(folder) = root.folders().next() else {
+            continue;
+        };
         let own_folder = folder.child(NAMESPACE);
         let Some(list) = kustomization_in(snapshot, folder)
             .filter(|list| list.parsed().whole && snapshot.is_folder(&own_folder))
@@ -29,13 +31,25 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
         };
         let is_root = root.role == Role::Implied
             || root.name == NAMESPACE
-            || snapshot.path_of(root.declaration.node.at).is_within(&own_folder);
-        if is_root && !snapshot.files_under(&own_folder).iter().any(|file| root.reads(file.id)) {
-            let message = format!("{} does not reach {NAMESPACE}/, so Flux would prune itself", list.path);
+            || snapshot
+                .path_of(root.declaration.node.at)
+                .is_within(&own_folder);
+        if is_root
+            && !snapshot
+                .files_under(&own_folder)
+                .iter()
+                .any(|file| root.reads(file.id))
+        {
+            let message = format!(
+                "{} does not reach {NAMESPACE}/, so Flux would prune itself",
+                list.path
+            );
             let help = format!(
                 "add `- {NAMESPACE}` and all else that is applied today, or delete this file so that Flux scans the folder"
             );
-            verdict.report(list.document().key_place("resources"), message, help).related(root.place());
+            verdict
+                .report(list.document().key_place("resources"), message, help)
+                .related(root.place());
         }
     }
 }

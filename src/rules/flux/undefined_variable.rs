@@ -22,13 +22,18 @@ pub const RULE: Rule = Rule {
 
 /// Narrows a long scalar to the expression in it.
 fn place_of(model: &Model, scalar: &Node, expression: &str) -> Place {
-    let source = model
-        .snapshot
-        .file(scalar.at.file)
-        .and_then(|file| file.text().get(scalar.at.start as usize..scalar.at.end as usize));
-    let start =
-        source.and_then(|source| source.find(expression)).map(|offset| scalar.at.start + offset as u32);
-    start.map_or(scalar.at, |start| Place { start, end: start + expression.len() as u32, ..scalar.at })
+    let source = model.snapshot.file(scalar.at.file).and_then(|file| {
+        file.text()
+            .get(scalar.at.start as usize..scalar.at.end as usize)
+    });
+    let start = source
+        .and_then(|source| source.find(expression))
+        .map(|offset| scalar.at.start + offset as u32);
+    start.map_or(scalar.at, |start| Place {
+        start,
+        end: start + expression.len() as u32,
+        ..scalar.at
+    })
 }
 
 fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
@@ -41,9 +46,14 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
                         && object.namespace() == Some(namespace)
                 })
             };
-            model.find(&owner.home, kind, namespace, name).map(|applied| applied.object).or_else(unlisted)
+            model
+                .find(&owner.home, kind, namespace, name)
+                .map(|applied| applied.object)
+                .or_else(unlisted)
         };
-        let Some(variables) = Variables::of(&owner.declaration, find) else { continue };
+        let Some(variables) = Variables::of(&owner.declaration, find) else {
+            continue;
+        };
         for object in &owner.before_substitution {
             object.node.each_scalar(&mut |scalar| {
                 for (name, written) in unfilled(scalar.text(), &variables) {
@@ -79,14 +89,16 @@ fn unfilled<'a>(text: &'a str, variables: &Variables) -> Vec<(Option<&'a str>, &
     while let Some((text, depth)) = texts.pop() {
         for piece in pieces(text) {
             match piece {
-                Piece::Variable { name, modifier, written } if !variables.defines(name) => {
-                    match default_of(modifier) {
-                        Some(default) => {
-                            texts.extend((depth < limits::YAML_DEPTH).then_some((default, depth + 1)))
-                        }
-                        None => found.push((Some(name), written)),
+                Piece::Variable {
+                    name,
+                    modifier,
+                    written,
+                } if !variables.defines(name) => match default_of(modifier) {
+                    Some(default) => {
+                        texts.extend((depth < limits::YAML_DEPTH).then_some((default, depth + 1)))
                     }
-                }
+                    None => found.push((Some(name), written)),
+                },
                 Piece::Malformed(written) => found.push((None, written)),
                 _ => {}
             }

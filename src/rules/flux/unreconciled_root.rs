@@ -33,8 +33,13 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
         .iter()
         .filter(|container| container.role == Role::ByHand && container.engine == EngineKind::Flux)
     {
-        let tops =
-            || container.children.iter().map(|child| &model[*child]).filter(|top| top.is("Kustomization"));
+        let tops = || {
+            container
+                .children
+                .iter()
+                .map(|child| &model[*child])
+                .filter(|top| top.is("Kustomization"))
+        };
         let folder = container.folders().next().cloned().unwrap_or_default();
         let has_root = tops().any(|top| top.folders().any(|own| folder.is_within(own)));
         let Some(top) =
@@ -43,7 +48,11 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
             continue;
         };
         let link = &top.spec()["sourceRef"];
-        let source = if link["kind"].text() == "GitRepository" { link["name"].text() } else { NAMESPACE };
+        let source = if link["kind"].text() == "GitRepository" {
+            link["name"].text()
+        } else {
+            NAMESPACE
+        };
         let help = format!(
             "add this to the folder, and apply it once:\n\
              apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata:\n  name: {NAMESPACE}\n  namespace: {NAMESPACE}\n\
@@ -64,11 +73,14 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
             .filter(|source| source["kind"].text() == "ConfigMap")
         {
             let (namespace, name) = (owner.declaration.id().namespace, source["name"].text());
-            if !seen.insert((&owner.home, namespace, name)) || is_reconciled(model, owner, "ConfigMap", name)
+            if !seen.insert((&owner.home, namespace, name))
+                || is_reconciled(model, owner, "ConfigMap", name)
             {
                 continue;
             }
-            let by_hand = model.find(&owner.home, "ConfigMap", namespace, name).map(|applied| applied.object);
+            let by_hand = model
+                .find(&owner.home, "ConfigMap", namespace, name)
+                .map(|applied| applied.object);
             let unlisted = || {
                 model
                     .written("ConfigMap")
@@ -76,10 +88,15 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
                     .find(|map| map.name() == name && !model.is_reached(map.node.at.file))
             };
             if let Some(variables) = by_hand.or_else(unlisted) {
-                let message =
-                    format!("nothing reconciles ConfigMap {name}, so a push does not change its variables");
+                let message = format!(
+                    "nothing reconciles ConfigMap {name}, so a push does not change its variables"
+                );
                 verdict
-                    .report(variables.place(), message, "let the root Kustomization apply it")
+                    .report(
+                        variables.place(),
+                        message,
+                        "let the root Kustomization apply it",
+                    )
                     .related(source["name"].at);
             }
         }

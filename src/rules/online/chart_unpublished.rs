@@ -31,6 +31,10 @@ fn check(Context { model, online, .. }: &Context, verdict: &mut Verdict) {
             ),
             _ => continue,
         };
-        verdict.report(release.place(), format!("{} {problem}", release.label()), help);
+        verdict.report(
+            release.place(),
+            format!("{} {problem}", release.label()),
+            help,
+        );
     }
 }

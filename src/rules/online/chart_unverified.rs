@@ -13,11 +13,24 @@ pub const RULE: Rule = Rule {
     check,
 };
 
-fn check(Context { model, online, writing, .. }: &Context, verdict: &mut Verdict) {
+fn check(
+    Context {
+        model,
+        online,
+        writing,
+        ..
+    }: &Context,
+    verdict: &mut Verdict,
+) {
     for (id, release) in model.releases.iter().enumerate() {
-        match online.inspections.get(&ReleaseId(id)).map(|inspection| &inspection.publication) {
+        match online
+            .inspections
+            .get(&ReleaseId(id))
+            .map(|inspection| &inspection.publication)
+        {
             Some(Publication::Unverified(why)) => {
-                let help = "log in with `helm registry login`, or check the address and the network";
+                let help =
+                    "log in with `helm registry login`, or check the address and the network";
                 verdict
                     .report(
                         release.place(),

@@ -15,31 +15,49 @@ pub const RULE: Rule = Rule {
 };
 
 fn check(context: &Context, verdict: &mut Verdict) {
-    each_with_charts(context, "PersistentVolumeClaim", |claim, Surroundings { objects, is_complete }| {
-        let name = claim.name();
-        // A StatefulSet adopts claims named TEMPLATE-SET-ORDINAL.
-        let adopts = |set: &Object| {
-            set.spec()["volumeClaimTemplates"].items().iter().any(|template| {
-                name.starts_with(&format!("{}-{}-", template["metadata"]["name"].text(), set.name()))
-            })
-        };
-        let mut users = objects
-            .iter()
-            .filter(|object| !matches!(object.kind(), "PersistentVolumeClaim" | "HelmRelease" | "Service"));
-        if users.any(|object| object.spec().any_scalar(|text| text == name) || adopts(object)) {
-            return;
-        }
-        if is_complete {
-            verdict.report(
-                claim.place(),
-                format!("nothing mounts the claim {name}"),
-                format!("set the chart's `existingClaim` value to {name}"),
-            );
-        } else {
-            verdict.skip(
-                format!("the use of the claim {name}"),
-                "another chart in its namespace was not rendered",
-            );
-        }
-    });
+    each_with_charts(
+        context,
+        "PersistentVolumeClaim",
+        |claim,
+         Surroundings {
+             objects,
+             is_complete,
+         }| {
+            let name = claim.name();
+            // A StatefulSet adopts claims named TEMPLATE-SET-ORDINAL.
+            let adopts = |set: &Object| {
+                set.spec()["volumeClaimTemplates"]
+                    .items()
+                    .iter()
+                    .any(|template| {
+                        name.starts_with(&format!(
+                            "{}-{}-",
+                            template["metadata"]["name"].text(),
+                            set.name()
+                        ))
+                    })
+            };
+            let mut users = objects.iter().filter(|object| {
+                !matches!(
+                    object.kind(),
+                    "PersistentVolumeClaim" | "HelmRelease" | "Service"
+                )
+            });
+            if users.any(|object| object.spec().any_scalar(|text| text == name) || adopts(object)) {
+                return;
+            }
+            if is_complete {
+                verdict.report(
+                    claim.place(),
+                    format!("nothing mounts the claim {name}"),
+                    format!("set the chart's `existingClaim` value to {name}"),
+                );
+            } else {
+                verdict.skip(
+                    format!("the use of the claim {name}"),
+                    "another chart in its namespace was not rendered",
+                );
+            }
+        },
+    );
 }

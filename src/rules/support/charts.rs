@@ -14,7 +14,10 @@ impl<'a> ReleasesByNamespace<'a> {
         let mut index: HashMap<_, Vec<ReleaseId>> = HashMap::default();
         for (id, release) in model.releases.iter().enumerate() {
             index
-                .entry((&model[release.owner].cluster, release.namespace.as_deref().unwrap_or_default()))
+                .entry((
+                    &model[release.owner].cluster,
+                    release.namespace.as_deref().unwrap_or_default(),
+                ))
                 .or_default()
                 .push(ReleaseId(id));
         }
@@ -40,26 +43,46 @@ pub fn each_with_charts(
     kind: &str,
     mut visit: impl FnMut(&Applied, Surroundings),
 ) {
-    if online.inspections.values().all(|inspection| inspection.objects().is_none()) {
+    if online
+        .inspections
+        .values()
+        .all(|inspection| inspection.objects().is_none())
+    {
         return;
     }
     let releases = ReleasesByNamespace::new(model);
     let mut by_namespace: HashMap<(&ClusterId, &str), Vec<Applied>> = HashMap::default();
     model.applied().for_each(|applied| {
-        by_namespace.entry((&applied.owner.cluster, model.id(&applied).namespace)).or_default().push(applied)
+        by_namespace
+            .entry((&applied.owner.cluster, model.id(&applied).namespace))
+            .or_default()
+            .push(applied)
     });
     for ((cluster, namespace), written) in &by_namespace {
-        let rendered = releases.at(cluster, namespace).iter().filter_map(|release| online.rendered(*release));
-        let objects: Vec<&Object> =
-            rendered.flatten().chain(written.iter().map(|applied| applied.object)).collect();
+        let rendered = releases
+            .at(cluster, namespace)
+            .iter()
+            .filter_map(|release| online.rendered(*release));
+        let objects: Vec<&Object> = rendered
+            .flatten()
+            .chain(written.iter().map(|applied| applied.object))
+            .collect();
         for applied in written.iter().filter(|applied| applied.kind() == kind) {
             let own = model
                 .releases_of(applied.owner.id)
                 .iter()
                 .filter(|release| model[**release].namespace.as_deref() == Some(namespace));
-            let states: Vec<bool> = own.map(|release| online.rendered(*release).is_some()).collect();
+            let states: Vec<bool> = own
+                .map(|release| online.rendered(*release).is_some())
+                .collect();
             if states.contains(&true) {
-                visit(applied, Surroundings { objects: &objects, is_complete: !states.contains(&false) });
+                visit(
+                    applied,
+                    Surroundings {
+                        objects: &objects,
+                        is_complete: !states.contains(&false),
+                    },
+                );
             }
         }
     }

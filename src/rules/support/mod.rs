@@ -19,8 +19,10 @@ pub fn problems<'a>(
     model: &'a Model,
     fault: Fault,
 ) -> impl Iterator<Item = (&'a Reconciler, &'a Source, &'a Problem)> {
-    let sources =
-        model.reconcilers.iter().flat_map(|owner| owner.sources.iter().map(move |source| (owner, source)));
+    let sources = model
+        .reconcilers
+        .iter()
+        .flat_map(|owner| owner.sources.iter().map(move |source| (owner, source)));
     sources.flat_map(move |(owner, source)| {
         source
             .build
@@ -52,13 +54,21 @@ pub fn is_literal(text: &str) -> bool {
 }
 
 pub fn applications<'a>(model: &'a Model) -> impl Iterator<Item = &'a Reconciler> {
-    model.reconcilers.iter().filter(|reconciler| reconciler.is("Application"))
+    model
+        .reconcilers
+        .iter()
+        .filter(|reconciler| reconciler.is("Application"))
 }
 
 pub fn flux_kustomizations<'a>(model: &'a Model) -> impl Iterator<Item = &'a Reconciler> {
-    model.reconcilers.iter().filter(|reconciler| reconciler.is("Kustomization"))
+    model
+        .reconcilers
+        .iter()
+        .filter(|reconciler| reconciler.is("Kustomization"))
 }
 
 pub fn tunnel_bindings<'a>(model: &'a Model) -> impl Iterator<Item = Applied<'a>> {
-    model.applied().filter(|applied| applied.is(TUNNEL_GROUP, "TunnelBinding"))
+    model
+        .applied()
+        .filter(|applied| applied.is(TUNNEL_GROUP, "TunnelBinding"))
 }

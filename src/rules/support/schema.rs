@@ -27,7 +27,10 @@ struct Field {
 }
 
 fn word(text: &mut &'static str) -> &'static str {
-    let (word, rest) = text.split_at(text.find(|c: char| !c.is_alphanumeric()).unwrap_or(text.len()));
+    let (word, rest) = text.split_at(
+        text.find(|c: char| !c.is_alphanumeric())
+            .unwrap_or(text.len()),
+    );
     *text = rest;
     word
 }
@@ -43,7 +46,8 @@ fn read(text: &mut &'static str) -> Shape {
         Shape::Values(Box::new(read(text)))
     } else if eat(text, '(') {
         Shape::OneOf(
-            std::iter::successors(Some(word(text)), |_| eat(text, '|').then(|| word(text))).collect(),
+            std::iter::successors(Some(word(text)), |_| eat(text, '|').then(|| word(text)))
+                .collect(),
         )
     } else if eat(text, '{') {
         let mut fields = Vec::new();
@@ -52,7 +56,11 @@ fn read(text: &mut &'static str) -> Shape {
             fields.push(Field {
                 name,
                 required,
-                shape: if eat(text, ':') { read(text) } else { Shape::Named("string") },
+                shape: if eat(text, ':') {
+                    read(text)
+                } else {
+                    Shape::Named("string")
+                },
             });
         }
         Shape::Fields(fields)
@@ -63,12 +71,25 @@ fn read(text: &mut &'static str) -> Shape {
     shape
 }
 
-static NAMED: LazyLock<HashMap<&str, Shape>> =
-    LazyLock::new(|| SHAPES.iter().map(|(name, notation)| (*name, read(&mut { *notation }))).collect());
+static NAMED: LazyLock<HashMap<&str, Shape>> = LazyLock::new(|| {
+    SHAPES
+        .iter()
+        .map(|(name, notation)| (*name, read(&mut { *notation })))
+        .collect()
+});
 
 pub enum Departure {
-    Invalid { at: Place, message: String, help: String },
-    Unknown { at: Place, message: String, help: String, in_kustomization: bool },
+    Invalid {
+        at: Place,
+        message: String,
+        help: String,
+    },
+    Unknown {
+        at: Place,
+        message: String,
+        help: String,
+        in_kustomization: bool,
+    },
 }
 
 struct Walk<'a, 'r> {
@@ -83,7 +104,9 @@ struct Walk<'a, 'r> {
 }
 
 fn is_duration(text: &str) -> bool {
-    let mut units = text.split(|c: char| c.is_ascii_digit() || c == '.').filter(|unit| !unit.is_empty());
+    let mut units = text
+        .split(|c: char| c.is_ascii_digit() || c == '.')
+        .filter(|unit| !unit.is_empty());
     text.starts_with(|c: char| c.is_ascii_digit())
         && text.ends_with(char::is_alphabetic)
         && units.all(|unit| matches!(unit, "ms" | "s" | "m" | "h"))
@@ -91,8 +114,11 @@ fn is_duration(text: &str) -> bool {
 
 impl<'a> Walk<'a, '_> {
     fn invalid(&mut self, at: Place, problem: impl std::fmt::Display, help: impl Into<String>) {
-        let field =
-            if self.trail.is_empty() { String::new() } else { format!("`{}` of ", self.trail.join(".")) };
+        let field = if self.trail.is_empty() {
+            String::new()
+        } else {
+            format!("`{}` of ", self.trail.join("."))
+        };
         (self.report)(Departure::Invalid {
             at,
             message: format!("{field}{} {problem}", (self.subject)()),
@@ -107,7 +133,11 @@ impl<'a> Walk<'a, '_> {
             } else {
                 format!("write {wanted}")
             };
-            self.invalid(node.at, format_args!("is {}, not {wanted}", node.type_of().noun()), help);
+            self.invalid(
+                node.at,
+                format_args!("is {}, not {wanted}", node.type_of().noun()),
+                help,
+            );
         }
         fits
     }
@@ -136,7 +166,9 @@ impl<'a> Walk<'a, '_> {
                 node.items().iter().for_each(|item| self.check(item, inner))
             }
             Shape::Values(inner) if self.expect(node, node.is_map(), "a map") => {
-                node.entries().iter().for_each(|(key, value)| self.child(key.text(), value, inner));
+                node.entries()
+                    .iter()
+                    .for_each(|(key, value)| self.child(key.text(), value, inner));
             }
             Shape::Fields(fields) if self.expect(node, node.is_map(), "a map") => {
                 self.check_fields(node, fields)
@@ -147,9 +179,10 @@ impl<'a> Walk<'a, '_> {
 
     fn check_named(&mut self, node: &'a Node, found: Type, name: &str) {
         let (fits, wanted) = match name {
-            "string" => {
-                (found == Type::String || found == Type::BoolWord && self.words_are_strings, "a string")
-            }
+            "string" => (
+                found == Type::String || found == Type::BoolWord && self.words_are_strings,
+                "a string",
+            ),
             "bool" => (matches!(found, Type::Bool | Type::BoolWord), "a boolean"),
             "int" => (found == Type::Int, "a whole number"),
             "map" => (found == Type::Map, "a map"),
@@ -160,7 +193,12 @@ impl<'a> Walk<'a, '_> {
                     "use the units ms, s, m and h, such as 10m or 24h",
                 );
             }
-            _ => return NAMED.get(name).into_iter().for_each(|shape| self.check(node, shape)),
+            _ => {
+                return NAMED
+                    .get(name)
+                    .into_iter()
+                    .for_each(|shape| self.check(node, shape));
+            }
         };
         self.expect(node, fits, wanted);
     }
@@ -193,8 +231,14 @@ impl<'a> Walk<'a, '_> {
                 None => {}
             }
         }
-        for field in fields.iter().filter(|field| field.required && node[field.name].is_null()) {
-            let at = node.entries().first().map_or(node.at, |(key, _)| key.at.or(node.at));
+        for field in fields
+            .iter()
+            .filter(|field| field.required && node[field.name].is_null())
+        {
+            let at = node
+                .entries()
+                .first()
+                .map_or(node.at, |(key, _)| key.at.or(node.at));
             self.invalid(at, format_args!("lacks `{}`", field.name), "add it");
         }
     }
@@ -202,9 +246,12 @@ impl<'a> Walk<'a, '_> {
 
 fn check_object(applied: &Applied, report: &mut dyn FnMut(Departure)) {
     let (group, kind) = (applied.group(), applied.kind());
-    let is_ours =
-        group == TUNNEL_GROUP || group == crate::engine::argo::GROUP || group.ends_with(GROUP_SUFFIX);
-    let Some((name, shape)) = NAMED.get_key_value(kind).filter(|_| is_ours && !applied.source.rewritten)
+    let is_ours = group == TUNNEL_GROUP
+        || group == crate::engine::argo::GROUP
+        || group.ends_with(GROUP_SUFFIX);
+    let Some((name, shape)) = NAMED
+        .get_key_value(kind)
+        .filter(|_| is_ours && !applied.source.rewritten)
     else {
         return;
     };
@@ -222,20 +269,36 @@ fn check_object(applied: &Applied, report: &mut dyn FnMut(Departure)) {
     if kind == "TunnelBinding" {
         return walk.check(&applied.node, shape);
     }
-    let required = [("apiVersion", "string"), ("kind", "string"), ("metadata", "metadata"), ("spec", *name)];
+    let required = [
+        ("apiVersion", "string"),
+        ("kind", "string"),
+        ("metadata", "metadata"),
+        ("spec", *name),
+    ];
     let optional = ["status", "operation", "sops"].map(|name| Field {
         name,
         required: false,
         shape: Shape::Named("any"),
     });
-    let required = required.map(|(name, shape)| Field { name, required: true, shape: Shape::Named(shape) });
-    walk.check_fields(&applied.node, &required.into_iter().chain(optional).collect::<Vec<_>>());
+    let required = required.map(|(name, shape)| Field {
+        name,
+        required: true,
+        shape: Shape::Named(shape),
+    });
+    walk.check_fields(
+        &applied.node,
+        &required.into_iter().chain(optional).collect::<Vec<_>>(),
+    );
 }
 
 pub fn each_departure(model: &Model, mut report: impl FnMut(Departure)) {
-    model.applied().for_each(|applied| check_object(&applied, &mut report));
-    for file in
-        model.snapshot.files().filter(|file| model.is_reached(file.id) && is_kustomization(&file.path))
+    model
+        .applied()
+        .for_each(|applied| check_object(&applied, &mut report));
+    for file in model
+        .snapshot
+        .files()
+        .filter(|file| model.is_reached(file.id) && is_kustomization(&file.path))
     {
         let subject = || "the kustomization".to_owned();
         let mut walk = Walk {

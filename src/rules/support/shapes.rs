@@ -10,7 +10,10 @@ pub const SHAPES: &[(&str, &str)] = &[
         creationTimestamp:any generation:any resourceVersion:any uid managedFields:any selfLink}",
     ),
     ("ref", "{name!}"),
-    ("selector", "{group version kind name namespace labelSelector annotationSelector}"),
+    (
+        "selector",
+        "{group version kind name namespace labelSelector annotationSelector}",
+    ),
     ("labelled", "{labels:<string> annotations:<string>}"),
     // Argo CD
     (
@@ -59,7 +62,10 @@ pub const SHAPES: &[(&str, &str)] = &[
         postBuild:{substitute:<string> substituteFrom:[{kind!:(Secret|ConfigMap) name! optional:bool}] substituteStrategy}}",
     ),
     ("strategy", "{name! retryInterval:duration}"),
-    ("remediation", "{retries:int ignoreTestFailures:bool remediateLastFailure:bool strategy}"),
+    (
+        "remediation",
+        "{retries:int ignoreTestFailures:bool remediateLastFailure:bool strategy}",
+    ),
     (
         "HelmRelease",
         "{interval!:duration timeout:duration suspend:bool releaseName targetNamespace storageNamespace maxHistory:int \

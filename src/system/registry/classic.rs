@@ -9,10 +9,11 @@ impl Registry {
     /// `reference` may be relative to the repository, whose login goes only to its own host.
     pub(super) fn classic_get(&self, chart: &Chart, reference: &str) -> Answer<Vec<u8>> {
         let base = parse_url(&format!("{}/", chart.repo.as_str()))?;
-        let url =
-            base.join(reference).map_err(|_| Miss::Unanswered("the index holds a malformed URL".into()))?;
-        let login =
-            credentials::for_repository(chart.repo.as_str()).filter(|_| url.origin() == base.origin());
+        let url = base
+            .join(reference)
+            .map_err(|_| Miss::Unanswered("the index holds a malformed URL".into()))?;
+        let login = credentials::for_repository(chart.repo.as_str())
+            .filter(|_| url.origin() == base.origin());
         let request = Request {
             accept: "*/*",
             authorization: login.as_deref(),
@@ -27,7 +28,12 @@ impl Registry {
                 miss
             }
         };
-        Ok(self.http.send(&url, request)?.successful().map_err(not_found)?.body)
+        Ok(self
+            .http
+            .send(&url, request)?
+            .successful()
+            .map_err(not_found)?
+            .body)
     }
 
     pub(super) fn classic_entries(&self, chart: &Chart) -> Answer<Vec<(Version, Layer)>> {
@@ -35,10 +41,16 @@ impl Registry {
             let index = self.indexes.get(chart.repo.as_str(), || {
                 Ok(String::from_utf8_lossy(&self.classic_get(chart, "index.yaml")?).into())
             })?;
-            let malformed =
-                || Miss::Unanswered(format!("the index.yaml of {} is malformed", chart.repo.host()));
-            let items =
-                yaml::items_under(&index, ["entries", &chart.name]).ok().flatten().ok_or_else(malformed)?;
+            let malformed = || {
+                Miss::Unanswered(format!(
+                    "the index.yaml of {} is malformed",
+                    chart.repo.host()
+                ))
+            };
+            let items = yaml::items_under(&index, ["entries", &chart.name])
+                .ok()
+                .flatten()
+                .ok_or_else(malformed)?;
             if items.is_empty() {
                 return Err(Miss::Absent);
             }
@@ -50,7 +62,11 @@ impl Registry {
                 let url = item["urls"].strings().next().unwrap_or_default().to_owned();
                 Some((
                     Version::exact(item["version"].text())?,
-                    Layer { media_type: CHART_LAYER.into(), digest, url },
+                    Layer {
+                        media_type: CHART_LAYER.into(),
+                        digest,
+                        url,
+                    },
                 ))
             };
             Ok(items.iter().filter_map(entry).collect())

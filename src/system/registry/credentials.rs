@@ -15,27 +15,48 @@ pub enum Login {
 }
 
 fn basic(user: &str, password: &str) -> String {
-    format!("Basic {}", BASE64_STANDARD.encode(format!("{user}:{password}")))
+    format!(
+        "Basic {}",
+        BASE64_STANDARD.encode(format!("{user}:{password}"))
+    )
 }
 
 fn helm_file(variable: &str, name: &str) -> Option<PathBuf> {
-    let usual = if cfg!(target_os = "macos") { "Library/Preferences" } else { ".config" };
-    let base = || variable_path("XDG_CONFIG_HOME").or_else(|| Some(std::env::home_dir()?.join(usual)));
+    let usual = if cfg!(target_os = "macos") {
+        "Library/Preferences"
+    } else {
+        ".config"
+    };
+    let base =
+        || variable_path("XDG_CONFIG_HOME").or_else(|| Some(std::env::home_dir()?.join(usual)));
     variable_path(variable).or_else(|| {
-        Some(variable_path("HELM_CONFIG_HOME").or_else(|| Some(base()?.join("helm")))?.join(name))
+        Some(
+            variable_path("HELM_CONFIG_HOME")
+                .or_else(|| Some(base()?.join("helm")))?
+                .join(name),
+        )
     })
 }
 
 pub fn is_docker_hub(host: &str) -> bool {
-    matches!(host, "docker.io" | "index.docker.io" | "registry-1.docker.io")
+    matches!(
+        host,
+        "docker.io" | "index.docker.io" | "registry-1.docker.io"
+    )
 }
 
 pub fn for_registry(host: &str) -> Option<Login> {
-    let server = if is_docker_hub(host) { "https://index.docker.io/v1/" } else { host };
+    let server = if is_docker_hub(host) {
+        "https://index.docker.io/v1/"
+    } else {
+        host
+    };
     let docker = variable_path("DOCKER_CONFIG")
         .or_else(|| Some(std::env::home_dir()?.join(".docker")))
         .map(|folder| folder.join("config.json"));
-    let files = helm_file("HELM_REGISTRY_CONFIG", "registry/config.json").into_iter().chain(docker);
+    let files = helm_file("HELM_REGISTRY_CONFIG", "registry/config.json")
+        .into_iter()
+        .chain(docker);
     let found = files.into_iter().find_map(|file| {
         docker_credential::get_credential_from_reader(std::fs::File::open(file).ok()?, server).ok()
     })?;
@@ -47,7 +68,8 @@ pub fn for_registry(host: &str) -> Option<Login> {
 
 /// What `helm repo add --username` stored for the repository.
 pub fn for_repository(url: &str) -> Option<String> {
-    let text = std::fs::read_to_string(helm_file("HELM_REPOSITORY_CONFIG", "repositories.yaml")?).ok()?;
+    let text =
+        std::fs::read_to_string(helm_file("HELM_REPOSITORY_CONFIG", "repositories.yaml")?).ok()?;
     let stored = yaml::parse(&text, FileId::NONE).documents.pop()?;
     let entry = stored["repositories"]
         .items()

@@ -38,7 +38,10 @@ pub struct Reply {
 impl Reply {
     /// A header may come several times.
     pub fn headers(&self, name: &str) -> impl Iterator<Item = &str> {
-        self.headers.get_all(name).into_iter().filter_map(|value| value.to_str().ok())
+        self.headers
+            .get_all(name)
+            .into_iter()
+            .filter_map(|value| value.to_str().ok())
     }
 
     pub fn successful(self) -> Answer<Self> {
@@ -50,7 +53,10 @@ impl Reply {
                 host(&self.url),
                 self.status
             ))),
-            status => Err(Miss::Unanswered(format!("{} answered {status}", host(&self.url)))),
+            status => Err(Miss::Unanswered(format!(
+                "{} answered {status}",
+                host(&self.url)
+            ))),
         }
     }
 
@@ -83,10 +89,15 @@ impl Http {
     fn agent(&self, url: &Url) -> &Agent {
         let is_local = url.host_str().is_some_and(|name| {
             name == "localhost"
-                || name.trim_matches(['[', ']']).parse::<std::net::IpAddr>().is_ok_and(|ip| ip.is_loopback())
+                || name
+                    .trim_matches(['[', ']'])
+                    .parse::<std::net::IpAddr>()
+                    .is_ok_and(|ip| ip.is_loopback())
         });
         self.agents[usize::from(is_local)].get_or_init(|| {
-            let tls = TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build();
+            let tls = TlsConfig::builder()
+                .root_certs(RootCerts::PlatformVerifier)
+                .build();
             let config = Agent::config_builder()
                 .tls_config(tls)
                 .proxy(ureq::Proxy::try_from_env().filter(|_| !is_local))
@@ -103,16 +114,25 @@ impl Http {
 
     fn send_once(&self, url: &Url, request: Request) -> Answer<Reply> {
         if !matches!(url.scheme(), "http" | "https") {
-            return Err(Miss::Unanswered(format!("a reply points to a `{}:` address", url.scheme())));
+            return Err(Miss::Unanswered(format!(
+                "a reply points to a `{}:` address",
+                url.scheme()
+            )));
         }
         let silent = || self.silent.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(why) = silent().get(host(url)) {
             return Err(Miss::Unanswered(why.clone()));
         }
         let sent = match request.form {
-            Some(form) => self.agent(url).post(url.as_str()).send_form(form.iter().copied()),
+            Some(form) => self
+                .agent(url)
+                .post(url.as_str())
+                .send_form(form.iter().copied()),
             None => {
-                let get = self.agent(url).get(url.as_str()).header("Accept", request.accept);
+                let get = self
+                    .agent(url)
+                    .get(url.as_str())
+                    .header("Accept", request.accept);
                 request
                     .authorization
                     .into_iter()
@@ -138,9 +158,15 @@ impl Http {
         let declared = body.content_length().unwrap_or(0);
         let read = body
             .into_reader()
-            .take(if declared > request.limit { 0 } else { request.limit + 1 })
+            .take(if declared > request.limit {
+                0
+            } else {
+                request.limit + 1
+            })
             .read_to_end(&mut bytes);
-        read.map_err(|error| Miss::Unanswered(format!("the reply of {} broke off ({error})", host(url))))?;
+        read.map_err(|error| {
+            Miss::Unanswered(format!("the reply of {} broke off ({error})", host(url)))
+        })?;
         if declared.max(bytes.len() as u64) > request.limit {
             return Err(Miss::Unanswered(format!(
                 "the reply of {} is larger than the limit of {}",
@@ -148,7 +174,12 @@ impl Http {
                 crate::limits::mebibytes(request.limit)
             )));
         }
-        Ok(Reply { status: parts.status.as_u16(), url: url.clone(), headers: parts.headers, body: bytes })
+        Ok(Reply {
+            status: parts.status.as_u16(),
+            url: url.clone(),
+            headers: parts.headers,
+            body: bytes,
+        })
     }
 
     pub fn send(&self, start: &Url, request: Request) -> Answer<Reply> {
@@ -157,16 +188,28 @@ impl Http {
             let is_same_origin = url.origin() == start.origin();
             let reply = self.send_once(
                 &url,
-                if is_same_origin { request } else { Request { authorization: None, form: None, ..request } },
+                if is_same_origin {
+                    request
+                } else {
+                    Request {
+                        authorization: None,
+                        form: None,
+                        ..request
+                    }
+                },
             )?;
             match reply.status {
                 301..=303 | 307 | 308 => {
-                    let target = reply.headers("location").find_map(|location| url.join(location).ok());
+                    let target = reply
+                        .headers("location")
+                        .find_map(|location| url.join(location).ok());
                     url = target.ok_or_else(|| reply.malformed())?;
                 }
                 408 | 429 | 502..=504 if retries < RETRIES => {
                     retries += 1;
-                    let asked = reply.headers("retry-after").find_map(|wait| wait.trim().parse::<u64>().ok());
+                    let asked = reply
+                        .headers("retry-after")
+                        .find_map(|wait| wait.trim().parse::<u64>().ok());
                     if asked.is_some_and(|seconds| seconds > LONGEST_RETRY_WAIT) {
                         retries = RETRIES;
                     }
@@ -177,6 +220,9 @@ impl Http {
                 _ => return Ok(reply),
             }
         }
-        Err(Miss::Unanswered(format!("{} redirects too often", host(start))))
+        Err(Miss::Unanswered(format!(
+            "{} redirects too often",
+            host(start)
+        )))
     }
 }

@@ -50,8 +50,13 @@ impl<T> Default for Memo<T> {
 
 impl<T: Clone> Memo<T> {
     fn get(&self, key: &str, ask: impl FnOnce() -> T) -> T {
-        let cell =
-            self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(key.to_owned()).or_default().clone();
+        let cell = self
+            .0
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .entry(key.to_owned())
+            .or_default()
+            .clone();
         cell.get_or_init(ask).clone()
     }
 }
@@ -78,10 +83,15 @@ impl Registry {
     /// Highest first.
     pub fn versions(&self, remote: Remote) -> Answer<Vec<Version>> {
         if remote.chart.repo.is_oci() {
-            return self.tags.get(&remote.chart.url(), || self.oci_versions(remote).map(Version::sorted));
+            return self.tags.get(&remote.chart.url(), || {
+                self.oci_versions(remote).map(Version::sorted)
+            });
         }
         Ok(Version::sorted(
-            self.classic_entries(remote.chart)?.into_iter().map(|(version, _)| version).collect(),
+            self.classic_entries(remote.chart)?
+                .into_iter()
+                .map(|(version, _)| version)
+                .collect(),
         ))
     }
 
@@ -90,32 +100,59 @@ impl Registry {
         if remote.chart.repo.is_oci() {
             return self
                 .manifests
-                .get(&format!("{}:{reference}", remote.chart.url()), || self.oci_layers(remote, reference));
+                .get(&format!("{}:{reference}", remote.chart.url()), || {
+                    self.oci_layers(remote, reference)
+                });
         }
-        let (entries, wanted) =
-            (self.classic_entries(remote.chart)?, Version::exact(reference).ok_or(Miss::Absent)?);
-        let identical = entries.iter().find(|(version, _)| version.as_str() == reference);
-        let equivalent = || entries.iter().find(|(version, _)| version.precedence(&wanted).is_eq());
-        identical.or_else(equivalent).map(|(_, layer)| vec![layer.clone()]).ok_or(Miss::Absent)
+        let (entries, wanted) = (
+            self.classic_entries(remote.chart)?,
+            Version::exact(reference).ok_or(Miss::Absent)?,
+        );
+        let identical = entries
+            .iter()
+            .find(|(version, _)| version.as_str() == reference);
+        let equivalent = || {
+            entries
+                .iter()
+                .find(|(version, _)| version.precedence(&wanted).is_eq())
+        };
+        identical
+            .or_else(equivalent)
+            .map(|(_, layer)| vec![layer.clone()])
+            .ok_or(Miss::Absent)
     }
 
     /// A classic index may list charts that live in a registry, as `oci://host/name:tag`.
     fn download_listed(&self, url: &str, plain_http: bool) -> Answer<Vec<u8>> {
-        let located = url.rsplit_once(':').and_then(|(name, tag)| Some((Chart::from_oci_url(name)?, tag)));
+        let located = url
+            .rsplit_once(':')
+            .and_then(|(name, tag)| Some((Chart::from_oci_url(name)?, tag)));
         let (chart, tag) =
             located.ok_or_else(|| Miss::Unanswered("the index holds a malformed URL".into()))?;
-        let remote = Remote { chart: &chart, plain_http };
+        let remote = Remote {
+            chart: &chart,
+            plain_http,
+        };
         let layers = self.layers(remote, &tag.replace('+', "_"))?;
-        self.download(remote, layers.iter().find(|layer| layer.is_chart()).ok_or(Miss::Absent)?)
+        self.download(
+            remote,
+            layers
+                .iter()
+                .find(|layer| layer.is_chart())
+                .ok_or(Miss::Absent)?,
+        )
     }
 
     /// Checked against its digest, and cached by it.
     pub fn download(&self, remote: Remote, layer: &Layer) -> Answer<Vec<u8>> {
         let is_sound = |bytes: &Vec<u8>| {
-            layer.digest.strip_prefix("sha256:").is_none_or(|digest| crate::text::sha256(bytes) == digest)
+            layer
+                .digest
+                .strip_prefix("sha256:")
+                .is_none_or(|digest| crate::text::sha256(bytes) == digest)
         };
-        if let Some(cached) =
-            cache::read("charts", &layer.digest).filter(|bytes| !layer.digest.is_empty() && is_sound(bytes))
+        if let Some(cached) = cache::read("charts", &layer.digest)
+            .filter(|bytes| !layer.digest.is_empty() && is_sound(bytes))
         {
             return Ok(cached);
         }
@@ -127,7 +164,9 @@ impl Registry {
             self.classic_get(remote.chart, &layer.url)?
         };
         if !is_sound(&bytes) {
-            return Err(Miss::Unanswered("the download does not match its digest".into()));
+            return Err(Miss::Unanswered(
+                "the download does not match its digest".into(),
+            ));
         }
         cache::keep("charts", &layer.digest, &bytes);
         Ok(bytes)

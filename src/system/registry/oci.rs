@@ -15,12 +15,19 @@ const MANIFEST_TYPES: &str = "application/vnd.oci.image.manifest.v1+json, applic
 
 fn repository(remote: Remote) -> String {
     let location = format!("{}/{}", remote.chart.repo.as_str(), remote.chart.name);
-    location.split_once('/').map(|(_, name)| name.to_owned()).unwrap_or_default()
+    location
+        .split_once('/')
+        .map(|(_, name)| name.to_owned())
+        .unwrap_or_default()
 }
 
 fn endpoint(remote: Remote, rest: &str) -> Answer<Url> {
     let host = remote.chart.repo.host();
-    let host = if credentials::is_docker_hub(host) { "registry-1.docker.io" } else { host };
+    let host = if credentials::is_docker_hub(host) {
+        "registry-1.docker.io"
+    } else {
+        host
+    };
     parse_url(&format!(
         "{}://{host}/v2/{}/{rest}",
         if remote.plain_http { "http" } else { "https" },
@@ -46,42 +53,82 @@ fn parameter<'a>(challenge: &'a str, name: &str) -> Option<&'a str> {
 
 fn next_page(reply: &Reply) -> Option<Url> {
     let links = reply.headers("link").flat_map(|header| header.split('<'));
-    let (target, _) =
-        links.filter_map(|link| link.split_once('>')).find(|(_, relation)| relation.contains("next"))?;
+    let (target, _) = links
+        .filter_map(|link| link.split_once('>'))
+        .find(|(_, relation)| relation.contains("next"))?;
     reply.url.join(target).ok()
 }
 
 impl Registry {
     fn oci_get(&self, remote: Remote, url: &Url, accept: &str, limit: u64) -> Answer<Reply> {
-        let authorizations = || self.authorizations.lock().unwrap_or_else(PoisonError::into_inner);
+        let authorizations = || {
+            self.authorizations
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+        };
         // A `Link` may point anywhere, and credentials are for the registry alone.
         let registry = endpoint(remote, "")?.origin();
-        let known = authorizations().get(&remote.chart.url()).cloned().filter(|_| url.origin() == registry);
-        let request = Request { accept, authorization: known.as_deref(), form: None, limit };
+        let known = authorizations()
+            .get(&remote.chart.url())
+            .cloned()
+            .filter(|_| url.origin() == registry);
+        let request = Request {
+            accept,
+            authorization: known.as_deref(),
+            form: None,
+            limit,
+        };
         let reply = self.http.send(url, request)?;
         if reply.status != 401 || url.origin() != registry || reply.url.origin() != registry {
             return reply.successful();
         }
-        let Some(authorization) = self.answer_challenge(remote, &reply)? else { return reply.successful() };
+        let Some(authorization) = self.answer_challenge(remote, &reply)? else {
+            return reply.successful();
+        };
         authorizations().insert(remote.chart.url(), authorization.clone());
-        self.http.send(url, Request { authorization: Some(&authorization), ..request })?.successful()
+        self.http
+            .send(
+                url,
+                Request {
+                    authorization: Some(&authorization),
+                    ..request
+                },
+            )?
+            .successful()
     }
 
     fn answer_challenge(&self, remote: Remote, refusal: &Reply) -> Answer<Option<String>> {
         let is_bearer = |challenge: &&str| challenge.to_lowercase().starts_with("bearer");
-        let challenge = refusal.headers("www-authenticate").find(is_bearer).unwrap_or_default();
+        let challenge = refusal
+            .headers("www-authenticate")
+            .find(is_bearer)
+            .unwrap_or_default();
         let login = credentials::for_registry(remote.chart.repo.host());
-        let basic = if let Some(Login::Basic(header)) = &login { Some(header.as_str()) } else { None };
+        let basic = if let Some(Login::Basic(header)) = &login {
+            Some(header.as_str())
+        } else {
+            None
+        };
         let Some(realm) = parameter(challenge, "realm") else {
             return Ok(basic.map(str::to_owned));
         };
         let mut realm = refusal.url.join(realm).map_err(|_| refusal.malformed())?;
         if realm.scheme() != "https" && !remote.plain_http {
-            return Err(Miss::Unanswered("the registry asks for a login without TLS".into()));
+            return Err(Miss::Unanswered(
+                "the registry asks for a login without TLS".into(),
+            ));
         }
-        let scope = parameter(challenge, "scope")
-            .map_or_else(|| format!("repository:{}:pull", repository(remote)), str::to_owned);
-        let asked = [("service", parameter(challenge, "service").unwrap_or_default()), ("scope", &scope)];
+        let scope = parameter(challenge, "scope").map_or_else(
+            || format!("repository:{}:pull", repository(remote)),
+            str::to_owned,
+        );
+        let asked = [
+            (
+                "service",
+                parameter(challenge, "service").unwrap_or_default(),
+            ),
+            ("scope", &scope),
+        ];
         let request = Request {
             accept: "application/json",
             authorization: basic,
@@ -91,23 +138,41 @@ impl Registry {
         let reply = if let Some(Login::IdentityToken(token)) = &login {
             let form = [
                 &asked[..],
-                &[("grant_type", "refresh_token"), ("client_id", "scaffold"), ("refresh_token", token)],
+                &[
+                    ("grant_type", "refresh_token"),
+                    ("client_id", "scaffold"),
+                    ("refresh_token", token),
+                ],
             ]
             .concat();
-            self.http.send(&realm, Request { form: Some(&form), ..request })?
+            self.http.send(
+                &realm,
+                Request {
+                    form: Some(&form),
+                    ..request
+                },
+            )?
         } else {
             realm.query_pairs_mut().extend_pairs(asked);
             match self.http.send(&realm, request)? {
                 // A stale login must not hide a public chart.
-                reply if matches!(reply.status, 401 | 403) && basic.is_some() => {
-                    self.http.send(&realm, Request { authorization: None, ..request })?
-                }
+                reply if matches!(reply.status, 401 | 403) && basic.is_some() => self.http.send(
+                    &realm,
+                    Request {
+                        authorization: None,
+                        ..request
+                    },
+                )?,
                 reply => reply,
             }
         };
-        let reply = reply
-            .successful()
-            .map_err(|miss| if matches!(miss, Miss::Absent) { refusal.malformed() } else { miss })?;
+        let reply = reply.successful().map_err(|miss| {
+            if matches!(miss, Miss::Absent) {
+                refusal.malformed()
+            } else {
+                miss
+            }
+        })?;
         let granted = reply.json()?;
         let token = granted["token"]
             .as_str()
@@ -120,21 +185,32 @@ impl Registry {
         let mut versions = Vec::new();
         let mut url = endpoint(remote, "tags/list")?;
         for _ in 0..limits::REGISTRY_PAGES {
-            let reply = self.oci_get(remote, &url, "application/json", limits::REGISTRY_REPLY_BYTES)?;
+            let reply = self.oci_get(
+                remote,
+                &url,
+                "application/json",
+                limits::REGISTRY_REPLY_BYTES,
+            )?;
             let page = reply.json()?;
             let tags = page
                 .get("tags")
                 .filter(|tags| tags.is_array() || tags.is_null())
                 .ok_or_else(|| reply.malformed())?;
             versions.extend(
-                tags.as_array().into_iter().flatten().filter_map(|tag| Version::exact(tag.as_str()?)),
+                tags.as_array()
+                    .into_iter()
+                    .flatten()
+                    .filter_map(|tag| Version::exact(tag.as_str()?)),
             );
             match next_page(&reply) {
                 Some(next) => url = next,
                 None => return Ok(versions),
             }
         }
-        Err(Miss::Unanswered(format!("the list of tags has more than {} pages", limits::REGISTRY_PAGES)))
+        Err(Miss::Unanswered(format!(
+            "the list of tags has more than {} pages",
+            limits::REGISTRY_PAGES
+        )))
     }
 
     pub(super) fn oci_layers(&self, remote: Remote, reference: &str) -> Answer<Vec<Layer>> {
@@ -146,9 +222,11 @@ impl Registry {
         )?;
         let manifest = reply.json()?;
         let layer = |layer: &serde_json::Value| {
-            let digest = layer["digest"]
-                .as_str()
-                .filter(|digest| digest.chars().all(|c| c.is_ascii_alphanumeric() || c == ':'))?;
+            let digest = layer["digest"].as_str().filter(|digest| {
+                digest
+                    .chars()
+                    .all(|c| c.is_ascii_alphanumeric() || c == ':')
+            })?;
             Some(Layer {
                 media_type: layer["mediaType"].as_str()?.into(),
                 digest: digest.into(),
@@ -156,11 +234,22 @@ impl Registry {
             })
         };
         // An index of images has no layers of its own.
-        let layers = manifest["layers"].as_array().map(|layers| layers.iter().map(layer).collect());
-        layers.unwrap_or(manifest.get("manifests").map(|_| Vec::new())).ok_or_else(|| reply.malformed())
+        let layers = manifest["layers"]
+            .as_array()
+            .map(|layers| layers.iter().map(layer).collect());
+        layers
+            .unwrap_or(manifest.get("manifests").map(|_| Vec::new()))
+            .ok_or_else(|| reply.malformed())
     }
 
     pub(super) fn oci_blob(&self, remote: Remote, path: &str) -> Answer<Vec<u8>> {
-        Ok(self.oci_get(remote, &endpoint(remote, path)?, "*/*", limits::DOWNLOAD_BYTES)?.body)
+        Ok(self
+            .oci_get(
+                remote,
+                &endpoint(remote, path)?,
+                "*/*",
+                limits::DOWNLOAD_BYTES,
+            )?
+            .body)
     }
 }

@@ -41,7 +41,10 @@ impl Journal {
             before: change.before.as_deref().map(sha256),
             after: sha256(&change.after),
         };
-        Self { command: command.into(), steps: changes.iter().map(step).collect() }
+        Self {
+            command: command.into(),
+            steps: changes.iter().map(step).collect(),
+        }
     }
 
     pub fn store(&self, staging: &Path) -> io::Result<()> {
@@ -58,7 +61,8 @@ impl Journal {
             if present.as_ref() != Some(&step.after) {
                 let is_staged = staged.symlink_metadata().ok()?.is_file()
                     && sha256(&fs::read(&staged).ok()?) == step.after;
-                remaining.push((present == step.before && is_staged).then_some((staged, location))?);
+                remaining
+                    .push((present == step.before && is_staged).then_some((staged, location))?);
             }
             changes.push(Change {
                 path,
@@ -70,15 +74,24 @@ impl Journal {
             return None;
         }
         for (staged, location) in remaining {
-            fs::create_dir_all(location.parent()?).and_then(|()| fs::rename(staged, location)).ok()?;
+            fs::create_dir_all(location.parent()?)
+                .and_then(|()| fs::rename(staged, location))
+                .ok()?;
         }
-        Some(Recovered { is_same_command: self.command == command, changes })
+        Some(Recovered {
+            is_same_command: self.command == command,
+            changes,
+        })
     }
 }
 
 /// The journal goes last, so that a kill here still tells the next run that the change is complete.
 pub fn clear(staging: &Path) {
-    let entries = fs::read_dir(staging).into_iter().flatten().flatten().filter(|_| !staging.is_symlink());
+    let entries = fs::read_dir(staging)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter(|_| !staging.is_symlink());
     for entry in entries.filter(|entry| entry.file_name() != FILE_NAME) {
         let _ = fs::remove_file(entry.path());
     }
@@ -93,8 +106,9 @@ pub fn recover(root: &Path, command: &str) -> Option<Recovered> {
     let journal = fs::read(staging.join(FILE_NAME))
         .ok()
         .and_then(|bytes| serde_json::from_slice::<Journal>(&bytes).ok());
-    let recovered =
-        journal.filter(|_| !staging.is_symlink()).and_then(|journal| journal.finish(root, &staging, command));
+    let recovered = journal
+        .filter(|_| !staging.is_symlink())
+        .and_then(|journal| journal.finish(root, &staging, command));
     clear(&staging);
     recovered
 }

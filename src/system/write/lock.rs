@@ -16,7 +16,9 @@ pub struct Lock {
 #[cfg(unix)]
 fn is_still_at(folder: &File, path: &Path) -> bool {
     use std::os::unix::fs::MetadataExt;
-    folder.metadata().is_ok_and(|held| path.metadata().is_ok_and(|now| now.ino() == held.ino()))
+    folder
+        .metadata()
+        .is_ok_and(|held| path.metadata().is_ok_and(|now| now.ino() == held.ino()))
 }
 
 #[cfg(not(unix))]
@@ -30,12 +32,18 @@ impl Lock {
         let mut lock = Self::default();
         // The run that held the lock may have removed the folder before letting go.
         for _ in 0..if may_create { ATTEMPTS } else { 1 } {
-            let missing: Vec<&Path> =
-                root.ancestors().take_while(|folder| may_create && !folder.exists()).collect();
-            let made = missing.into_iter().rev().filter(|folder| fs::create_dir(folder).is_ok());
+            let missing: Vec<&Path> = root
+                .ancestors()
+                .take_while(|folder| may_create && !folder.exists())
+                .collect();
+            let made = missing
+                .into_iter()
+                .rev()
+                .filter(|folder| fs::create_dir(folder).is_ok());
             lock.made_folders.extend(made.map(Path::to_owned));
-            lock.held =
-                File::open(root).ok().filter(|folder| folder.lock().is_ok() && is_still_at(folder, root));
+            lock.held = File::open(root)
+                .ok()
+                .filter(|folder| folder.lock().is_ok() && is_still_at(folder, root));
             if lock.held.is_some() {
                 break;
             }

@@ -25,7 +25,10 @@ pub fn hold_off_writing() -> MutexGuard<'static, ()> {
 /// The file on the disk, unless a link on the way leaves the repository.
 fn target(root: &Path, path: &RepoPath) -> io::Result<PathBuf> {
     let location = path.on_disk(root);
-    let existing = location.ancestors().find(|ancestor| ancestor.symlink_metadata().is_ok()).unwrap_or(root);
+    let existing = location
+        .ancestors()
+        .find(|ancestor| ancestor.symlink_metadata().is_ok())
+        .unwrap_or(root);
     if existing.is_symlink() && !existing.exists() {
         return Err(io::Error::other("a link on its way leads nowhere"));
     }
@@ -75,11 +78,13 @@ struct Transaction<'a> {
 
 impl Transaction<'_> {
     fn make_folder(&mut self, folder: &Path) -> io::Result<()> {
-        let missing: Vec<&Path> = folder.ancestors().take_while(|ancestor| !ancestor.exists()).collect();
-        missing
-            .into_iter()
-            .rev()
-            .try_for_each(|folder| fs::create_dir(folder).map(|()| self.made_folders.push(folder.to_owned())))
+        let missing: Vec<&Path> = folder
+            .ancestors()
+            .take_while(|ancestor| !ancestor.exists())
+            .collect();
+        missing.into_iter().rev().try_for_each(|folder| {
+            fs::create_dir(folder).map(|()| self.made_folders.push(folder.to_owned()))
+        })
     }
 
     fn expected(&self, change: &Change) -> Result<PathBuf> {
@@ -95,7 +100,8 @@ impl Transaction<'_> {
 
     fn run(&mut self, command: &str) -> Result<()> {
         let staging = self.staging.clone();
-        let cannot_stage = |error| Failure::io(format_args!("write in {}", staging.display()), &error);
+        let cannot_stage =
+            |error| Failure::io(format_args!("write in {}", staging.display()), &error);
         self.make_folder(&staging).map_err(cannot_stage)?;
         for (index, change) in self.changes.iter().enumerate() {
             let location = self.expected(change)?;
@@ -107,11 +113,15 @@ impl Transaction<'_> {
                     .map_err(cannot_write(&change.path))?;
             }
         }
-        Journal::of(self.changes, command).store(&staging).map_err(cannot_stage)?;
+        Journal::of(self.changes, command)
+            .store(&staging)
+            .map_err(cannot_stage)?;
         for (index, change) in self.changes.iter().enumerate() {
             let location = self.expected(change)?;
-            self.make_folder(location.parent().unwrap_or(self.root)).map_err(cannot_write(&change.path))?;
-            fs::rename(staging.join(index.to_string()), location).map_err(cannot_write(&change.path))?;
+            self.make_folder(location.parent().unwrap_or(self.root))
+                .map_err(cannot_write(&change.path))?;
+            fs::rename(staging.join(index.to_string()), location)
+                .map_err(cannot_write(&change.path))?;
             self.done += 1;
         }
         Ok(())
@@ -146,11 +156,17 @@ pub fn apply(root: &Path, plan: &Plan, command: &str) -> Result<()> {
     if let Err(failure) = &mut result
         && let Err(error) = transaction.undo()
     {
-        failure.help =
-            format!("undoing it failed too ({error}): see `git status`, then run the same command again");
+        failure.help = format!(
+            "undoing it failed too ({error}): see `git status`, then run the same command again"
+        );
     }
     journal::clear(&transaction.staging);
-    for folder in transaction.made_folders.iter().rev().filter(|_| result.is_err()) {
+    for folder in transaction
+        .made_folders
+        .iter()
+        .rev()
+        .filter(|_| result.is_err())
+    {
         let _ = fs::remove_dir(folder);
     }
     result

@@ -17,10 +17,14 @@ pub struct Asked {
 pub type Reply = Option<Vec<u8>>;
 
 pub fn reply(status: u16, headers: &[&str], body: impl AsRef<[u8]>) -> Reply {
-    let headers: String = headers.iter().map(|header| format!("{header}\r\n")).collect();
+    let headers: String = headers
+        .iter()
+        .map(|header| format!("{header}\r\n"))
+        .collect();
     let length = body.as_ref().len();
-    let head =
-        format!("HTTP/1.1 {status} -\r\n{headers}Content-Length: {length}\r\nConnection: close\r\n\r\n");
+    let head = format!(
+        "HTTP/1.1 {status} -\r\n{headers}Content-Length: {length}\r\nConnection: close\r\n\r\n"
+    );
     Some([head.as_bytes(), body.as_ref()].concat())
 }
 
@@ -33,11 +37,17 @@ pub struct Server {
 
 fn read_request(stream: &TcpStream) -> Option<Asked> {
     let mut reader = BufReader::new(stream);
-    let head: Vec<String> =
-        reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+    let head: Vec<String> = reader
+        .by_ref()
+        .lines()
+        .map_while(Result::ok)
+        .take_while(|line| !line.is_empty())
+        .collect();
     let header = |name: &str| {
         let mut pairs = head.iter().filter_map(|line| line.split_once(": "));
-        pairs.find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value.to_owned())
+        pairs
+            .find(|(key, _)| key.eq_ignore_ascii_case(name))
+            .map(|(_, value)| value.to_owned())
     };
     let length = header("content-length").map_or(0, |length| length.parse().unwrap());
     Some(Asked {
@@ -51,12 +61,21 @@ impl Server {
     pub fn start(mut answer: impl FnMut(&Asked) -> Reply + Send + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let host = listener.local_addr().unwrap().to_string();
-        let (asked, is_stopped) = (Arc::new(Mutex::new(Vec::new())), Arc::new(AtomicBool::new(false)));
+        let (asked, is_stopped) = (
+            Arc::new(Mutex::new(Vec::new())),
+            Arc::new(AtomicBool::new(false)),
+        );
         let (log, stop) = (asked.clone(), is_stopped.clone());
         let thread = std::thread::spawn(move || {
             let mut stalled = Vec::new();
-            for mut stream in listener.incoming().flatten().take_while(|_| !stop.load(Ordering::SeqCst)) {
-                let Some(request) = read_request(&stream) else { continue };
+            for mut stream in listener
+                .incoming()
+                .flatten()
+                .take_while(|_| !stop.load(Ordering::SeqCst))
+            {
+                let Some(request) = read_request(&stream) else {
+                    continue;
+                };
                 log.lock().unwrap().push(request.clone());
                 match answer(&request) {
                     Some(bytes) => drop(stream.write_all(&bytes)),
@@ -64,7 +83,12 @@ impl Server {
                 }
             }
         });
-        Self { host, asked, is_stopped, thread: Some(thread) }
+        Self {
+            host,
+            asked,
+            is_stopped,
+            thread: Some(thread),
+        }
     }
 
     pub fn asked(&self) -> Vec<Asked> {

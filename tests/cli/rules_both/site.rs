@@ -14,9 +14,12 @@ impl std::ops::Deref for Site {
 
 /// From `API KIND [NAMESPACE/]NAME`. `rest` follows the metadata, so it can extend that too.
 pub fn object(head: &str, rest: &str) -> String {
-    let [api, kind, id] = head.split(' ').collect::<Vec<_>>()[..] else { panic!("{head}") };
-    let name =
-        id.split_once('/').map_or(id.to_owned(), |(space, name)| format!("{name}\n  namespace: {space}"));
+    let [api, kind, id] = head.split(' ').collect::<Vec<_>>()[..] else {
+        panic!("{head}")
+    };
+    let name = id.split_once('/').map_or(id.to_owned(), |(space, name)| {
+        format!("{name}\n  namespace: {space}")
+    });
     format!("---\napiVersion: {api}\nkind: {kind}\nmetadata:\n  name: {name}\n{rest}\n")
 }
 
@@ -41,11 +44,18 @@ pub fn secret(values: &str) -> String {
 }
 
 pub fn ciphertext() -> String {
-    format!("\"ENC[AES256_GCM,data:abcd,iv:{}=,tag:{}==,type:str]\"", "A".repeat(43), "B".repeat(22))
+    format!(
+        "\"ENC[AES256_GCM,data:abcd,iv:{}=,tag:{}==,type:str]\"",
+        "A".repeat(43),
+        "B".repeat(22)
+    )
 }
 
 pub fn sops_block() -> String {
-    format!("sops:\n  age: [{{recipient: age1example, enc: x}}]\n  mac: {}\n", ciphertext())
+    format!(
+        "sops:\n  age: [{{recipient: age1example, enc: x}}]\n  mac: {}\n",
+        ciphertext()
+    )
 }
 
 pub fn encrypted_secret() -> String {
@@ -54,7 +64,10 @@ pub fn encrypted_secret() -> String {
 
 pub fn crd(group: &str, kind: &str) -> String {
     object(
-        &format!("apiextensions.k8s.io/v1 CustomResourceDefinition {}s.{group}", kind.to_lowercase()),
+        &format!(
+            "apiextensions.k8s.io/v1 CustomResourceDefinition {}s.{group}",
+            kind.to_lowercase()
+        ),
         &format!("spec: {{group: {group}, scope: Namespaced, names: {{kind: {kind}}}}}"),
     )
 }
@@ -86,7 +99,10 @@ pub fn application(name: &str, sources: &str) -> String {
   syncPolicy: {{automated: {{prune: true}}, syncOptions: [CreateNamespace=true]}}
   sources: [{sources}]"
     );
-    object(&format!("argoproj.io/v1alpha1 Application argocd/{name}"), &spec)
+    object(
+        &format!("argoproj.io/v1alpha1 Application argocd/{name}"),
+        &spec,
+    )
 }
 
 /// A Flux Kustomization; `more` are lines of its spec, separated by `; `.
@@ -95,7 +111,10 @@ pub fn sync(name: &str, path: &str, more: &str) -> String {
         "spec:\n  interval: 10m\n  path: ./{path}\n  prune: true\n  sourceRef: {{kind: GitRepository, name: flux-system}}\n  {}",
         more.replace("; ", "\n  ")
     );
-    object(&format!("kustomize.toolkit.fluxcd.io/v1 Kustomization flux-system/{name}"), spec.trim_end())
+    object(
+        &format!("kustomize.toolkit.fluxcd.io/v1 Kustomization flux-system/{name}"),
+        spec.trim_end(),
+    )
 }
 
 pub fn source(kind_and_id: &str, fields: &str) -> String {
@@ -106,7 +125,10 @@ pub fn source(kind_and_id: &str, fields: &str) -> String {
 }
 
 pub fn git_source() -> String {
-    source("GitRepository flux-system/flux-system", &format!("url: \"{GIT_URL}\", ref: {{branch: main}}"))
+    source(
+        "GitRepository flux-system/flux-system",
+        &format!("url: \"{GIT_URL}\", ref: {{branch: main}}"),
+    )
 }
 
 /// A HelmRelease and the HelmRepository of the same name.
@@ -114,8 +136,13 @@ pub fn release(name: &str, version: &str) -> String {
     let spec = format!(
         "spec:\n  interval: 1h\n  chart: {{spec: {{chart: web, version: {version}, sourceRef: {{kind: HelmRepository, name: {name}}}}}}}"
     );
-    source(&format!("HelmRepository {name}"), "url: \"https://charts.example.com\"")
-        + &object(&format!("helm.toolkit.fluxcd.io/v2 HelmRelease {name}"), &spec)
+    source(
+        &format!("HelmRepository {name}"),
+        "url: \"https://charts.example.com\"",
+    ) + &object(
+        &format!("helm.toolkit.fluxcd.io/v2 HelmRelease {name}"),
+        &spec,
+    )
 }
 
 impl Site {
@@ -126,7 +153,8 @@ impl Site {
     /// `bootstrap/root.yaml` applies `apps/`, where `shop.yaml` applies `shop/`, which has the Service shop.
     pub fn argo() -> Self {
         let site = Self::empty();
-        site.put("bootstrap/root.yaml", application("root", &here("apps"))).app("shop");
+        site.put("bootstrap/root.yaml", application("root", &here("apps")))
+            .app("shop");
         site
     }
 
@@ -134,7 +162,10 @@ impl Site {
     pub fn flux() -> Self {
         let site = Self::empty();
         site.bootstrap("clusters/main")
-            .put("clusters/main/shop.yaml", sync("shop", "shop", "targetNamespace: shop"))
+            .put(
+                "clusters/main/shop.yaml",
+                sync("shop", "shop", "targetNamespace: shop"),
+            )
             .add("shop/namespace.yaml", namespace("shop"))
             .add("shop/service.yaml", service("shop"));
         site
@@ -143,7 +174,11 @@ impl Site {
     /// What `flux bootstrap` leaves in a cluster's folder.
     pub fn bootstrap(&self, folder: &str) -> &Self {
         let components = namespace("flux-system") + &deployment("flux-system/kustomize-controller");
-        self.add(&format!("{folder}/flux-system/gotk-components.yaml"), components).add(
+        self.add(
+            &format!("{folder}/flux-system/gotk-components.yaml"),
+            components,
+        )
+        .add(
             &format!("{folder}/flux-system/gotk-sync.yaml"),
             git_source() + &sync("flux-system", folder, ""),
         )
@@ -161,11 +196,13 @@ impl Site {
 
     /// Gives `shop/` a KSOPS generator that lists this file.
     pub fn ksops(&self, content: impl AsRef<str>) -> &Self {
-        let rest =
-            "  annotations: {config.kubernetes.io/function: \"exec: {path: ksops}\"}\nfiles: [secret.yaml]";
-        self.put("shop/ksops.yaml", object("viaduct.ai/v1 ksops secrets", rest))
-            .put("shop/secret.yaml", content)
-            .append("shop/kustomization.yaml", "generators: [ksops.yaml]")
+        let rest = "  annotations: {config.kubernetes.io/function: \"exec: {path: ksops}\"}\nfiles: [secret.yaml]";
+        self.put(
+            "shop/ksops.yaml",
+            object("viaduct.ai/v1 ksops secrets", rest),
+        )
+        .put("shop/secret.yaml", content)
+        .append("shop/kustomization.yaml", "generators: [ksops.yaml]")
     }
 
     pub fn put(&self, path: &str, content: impl AsRef<str>) -> &Self {
@@ -201,7 +238,9 @@ impl Site {
     #[track_caller]
     pub fn finds_with(&self, flags: &str, expected: &[&str]) -> Run {
         let fails = expected.iter().any(|finding| finding.starts_with("error"));
-        self.run(&format!("check --format json {flags}")).finds(expected).exits(i32::from(fails))
+        self.run(&format!("check --format json {flags}"))
+            .finds(expected)
+            .exits(i32::from(fails))
     }
 
     #[track_caller]

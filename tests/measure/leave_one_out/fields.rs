@@ -20,14 +20,25 @@ const HELM_VALUES: [&str; 9] = [
 pub fn collect(path: &str, value: &Value, fields: &mut BTreeSet<String>) {
     match value {
         Value::Object(map)
-            if map.contains_key("repoURL") && !map.contains_key("chart") && !map.contains_key("path") => {}
+            if map.contains_key("repoURL")
+                && !map.contains_key("chart")
+                && !map.contains_key("path") => {}
         Value::Object(map) => {
-            for (key, inner) in map.iter().filter(|(key, _)| !HELM_VALUES.contains(&key.as_str())) {
-                collect(&format!("{path}.{}", if key == "sources" { "source" } else { key }), inner, fields);
+            for (key, inner) in map
+                .iter()
+                .filter(|(key, _)| !HELM_VALUES.contains(&key.as_str()))
+            {
+                collect(
+                    &format!("{path}.{}", if key == "sources" { "source" } else { key }),
+                    inner,
+                    fields,
+                );
             }
         }
         Value::Array(items) => items.iter().for_each(|item| collect(path, item, fields)),
-        Value::String(text) => drop(fields.insert(format!("{path}={}", text.trim_end_matches('/')))),
+        Value::String(text) => {
+            drop(fields.insert(format!("{path}={}", text.trim_end_matches('/'))))
+        }
         other => drop(fields.insert(format!("{path}={other}"))),
     }
 }

@@ -40,9 +40,20 @@ impl Score {
 
     fn print(&self, name: &str) {
         let share = |part: usize, whole: usize| {
-            format!("{part} of {whole} ({:.1}%)", 100.0 * part as f64 / whole as f64)
+            format!(
+                "{part} of {whole} ({:.1}%)",
+                100.0 * part as f64 / whole as f64
+            )
         };
-        let Self { workloads, refused, placed, new_errors, fields, matched, extra } = *self;
+        let Self {
+            workloads,
+            refused,
+            placed,
+            new_errors,
+            fields,
+            matched,
+            extra,
+        } = *self;
         println!(
             "| {name} | {} | {} | {extra} | {refused} | {new_errors} |",
             share(placed, workloads),
@@ -52,11 +63,17 @@ impl Score {
 }
 
 fn listed(repo: &Repo) -> Vec<Value> {
-    repo.run("list --format json").json()["workloads"].as_array().cloned().unwrap_or_default()
+    repo.run("list --format json").json()["workloads"]
+        .as_array()
+        .cloned()
+        .unwrap_or_default()
 }
 
 fn errors(repo: &Repo) -> Vec<Value> {
-    let findings = repo.check().json()["findings"].as_array().cloned().unwrap_or_default();
+    let findings = repo.check().json()["findings"]
+        .as_array()
+        .cloned()
+        .unwrap_or_default();
     findings
         .into_iter()
         .filter(|finding| finding["severity"] == "error")
@@ -68,7 +85,9 @@ fn generate(repo: &Repo, row: &Value) -> Result<(), String> {
     let chart = &row["charts"][0];
     let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
     // Where the source is outside the repository, or the version floats, any will do.
-    let location = chart["repo"].as_str().unwrap_or("registry.example.com/charts");
+    let location = chart["repo"]
+        .as_str()
+        .unwrap_or("registry.example.com/charts");
     let version = chart["version"]
         .as_str()
         .filter(|version| {
@@ -83,26 +102,43 @@ fn generate(repo: &Repo, row: &Value) -> Result<(), String> {
     );
     let mut run = repo.run(&format!("{line} --root {}", text(&row["root"])));
     // Roots of one name on several clusters are told apart by path.
-    if let Some(path) = run.stderr.split("such as --root ").nth(1).and_then(|rest| rest.split(',').next()) {
+    if let Some(path) = run
+        .stderr
+        .split("such as --root ")
+        .nth(1)
+        .and_then(|rest| rest.split(',').next())
+    {
         run = repo.run(&format!("{line} --root {path}"));
     }
-    if run.code == 0 { Ok(()) } else { Err(run.output()) }
+    if run.code == 0 {
+        Ok(())
+    } else {
+        Err(run.output())
+    }
 }
 
 fn trial(repo: &Repo, row: &Value, all: &[Value], explain: bool) -> Option<Score> {
     let owners = Original::read(repo, row)?;
-    let mut score = Score { workloads: 1, fields: owners.fields.len(), ..Score::default() };
+    let mut score = Score {
+        workloads: 1,
+        fields: owners.fields.len(),
+        ..Score::default()
+    };
     owners.take_out(repo, all);
     let known = errors(repo);
     let refusal = generate(repo, row).err();
-    let is_same = |other: &&Value| other["name"] == row["name"] && other["namespace"] == row["namespace"];
+    let is_same =
+        |other: &&Value| other["name"] == row["name"] && other["namespace"] == row["namespace"];
     let ours = listed(repo)
         .iter()
         .find(is_same)
         .filter(|_| refusal.is_none())
         .and_then(|again| Original::read(repo, again));
     score.refused = usize::from(refusal.is_some());
-    score.new_errors = errors(repo).iter().filter(|error| !known.contains(error)).count();
+    score.new_errors = errors(repo)
+        .iter()
+        .filter(|error| !known.contains(error))
+        .count();
     if let Some(ours) = &ours {
         score.placed = usize::from(ours.main_files == owners.main_files);
         score.matched = owners.fields.intersection(&ours.fields).count();
@@ -110,14 +146,22 @@ fn trial(repo: &Repo, row: &Value, all: &[Value], explain: bool) -> Option<Score
     }
     match (explain, &ours) {
         (true, Some(ours)) if score.placed == 0 => {
-            eprintln!("{}: {:?}, not {:?}", row["name"], ours.main_files, owners.main_files)
+            eprintln!(
+                "{}: {:?}, not {:?}",
+                row["name"], ours.main_files, owners.main_files
+            )
         }
         (true, None) => eprintln!("{}: {}", row["name"], refusal.unwrap_or_default()),
         _ => {}
     }
     if let Some(ours) = ours.filter(|_| explain) {
-        owners.fields.difference(&ours.fields).for_each(|field| eprintln!("  lacks {field}"));
-        ours.fields.difference(&owners.fields).for_each(|field| eprintln!("  adds {field}"));
+        owners
+            .fields
+            .difference(&ours.fields)
+            .for_each(|field| eprintln!("  lacks {field}"));
+        ours.fields
+            .difference(&owners.fields)
+            .for_each(|field| eprintln!("  adds {field}"));
     }
     Some(score)
 }
@@ -128,7 +172,10 @@ fn main() {
     println!(
         "| Repository | At the owner's paths, and reachable | Fields matched | Extra fields | Refused | New errors |\n|---|---:|---:|---:|---:|---:|"
     );
-    for source in std::env::args().skip(1).filter(|argument| !argument.starts_with("--")) {
+    for source in std::env::args()
+        .skip(1)
+        .filter(|argument| !argument.starts_with("--"))
+    {
         let repo = Repo::copy_of(Path::new(&source));
         let (pristine, all) = (repo.tree(), listed(&repo));
         let mut seen = std::collections::BTreeSet::new();
@@ -141,13 +188,20 @@ fn main() {
             now.keys()
                 .filter(|path| !pristine.contains_key(*path))
                 .for_each(|path| original::remove(&repo, path));
-            for (path, bytes) in pristine.iter().filter(|(path, bytes)| now.get(*path) != Some(bytes)) {
+            for (path, bytes) in pristine
+                .iter()
+                .filter(|(path, bytes)| now.get(*path) != Some(bytes))
+            {
                 repo.write(path, bytes);
             }
         }
         if score.workloads > 0 {
             score.print(
-                &Path::new(&source).file_name().unwrap_or_default().to_string_lossy().replace('+', "/"),
+                &Path::new(&source)
+                    .file_name()
+                    .unwrap_or_default()
+                    .to_string_lossy()
+                    .replace('+', "/"),
             );
         }
         total.add(score);

@@ -22,9 +22,12 @@ pub struct Original {
 /// Each document's text, with its value.
 fn documents(repo: &Repo, path: &str) -> Vec<(String, Value)> {
     let text = format!("\n{}", repo.read(path));
-    let parsed = text
-        .split("\n---")
-        .map(|part| (part.to_owned(), serde_saphyr::from_str(part).unwrap_or(Value::Null)));
+    let parsed = text.split("\n---").map(|part| {
+        (
+            part.to_owned(),
+            serde_saphyr::from_str(part).unwrap_or(Value::Null),
+        )
+    });
     parsed.filter(|(_, value)| value.is_object()).collect()
 }
 
@@ -37,7 +40,11 @@ pub fn remove(repo: &Repo, path: &str) {
     if repo.has(path) {
         repo.remove(path);
     }
-    for folder in Path::new(path).ancestors().skip(1).take_while(|folder| *folder != Path::new("")) {
+    for folder in Path::new(path)
+        .ancestors()
+        .skip(1)
+        .take_while(|folder| *folder != Path::new(""))
+    {
         let _ = std::fs::remove_dir(repo.root().join(folder));
     }
 }
@@ -61,7 +68,9 @@ impl Original {
             let (_, manifest) = documents(repo, &file).pop()?;
             fields::collect(
                 "chart",
-                &manifest.get("helmCharts").unwrap_or(&manifest["dependencies"])[0],
+                &manifest
+                    .get("helmCharts")
+                    .unwrap_or(&manifest["dependencies"])[0],
                 &mut own.fields,
             );
             own.main_files.push(file);
@@ -74,7 +83,9 @@ impl Original {
                     .iter()
                     .any(|kind| manifest["kind"] == *kind)
         };
-        let (_, main) = documents(repo, path).into_iter().find(|(_, manifest)| is_main(manifest))?;
+        let (_, main) = documents(repo, path)
+            .into_iter()
+            .find(|(_, manifest)| is_main(manifest))?;
         own.add(path, &main, true);
         let spec = &main["spec"];
         match main["kind"].as_str()? {
@@ -84,14 +95,19 @@ impl Original {
                         .as_array()
                         .into_iter()
                         .flatten()
-                        .filter_map(|file| Some(file.as_str()?.strip_prefix('$')?.split_once('/')?.1));
-                    own.belongings.extend(files.chain(source["path"].as_str()).map(str::to_owned));
+                        .filter_map(|file| {
+                            Some(file.as_str()?.strip_prefix('$')?.split_once('/')?.1)
+                        });
+                    own.belongings
+                        .extend(files.chain(source["path"].as_str()).map(str::to_owned));
                 }
             }
             "HelmRelease" => own.add_source(repo, path, &main),
             _ => {
                 let folder = spec["path"].as_str()?.trim_start_matches("./");
-                let objects = repo.run(&format!("objects '{folder}/' --format json")).json();
+                let objects = repo
+                    .run(&format!("objects '{folder}/' --format json"))
+                    .json();
                 let file = objects["objects"].as_array()?.iter().find(|object| {
                     object["kind"] == "HelmRelease" && spec["sourceRef"]["kind"] != "OCIRepository"
                 })?["path"]
@@ -108,14 +124,20 @@ impl Original {
     }
 
     fn add(&mut self, path: &str, manifest: &Value, is_main: bool) {
-        fields::collect(manifest["kind"].as_str().unwrap_or_default(), manifest, &mut self.fields);
+        fields::collect(
+            manifest["kind"].as_str().unwrap_or_default(),
+            manifest,
+            &mut self.fields,
+        );
         self.main_files.extend(is_main.then(|| path.to_owned()));
         self.documents.push((path.to_owned(), manifest.clone()));
     }
 
     /// The release's source, if it stands in the same folder.
     fn add_source(&mut self, repo: &Repo, release_file: &str, release: &Value) {
-        let link = release["spec"].get("chartRef").unwrap_or(&release["spec"]["chart"]["spec"]["sourceRef"]);
+        let link = release["spec"]
+            .get("chartRef")
+            .unwrap_or(&release["spec"]["chart"]["spec"]["sourceRef"]);
         for file in repo
             .tree()
             .into_keys()
@@ -137,7 +159,12 @@ impl Original {
                 .into_iter()
                 .filter(|(_, other)| other != manifest && !is_own_namespace(other))
                 .collect();
-            repo.write(path, rest.iter().map(|(text, _)| format!("---{text}\n")).collect::<String>());
+            repo.write(
+                path,
+                rest.iter()
+                    .map(|(text, _)| format!("---{text}\n"))
+                    .collect::<String>(),
+            );
             if rest.is_empty() {
                 remove(repo, path);
             }
@@ -145,7 +172,9 @@ impl Original {
         let is_shared = |folder: &str| {
             all.iter().any(|other| {
                 other["name"] != *self.name
-                    && other["path"].as_str().is_some_and(|path| path.starts_with(&format!("{folder}/")))
+                    && other["path"]
+                        .as_str()
+                        .is_some_and(|path| path.starts_with(&format!("{folder}/")))
             })
         };
         let homes = self
@@ -159,7 +188,11 @@ impl Original {
             .chain(homes)
             .filter(|path| !is_shared(path))
             .for_each(|path| remove(repo, path));
-        for list in repo.tree().into_keys().filter(|path| path.contains("kustomization.y")) {
+        for list in repo
+            .tree()
+            .into_keys()
+            .filter(|path| path.contains("kustomization.y"))
+        {
             let leads_nowhere = |line: &str| {
                 let entry = line
                     .trim()
@@ -171,7 +204,9 @@ impl Original {
             if text.lines().any(leads_nowhere) {
                 repo.write(
                     &list,
-                    text.split_inclusive('\n').filter(|line| !leads_nowhere(line)).collect::<String>(),
+                    text.split_inclusive('\n')
+                        .filter(|line| !leads_nowhere(line))
+                        .collect::<String>(),
                 );
             }
         }

@@ -7,7 +7,11 @@ use std::time::Duration;
 use crate::support::{Repo, Run};
 
 pub fn free_address() -> String {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string()
+    TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap()
+        .to_string()
 }
 
 pub struct Daemon {
@@ -20,7 +24,11 @@ impl Daemon {
     pub fn start(command_for: impl Fn(&str) -> Command) -> Self {
         for _ in 0..3 {
             let host = free_address();
-            let child = command_for(&host).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+            let child = command_for(&host)
+                .stdout(Stdio::null())
+                .stderr(Stdio::null())
+                .spawn()
+                .unwrap();
             let mut daemon = Self { child, host };
             wait_until(|| daemon.has_ended() || TcpStream::connect(&daemon.host).is_ok());
             if !daemon.has_ended() {
@@ -65,5 +73,8 @@ pub fn online_command(repo: &Repo, line: &str) -> Command {
 }
 
 pub fn online(repo: &Repo, line: &str) -> Run {
-    Run::of(&mut online_command(repo, &format!("{line} --plain-http")), b"")
+    Run::of(
+        &mut online_command(repo, &format!("{line} --plain-http")),
+        b"",
+    )
 }
