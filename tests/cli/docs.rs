@@ -1,22 +1,12 @@
-//! Keeps the manual true. `UPDATE_DOCS=1` writes the generated pages again.
+//! Keeps the manual true. `UPDATE_EXPECTED=1` writes the generated pages again.
 
 use std::path::Path;
 
-use crate::support::{Repo, fenced_blocks, files_under, project_file};
-
-fn assert_generated(page: &str, expected: &str) {
-    if std::env::var_os("UPDATE_DOCS").is_some() {
-        std::fs::write(Path::new(env!("CARGO_MANIFEST_DIR")).join(page), expected).unwrap();
-    }
-    assert!(
-        project_file(page) == expected,
-        "{page} is stale: run `UPDATE_DOCS=1 cargo test docs`"
-    );
-}
+use crate::support::{Repo, assert_recorded, fenced_blocks, files_under, project_file};
 
 #[test]
 fn the_rules_page_is_current() {
-    assert_generated(
+    assert_recorded(
         "docs/rules.md",
         &Repo::empty().run("explain --format markdown").ok().stdout,
     );
@@ -48,7 +38,7 @@ fn the_command_reference_is_current() {
             .collect();
         page += &format!("\n## `{command}`\n\n```text\n{}\n```\n", own.join("\n\n"));
     }
-    assert_generated(
+    assert_recorded(
         "docs/commands.md",
         &page
             .lines()

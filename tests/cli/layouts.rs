@@ -4,14 +4,14 @@ use crate::support::{CHART, GIT_URL, Repo};
 
 const DESTINATION: &str = "server: https://kubernetes.default.svc";
 
-fn application(name: &str, namespace: &str, sources: &str) -> String {
+pub fn application(name: &str, namespace: &str, sources: &str) -> String {
     format!(
         "apiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata:\n  name: {name}\n  namespace: argocd\nspec:\n  project: default\n  \
          {sources}\n  destination:\n    {DESTINATION}\n    namespace: {namespace}\n  syncPolicy:\n    syncOptions:\n      - CreateNamespace=true\n"
     )
 }
 
-fn root(name: &str, path: &str, options: &str) -> String {
+pub fn root(name: &str, path: &str, options: &str) -> String {
     application(
         name,
         "argocd",
@@ -19,7 +19,7 @@ fn root(name: &str, path: &str, options: &str) -> String {
     )
 }
 
-fn chart_app(name: &str) -> String {
+pub fn chart_app(name: &str) -> String {
     application(
         name,
         name,
@@ -195,7 +195,7 @@ fn a_base_with_an_overlay_for_each_cluster_needs_the_root_named() {
         .says("base/shop/app.yaml is shared");
 }
 
-fn with_application_set() -> Repo {
+pub fn with_application_set() -> Repo {
     let repo = Repo::empty();
     repo.files(&format!(
         "== set.yaml

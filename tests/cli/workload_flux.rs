@@ -86,14 +86,14 @@ fn a_secret_stands_under_resources_with_decryption() {
     );
 }
 
-fn release(name: &str, namespace: &str) -> String {
+pub fn release(name: &str, namespace: &str) -> String {
     format!(
         "apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata:\n  name: {name}\n{namespace}spec:\n  chart:\n    spec:\n      chart: {name}\n      version: 1.0.0\n      sourceRef: {{kind: HelmRepository, name: public, namespace: flux-system}}\n  interval: 30m\n"
     )
 }
 
 /// `apps` is applied by the root, and the one HelmRepository stands apart.
-fn with_apps_folder() -> Repo {
+pub fn with_apps_folder() -> Repo {
     let repo = Repo::started("flux");
     repo.remove("workloads")
         .replace("clusters/main/workloads.yaml", "./workloads/apps", "./apps");
@@ -106,7 +106,7 @@ fn with_apps_folder() -> Repo {
     repo
 }
 
-fn namespace(name: &str) -> String {
+pub fn namespace(name: &str) -> String {
     format!("apiVersion: v1\nkind: Namespace\nmetadata:\n  name: {name}\n")
 }
 
@@ -144,8 +144,8 @@ fn a_scanned_folder_never_gets_a_kustomization() {
     ]);
 }
 
-#[test]
-fn a_new_namespace_gets_its_folder_where_each_app_has_a_ks_file() {
+/// Each app has a `ks.yaml`, which the kustomization of its namespace lists.
+pub fn with_ks_files() -> Repo {
     let repo = with_apps_folder();
     for (name, home) in [("blog", "web"), ("wiki", "docs")] {
         repo.files(&format!(
@@ -171,6 +171,12 @@ spec:
             release(name, "")
         ));
     }
+    repo
+}
+
+#[test]
+fn a_new_namespace_gets_its_folder_where_each_app_has_a_ks_file() {
+    let repo = with_ks_files();
     add(&repo, "shop --namespace sales --chart shop --version 1.0.0");
     for file in [
         "kustomization.yaml",

@@ -299,6 +299,22 @@ pub fn project_file(path: &str) -> String {
     std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(path)).unwrap_or_default()
 }
 
+/// Compares the text with a file of the project. With `UPDATE_EXPECTED` set, it writes the file first.
+#[track_caller]
+pub fn assert_recorded(path: &str, actual: &str) {
+    if std::env::var_os("UPDATE_EXPECTED").is_some() {
+        let file = Path::new(env!("CARGO_MANIFEST_DIR")).join(path);
+        std::fs::create_dir_all(file.parent().unwrap()).unwrap();
+        std::fs::write(file, actual).unwrap();
+    }
+    let recorded = project_file(path);
+    assert!(
+        recorded == actual,
+        "{path} differs. If that is meant, run the test with UPDATE_EXPECTED=1.\n{}",
+        similar::TextDiff::from_lines(recorded.as_str(), actual).unified_diff()
+    );
+}
+
 /// The code blocks of one language in a page of the manual.
 pub fn fenced_blocks(page: &str, language: &str) -> Vec<String> {
     project_file(page)

@@ -1,0 +1,61 @@
+//! Whole trees that `workload` leaves behind, in each layout that it supports.
+//!
+//! `tests/recorded/LAYOUT/` holds the tree after a bare workload, after one with every part, and after
+//! an amendment. `UPDATE_EXPECTED=1` writes them again.
+
+mod argo;
+mod flux;
+
+use crate::support::{CHART, Repo, assert_recorded};
+
+const PARTS: &str = "--own-namespace --pvc 10Gi --service 80:8080 --tunnel shop.example.com \
+    --tunnel-ref edge --set replicas=2";
+const SECRET: &str = "--secret API_TOKEN";
+
+struct Layout {
+    name: &'static str,
+    start: Repo,
+    /// The flags that a new workload needs here, such as `--root`.
+    flags: &'static str,
+    /// Helm cannot decrypt, so a wrapper chart takes no Secret.
+    takes_secret: bool,
+}
+
+impl Layout {
+    fn new(name: &'static str, start: Repo) -> Self {
+        Self {
+            name,
+            start,
+            flags: "",
+            takes_secret: true,
+        }
+    }
+
+    fn holds(&self) {
+        let secret = if self.takes_secret { SECRET } else { "" };
+        let bare = format!("workload shop {CHART} {}", self.flags);
+        let every_part = format!("{bare} {PARTS} {secret}");
+        let amend =
+            format!("workload shop --amend --pvc 10Gi --service 80:8080 --set debug=true {secret}");
+        self.leaves("bare", &[&bare]);
+        self.leaves("every-part", &[&every_part]);
+        self.leaves("amended", &[&bare, &amend]);
+    }
+
+    fn leaves(&self, scenario: &str, commands: &[&str]) {
+        let repo = Repo::copy_of(&self.start.root());
+        let mut text = String::new();
+        for command in commands {
+            repo.run(command).ok();
+            let words: Vec<&str> = command.split_whitespace().collect();
+            text += &format!("$ scaffold {}\n", words.join(" "));
+        }
+        for (path, bytes) in repo.tree() {
+            text += &format!("== {path}\n{}", String::from_utf8(bytes).unwrap());
+        }
+        assert_recorded(
+            &format!("tests/recorded/{}/{scenario}.txt", self.name),
+            &text,
+        );
+    }
+}
