@@ -116,18 +116,27 @@ fn behaves(repo: &Repo, line: &str, more: &[String]) -> Run {
     run
 }
 
-fn fuzz(start: &Repo, case: impl Fn(&Repo, &mut Random)) {
+/// `case` says whether its input was accepted. A product that refused everything would keep every
+/// other promise here, so at least one case in ten must be accepted.
+fn fuzz(start: &Repo, case: impl Fn(&Repo, &mut Random) -> bool) {
     let setting =
         |name, default| std::env::var(name).map_or(default, |value| value.parse::<u64>().unwrap());
     let first = setting("SCAFFOLD_FUZZ_SEED", 1);
-    for seed in first..first + setting("SCAFFOLD_FUZZ_CASES", 25) {
+    let cases = setting("SCAFFOLD_FUZZ_CASES", 40);
+    let mut accepted = 0;
+    for seed in first..first + cases {
         let repo = Repo::copy_of(&start.root());
         let attempt = std::panic::AssertUnwindSafe(|| case(&repo, &mut Random(seed)));
-        assert!(
-            std::panic::catch_unwind(attempt).is_ok(),
-            "repeat it with SCAFFOLD_FUZZ_SEED={seed}"
-        );
+        match std::panic::catch_unwind(attempt) {
+            Ok(is_accepted) => accepted += u64::from(is_accepted),
+            Err(_) => panic!("repeat it with SCAFFOLD_FUZZ_SEED={seed}"),
+        }
     }
+    println!("{accepted} of {cases} cases were accepted");
+    assert!(
+        accepted >= cases / 10,
+        "only {accepted} of {cases} cases were accepted"
+    );
 }
 
 fn with_blog(engine: &str) -> Repo {
@@ -150,9 +159,11 @@ fn a_mutated_kustomization_is_refused_or_gains_the_workload() {
             "workloads/apps/kustomization.yaml",
             random.mutated(&samples),
         );
-        if behaves(repo, &format!("workload shop {CHART}"), &[]).code == 0 {
+        let is_accepted = behaves(repo, &format!("workload shop {CHART}"), &[]).code == 0;
+        if is_accepted {
             repo.run("list").ok().says("shop");
         }
+        is_accepted
     });
 }
 
@@ -171,7 +182,7 @@ fn a_mutated_application_is_checked_followed_and_bumped() {
             ]),
             &[],
         );
-        behaves(repo, &format!("workload shop {CHART}"), &[]);
+        behaves(repo, &format!("workload shop {CHART}"), &[]).code == 0
     });
 }
 
@@ -189,21 +200,13 @@ fn a_mutated_gate_is_refused_or_gains_the_crd() {
       containers:\n      - name: wait\n        args:\n          - ";
     fuzz(&Repo::started("argocd"), |repo, random| {
         repo.write(GATE, format!("{job}{}", random.mutated(&samples)));
-        if behaves(
-            repo,
-            &format!("workload shop {CHART} --wait-for-crd things.example.com"),
-            &[],
-        )
-        .code
-            == 0
-        {
-            assert_eq!(
-                repo.read(GATE).matches("things.example.com").count(),
-                1,
-                "{}",
-                repo.read(GATE)
-            );
+        let line = format!("workload shop {CHART} --wait-for-crd things.example.com");
+        let is_accepted = behaves(repo, &line, &[]).code == 0;
+        if is_accepted {
+            let gate = repo.read(GATE);
+            assert_eq!(gate.matches("things.example.com").count(), 1, "{gate}");
         }
+        is_accepted
     });
 }
 
@@ -239,9 +242,11 @@ fn mutated_chart_references_and_values_are_refused_or_pass_the_check() {
                 };
                 format!("--{flag}={value}")
             });
-            if behaves(repo, "workload shop", &arguments).code == 0 {
+            let is_accepted = behaves(repo, "workload shop", &arguments).code == 0;
+            if is_accepted {
                 repo.run("check").ok();
             }
+            is_accepted
         });
     }
 }
@@ -267,6 +272,6 @@ fn mutated_substitutions_are_checked() {
             "NAME: main",
             &format!("NAME: '{}'", random.mutated(&["main"])),
         );
-        behaves(repo, "check", &[]);
+        behaves(repo, "check", &[]).code == 0
     });
 }

@@ -1,7 +1,7 @@
 //! What is generated builds with `kustomize` and passes a strict dry run on a real API server.
 
 use crate::charts::servers::{Daemon, free_address, wait_until};
-use crate::programs::shared;
+use crate::programs::test_data;
 use crate::sops::{build, with_key};
 use crate::support::{CHART, Repo, Run};
 
@@ -135,6 +135,7 @@ fn manifests(engine: &str) -> String {
 }
 
 #[test]
+#[cfg_attr(not(expects_test_data), ignore = "needs SCAFFOLD_TEST_DATA")]
 fn every_combination_of_parts_is_accepted_on_both_engines() {
     let generated = std::thread::scope(|scope| {
         ["argocd", "flux"]
@@ -151,7 +152,7 @@ fn every_combination_of_parts_is_accepted_on_both_engines() {
         }
         assert_eq!(manifests.matches("\nkind: Secret\n").count(), 17);
     }
-    let Some(crds) = shared("crds") else { return };
+    let crds = test_data("crds");
     let cluster = Cluster::start();
     cluster
         .kubectl(&format!("create --filename '{}'", crds.display()), "")

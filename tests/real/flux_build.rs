@@ -1,7 +1,7 @@
 //! `scaffold objects` against real `flux build kustomization --dry-run`.
 
 use crate::kustomize::{Built, ours, printed};
-use crate::programs::shared;
+use crate::programs::test_data;
 use crate::support::{Repo, Run};
 
 #[track_caller]
@@ -91,10 +91,9 @@ fn a_component_or_an_empty_kustomization_is_judged_as_flux_does() {
 }
 
 #[test]
+#[cfg_attr(not(expects_test_data), ignore = "needs SCAFFOLD_TEST_DATA")]
 fn real_folders_agree() {
-    let Some(top) = shared("real-repos") else {
-        return;
-    };
+    let top = test_data("real-repos");
     for (name, folders) in [
         (
             "fluxcd+flux2-kustomize-helm-example",

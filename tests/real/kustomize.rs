@@ -6,7 +6,7 @@ use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
 use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
 
-use crate::programs::shared;
+use crate::programs::test_data;
 use crate::support::{Repo, Run};
 
 /// Sorted identities, or `None` for a build that fails.
@@ -70,10 +70,8 @@ pub fn ours(repo: &Repo, folder: &str) -> Option<Built> {
         .then_some((run.code == 0).then_some(identities))
 }
 
-pub fn real_repositories() -> Vec<PathBuf> {
-    let entries = shared("real-repos")
-        .into_iter()
-        .flat_map(|top| std::fs::read_dir(top).unwrap());
+fn real_repositories() -> Vec<PathBuf> {
+    let entries = std::fs::read_dir(test_data("real-repos")).unwrap();
     entries
         .map(|entry| entry.unwrap().path())
         .filter(|path| path.is_dir())
@@ -87,6 +85,7 @@ fn build(repo: &Repo, folder: &str) -> Run {
 }
 
 #[test]
+#[cfg_attr(not(expects_test_data), ignore = "needs SCAFFOLD_TEST_DATA")]
 fn every_real_kustomization_that_builds_offline_yields_the_same_objects() {
     let (mut compared, mut objects, mut left_out) = (0, 0, 0);
     for source in real_repositories() {
@@ -108,7 +107,7 @@ fn every_real_kustomization_that_builds_offline_yields_the_same_objects() {
         }
     }
     println!("{compared} kustomizations with {objects} objects compared, {left_out} left out");
-    assert!(compared >= left_out);
+    assert!(compared > left_out);
 }
 
 const KINDS: [&str; 9] = [

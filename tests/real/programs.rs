@@ -72,15 +72,17 @@ pub fn path() -> &'static OsString {
     })
 }
 
-/// A folder of the shared test data. Without it, a test says so on standard error and ends.
-pub fn shared(folder: &str) -> Option<PathBuf> {
-    let found = std::env::var_os("SCAFFOLD_TEST_DATA").map(|top| Path::new(&top).join(folder));
-    if found.is_none() {
-        // Written past the test runner's capture, so that it is seen.
-        let notice = format!("SKIPPED: a test needs {folder} under $SCAFFOLD_TEST_DATA\n");
-        std::io::Write::write_all(&mut std::io::stderr(), notice.as_bytes()).unwrap();
-    }
-    found
+/// A folder of the test data. A test that calls this is ignored unless `expects_test_data` is set.
+pub fn test_data(folder: &str) -> PathBuf {
+    let top = std::env::var_os("SCAFFOLD_TEST_DATA")
+        .expect("set SCAFFOLD_TEST_DATA to the folder that holds real-repos/ and crds/");
+    let path = Path::new(&top).join(folder);
+    assert!(path.is_dir(), "{} does not exist", path.display());
+    path
+}
+
+pub fn copy_of_public_repository(name: &str) -> Repo {
+    Repo::copy_of(&test_data("real-repos").join(name))
 }
 
 impl Repo {

@@ -1,17 +1,12 @@
 //! One command, with no config, in copies of public repositories.
 
-use crate::programs::shared;
-use crate::support::{CHART, Repo};
-
-fn copy_of(name: &str) -> Option<Repo> {
-    shared("real-repos").map(|folder| Repo::copy_of(&folder.join(name)))
-}
+use crate::programs::copy_of_public_repository;
+use crate::support::CHART;
 
 #[test]
+#[cfg_attr(not(expects_test_data), ignore = "needs SCAFFOLD_TEST_DATA")]
 fn a_plain_directory_root_gets_no_kustomization() {
-    let Some(repo) = copy_of("pablodelarco+kubernetes-homelab") else {
-        return;
-    };
+    let repo = copy_of_public_repository("pablodelarco+kubernetes-homelab");
     let run = repo.run("workload shop --chart shop --chart-repo https://charts.example.com --version 1.2.3 --set a=1 --pvc 1Gi --format json");
     run.ok().finds(&[]).changes(&[
         "create apps/shop/custom-values.yaml",
@@ -25,10 +20,9 @@ fn a_plain_directory_root_gets_no_kustomization() {
 }
 
 #[test]
+#[cfg_attr(not(expects_test_data), ignore = "needs SCAFFOLD_TEST_DATA")]
 fn a_ks_file_for_each_app_is_registered_in_one_line() {
-    let Some(repo) = copy_of("onedr0p+home-ops") else {
-        return;
-    };
+    let repo = copy_of_public_repository("onedr0p+home-ops");
     repo.commit()
         .run(&format!(
             "workload shop --namespace default {CHART} --format json"
@@ -60,10 +54,9 @@ fn a_ks_file_for_each_app_is_registered_in_one_line() {
 }
 
 #[test]
+#[cfg_attr(not(expects_test_data), ignore = "needs SCAFFOLD_TEST_DATA")]
 fn a_scanned_repository_gets_no_kustomization() {
-    let Some(repo) = copy_of("billimek+k8s-gitops") else {
-        return;
-    };
+    let repo = copy_of_public_repository("billimek+k8s-gitops");
     let run = repo
         .run(&format!(
             "workload shop --namespace default {CHART} --pvc 1Gi --format json"
@@ -77,10 +70,9 @@ fn a_scanned_repository_gets_no_kustomization() {
 }
 
 #[test]
+#[cfg_attr(not(expects_test_data), ignore = "needs SCAFFOLD_TEST_DATA")]
 fn an_application_set_whose_folders_have_no_chart_takes_one() {
-    let Some(repo) = copy_of("vehagn+homelab") else {
-        return;
-    };
+    let repo = copy_of_public_repository("vehagn+homelab");
     repo.run(&format!("workload shop --root media {CHART}"))
         .ok()
         .says("AppProject media now allows the namespace shop");

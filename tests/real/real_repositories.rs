@@ -1,15 +1,11 @@
 //! `check` on public repositories: what it finds as they are, and with a fault planted.
 
-use crate::programs::shared;
-use crate::support::Repo;
+use crate::programs::copy_of_public_repository;
 
 const EXAMPLE: &str = "fluxcd+flux2-kustomize-helm-example";
 
-fn copy(name: &str) -> Option<Repo> {
-    Some(Repo::copy_of(&shared("real-repos")?.join(name)))
-}
-
 #[test]
+#[cfg_attr(not(expects_test_data), ignore = "needs SCAFFOLD_TEST_DATA")]
 fn the_findings_are_few_and_none_is_an_error() {
     let (namespace, drift) = ("warning missing-namespace", "note convention-drift");
     let (range, wait) = ("warning unpinned-chart", "note blocking-wait");
@@ -31,7 +27,7 @@ fn the_findings_are_few_and_none_is_an_error() {
         ("onedr0p+home-ops", 77, &[]),
         ("billimek+k8s-gitops", 74, &[]),
     ] {
-        let Some(repo) = copy(name) else { return };
+        let repo = copy_of_public_repository(name);
         repo.check().ok().finds(findings);
         let listed = repo.run("list --format json").ok().json();
         assert_eq!(
@@ -44,7 +40,7 @@ fn the_findings_are_few_and_none_is_an_error() {
 
 /// Each fault is `PATH | OLD | NEW | RULE`, and must be the only error that is new.
 fn plant(name: &str, faults: &[&str]) {
-    let Some(repo) = copy(name) else { return };
+    let repo = copy_of_public_repository(name);
     repo.commit();
     for fault in faults {
         let [path, old, new, rule] = fault.split(" | ").collect::<Vec<_>>()[..] else {
@@ -70,6 +66,7 @@ fn plant(name: &str, faults: &[&str]) {
 }
 
 #[test]
+#[cfg_attr(not(expects_test_data), ignore = "needs SCAFFOLD_TEST_DATA")]
 fn faults_planted_in_argo_repositories_are_caught() {
     plant(
         "pablodelarco+kubernetes-homelab",
@@ -94,6 +91,7 @@ fn faults_planted_in_argo_repositories_are_caught() {
 }
 
 #[test]
+#[cfg_attr(not(expects_test_data), ignore = "needs SCAFFOLD_TEST_DATA")]
 fn faults_planted_in_flux_repositories_are_caught() {
     plant(
         EXAMPLE,
