@@ -5,6 +5,7 @@
 mod cli;
 mod engine;
 mod failure;
+mod go_template;
 mod kube;
 mod learn;
 mod limits;

@@ -82,12 +82,15 @@ pub enum Command {
         /// Accept what leaves this Application or Flux Kustomization
         #[arg(long, value_name = "NAME")]
         allow_prune: Vec<String>,
-        /// Also ask the registries and render the charts
+        /// Also ask the registries and render their charts
         #[arg(long)]
         online: bool,
         /// Fail on warnings too
         #[arg(long)]
         strict: bool,
+        /// Take this folder as a root that is declared outside git
+        #[arg(id = "outside_root", long = "root", value_name = "PATH")]
+        roots: Vec<String>,
     },
     /// Change a chart's pin: a one-line diff
     #[command(after_help = "Examples:
@@ -120,6 +123,9 @@ pub enum Command {
         /// Ask the registries, and list only those with a newer stable version
         #[arg(long)]
         outdated: bool,
+        /// Take this folder as a root that is declared outside git
+        #[arg(id = "outside_root", long = "root", value_name = "PATH")]
+        roots: Vec<String>,
     },
     /// Create the skeleton of a new repository
     #[command(

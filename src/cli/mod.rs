@@ -238,6 +238,7 @@ fn dispatch(cli: &Cli, session: &Session, mut given: Answers) -> Result<Outcome>
             allow_prune,
             online,
             strict,
+            roots,
         } => ops::check::run(
             session,
             &ops::check::Options {
@@ -245,6 +246,7 @@ fn dispatch(cli: &Cli, session: &Session, mut given: Answers) -> Result<Outcome>
                 allow_prune,
                 online: *online,
                 strict: *strict,
+                roots,
             },
         ),
         Command::Bump {
@@ -264,7 +266,7 @@ fn dispatch(cli: &Cli, session: &Session, mut given: Answers) -> Result<Outcome>
         Command::Secret { workload, name } => {
             ops::secret::run(session, workload, name.as_deref(), given)
         }
-        Command::List { outdated } => ops::list::run(session, *outdated),
+        Command::List { outdated, roots } => ops::list::run(session, *outdated, roots),
         Command::Init => ops::init::run(session, given),
         Command::Template(TemplateCommand::List) => ops::template::list(session),
         Command::Template(TemplateCommand::New { name }) => ops::template::new(session, name),

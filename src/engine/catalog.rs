@@ -11,7 +11,7 @@ use crate::yaml::Node;
 
 /// The kinds that discovery and the rules look up by what is written.
 const KINDS: &str = "Application ApplicationSet AppProject Kustomization HelmRelease GitRepository HelmRepository \
-    OCIRepository HelmChart Bucket ArtifactGenerator FluxInstance ConfigMap Secret Namespace CustomResourceDefinition \
+    OCIRepository HelmChart Bucket ArtifactGenerator FluxInstance ResourceSet ResourceSetInputProvider ConfigMap Secret Namespace CustomResourceDefinition \
     Tunnel ClusterTunnel";
 
 pub struct Catalog<'s> {
@@ -100,6 +100,20 @@ impl<'s> Catalog<'s> {
             catalog.commented_out.extend(references.commented_out);
         }
         catalog
+    }
+
+    /// The folders that hold a `Chart.yaml`, in order.
+    pub fn chart_folders(&self) -> Vec<&RepoPath> {
+        let mut folders: Vec<&RepoPath> = self.chart_folders.iter().collect();
+        folders.sort();
+        folders
+    }
+
+    pub fn is_in_chart(&self, path: &RepoPath) -> bool {
+        !self.chart_folders.is_empty()
+            && path
+                .ancestors()
+                .any(|folder| self.chart_folders.contains(&folder))
     }
 
     /// Whether the file may hold manifests of its own standing.

@@ -1,16 +1,26 @@
 //! Tells which git addresses mean this repository. Mirrors and missing remotes are common, so an
 //! address also counts when the paths asked of it exist here.
 
-use foldhash::{HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use foldhash::HashMap;
 
 use crate::learn::most_common;
-use crate::repo::{RepoPath, Snapshot};
+use crate::model::{Guess, add_to_config, quoted};
+use crate::repo::{RepoPath, Snapshot, git};
+
+/// The address in declarations that we make up, such as those of a `[[root]]`.
+pub const THIS_REPOSITORY: &str = "${this-repository}";
 
 /// A path that a manifest asks of a git address.
+#[derive(Clone)]
 pub struct Claim {
     pub url: String,
     pub revision: String,
     pub path: Option<RepoPath>,
+    /// Flux was installed from this address, so it is this repository's.
+    pub is_bootstrap: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,16 +31,22 @@ pub enum Whose {
     Foreign,
 }
 
-#[derive(Default)]
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Certainty {
+    Certain,
+    Guessed,
+}
+
+#[derive(Default, PartialEq)]
 pub struct Identity {
-    addresses: HashSet<String>,
+    addresses: BTreeMap<String, Certainty>,
     /// As the manifests spell it.
     pub url: Option<String>,
     pub revision: Option<String>,
 }
 
 /// The same for HTTPS and SSH, with or without `.git`.
-fn address(url: &str) -> String {
+pub fn address(url: &str) -> String {
     let url = url.trim().to_lowercase();
     let rest = url
         .split_once("://")
@@ -44,82 +60,157 @@ fn address(url: &str) -> String {
     format!("{host}/{}", path.trim_matches('/').trim_end_matches(".git"))
 }
 
+fn repository_name(address: &str) -> &str {
+    address.rsplit('/').next().unwrap_or_default()
+}
+
+/// The paths asked of one address.
 #[derive(Default)]
-struct Evidence {
-    asked: usize,
-    found: usize,
-    /// One of the found paths is too specific to be in two repositories by chance.
-    specific: bool,
+struct Evidence<'a> {
+    found: BTreeSet<&'a RepoPath>,
+    missing: BTreeSet<&'a RepoPath>,
+}
+
+impl Evidence<'_> {
+    fn is_mostly_found(&self) -> bool {
+        !self.found.is_empty() && self.found.len() >= self.missing.len()
+    }
+
+    /// Several paths are here, and one is too specific to be in two repositories by chance.
+    fn is_telling(&self) -> bool {
+        self.found.len() > 1 && self.found.iter().any(|path| path.segments().count() > 1)
+    }
+}
+
+type EvidenceByAddress<'a> = BTreeMap<String, Evidence<'a>>;
+
+fn gather<'a>(snapshot: &Snapshot, claims: &'a [Claim]) -> EvidenceByAddress<'a> {
+    let mut by_url: HashMap<&str, Vec<&RepoPath>> = HashMap::default();
+    for claim in claims.iter().filter(|claim| claim.url != THIS_REPOSITORY) {
+        by_url
+            .entry(&claim.url)
+            .or_default()
+            .extend(claim.path.iter().filter(|path| !path.is_root()));
+    }
+    let mut by_address = EvidenceByAddress::new();
+    for (url, paths) in by_url {
+        let evidence = by_address.entry(address(url)).or_default();
+        for path in paths {
+            if snapshot.exists(path) {
+                evidence.found.insert(path);
+            } else {
+                evidence.missing.insert(path);
+            }
+        }
+    }
+    by_address
 }
 
 impl Identity {
     /// `known` are the addresses that git or the user gave.
     pub fn new(snapshot: &Snapshot, known: &[String], claims: &[Claim]) -> Self {
-        let holds = |claim: &Claim| {
-            claim
-                .path
-                .as_ref()
-                .is_some_and(|path| !path.is_root() && snapshot.exists(path))
-        };
-        let mut by_url: HashMap<&str, Vec<&Claim>> = HashMap::default();
-        claims
+        let evidence = gather(snapshot, claims);
+        let bootstrapped = claims
             .iter()
-            .for_each(|claim| by_url.entry(&claim.url).or_default().push(claim));
-        let mut evidence: HashMap<String, Evidence> = HashMap::default();
-        for (url, claims) in &by_url {
-            let evidence = evidence.entry(address(url)).or_default();
-            let paths: HashSet<&RepoPath> = claims
-                .iter()
-                .filter_map(|claim| claim.path.as_ref())
-                .filter(|path| !path.is_root())
-                .collect();
-            for path in paths {
-                let found = snapshot.exists(path);
-                evidence.asked += 1;
-                evidence.found += usize::from(found);
-                evidence.specific |= found && path.segments().count() > 1;
+            .filter(|claim| claim.is_bootstrap)
+            .map(|claim| &claim.url);
+        let mut identity = Self::default();
+        for url in known.iter().chain(bootstrapped) {
+            identity.addresses.insert(address(url), Certainty::Certain);
+        }
+        if !evidence
+            .keys()
+            .any(|address| identity.addresses.contains_key(address))
+        {
+            identity.add_leaders(&evidence);
+        }
+        identity.add_mirrors(&evidence);
+
+        let mut is_own_url: HashMap<&str, bool> = HashMap::default();
+        let mut own = Vec::new();
+        for claim in claims {
+            let is_own = *is_own_url
+                .entry(&claim.url)
+                .or_insert_with(|| identity.addresses.contains_key(&address(&claim.url)));
+            if is_own
+                && claim
+                    .path
+                    .as_ref()
+                    .is_some_and(|path| !path.is_root() && snapshot.exists(path))
+            {
+                own.push(claim);
             }
         }
-        let mut addresses: HashSet<String> = known.iter().map(|url| address(url)).collect();
-        let named_by_manifests = evidence.keys().any(|address| addresses.contains(address));
-        let best = evidence
+        let is_literal = |text: &&String| !crate::kube::envsubst::is_unresolved(text);
+        let urls = own
+            .iter()
+            .map(|claim| &claim.url)
+            .filter(|url| url.contains(['/', ':']));
+        identity.url = most_common(urls.filter(is_literal)).cloned();
+        identity.revision =
+            most_common(own.iter().map(|claim| &claim.revision).filter(is_literal)).cloned();
+        identity
+    }
+
+    fn has_name_of(&self, address: &str) -> bool {
+        self.addresses
+            .keys()
+            .any(|own| repository_name(own) == repository_name(address))
+    }
+
+    /// Where the manifests name no known address, the one with the most paths here is ours.
+    fn add_leaders(&mut self, evidence: &EvidenceByAddress) {
+        let most_found = evidence
             .values()
-            .map(|evidence| evidence.found)
+            .map(|paths| paths.found.len())
             .max()
             .unwrap_or(0);
-        let last_part = |address: &str| address.rsplit('/').next().map(str::to_owned);
-        let leaders = evidence
+        let leaders: Vec<_> = evidence
             .iter()
-            .filter(|(_, evidence)| !named_by_manifests && best > 0 && evidence.found == best);
-        addresses.extend(leaders.map(|(address, _)| address.clone()));
-        let names: HashSet<_> = addresses.iter().map(|address| last_part(address)).collect();
-        let mirrors = evidence.iter().filter(|(address, evidence)| {
-            let telling =
-                evidence.found > 1 && evidence.specific || names.contains(&last_part(address));
-            evidence.found > 0 && evidence.found * 2 >= evidence.asked && telling
-        });
-        addresses.extend(mirrors.map(|(address, _)| address.clone()));
-
-        let own_urls: HashSet<&str> = by_url
-            .into_keys()
-            .filter(|url| addresses.contains(&address(url)))
+            .filter(|(_, paths)| most_found > 0 && paths.found.len() == most_found)
             .collect();
-        let own = || {
-            claims
-                .iter()
-                .filter(|claim| own_urls.contains(claim.url.as_str()) && holds(claim))
-        };
-        let url = most_common(
-            own()
-                .map(|claim| &claim.url)
-                .filter(|url| url.contains(['/', ':'])),
-        )
-        .cloned();
-        Self {
-            url,
-            revision: most_common(own().map(|claim| &claim.revision)).cloned(),
-            addresses,
+        let has_remote = !self.addresses.is_empty();
+        for (address, paths) in &leaders {
+            let is_certain = self.has_name_of(address)
+                || leaders.len() == 1 && (!has_remote || paths.is_telling());
+            let certainty = if is_certain {
+                Certainty::Certain
+            } else {
+                Certainty::Guessed
+            };
+            self.addresses.insert((*address).clone(), certainty);
         }
+    }
+
+    /// Another address may be a mirror. One that is asked for the same paths as ours, under another
+    /// name, is a second repository with the same layout.
+    fn add_mirrors(&mut self, evidence: &EvidenceByAddress) {
+        let own = evidence
+            .iter()
+            .filter(|(address, _)| self.addresses.contains_key(*address));
+        let own_paths: BTreeSet<&RepoPath> = own
+            .flat_map(|(_, paths)| paths.found.iter().copied())
+            .collect();
+        let mut mirrors = Vec::new();
+        for (address, paths) in evidence
+            .iter()
+            .filter(|(address, _)| !self.addresses.contains_key(*address))
+        {
+            let has_other_paths = paths.is_telling()
+                && paths.missing.is_empty()
+                && paths.found.is_disjoint(&own_paths);
+            if paths.is_mostly_found() && self.has_name_of(address) || has_other_paths {
+                mirrors.push((address.clone(), Certainty::Guessed));
+            }
+        }
+        self.addresses.extend(mirrors);
+    }
+
+    fn certainty(&self, url: &str) -> Option<Certainty> {
+        if url == THIS_REPOSITORY {
+            return Some(Certainty::Certain);
+        }
+        self.addresses.get(&address(url)).copied()
     }
 
     pub fn whose(&self, url: &str, revision: &str) -> Whose {
@@ -127,10 +218,28 @@ impl Identity {
             revision.trim_start_matches("refs/heads/"),
             "" | "HEAD" | "main" | "master"
         );
-        match self.url.as_deref() == Some(url) || self.addresses.contains(&address(url)) {
-            true if is_trunk || self.revision.as_deref() == Some(revision) => Whose::Ours,
-            true => Whose::OtherRevision,
-            false => Whose::Foreign,
+        if self.url.as_deref() != Some(url) && self.certainty(url).is_none() {
+            Whose::Foreign
+        } else if is_trunk || self.revision.as_deref() == Some(revision) {
+            Whose::Ours
+        } else {
+            Whose::OtherRevision
         }
+    }
+
+    /// Set when only weak signs say that the address is this repository's.
+    pub fn guess_about(&self, url: &str) -> Option<Arc<Guess>> {
+        let has_guesses = self
+            .addresses
+            .values()
+            .any(|certainty| *certainty == Certainty::Guessed);
+        if !has_guesses || self.certainty(url) != Some(Certainty::Guessed) {
+            return None;
+        }
+        let url = git::without_credentials(url);
+        let condition = format!("{url} was taken for this repository. If it is");
+        Some(Arc::new(Guess {
+            help: add_to_config(&condition, &format!("git-url = {}", quoted(&url))),
+        }))
     }
 }

@@ -11,14 +11,14 @@ mod reading;
 pub mod roots;
 
 pub use catalog::is_chart_template;
-pub use discover::{Hints, discover};
+pub use discover::{Hints, discover, folders_of_workloads};
 
 use self::generate::{Job, Writer};
 use self::identity::Claim;
 use self::reading::{Reading, WrittenIndex};
 use crate::failure::Result;
-use crate::kube::{Builder, Object};
-use crate::model::{EngineKind, Model, Reconciler, Release, Source, Workload};
+use crate::kube::{Build, Object};
+use crate::model::{EngineKind, Model, OutsideRoot, Reconciler, Release, Source, Values, Workload};
 use crate::repo::{RepoPath, Snapshot};
 use crate::yaml::Node;
 
@@ -33,28 +33,35 @@ pub enum Removal {
 
 pub trait Engine: Sync {
     fn kind(&self) -> EngineKind;
-    fn api_group(&self) -> &'static str;
-    fn reconciler_kinds(&self) -> &'static [&'static str];
+    /// The API group and the kind of each.
+    fn reconciler_kinds(&self) -> &'static [(&'static str, &'static str)];
     /// Where the controller runs.
     fn default_namespace(&self) -> &'static str;
     /// The flags of `workload` that mean something to this engine alone.
     fn own_flags(&self) -> &'static [&'static str];
 
     fn declares(&self, object: &Object) -> bool {
-        self.reconciler_kinds().contains(&object.kind()) && object.group() == self.api_group()
+        let kind = object.kind();
+        self.reconciler_kinds()
+            .iter()
+            .any(|(group, known)| *known == kind && *group == object.group())
     }
 
     /// Whether a declaration is complete, as opposed to a fragment for patching.
     fn stands_alone(&self, declaration: &Object) -> bool;
     /// Whether the object is a workload even with no reconciler of its own.
     fn is_release(&self, object: &Object) -> bool;
-    fn implied_roots(&self, model: &Model) -> Vec<Object>;
     /// The paths that a declaration asks of git addresses.
     fn claims(&self, declaration: &Object, written: &WrittenIndex) -> Vec<Claim>;
     /// Fills in what the reconciler applies, and where.
     fn expand(&self, reconciler: Reconciler, reading: Reading) -> Reconciler;
-    /// How a root with no options would read the folder.
-    fn read_folder(&self, folder: &RepoPath, builder: &Builder) -> Source;
+    /// Fills in what a root that is declared outside git applies.
+    fn expand_outside_root(
+        &self,
+        container: Reconciler,
+        root: &OutsideRoot,
+        reading: Reading,
+    ) -> Reconciler;
     fn releases(&self, owner: &Reconciler, reading: Reading) -> Vec<Release>;
     /// Whether it may apply reconcilers or sources that we cannot read.
     fn hides_reconcilers(&self, owner: &Reconciler) -> bool;
@@ -88,6 +95,47 @@ pub fn engine(kind: EngineKind) -> &'static dyn Engine {
 
 pub fn engine_declaring(object: &Object) -> Option<&'static dyn Engine> {
     ENGINES.into_iter().find(|engine| engine.declares(object))
+}
+
+/// Everything that a reconciler applies.
+fn expand(reconciler: Reconciler, reading: Reading) -> Reconciler {
+    let mut reconciler = engine(reconciler.engine).expand(reconciler, reading);
+    add_declarations_in_values(&mut reconciler, reading);
+    reconciler
+}
+
+fn releases(owner: &Reconciler, reading: Reading) -> Vec<Release> {
+    let own = ENGINES
+        .iter()
+        .flat_map(|engine| engine.releases(owner, reading));
+    own.chain(inflation::releases(owner)).collect()
+}
+
+/// Either engine may install Argo CD's own charts, whose values declare Applications.
+fn add_declarations_in_values(owner: &mut Reconciler, reading: Reading) {
+    for release in releases(owner, reading) {
+        if !argo::in_values::is_known_chart(&release.chart_name) {
+            continue;
+        }
+        let (layers, _) = Values::read(&release.values, reading.model.snapshot);
+        let namespace = release.namespace.as_deref().unwrap_or(argo::NAMESPACE);
+        let mut objects = argo::in_values::objects(&Values::merged(&layers), namespace);
+        // A chart that was at hand has been rendered already.
+        objects.retain(|new| {
+            !owner
+                .objects()
+                .any(|old| old.kind() == new.kind() && old.name() == new.name())
+        });
+        if !objects.is_empty() {
+            owner.sources.push(Source::external(
+                &Node::NULL,
+                Build {
+                    objects,
+                    ..Build::default()
+                },
+            ));
+        }
+    }
 }
 
 /// For `ignoreMissingComponents`.

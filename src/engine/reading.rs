@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 
+use super::flux::Artifacts;
 use super::identity::{Identity, Whose};
 use crate::kube::{Build, Builder, Fault, Object, Problem, envsubst};
 use crate::model::{ClusterId, Model, holds_placeholder};
@@ -13,9 +14,9 @@ use crate::yaml::Node;
 pub struct WrittenIndex(HashMap<(String, String), Vec<Object>>);
 
 impl WrittenIndex {
-    pub fn new(model: &Model, kinds: &[&str]) -> Self {
+    pub fn new<'a>(objects: impl Iterator<Item = &'a Object>) -> Self {
         let mut index = Self::default();
-        for object in kinds.iter().flat_map(|kind| model.written(kind)) {
+        for object in objects {
             index
                 .0
                 .entry((object.kind().into(), object.name().into()))
@@ -56,6 +57,7 @@ pub struct Reading<'a> {
     pub builder: &'a Builder<'a>,
     pub identity: &'a Identity,
     pub written: &'a WrittenIndex,
+    pub artifacts: &'a Artifacts,
 }
 
 impl<'a> Reading<'a> {
@@ -75,9 +77,11 @@ impl<'a> Reading<'a> {
     }
 
     /// The folder that a source's path names, or a build that says why there is none.
+    /// `top` is the folder of this repository at which the source starts.
     pub fn folder(
         &self,
         whose: Whose,
+        top: &RepoPath,
         path: &Node,
         owner: &Object,
     ) -> Result<RepoPath, Box<Build>> {
@@ -101,13 +105,13 @@ impl<'a> Reading<'a> {
                 help,
             )))
         };
-        if whose == Whose::Foreign {
-            return Err(unknown("it is in another repository"));
-        }
         if envsubst::is_unresolved(text) || holds_placeholder(text) {
             return Err(unknown("it holds a variable or a placeholder"));
         }
-        let Some(folder) = RepoPath::parse(text) else {
+        if whose == Whose::Foreign {
+            return Err(unknown("it is in another repository"));
+        }
+        let Some(folder) = RepoPath::parse(text).map(|inside| top.child(inside.as_str())) else {
             return Err(broken(
                 format!("{text} lies outside the repository"),
                 "give a path from the repository's root",

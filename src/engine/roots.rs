@@ -6,7 +6,10 @@ use foldhash::HashMap;
 
 use super::engine;
 use crate::failure::{Failure, Result};
-use crate::model::{EngineKind, Form, Model, Reconciler, ReconcilerId, Role, Source, Workload};
+use crate::model::{
+    EngineKind, Form, Model, OutsideRoot, Reconciler, ReconcilerId, Role, Source, Workload,
+    add_to_config,
+};
 use crate::repo::RepoPath;
 use crate::text;
 
@@ -183,13 +186,42 @@ pub fn named<'a>(model: &'a Model, wanted: &str) -> Vec<Root<'a>> {
     found
 }
 
-pub fn only<'a>(roots: &[Root<'a>]) -> Result<Root<'a>> {
+/// Why there is no root to work with, and what to do about it.
+pub fn none_found(model: &Model) -> Failure {
+    if let Some(unread) = model.unread_roots.first() {
+        let message = format!(
+            "the workloads of {} cannot be read: {}",
+            unread.name, unread.why
+        );
+        return Failure::refused(
+            message,
+            format!(
+                "name the folder to join with --root PATH, or {}",
+                unread.help
+            ),
+        );
+    }
+    let mut help = "add --init to start one here, -C DIR to work elsewhere, or --root PATH if the root is kept outside it".to_owned();
+    let lines: Vec<String> = super::folders_of_workloads(model)
+        .iter()
+        .map(OutsideRoot::as_config)
+        .collect();
+    if !lines.is_empty() {
+        help += &add_to_config(
+            ". If Terraform or a person declares the root",
+            &lines.join("\n"),
+        );
+    }
+    Failure::unusable(
+        "this folder is no GitOps repository: it has no Argo CD Application and no Flux Kustomization",
+        help,
+    )
+}
+
+pub fn only<'a>(model: &Model, roots: &[Root<'a>]) -> Result<Root<'a>> {
     match roots {
         [root] => Ok(*root),
-        [] => Err(Failure::unusable(
-            "this folder is no GitOps repository: it has no Argo CD Application and no Flux Kustomization",
-            "add --init to start one here, -C DIR to work elsewhere, or --root PATH if the root is kept outside it",
-        )),
+        [] => Err(none_found(model)),
         _ => Err(Failure::unusable(
             format!(
                 "the workload could join several roots: {}",

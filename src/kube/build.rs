@@ -1,6 +1,6 @@
 //! What a source yields, what is wrong with it, and what could not be seen.
 
-use crate::repo::RepoPath;
+use crate::repo::{File, RepoPath};
 use crate::yaml::{FileId, Node, Place, SyntaxError};
 
 use super::object::Object;
@@ -8,6 +8,8 @@ use super::object::Object;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fault {
     Syntax,
+    /// A key twice in one map, where the reader takes the last value and goes on.
+    RepeatedKey,
     Missing,
     /// A file outside its kustomization's folder, which only some settings allow.
     OutOfBounds,
@@ -16,12 +18,21 @@ pub enum Fault {
     Empty,
     Duplicate,
     Wiring,
+    /// A KSOPS generator with no exec annotation, which runs only as a legacy plugin.
+    LegacyPlugin,
+    /// Helm fails on a chart of this repository.
+    Render,
+    /// The controller cannot evaluate an ApplicationSet or a ResourceSet.
+    Generator,
 }
 
 impl Fault {
     /// Whether objects may be missing from the build because of it.
     pub fn stops_the_build(self) -> bool {
-        matches!(self, Self::Syntax | Self::Missing)
+        matches!(
+            self,
+            Self::Syntax | Self::Missing | Self::Render | Self::Generator
+        )
     }
 }
 
@@ -73,6 +84,15 @@ impl Gap {
     }
 }
 
+/// Why a source that declares further workloads could not be read.
+#[derive(Clone, Debug)]
+pub struct HiddenChildren {
+    pub why: String,
+    pub help: String,
+    /// The user can make it readable.
+    pub is_mendable: bool,
+}
+
 /// An entry of a kustomization's `helmCharts`.
 #[derive(Clone, Debug)]
 pub struct Inflation {
@@ -87,6 +107,7 @@ pub struct Build {
     pub charts: Vec<Inflation>,
     pub problems: Vec<Problem>,
     pub gaps: Vec<Gap>,
+    pub hidden_children: Option<HiddenChildren>,
     /// Every file that went into it.
     pub files: Vec<FileId>,
     pub components_applied: usize,
@@ -127,6 +148,20 @@ impl Build {
         help: impl Into<String>,
     ) {
         self.problems.push(Problem::new(fault, at, message, help));
+    }
+
+    /// Records a file whose reader lets the last of two equal keys win.
+    /// That is every reader but kustomize's for resources.
+    pub fn read_leniently(&mut self, file: &File) {
+        self.files.push(file.id);
+        let parsed = file.parsed();
+        if let Some(error) = &parsed.error {
+            let mut problem = Problem::from(error);
+            if parsed.whole {
+                problem.fault = Fault::RepeatedKey;
+            }
+            self.problems.push(problem);
+        }
     }
 
     /// Adds another build's results, through `entry` if a kustomization lists it.
@@ -171,6 +206,9 @@ impl Build {
                 ..problem.clone()
             }));
         self.gaps.extend_from_slice(&other.gaps);
+        if self.hidden_children.is_none() {
+            self.hidden_children.clone_from(&other.hidden_children);
+        }
         self.files.extend_from_slice(&other.files);
     }
 

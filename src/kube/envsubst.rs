@@ -36,9 +36,11 @@ pub fn pieces(mut text: &str) -> Vec<Piece<'_>> {
             continue;
         }
         pieces.push(Piece::Text(&text[..dollar]));
+        // Only `${` opens a level, so a default may hold a lone `{`.
         let mut depth = 0usize;
-        let closes = |(_, c): &(usize, char)| {
-            depth = (depth + usize::from(*c == '{')).saturating_sub(usize::from(*c == '}'));
+        let closes = |(at, c): &(usize, char)| {
+            let opens = *c == '{' && rest[..*at].ends_with('$');
+            depth = (depth + usize::from(opens)).saturating_sub(usize::from(*c == '}'));
             *c == '}' && depth == 0
         };
         let Some((close, _)) = rest.char_indices().find(closes) else {

@@ -176,13 +176,8 @@ fn read_if_manifest(file: &File, build: &mut Build) {
                 .iter()
                 .all(|key| text.contains(key))
     };
-    if let Some(error) = file
-        .parsed()
-        .error
-        .as_ref()
-        .filter(|_| resembles_manifest())
-    {
-        build.problems.push(error.into());
+    if file.parsed().error.is_some() && resembles_manifest() {
+        build.read_leniently(file);
     }
     for manifest in file.documents().iter().flat_map(Object::unpack) {
         if manifest["kind"].str().is_some() {

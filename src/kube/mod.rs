@@ -1,6 +1,8 @@
 //! Kubernetes objects, and what a folder of manifests builds to.
 
 mod build;
+pub mod chart;
+pub mod credential;
 pub mod envsubst;
 mod folder;
 mod go_regex;
@@ -8,10 +10,11 @@ pub mod kustomize;
 pub mod names;
 mod object;
 pub mod scope;
+pub mod selector;
 pub mod sops;
 pub mod sops_config;
 
-pub use build::{Build, Fault, Gap, Inflation, Problem};
+pub use build::{Build, Fault, Gap, HiddenChildren, Inflation, Problem};
 pub use folder::{DirectoryFilter, glob};
 pub use kustomize::Builder;
 pub use object::{Object, ObjectId, Origin};

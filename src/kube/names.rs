@@ -31,6 +31,10 @@ pub fn is_subdomain(text: &str) -> bool {
             .all(|part| is_word(part, 253, is_lower_or_digit, b"-"))
 }
 
+pub fn is_release_name(text: &str) -> bool {
+    text.len() <= RELEASE_NAME_LENGTH && is_subdomain(text)
+}
+
 pub fn is_label_value(text: &str) -> bool {
     text.is_empty() || is_word(text, 63, u8::is_ascii_alphanumeric, b"-_.")
 }

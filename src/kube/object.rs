@@ -16,6 +16,13 @@ pub enum Origin {
     Generated {
         wants_hash: bool,
     },
+    /// From a chart's template, or from values that a known chart turns into objects.
+    Rendered,
+    /// From the template of an ApplicationSet or a ResourceSet.
+    Templated {
+        /// Every parameter was known.
+        is_complete: bool,
+    },
 }
 
 /// A kustomization entry through which an object is reached, and the entries below it.

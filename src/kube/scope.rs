@@ -24,11 +24,20 @@ pub fn is_built_in_group(group: &str) -> bool {
     }
 }
 
+/// Whether Kubernetes, or a platform such as OpenShift, GKE or Rancher, creates the namespace.
 pub fn is_built_in_namespace(namespace: &str) -> bool {
+    const PLATFORM_PREFIXES: [&str; 5] = ["openshift-", "gke-", "gmp-", "aks-", "cattle-"];
     matches!(
         namespace,
-        "default" | "kube-system" | "kube-public" | "kube-node-lease"
-    )
+        "default"
+            | "kube-system"
+            | "kube-public"
+            | "kube-node-lease"
+            | "openshift"
+            | "app-routing-system"
+    ) || PLATFORM_PREFIXES
+        .iter()
+        .any(|prefix| namespace.starts_with(prefix))
 }
 
 /// The kinds that kustomize leaves without a namespace. It stamps every other kind.

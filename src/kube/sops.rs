@@ -108,14 +108,21 @@ fn holds_credential(cluster_config: &str) -> bool {
     })
 }
 
+/// The value as the cluster's pods see it.
+pub fn decoded(secret: &Node, key: &Node, value: &Node) -> String {
+    let is_encoded = secret["data"].get(key.text()).is_some();
+    let bytes = is_encoded
+        .then(|| BASE64_STANDARD.decode(value.text()).ok())
+        .flatten();
+    bytes
+        .and_then(|bytes| String::from_utf8(bytes).ok())
+        .unwrap_or_else(|| value.text().to_owned())
+}
+
 /// The keys whose value anyone can read.
 pub fn readable_keys(secret: &Node) -> impl Iterator<Item = &(Node, Node)> {
     values(secret).filter(|(key, value)| {
-        let decoded = secret["data"]
-            .get(key.text())
-            .and_then(|_| BASE64_STANDARD.decode(value.text()).ok());
-        let decoded = decoded.and_then(|bytes| String::from_utf8(bytes).ok());
-        let text = decoded.as_deref().unwrap_or(value.text());
+        let text = &decoded(secret, key, value);
         // A generator may hold a whole encrypted file as one value.
         let encrypted_file = text.contains(CIPHERTEXT_START)
             && text.contains("sops")

@@ -4,11 +4,15 @@ use std::collections::BTreeMap;
 
 use globset::GlobMatcher;
 use serde::Deserialize;
+use toml::Spanned;
 
 use super::answers::Answers;
 use super::finding::Severity;
+use super::outside::{OutsideRoot, PublishedFolder};
+use super::reconciler::EngineKind;
 use crate::failure::{Failure, Result};
 use crate::repo::{RepoPath, Snapshot};
+use crate::yaml::line_and_column;
 
 pub const CONFIG_PATH: &str = ".scaffold/config.toml";
 
@@ -29,6 +33,78 @@ struct Stored {
     exclude: Vec<String>,
     defaults: toml::Table,
     rules: BTreeMap<String, Level>,
+    root: Vec<StoredRoot>,
+    artifact: Vec<StoredArtifact>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+struct StoredRoot {
+    path: Spanned<String>,
+    engine: Option<Spanned<String>>,
+    #[serde(default)]
+    each_folder: bool,
+    #[serde(default)]
+    values: Vec<Spanned<String>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct StoredArtifact {
+    url: String,
+    path: Spanned<String>,
+}
+
+/// Checks the values of the config against the repository, and names their line when one is wrong.
+struct Checker<'a> {
+    snapshot: &'a Snapshot,
+    text: &'a str,
+}
+
+impl Checker<'_> {
+    fn located(&self, value: &Spanned<String>, failure: Failure) -> Failure {
+        let (line, _) = line_and_column(self.text, value.span().start as u32);
+        failure.within(format_args!("{CONFIG_PATH}:{line}"))
+    }
+
+    fn path(&self, value: &Spanned<String>, is_folder: bool) -> Result<RepoPath> {
+        let fits = |path: &RepoPath| {
+            self.snapshot.exists(path) && self.snapshot.is_folder(path) == is_folder
+        };
+        RepoPath::parse(value.get_ref())
+            .filter(fits)
+            .ok_or_else(|| {
+                let noun = if is_folder { "folder" } else { "file" };
+                let message = format!("`{}` is not a {noun} of the repository", value.get_ref());
+                self.located(
+                    value,
+                    Failure::unusable(message, "give a path from the repository's root"),
+                )
+            })
+    }
+
+    fn root(&self, stored: &StoredRoot) -> Result<OutsideRoot> {
+        let engine = stored.engine.as_ref().map(|name| {
+            EngineKind::parse(name.get_ref()).map_err(|failure| self.located(name, failure))
+        });
+        Ok(OutsideRoot {
+            folder: self.path(&stored.path, true)?,
+            engine: engine.transpose()?,
+            each_folder: stored.each_folder,
+            values: stored
+                .values
+                .iter()
+                .map(|file| self.path(file, false))
+                .collect::<Result<_>>()?,
+        })
+    }
+
+    fn artifact(&self, stored: &StoredArtifact) -> Result<PublishedFolder> {
+        Ok(PublishedFolder {
+            url: stored.url.clone(),
+            folder: self.path(&stored.path, true)?,
+        })
+    }
 }
 
 #[derive(Clone, Default)]
@@ -38,6 +114,8 @@ pub struct Config {
     pub defaults: Answers,
     /// `None` turns the rule off.
     pub rules: BTreeMap<String, Option<Severity>>,
+    pub roots: Vec<OutsideRoot>,
+    pub artifacts: Vec<PublishedFolder>,
     exclude: Vec<GlobMatcher>,
 }
 
@@ -66,7 +144,18 @@ impl Config {
             Level::Note => Some(Severity::Note),
             Level::Off => None,
         };
+        let checker = Checker { snapshot, text };
         Ok(Self {
+            roots: stored
+                .root
+                .iter()
+                .map(|root| checker.root(root))
+                .collect::<Result<_>>()?,
+            artifacts: stored
+                .artifact
+                .iter()
+                .map(|artifact| checker.artifact(artifact))
+                .collect::<Result<_>>()?,
             exclude: exclude.collect::<Result<_>>()?,
             defaults: Answers::from_toml(&stored.defaults)
                 .map_err(|failure| failure.within(CONFIG_PATH))?,

@@ -1,5 +1,8 @@
 //! One thing that a rule has to say.
 
+use std::sync::Arc;
+
+use super::outside::Guess;
 use crate::yaml::Place;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
@@ -30,6 +33,17 @@ pub struct Finding {
     pub message: String,
     pub help: String,
     pub related: Option<Place>,
+    /// It holds only if this guess does.
+    pub guess: Option<Arc<Guess>>,
+    pub cause: Option<Cause>,
+}
+
+/// Findings of one rule with the same cause are shown as one.
+#[derive(Clone, Debug)]
+pub struct Cause {
+    pub key: String,
+    /// What this finding adds to the first one, such as another key's name.
+    pub item: String,
 }
 
 impl Finding {
@@ -48,6 +62,21 @@ impl Finding {
 
     pub fn about(&mut self, subject: impl ToString) -> &mut Self {
         self.subject = subject.to_string();
+        self
+    }
+
+    pub fn depends_on(&mut self, guess: &Option<Arc<Guess>>) -> &mut Self {
+        if self.guess.is_none() {
+            self.guess.clone_from(guess);
+        }
+        self
+    }
+
+    pub fn caused_by(&mut self, key: impl ToString, item: impl ToString) -> &mut Self {
+        self.cause = Some(Cause {
+            key: key.to_string(),
+            item: item.to_string(),
+        });
         self
     }
 

@@ -4,11 +4,12 @@ use std::hash::BuildHasher;
 
 use foldhash::{HashMap, HashSet};
 
+use super::outside::{OutsideRoot, UnreadRoot};
 use super::reconciler::{ClusterId, Reconciler, ReconcilerId, Source};
 use super::workload::{Release, ReleaseId, Workload};
 use crate::kube::scope::{self, Scope};
 use crate::kube::{Object, ObjectId, Origin, Problem};
-use crate::repo::Snapshot;
+use crate::repo::{RepoPath, Snapshot};
 use crate::yaml::FileId;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -43,12 +44,17 @@ pub struct Model<'s> {
     pub clusters: HashMap<ClusterId, Cluster>,
     pub releases: Vec<Release>,
     pub workloads: Vec<Workload>,
-    /// Every manifest in the repository as it is written, applied or not, by kind.
+    /// Every manifest in the repository as it is written, applied or not, by kind. Parked ones are left out.
     pub written: HashMap<String, Vec<Object>>,
     /// Workloads that stand beside registered ones, and that nothing reaches.
     pub unregistered: Vec<Object>,
     /// Files that look like roots and do not parse.
-    pub unreadable_roots: Vec<Problem>,
+    pub unparsed_roots: Vec<Problem>,
+    pub unread_roots: Vec<UnreadRoot>,
+    /// Folders with declarations that were taken to be out of use.
+    pub parked: Vec<RepoPath>,
+    /// Roots that seem to be declared outside git. Their workloads were read all the same.
+    pub likely_roots: Vec<OutsideRoot>,
     /// How the manifests address this repository, and the revision that they follow.
     pub git_url: Option<String>,
     pub git_revision: Option<String>,
@@ -102,7 +108,10 @@ impl<'s> Model<'s> {
             workloads: Vec::new(),
             written,
             unregistered: Vec::new(),
-            unreadable_roots: Vec::new(),
+            unparsed_roots: Vec::new(),
+            unread_roots: Vec::new(),
+            parked: Vec::new(),
+            likely_roots: Vec::new(),
             git_url: None,
             git_revision: None,
             reached: vec![false; snapshot.files().count()],

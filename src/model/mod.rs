@@ -3,10 +3,12 @@
 pub mod answers;
 mod chart;
 mod config;
+mod coverage;
 mod finding;
 mod graph;
 mod helm_values;
 mod online;
+mod outside;
 mod reconciler;
 pub mod request;
 mod version;
@@ -21,3 +23,6 @@ pub use online::{Inspection, Online, Publication, Rendering};
 pub use reconciler::{ClusterId, EngineKind, Form, Reconciler, ReconcilerId, Role, Source};
 pub use version::{PLACEHOLDER, Pinning, Version, holds_placeholder};
 pub use workload::{Artifact, Release, ReleaseId, Shape, Values, Workload};
+
+pub use coverage::Coverage;
+pub use outside::{Guess, OutsideRoot, PublishedFolder, UnreadRoot, add_to_config, quoted};

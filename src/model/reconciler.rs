@@ -1,8 +1,9 @@
-//! Anything that applies objects: an Application, an ApplicationSet, a Flux Kustomization, or a person.
+//! Anything that applies objects: an Application, an ApplicationSet, a Flux Kustomization, a ResourceSet, or a person.
 
 use std::fmt;
 use std::sync::Arc;
 
+use super::outside::Guess;
 use crate::kube::{Build, DirectoryFilter, Object};
 use crate::repo::RepoPath;
 use crate::yaml::{Node, Place};
@@ -56,6 +57,8 @@ pub enum Role {
     ByHand,
     /// A root that cannot be read, and must exist for the workloads to run.
     Assumed,
+    /// A root that is declared outside git, as the config or `--root` says.
+    Outside,
 }
 
 /// How a source's folder turns into objects.
@@ -68,7 +71,7 @@ pub enum Form {
     Scan,
     /// A Helm chart kept in this repository.
     LocalChart,
-    /// An ApplicationSet's Applications, with the folder patterns that yield them and those that it excludes.
+    /// What the template of an ApplicationSet or a ResourceSet yields, with the folder patterns that yield them and those that it excludes.
     Generated {
         include: Vec<String>,
         exclude: Vec<String>,
@@ -136,6 +139,8 @@ pub struct Reconciler {
     pub cascades: bool,
     /// Objects that variables were substituted into, as they were before.
     pub before_substitution: Vec<Object>,
+    /// Set when it is only a guess that it is live, or that its source is this repository.
+    pub guess: Option<Arc<Guess>>,
 }
 
 impl Reconciler {
@@ -155,6 +160,7 @@ impl Reconciler {
             prunes: false,
             cascades: false,
             before_substitution: Vec::new(),
+            guess: None,
         }
     }
 

@@ -4,7 +4,7 @@ use super::chart::Chart;
 use super::reconciler::{EngineKind, ReconcilerId};
 use super::version::Pinning;
 use crate::kube::Object;
-use crate::repo::RepoPath;
+use crate::repo::{RepoPath, Snapshot};
 use crate::yaml::{Node, Place};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -26,6 +26,32 @@ pub enum Values {
     File(RepoPath),
     /// They exist, and cannot be read here.
     Unknown,
+}
+
+impl Values {
+    /// The layers that can be read, and whether that is all of them.
+    pub fn read(layers: &[Self], snapshot: &Snapshot) -> (Vec<Node>, bool) {
+        let read = |layer: &Self| match layer {
+            Self::Inline(values) => Some(values.clone()),
+            Self::File(path) => snapshot
+                .file_at(path)
+                .filter(|file| file.parsed().whole)
+                .map(|file| file.document().clone()),
+            Self::Unknown => None,
+        };
+        let readable: Vec<Node> = layers.iter().filter_map(read).collect();
+        let is_all = readable.len() == layers.len();
+        (readable, is_all)
+    }
+
+    /// The layers as one map.
+    pub fn merged(layers: &[Node]) -> Node {
+        let mut merged = Node::empty_map();
+        for layer in layers.iter().filter(|layer| layer.is_map()) {
+            merged.merge(layer);
+        }
+        merged
+    }
 }
 
 /// One use of a chart or a bundle.
@@ -138,6 +164,8 @@ pub enum Shape {
     Declared,
     /// A folder that an ApplicationSet picks up.
     Folder,
+    /// A template of its root declares it: that of a chart or a ResourceSet.
+    Rendered,
     /// A HelmRelease that its root applies directly.
     Direct,
 }

@@ -4,7 +4,7 @@ use super::outcome::{Outcome, locate};
 use super::session::Session;
 use super::workspace::Workspace;
 use crate::failure::Result;
-use crate::model::{Model, Online, ReleaseId, Severity};
+use crate::model::{Coverage, Model, Online, OutsideRoot, ReleaseId, Severity, add_to_config};
 use crate::repo::Snapshot;
 use crate::rules::{self, Context};
 use crate::text::count;
@@ -14,10 +14,12 @@ pub struct Options<'a> {
     pub allow_prune: &'a [String],
     pub online: bool,
     pub strict: bool,
+    pub roots: &'a [String],
 }
 
 pub fn run(session: &Session, options: &Options) -> Result<Outcome> {
-    let workspace = Workspace::read(session)?;
+    let mut workspace = Workspace::read(session)?;
+    workspace.add_outside_roots(options.roots)?;
     let base_snapshot = options
         .base
         .map(|revision| Snapshot::load_revision(&session.root, revision))
@@ -46,26 +48,38 @@ pub fn run(session: &Session, options: &Options) -> Result<Outcome> {
         writing: false,
     });
     if let Some(base) = &base {
-        verdict.keep_new_findings(&rules::run(Context {
+        let earlier = rules::run(Context {
             model: base,
             config,
             online: &ask(base),
             base: None,
             writing: false,
-        }));
+        });
+        // A gate that cannot read the repository must not pass just because it never could.
+        verdict.keep_new_findings(&earlier, |finding| {
+            finding.rule == rules::UNREAD_ROOT && finding.severity == Severity::Error
+        });
     }
+    verdict.merge_by_cause();
     let since = options
         .base
         .map(|revision| format!(" against {revision}"))
         .unwrap_or_default();
+    let coverage = Coverage::of(&model);
+    let shortfall = coverage
+        .shortfall(model.workloads.len())
+        .map(|words| format!(" ({words})"))
+        .unwrap_or_default();
     let mut outcome = Outcome {
         title: format!(
-            "Checked {}{since}",
+            "Checked {}{shortfall}{since}",
             count(model.workloads.len(), "workload")
         ),
         findings: locate(&workspace.snapshot, &verdict.findings),
         skipped: verdict.skipped,
         is_check: true,
+        coverage: Some(coverage),
+        notes: root_advice(&model),
         ..Outcome::default()
     };
     outcome.has_failed = outcome.count(Severity::Error) > 0
@@ -73,4 +87,16 @@ pub fn run(session: &Session, options: &Options) -> Result<Outcome> {
     std::mem::forget(model);
     workspace.close();
     Ok(outcome)
+}
+
+/// The lines of config for roots that seem to be declared outside git.
+fn root_advice(model: &Model) -> Vec<String> {
+    let advise = |root: &OutsideRoot| {
+        let condition = format!(
+            "no root in git applies {}. If Terraform, a script or a person does",
+            root.folder
+        );
+        add_to_config(&condition, &root.as_config())
+    };
+    model.likely_roots.iter().map(advise).collect()
 }

@@ -148,7 +148,8 @@ pub fn judge(
     let (online, online_before) = (inspect(&after), inspect(before));
     let (mut verdict, earlier) =
         rayon::join(|| run(&after, &online), || run(before, &online_before));
-    verdict.keep_new_findings(&earlier);
+    verdict.keep_new_findings(&earlier, |_| false);
+    verdict.merge_by_cause();
     let is_about_the_chart = |what: &str| {
         online
             .inspections

@@ -25,8 +25,9 @@ fn newer(inspector: &Inspector, release: &Release) -> Result<Option<Version>, St
     }
 }
 
-pub fn run(session: &Session, outdated: bool) -> Result<Outcome> {
-    let workspace = Workspace::read(session)?;
+pub fn run(session: &Session, outdated: bool, roots: &[String]) -> Result<Outcome> {
+    let mut workspace = Workspace::read(session)?;
+    workspace.add_outside_roots(roots)?;
     let model = workspace.existing_model()?;
     let inspector = &session.inspector;
     let asked = if outdated { &model.releases[..] } else { &[] };
@@ -61,8 +62,14 @@ pub fn run(session: &Session, outdated: bool) -> Result<Outcome> {
         .iter()
         .zip(&answers)
         .filter_map(|(release, answer)| Some(Gap::new(release.label(), answer.as_ref().err()?)));
+    let unread = model
+        .unread_roots
+        .iter()
+        .map(|root| Gap::new(format!("the workloads of {}", root.name), &root.why));
     let title = if outdated {
         "No newer version was found"
+    } else if !model.unread_roots.is_empty() {
+        "No workload could be read: `scaffold check` says what to do"
     } else {
         "There are no workloads yet"
     };
@@ -72,7 +79,7 @@ pub fn run(session: &Session, outdated: bool) -> Result<Outcome> {
         } else {
             String::new()
         },
-        skipped: skipped.collect(),
+        skipped: skipped.chain(unread).collect(),
         workloads: Some(rows),
         ..Outcome::default()
     })

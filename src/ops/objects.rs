@@ -3,13 +3,13 @@
 use super::outcome::Outcome;
 use super::session::Session;
 use super::workspace::Workspace;
-use crate::engine::{Engine, flux::Flux};
+use crate::engine::flux;
 use crate::failure::{Failure, Result};
-use crate::kube::{Builder, Gap};
+use crate::kube::{Builder, Fault, Gap};
 use crate::repo::RepoPath;
 
 pub fn run(session: &Session, path: &str) -> Result<Outcome> {
-    let Workspace { snapshot, .. } = Workspace::read(session)?;
+    let Workspace { snapshot, helm, .. } = Workspace::read(session)?;
     let folder = RepoPath::parse(path).filter(|folder| snapshot.is_folder(folder));
     let folder = folder.ok_or_else(|| {
         Failure::unusable(
@@ -17,7 +17,7 @@ pub fn run(session: &Session, path: &str) -> Result<Outcome> {
             "give a path from the repository's root",
         )
     })?;
-    let build = Flux.read_folder(&folder, &Builder::new(&snapshot)).build;
+    let build = flux::read_folder(&folder, &Builder::new(&snapshot, &helm)).build;
     let mut objects: Vec<_> = build.objects.iter().collect();
     objects.sort_by_key(|object| object.id());
     let row = |object: &crate::kube::Object| {
@@ -33,7 +33,7 @@ pub fn run(session: &Session, path: &str) -> Result<Outcome> {
     let broken = build.problems.iter().find(|problem| {
         !matches!(
             problem.fault,
-            crate::kube::Fault::OutOfBounds | crate::kube::Fault::Empty
+            Fault::OutOfBounds | Fault::Empty | Fault::RepeatedKey
         )
     });
     Ok(Outcome {

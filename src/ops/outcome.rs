@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::mask;
 use crate::failure::Failure;
 use crate::kube::Gap;
-use crate::model::{EngineKind, Finding, Severity};
+use crate::model::{Coverage, EngineKind, Finding, Severity};
 use crate::plan::Change;
 use crate::repo::Snapshot;
 use crate::yaml::line_and_column;
@@ -75,6 +75,7 @@ pub struct Outcome {
     pub templates: Option<Vec<TemplateRow>>,
     pub objects: Option<Vec<serde_json::Value>>,
     pub rules: Option<Vec<&'static crate::rules::Rule>>,
+    pub coverage: Option<Coverage>,
     pub failure: Option<Failure>,
     /// The findings are the result.
     pub is_check: bool,
@@ -97,6 +98,11 @@ impl Outcome {
             .iter()
             .filter(|finding| finding.severity == severity)
             .count()
+    }
+
+    /// Whether the command left workloads unread, which its title then says.
+    pub fn is_partial(&self) -> bool {
+        self.coverage.is_some_and(|coverage| !coverage.is_whole())
     }
 
     pub fn exit_code(&self) -> u8 {

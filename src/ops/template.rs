@@ -222,7 +222,7 @@ pub fn check(session: &Session, wanted: &[String], engine: Option<EngineKind>) -
         prompter: None,
         fingerprint: String::new(),
     };
-    let empty = Workspace::of(Snapshot::default(), Vec::new())?;
+    let empty = Workspace::of(session, Snapshot::default(), Vec::new())?;
     let before = empty.model(&empty.snapshot);
     let mut outcome = Outcome {
         title: format!("Checked {}", count(references.len(), "template")),

@@ -4,15 +4,17 @@ use super::outcome::Outcome;
 use super::session::Session;
 use crate::engine::{self, Hints};
 use crate::failure::{Failure, Result};
-use crate::model::{Config, Model};
-use crate::repo::{Snapshot, git};
+use crate::model::{Config, Model, OutsideRoot};
+use crate::repo::{RepoPath, Snapshot, git};
 use crate::rules;
+use crate::system::local_helm::LocalHelm;
 use crate::system::write::{self, Lock};
 
 pub struct Workspace {
     pub snapshot: Snapshot,
     pub config: Config,
     pub hints: Hints,
+    pub helm: LocalHelm,
     /// `origin`, if git has a remote.
     pub remote_url: Option<String>,
     /// Held from before reading, unless a person could keep it waiting.
@@ -20,18 +22,19 @@ pub struct Workspace {
 }
 
 impl Workspace {
-    pub fn of(snapshot: Snapshot, remotes: Vec<String>) -> Result<Self> {
+    pub fn of(session: &Session, snapshot: Snapshot, remotes: Vec<String>) -> Result<Self> {
         let config = Config::read(&snapshot)?;
         rules::validate_config(&config)?;
         let remote_url = remotes.first().cloned();
         let hints = Hints {
             git_urls: config.git_url.iter().cloned().chain(remotes).collect(),
-            root: None,
+            roots: Vec::new(),
         };
         Ok(Self {
             snapshot,
             config,
             hints,
+            helm: LocalHelm::new(session.root.clone()),
             remote_url,
             lock: None,
         })
@@ -46,7 +49,7 @@ impl Workspace {
         }
         let root = &session.root;
         let (snapshot, remotes) = rayon::join(|| Snapshot::load(root), || git::remote_urls(root));
-        Self::of(snapshot?, remotes)
+        Self::of(session, snapshot?, remotes)
     }
 
     /// Runs a command that writes, after finishing whatever a killed run left half done.
@@ -71,7 +74,7 @@ impl Workspace {
             None => {
                 let is_new = may_create && !session.root.exists();
                 let mut workspace = if is_new {
-                    Self::of(Snapshot::default(), Vec::new())?
+                    Self::of(session, Snapshot::default(), Vec::new())?
                 } else {
                     Self::read(session)?
                 };
@@ -86,16 +89,43 @@ impl Workspace {
     }
 
     pub fn model<'s>(&self, snapshot: &'s Snapshot) -> Model<'s> {
-        engine::discover(snapshot, &self.config, &self.hints)
+        engine::discover(snapshot, &self.config, &self.hints, &self.helm)
     }
 
     /// The model of a folder that has to be a GitOps repository.
     pub fn existing_model(&self) -> Result<Model<'_>> {
         let model = self.model(&self.snapshot);
-        if model.reconcilers.is_empty() && model.unreadable_roots.is_empty() {
-            engine::roots::only(&[])?;
+        if model.reconcilers.is_empty()
+            && model.unparsed_roots.is_empty()
+            && model.unread_roots.is_empty()
+        {
+            return Err(engine::roots::none_found(&model));
         }
         Ok(model)
+    }
+
+    /// Takes the folders of `--root` as roots that are declared outside git.
+    pub fn add_outside_roots(&mut self, paths: &[String]) -> Result<()> {
+        for path in paths {
+            let folder = RepoPath::parse(path)
+                .filter(|folder| self.snapshot.is_folder(folder))
+                .ok_or_else(|| {
+                    Failure::unusable(
+                        format!("--root: {path} is not a folder of the repository"),
+                        "give a path from the repository's root",
+                    )
+                })?;
+            if self
+                .config
+                .roots
+                .iter()
+                .chain(&self.hints.roots)
+                .all(|known| known.folder != folder)
+            {
+                self.hints.roots.push(OutsideRoot::at(folder));
+            }
+        }
+        Ok(())
     }
 
     /// Freeing every node one by one would take as long as checking them, and the process is about to end.

@@ -42,5 +42,17 @@ pub fn render(outcome: &Outcome) -> String {
             data(&format!("skipped {}: {}", gap.what, gap.why))
         )
     }));
+    if outcome.is_partial() {
+        lines.push(format!(
+            "::notice title=coverage::{}\n",
+            data(&outcome.title)
+        ));
+    }
+    lines.extend(
+        outcome
+            .notes
+            .iter()
+            .map(|note| format!("::notice::{}\n", data(note))),
+    );
     lines.concat()
 }

@@ -229,10 +229,14 @@ fn headline(outcome: &Outcome) -> String {
         }
         () => String::new(),
     };
-    styled(
-        if outcome.has_failed { RED } else { GREEN }.bold(),
-        &format!("{}{ending}", outcome.title),
-    ) + "\n"
+    let colour = if outcome.has_failed {
+        RED
+    } else if outcome.is_partial() {
+        YELLOW
+    } else {
+        GREEN
+    };
+    styled(colour.bold(), &format!("{}{ending}", outcome.title)) + "\n"
 }
 
 pub fn render(outcome: &Outcome, view: View) -> String {
@@ -243,6 +247,7 @@ pub fn render(outcome: &Outcome, view: View) -> String {
     }
     out.extend((!(view.was_previewed && outcome.written)).then(|| findings(outcome, view)));
     if view.quiet || outcome.failure.is_some() {
+        out.extend(outcome.is_partial().then(|| headline(outcome)));
         return out;
     }
     let mut files: Vec<_> = outcome.changes.iter().filter(|_| outcome.written).collect();

@@ -27,6 +27,7 @@ pub fn render(outcome: &Outcome) -> String {
             "workloads",
             outcome.workloads.as_ref().map(|rows| json!(rows)),
         ),
+        ("coverage", outcome.coverage.map(|coverage| json!(coverage))),
         (
             "templates",
             outcome.templates.as_ref().map(|rows| json!(rows)),

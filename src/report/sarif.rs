@@ -44,6 +44,9 @@ pub fn render(outcome: &Outcome) -> String {
         .failure
         .iter()
         .map(|failure| json!({ "level": "error", "message": { "text": failure.message } }));
+    let partial = outcome
+        .is_partial()
+        .then(|| json!({ "level": "warning", "message": { "text": outcome.title } }));
     let driver = json!({ "name": "scaffold", "version": env!("CARGO_PKG_VERSION"), "rules": rules::all().map(describe).collect::<Vec<_>>() });
     super::pretty(&json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
@@ -51,7 +54,7 @@ pub fn render(outcome: &Outcome) -> String {
         "runs": [{
             "tool": { "driver": driver },
             "columnKind": "unicodeCodePoints",
-            "invocations": [{ "executionSuccessful": outcome.failure.is_none(), "toolExecutionNotifications": failed.chain(skipped).collect::<Vec<_>>() }],
+            "invocations": [{ "executionSuccessful": outcome.failure.is_none(), "toolExecutionNotifications": failed.chain(partial).chain(skipped).collect::<Vec<_>>() }],
             "results": outcome.findings.iter().map(result).collect::<Vec<_>>(),
         }],
     }))

@@ -53,10 +53,24 @@ pub fn render(subject: Subject) -> String {
                     json!({ "description": rule.summary, "enum": ["error", "warning", "note", "off"] }),
                 )
             });
+            let mut root = closed(json!({
+                "path": text("The folder that the root applies"),
+                "engine": { "enum": ["argocd", "flux"] },
+                "each-folder": { "type": "boolean", "description": "Each subfolder is a workload" },
+                "values": texts,
+            }));
+            root["required"] = json!(["path"]);
+            let mut artifact = closed(json!({
+                "url": text("The address that CI publishes to"),
+                "path": text("The folder that it publishes"),
+            }));
+            artifact["required"] = json!(["url", "path"]);
             closed(json!({
                 "template": text("The default team template"),
                 "git-url": text("The address that the cluster pulls this repository from"),
                 "exclude": texts,
+                "root": { "type": "array", "items": root },
+                "artifact": { "type": "array", "items": artifact },
                 "defaults": answers(),
                 "rules": closed(levels.collect::<Map<_, _>>().into()),
             }))

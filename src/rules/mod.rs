@@ -5,15 +5,17 @@ mod both;
 mod flux;
 mod online;
 mod support;
+mod verdict;
 mod waiver;
 
-use foldhash::HashMap;
 use rayon::prelude::*;
 
 use crate::failure::{Failure, Result};
 use crate::kube::Gap;
-use crate::model::{CONFIG_PATH, Config, Finding, Model, Online, Severity};
-use crate::yaml::Place;
+use crate::model::{CONFIG_PATH, Config, Model, Online, Severity};
+
+pub use both::UNREAD_ROOT;
+pub use verdict::Verdict;
 
 pub struct Rule {
     pub name: &'static str,
@@ -66,58 +68,6 @@ pub struct Context<'a> {
     pub writing: bool,
 }
 
-#[derive(Default)]
-pub struct Verdict {
-    pub findings: Vec<Finding>,
-    pub skipped: Vec<Gap>,
-    /// The rule that is running.
-    rule: Option<&'static Rule>,
-}
-
-impl Verdict {
-    fn report(
-        &mut self,
-        at: Place,
-        message: impl Into<String>,
-        help: impl Into<String>,
-    ) -> &mut Finding {
-        let (rule, severity) = self
-            .rule
-            .map_or(("", Severity::Error), |rule| (rule.name, rule.severity));
-        let message = message.into();
-        self.findings.push_mut(Finding {
-            rule,
-            severity,
-            at,
-            subject: message.clone(),
-            message,
-            help: help.into(),
-            related: None,
-        })
-    }
-
-    fn skip(&mut self, what: impl Into<String>, why: impl Into<String>) {
-        self.skipped.push(Gap::new(what, why));
-    }
-
-    /// Keeps the findings that `earlier` does not have, matched by rule and subject.
-    pub fn keep_new_findings(&mut self, earlier: &Verdict) {
-        let key = |finding: &Finding| (finding.rule, finding.severity, finding.subject.clone());
-        let mut known: HashMap<_, usize> = HashMap::default();
-        earlier
-            .findings
-            .iter()
-            .for_each(|old| *known.entry(key(old)).or_default() += 1);
-        self.findings.retain(|finding| {
-            known
-                .get_mut(&key(finding))
-                .filter(|left| **left > 0)
-                .map(|left| *left -= 1)
-                .is_none()
-        });
-    }
-}
-
 /// Runs every rule that is on, then applies the config and the waivers. The order is stable.
 pub fn run(context: Context) -> Verdict {
     let Context { model, config, .. } = context;
@@ -149,6 +99,14 @@ pub fn run(context: Context) -> Verdict {
             .flat_map(|owner| &owner.sources)
             .flat_map(|source| source.build.gaps.clone()),
     );
+    for folder in &model.parked {
+        let why = "its name says that it is out of use, and no root reaches it (a `[[root]]` in the config has it read)";
+        all.skipped.push(Gap::new(folder.as_str(), why));
+    }
+    // Whoever writes into a folder takes it to be live.
+    if !context.writing {
+        all.soften_guesses(model);
+    }
     all.skipped.sort();
     all.skipped.dedup();
 

@@ -9,7 +9,7 @@ use crate::model::Rendering;
 use crate::yaml::{self, FileId, Node, Printer};
 
 /// Charts test for these before they render an option that the user turned on.
-const COMMON_APIS: &str = "monitoring.coreos.com/v1,monitoring.coreos.com/v1/ServiceMonitor,monitoring.coreos.com/v1/PodMonitor,\
+pub(super) const COMMON_APIS: &str = "monitoring.coreos.com/v1,monitoring.coreos.com/v1/ServiceMonitor,monitoring.coreos.com/v1/PodMonitor,\
     monitoring.coreos.com/v1/PrometheusRule,cert-manager.io/v1,gateway.networking.k8s.io/v1,gateway.networking.k8s.io/v1/HTTPRoute";
 
 pub struct Install<'a> {
@@ -119,18 +119,18 @@ pub fn render(
     }
 }
 
-fn failure(stderr: &str) -> Rendering {
+/// Helm's error message on one line.
+pub(super) fn complaint(stderr: &str) -> String {
     let lines = stderr
         .lines()
         .skip_while(|line| !line.starts_with("Error"))
         .filter(|line| !line.trim().is_empty() && !line.contains("--debug"));
-    let complaint = lines
-        .take(6)
-        .map(str::trim)
-        .collect::<Vec<_>>()
-        .join(" ")
-        .trim_start_matches("Error: ")
-        .to_owned();
+    let message = lines.take(6).map(str::trim).collect::<Vec<_>>().join(" ");
+    message.trim_start_matches("Error: ").to_owned()
+}
+
+fn failure(stderr: &str) -> Rendering {
+    let complaint = complaint(stderr);
     // Only the cluster knows its version.
     if complaint.contains("kubeVersion") || complaint.is_empty() {
         Rendering::Skipped(format!("helm failed: {complaint}"))

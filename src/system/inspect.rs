@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::helm::{self, Install};
 use super::registry::{Answer, CHART_LAYER, Layer, Miss, Registry, Remote};
+use crate::kube::chart::UNKNOWN_VALUE;
 use crate::model::{
     Artifact, Inspection, Model, Online, Pinning, Publication, Release, ReleaseId, Rendering,
     Values,
@@ -129,21 +130,10 @@ fn helm_flags(release: &Release) -> Vec<String> {
 }
 
 fn values(model: &Model, release: &Release) -> Option<Node> {
-    let mut merged = Node::empty_map();
-    for layer in &release.values {
-        let layer = match layer {
-            Values::Inline(values) => values,
-            Values::File(path) => model.snapshot.file_at(path)?.document(),
-            Values::Unknown => return None,
-        };
-        if crate::kube::sops::is_encrypted(layer) {
-            return None;
-        }
-        if layer.is_map() {
-            merged.merge(layer);
-        }
-    }
-    Some(merged)
+    let (layers, is_all) = Values::read(&release.values, model.snapshot);
+    let is_hidden = |text: &str| crate::kube::sops::is_ciphertext(text) || text == UNKNOWN_VALUE;
+    (is_all && !layers.iter().any(|layer| layer.any_scalar(is_hidden)))
+        .then(|| Values::merged(&layers))
 }
 
 impl Inspector {

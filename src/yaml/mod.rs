@@ -4,11 +4,13 @@ mod comments;
 mod edit;
 mod emit;
 mod encoding;
+mod leniency;
 mod node;
 mod parse;
 mod scalar;
 mod splice;
 mod stream;
+mod trace;
 
 pub use comments::Comments;
 pub use edit::{Address, Editor, Step, UnsafeEdit, replaced};
@@ -18,3 +20,5 @@ pub use node::{FileId, Node, Place, Quoting, Value};
 pub use parse::{Parsed, SyntaxError, line_and_column, parse, pasting_fault};
 pub use scalar::Type;
 pub use stream::items_under;
+
+pub use trace::{HIDDEN_VALUE, Tracer};

@@ -382,10 +382,14 @@ impl Node {
         Node { at, value }
     }
 
-    /// The documents of YAML that is embedded in this string.
+    /// The documents of YAML that is embedded in this string. A repeated key has its last value.
     pub fn embedded(&self) -> Result<Vec<Node>, super::SyntaxError> {
-        let documents = super::parse(self.text(), self.at.file).into_result()?;
-        Ok(documents
+        let parsed = super::parse(self.text(), self.at.file);
+        if let (Some(error), false) = (parsed.error, parsed.whole) {
+            return Err(error);
+        }
+        Ok(parsed
+            .documents
             .iter()
             .map(|document| document.relocated(self.at))
             .collect())

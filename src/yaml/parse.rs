@@ -3,6 +3,7 @@
 use foldhash::{HashMap, HashSet};
 use granit_parser::{Event, Parser, ScalarStyle, Span, StructureStyle};
 
+use super::leniency;
 use super::node::{FileId, Node, Place, Quoting, Value};
 use crate::limits;
 
@@ -58,8 +59,25 @@ pub fn pasting_fault(text: &str, offset: u32) -> Option<&'static str> {
 }
 
 pub fn parse(text: &str, file: FileId) -> Parsed {
+    let mut parsed = parse_strictly(text, file, false);
+    let mut mended = None;
+    for _ in 0..leniency::MOST_MENDS {
+        let Some(error) = parsed.error.as_ref().filter(|_| !parsed.whole) else {
+            break;
+        };
+        let copy = mended.get_or_insert_with(|| text.to_owned());
+        if !leniency::mend(copy, error) {
+            break;
+        }
+        parsed = parse_strictly(copy, file, true);
+    }
+    parsed
+}
+
+fn parse_strictly(text: &str, file: FileId, is_mended: bool) -> Parsed {
     let mut tree = TreeBuilder {
         file,
+        is_mended,
         open: Vec::new(),
         pending: Vec::with_capacity(32),
         anchors: HashMap::default(),
@@ -68,18 +86,13 @@ pub fn parse(text: &str, file: FileId) -> Parsed {
         repeated_key: None,
     };
     let fatal = conflict_marker(text, file).or_else(|| tree.read(text).err());
-    tree.pending.truncate(
-        tree.open
-            .first()
-            .map_or(usize::MAX, |open| open.first_child),
-    );
-    let documents = tree
-        .pending
-        .drain(..)
-        .filter(|document| !document.is_null())
-        .collect();
+    if let Some(open) = tree.open.first() {
+        tree.pending.truncate(open.first_child);
+    }
+    tree.pending.retain(|document| !document.is_null());
+    tree.pending.shrink_to_fit();
     Parsed {
-        documents,
+        documents: tree.pending,
         whole: fatal.is_none(),
         error: fatal.or(tree.repeated_key),
     }
@@ -130,6 +143,8 @@ struct OpenCollection {
 
 struct TreeBuilder {
     file: FileId,
+    /// The text has been through `leniency::mend`.
+    is_mended: bool,
     open: Vec<OpenCollection>,
     /// Finished documents, then the children of each open collection.
     pending: Vec<Node>,
@@ -204,6 +219,11 @@ impl TreeBuilder {
                     ScalarStyle::SingleQuoted { .. } => Quoting::Single,
                     ScalarStyle::DoubleQuoted { .. } => Quoting::Double,
                     _ => Quoting::Text,
+                };
+                let value = if self.is_mended && quoting == Quoting::Double {
+                    leniency::restored(&value).into()
+                } else {
+                    value
                 };
                 // The parser spells an omitted value `~`.
                 let text = if range.is_empty() && quoting == Quoting::Plain {

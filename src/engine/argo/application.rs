@@ -1,12 +1,13 @@
 //! What an Application applies.
 
-use super::{IN_CLUSTER, sources_of};
+use super::{IN_CLUSTER, helm_values, sources_of};
 use crate::engine::identity::Whose;
 use crate::engine::reading::Reading;
+use crate::kube::chart::{Install, declares_workloads};
 use crate::kube::kustomize::kustomization_in;
-use crate::kube::{Build, DirectoryFilter, Fault, Gap, Object, Origin, Problem, envsubst, glob};
-use crate::model::{ClusterId, Form, Model, Reconciler, Source};
-use crate::repo::{Entry, RepoPath};
+use crate::kube::{Build, DirectoryFilter, Fault, HiddenChildren, Object, Problem, envsubst, glob};
+use crate::model::{ClusterId, Form, Model, Reconciler, Source, Values};
+use crate::repo::{File, RepoPath};
 use crate::yaml::Node;
 
 pub const FINALIZER: &str = "resources-finalizer.argocd.argoproj.io";
@@ -22,8 +23,21 @@ pub fn expand(mut application: Reconciler, reading: Reading) -> Reconciler {
     application.namespace = spec["destination"]["namespace"].str().map(str::to_owned);
     let (server, name) = destination(&spec["destination"], reading.model);
     if let Some(address) = server.or(name).filter(|_| server != Some(IN_CLUSTER)) {
-        application.cluster = ClusterId(address.into());
+        // Two templates with an unknown destination need not mean the same clusters.
+        let owner = if envsubst::is_unresolved(address) {
+            format!(" of {}", declaration.name())
+        } else {
+            String::new()
+        };
+        application.cluster = ClusterId(format!("{address}{owner}").into());
     }
+    let mut urls = sources_of(spec)
+        .iter()
+        .map(|source| source["repoURL"].text());
+    application.guess = application
+        .guess
+        .take()
+        .or_else(|| urls.find_map(|url| reading.identity.guess_about(url)));
     application.sources = sources_of(spec)
         .iter()
         .map(|source| read_source(source, &declaration, reading))
@@ -65,16 +79,21 @@ fn read_source(spec: &Node, application: &Object, reading: Reading) -> Source {
     } else if spec["path"].is_empty() || spec["chart"].str().is_some() {
         Source::external(spec, Build::default())
     } else {
-        match reading.folder(whose(spec, reading), &spec["path"], application) {
-            Ok(folder) => read_folder(spec, folder, reading),
+        match reading.folder(
+            whose(spec, reading),
+            &RepoPath::root(),
+            &spec["path"],
+            application,
+        ) {
+            Ok(folder) => read_folder(spec, folder, application, reading),
             Err(build) => Source::external(spec, *build),
         }
     };
-    check_value_files(&mut source, application, reading);
+    helm_values::check_files(&mut source, application, reading);
     source
 }
 
-fn read_folder(spec: &Node, folder: RepoPath, reading: Reading) -> Source {
+fn read_folder(spec: &Node, folder: RepoPath, application: &Object, reading: Reading) -> Source {
     let snapshot = reading.model.snapshot;
     let forced = ["directory", "helm", "kustomize"]
         .into_iter()
@@ -107,9 +126,10 @@ fn read_folder(spec: &Node, folder: RepoPath, reading: Reading) -> Source {
                 reading.builder.kustomize_with(&folder, &extra),
             )
         }
-        Some("helm") | None if has_chart() => {
-            (Form::LocalChart, local_chart(&folder, reading).into())
-        }
+        Some("helm") | None if has_chart() && !rewritten => (
+            Form::LocalChart,
+            local_chart(spec, &folder, application, reading).into(),
+        ),
         Some(block @ ("kustomize" | "helm")) => {
             let lacking = if block == "helm" {
                 "Chart.yaml"
@@ -126,10 +146,19 @@ fn read_folder(spec: &Node, folder: RepoPath, reading: Reading) -> Source {
             );
             (Form::External, Build::broken(problem).into())
         }
-        _ if rewritten => (
-            Form::External,
-            Build::unknown(folder.as_str(), "an Argo CD plugin renders it").into(),
-        ),
+        _ if rewritten => {
+            let why = "an Argo CD plugin renders it";
+            let mut build = Build::unknown(folder.as_str(), why);
+            note_hidden_children(&mut build, &folder, why, reading);
+            (Form::External, build.into())
+        }
+        _ if ["include", "exclude", "recurse"]
+            .iter()
+            .any(|key| spec["directory"][*key].text().contains("{{")) =>
+        {
+            let why = "its directory options depend on unknown parameters";
+            (Form::External, Build::unknown(folder.as_str(), why).into())
+        }
         _ => {
             let pattern = |key| {
                 spec["directory"][key]
@@ -141,7 +170,10 @@ fn read_folder(spec: &Node, folder: RepoPath, reading: Reading) -> Source {
                 include: pattern("include"),
                 exclude: pattern("exclude"),
             };
-            let build = reading.builder.directory(&folder, &filter);
+            let mut build = reading.builder.directory(&folder, &filter);
+            if !build.gaps.is_empty() {
+                note_hidden_children(&mut build, &folder, "Jsonnet is not evaluated", reading);
+            }
             (Form::Directory(filter), build.into())
         }
     };
@@ -153,116 +185,40 @@ fn read_folder(spec: &Node, folder: RepoPath, reading: Reading) -> Source {
     }
 }
 
-/// Templates that hold no template action are manifests as they stand.
-fn local_chart(folder: &RepoPath, reading: Reading) -> Build {
-    let snapshot = reading.model.snapshot;
-    let mut build = Build::default();
-    if let Some(manifest) = snapshot.file_at(&folder.child("Chart.yaml")) {
-        build.files.push(manifest.id);
-        build
-            .problems
-            .extend(manifest.parsed().error.as_ref().map(Problem::from));
-    }
-    for file in snapshot
-        .files_under(&folder.child("templates"))
-        .into_iter()
-        .filter(|file| file.path.is_yaml())
-    {
-        if file.text().contains("{{") {
-            build.gaps = vec![Gap::new(
-                format!("the templates of the chart in {folder}"),
-                "local charts are not rendered",
-            )];
-        } else {
-            let manifests = file
-                .documents()
-                .iter()
-                .filter(|document| document["kind"].str().is_some());
-            build
-                .objects
-                .extend(manifests.map(|manifest| Object::new(manifest.clone(), Origin::Manifest)));
-            build
-                .problems
-                .extend(file.parsed().error.as_ref().map(Problem::from));
-            build.files.push(file.id);
-        }
-    }
-    build
-}
-
-/// Where an entry of `valueFiles` leads.
-pub enum ValueFile {
-    Here(RepoPath),
-    /// Inside the chart, in another repository, or given by a pattern.
-    Elsewhere,
-    NoSuchRef,
-}
-
-pub fn value_file(
-    entry: &str,
-    source: &Source,
-    application: &Object,
-    reading: Reading,
-) -> ValueFile {
-    let is_literal = !entry.contains("://")
-        && !entry.contains(['*', '?'])
-        && !envsubst::is_unresolved(entry)
-        && !entry.contains("$ARGOCD_");
-    let path = match entry
-        .strip_prefix('$')
-        .and_then(|rest| rest.split_once('/'))
-    {
-        _ if !is_literal => None,
-        Some((name, path)) => match sources_of(application.spec())
-            .iter()
-            .find(|other| other["ref"].text() == name)
-        {
-            Some(referenced) => {
-                RepoPath::parse(path).filter(|_| whose(referenced, reading) == Whose::Ours)
-            }
-            None => return ValueFile::NoSuchRef,
-        },
-        None if entry.starts_with('/') => {
-            source.folder.as_ref().and_then(|_| RepoPath::parse(entry))
-        }
-        None => source.folder.as_ref().and_then(|folder| folder.join(entry)),
+fn local_chart(spec: &Node, folder: &RepoPath, application: &Object, reading: Reading) -> Build {
+    let helm = &spec["helm"];
+    let layers = helm_values::layers(spec, Some(folder), application, reading);
+    let (values, knows_all_values) = Values::read(&layers, reading.model.snapshot);
+    let install = Install {
+        release: helm["releaseName"].str().unwrap_or(application.name()),
+        namespace: helm["namespace"]
+            .str()
+            .or(application.spec()["destination"]["namespace"].str()),
+        values,
+        knows_all_values,
+        includes_crds: !helm["skipCrds"].is_true(),
+        options: helm,
     };
-    path.map_or(ValueFile::Elsewhere, ValueFile::Here)
+    reading.builder.chart(folder, &install)
 }
 
-fn check_value_files(source: &mut Source, application: &Object, reading: Reading) {
-    let snapshot = reading.model.snapshot;
-    let helm = source.spec["helm"].clone();
-    for entry in helm["valueFiles"].items() {
-        let leads = value_file(entry.text(), source, application, reading);
-        let build = std::sync::Arc::make_mut(&mut source.build);
-        match leads {
-            ValueFile::Here(path) => match snapshot.entry(&path) {
-                Entry::File(file) => {
-                    build.files.push(file.id);
-                    build
-                        .problems
-                        .extend(file.parsed().error.as_ref().map(Problem::from));
-                }
-                Entry::Elsewhere(_) => {}
-                _ if helm["ignoreMissingValueFiles"].is_true() => {}
-                _ => build
-                    .problems
-                    .push(Problem::missing(snapshot, entry.at, entry.text(), &path)),
-            },
-            ValueFile::NoSuchRef => {
-                let message = format!(
-                    "no source of this Application has the `ref` that {} starts with",
-                    entry.text()
-                );
-                build.report(
-                    Fault::Missing,
-                    entry.at,
-                    message,
-                    "add a source for this repository with that `ref`",
-                );
-            }
-            ValueFile::Elsewhere => {}
-        }
+/// A plugin or Jsonnet may yield Applications, which then cannot be read.
+fn note_hidden_children(build: &mut Build, folder: &RepoPath, why: &str, reading: Reading) {
+    let files = reading.model.snapshot.files_under(folder);
+    let declares = |file: &&File| {
+        let is_code = !file.path.is_yaml() && file.path.extension() != "md";
+        declares_workloads(file.text())
+            || is_code && file.text().contains("argoproj.io/") && file.text().contains("repoURL")
+    };
+    if files
+        .iter()
+        .filter(|file| !build.files.contains(&file.id))
+        .any(|file| declares(&file))
+    {
+        build.hidden_children = Some(HiddenChildren {
+            why: why.into(),
+            help: "declare the folders of its workloads as `[[root]]` in the config, or waive this with the reason".into(),
+            is_mendable: false,
+        });
     }
 }

@@ -2,15 +2,18 @@
 
 mod amend;
 mod application;
-mod application_set;
 mod conventions;
 pub mod gate;
+mod helm_values;
+pub mod in_values;
+pub mod outside;
 mod parts;
 mod permissions;
 mod plan;
 mod plan_folder;
 pub mod project;
 mod releases;
+mod set;
 
 pub use conventions::has_sync_option;
 
@@ -19,9 +22,8 @@ use super::identity::Claim;
 use super::reading::{Reading, WrittenIndex};
 use super::{Engine, Removal};
 use crate::failure::{Failure, Result};
-use crate::kube::kustomize::kustomization_in;
-use crate::kube::{Builder, DirectoryFilter, Object};
-use crate::model::{EngineKind, Form, Model, Reconciler, Release, Source, Workload};
+use crate::kube::Object;
+use crate::model::{EngineKind, Form, Model, OutsideRoot, Reconciler, Release, Workload};
 use crate::repo::RepoPath;
 use crate::yaml::Node;
 
@@ -49,12 +51,8 @@ impl Engine for Argo {
         EngineKind::Argo
     }
 
-    fn api_group(&self) -> &'static str {
-        GROUP
-    }
-
-    fn reconciler_kinds(&self) -> &'static [&'static str] {
-        &["Application", "ApplicationSet"]
+    fn reconciler_kinds(&self) -> &'static [(&'static str, &'static str)] {
+        &[(GROUP, "Application"), (GROUP, "ApplicationSet")]
     }
 
     fn default_namespace(&self) -> &'static str {
@@ -79,21 +77,14 @@ impl Engine for Argo {
         false
     }
 
-    fn implied_roots(&self, _: &Model) -> Vec<Object> {
-        Vec::new()
-    }
-
     fn claims(&self, declaration: &Object, _: &WrittenIndex) -> Vec<Claim> {
         let claim = |source: &Node, path| {
-            let revision = source
-                .get("targetRevision")
-                .unwrap_or(&source["revision"])
-                .text()
-                .into();
+            let revision = source["targetRevision"].text().into();
             Claim {
                 url: source["repoURL"].text().into(),
                 revision,
                 path,
+                is_bootstrap: false,
             }
         };
         let sources = sources_of(declaration.spec());
@@ -116,62 +107,25 @@ impl Engine for Argo {
                 );
             }
         }
-        let generators = declaration.spec()["generators"].items().iter();
-        for generator in generators.flat_map(|generator| {
-            generator["matrix"]["generators"]
-                .items()
-                .iter()
-                .chain([generator])
-        }) {
-            let patterns = ["directories", "files"]
-                .into_iter()
-                .flat_map(|field| generator["git"][field].items());
-            claims.extend(patterns.map(|entry| {
-                claim(
-                    &generator["git"],
-                    application_set::fixed_part(entry["path"].text()),
-                )
-            }));
-            for source in sources_of(&declaration.spec()["template"]["spec"]) {
-                let paths = generator["list"]["elements"]
-                    .items()
-                    .iter()
-                    .map(|row| application_set::fill_from_row(source["path"].text(), row));
-                claims.extend(paths.map(|path| claim(source, RepoPath::parse(&path))));
-            }
-        }
+        claims.extend(set::claims(declaration.spec()));
         claims
     }
 
     fn expand(&self, reconciler: Reconciler, reading: Reading) -> Reconciler {
         if reconciler.is("ApplicationSet") {
-            application_set::expand(reconciler, reading)
+            set::expand(reconciler, reading)
         } else {
             application::expand(reconciler, reading)
         }
     }
 
-    fn read_folder(&self, folder: &RepoPath, builder: &Builder) -> Source {
-        if kustomization_in(builder.snapshot, folder).is_some() {
-            return Source::new(
-                &Node::NULL,
-                Some(folder.clone()),
-                Form::Kustomize,
-                builder.kustomize_with(folder, &Node::NULL),
-            );
-        }
-        let filter = DirectoryFilter {
-            recurse: true,
-            ..DirectoryFilter::default()
-        };
-        let mut build = builder.directory(folder, &filter);
-        build.objects.retain(|object| object.group() == GROUP);
-        build.files = build
-            .objects
-            .iter()
-            .map(|object| object.node.at.file)
-            .collect();
-        Source::new(&Node::NULL, Some(folder.clone()), Form::Loose, build)
+    fn expand_outside_root(
+        &self,
+        container: Reconciler,
+        root: &OutsideRoot,
+        reading: Reading,
+    ) -> Reconciler {
+        outside::expand(container, root, reading)
     }
 
     fn releases(&self, owner: &Reconciler, reading: Reading) -> Vec<Release> {

@@ -89,7 +89,7 @@ fn add_own_project<'a>(
 
 /// `spec` is the Application's.
 pub fn widen(job: &Job, writer: &mut Writer, spec: &Node) -> Result<()> {
-    let projects = Projects::new(job.model);
+    let projects = Projects::new(job.model).with_unapplied();
     let Some(project) = projects.find(&job.root.reconciler.cluster, spec["project"].text()) else {
         return add_own_project(job, writer, &projects, spec);
     };

@@ -1,8 +1,8 @@
 //! A workload that is a folder under an ApplicationSet: a `helmCharts` entry or a wrapper chart, and no Application.
 
-use super::application_set::{application, path_parameters};
 use super::conventions::has_sync_option;
 use super::parts::add_parts;
+use super::set::application_for_folder;
 use super::{CREATE_NAMESPACE, permissions};
 use crate::engine::generate::{
     Job, Overlay, Route, Sibling, Siblings, Writer, fields, filled, text,
@@ -53,11 +53,8 @@ fn generated(job: &Job) -> Result<(RepoPath, Object)> {
     let folder = folder.ok_or_else(|| {
         refused("only a git generator over this repository's folders says where a new one goes")
     })?;
-    let application = application(
-        &root.reconciler.declaration,
-        &root.source.spec,
-        &path_parameters(&root.source.spec["git"], &folder),
-    );
+    let application =
+        application_for_folder(&root.reconciler.declaration, &root.source.spec, &folder);
     Ok((
         folder,
         application.ok_or_else(|| refused("its template uses functions that are not evaluated"))?,

@@ -5,13 +5,15 @@ use std::cell::RefCell;
 use foldhash::HashMap;
 use globset::GlobMatcher;
 
-use crate::kube::{Object, glob};
+use crate::kube::{Object, glob, selector};
 use crate::model::{ClusterId, Model};
 use crate::yaml::Node;
 
 pub struct Projects<'a> {
     model: &'a Model<'a>,
     by_name: HashMap<&'a str, Vec<(Option<&'a ClusterId>, &'a Object)>>,
+    /// The entries of `globalProjects` in `argocd-cm`.
+    global: Vec<Node>,
     patterns: RefCell<HashMap<(String, bool), Option<GlobMatcher>>>,
 }
 
@@ -28,35 +30,110 @@ fn normalized(url: &str) -> String {
         .to_owned()
 }
 
+/// `argocd-cm` also comes from a patch on a remote base, from Helm values, or from a file that an installer applies.
+fn global_projects_elsewhere(model: &Model) -> Vec<Node> {
+    fn collect(node: &Node, found: &mut Vec<Node>) {
+        found.extend(node.get("globalProjects").cloned());
+        let children = node
+            .entries()
+            .iter()
+            .map(|(_, value)| value)
+            .chain(node.items());
+        children.for_each(|child| collect(child, found));
+        if node.text().contains("globalProjects:") {
+            node.embedded()
+                .unwrap_or_default()
+                .iter()
+                .filter(|inner| !inner.is_scalar())
+                .for_each(|inner| collect(inner, found));
+        }
+    }
+    let mut found = Vec::new();
+    for file in model
+        .snapshot
+        .files()
+        .filter(|file| file.path.is_yaml() && file.text().contains("globalProjects"))
+    {
+        file.documents()
+            .iter()
+            .for_each(|document| collect(document, &mut found));
+    }
+    found
+}
+
 impl<'a> Projects<'a> {
+    /// The projects that something applies.
     pub fn new(model: &'a Model<'a>) -> Self {
         let mut by_name: HashMap<&str, Vec<_>> = HashMap::default();
-        if !model.written("AppProject").is_empty() {
-            for applied in model
-                .applied()
-                .filter(|applied| applied.is(super::GROUP, "AppProject"))
-            {
+        let mut global = Vec::new();
+        for applied in model.applied() {
+            if applied.is(super::GROUP, "AppProject") {
                 by_name
                     .entry(applied.object.name())
                     .or_default()
                     .push((Some(&applied.owner.cluster), applied.object));
+            } else if applied.kind() == "ConfigMap" && applied.answers_to("argocd-cm") {
+                global.push(applied.node["data"]["globalProjects"].clone());
             }
         }
-        for project in model
-            .written("AppProject")
-            .iter()
-            .filter(|project| !model.is_reached(project.node.at.file))
-        {
-            by_name
-                .entry(project.name())
-                .or_default()
-                .push((None, project));
+        if !by_name.is_empty() {
+            global.extend(global_projects_elsewhere(model));
         }
+        let lists = global.iter().flat_map(|setting| {
+            if setting.is_scalar() {
+                setting.embedded().unwrap_or_default()
+            } else {
+                vec![setting.clone()]
+            }
+        });
         Self {
             model,
             by_name,
+            global: lists.flat_map(|list| list.items().to_vec()).collect(),
             patterns: RefCell::default(),
         }
+    }
+
+    /// Adds the projects in git that no root applies. They prove nothing, but a person may apply them.
+    pub fn with_unapplied(mut self) -> Self {
+        for project in self.model.written("AppProject") {
+            if !self.model.is_reached(project.node.at.file) {
+                self.by_name
+                    .entry(project.name())
+                    .or_default()
+                    .push((None, project));
+            }
+        }
+        self
+    }
+
+    /// The project with what it inherits from global ones. `None` if one of those is not in git.
+    pub fn with_inherited(&self, home: &ClusterId, project: &Object) -> Option<Object> {
+        const INHERITED: [&str; 6] = [
+            "sourceRepos",
+            "destinations",
+            "clusterResourceWhitelist",
+            "clusterResourceBlacklist",
+            "namespaceResourceWhitelist",
+            "namespaceResourceBlacklist",
+        ];
+        let mut merged = project.clone();
+        for setting in &self.global {
+            let name = setting["projectName"].text();
+            if name != project.name()
+                && selector::matches(&setting["labelSelector"], &project.metadata()["labels"])
+            {
+                let parent = self.find(home, name)?;
+                for key in INHERITED
+                    .into_iter()
+                    .filter(|key| !parent.spec()[*key].is_empty())
+                {
+                    let items = [merged.spec()[key].items(), parent.spec()[key].items()].concat();
+                    merged.node.set(&["spec", key], Node::list(items));
+                }
+            }
+        }
+        Some(merged)
     }
 
     /// The project on that cluster; failing that, the only one of its name in the repository.

@@ -1,50 +1,44 @@
 //! The charts of an Application, and whether it is a workload.
 
-use super::application::{ValueFile, value_file};
+use super::helm_values;
 use crate::engine::reading::Reading;
-use crate::kube::Origin;
+use crate::kube::{Origin, chart};
 use crate::model::{
-    Artifact, Chart, ChartRepo, EngineKind, Form, Model, Reconciler, Release, Shape, Source,
-    Values, Workload, set_value,
+    Artifact, Chart, ChartRepo, EngineKind, Form, Model, Reconciler, Release, Shape, Values,
+    Workload,
 };
+use crate::repo::{RepoPath, Snapshot};
 use crate::yaml::Node;
 
-fn values(source: &Source, owner: &Reconciler, reading: Reading) -> Vec<Values> {
-    let helm = &source.spec["helm"];
-    let mut layers = Vec::new();
-    for entry in helm["valueFiles"].strings() {
-        match value_file(entry, source, &owner.declaration, reading) {
-            ValueFile::Here(path) => layers.push(Values::File(path)),
-            _ if entry == "values.yaml" => {}
-            _ => layers.push(Values::Unknown),
-        }
-    }
-    match helm.get("valuesObject") {
-        Some(inline) => layers.push(Values::Inline(inline.clone())),
-        None => layers.extend(
-            helm["values"]
-                .embedded()
-                .unwrap_or_default()
-                .into_iter()
-                .map(Values::Inline),
-        ),
-    }
-    let mut parameters = Node::NULL;
-    let understood = helm["parameters"].items().iter().all(|parameter| {
-        !parameter["forceString"].is_true()
-            && set_value(
-                &mut parameters,
-                parameter["name"].text(),
-                parameter["value"].text(),
-            )
-            .is_ok()
+/// What a wrapper chart passes on to one dependency. `None` when its `condition` turns it off.
+fn dependency_values(
+    dependency: &Node,
+    folder: &RepoPath,
+    layers: &[Values],
+    snapshot: &Snapshot,
+) -> Option<Vec<Values>> {
+    let (mut given, is_all) = Values::read(layers, snapshot);
+    let defaults = snapshot.file_at(&folder.child("values.yaml"));
+    given.splice(0..0, defaults.map(|file| file.document().clone()));
+    let merged = Values::merged(&given);
+    let mut conditions = dependency["condition"].text().split(',');
+    let switch = conditions.find_map(|path| {
+        merged
+            .dig(&path.trim().split('.').collect::<Vec<_>>())
+            .bool()
     });
-    layers.push(if understood && helm["fileParameters"].is_empty() {
-        Values::Inline(parameters)
-    } else {
-        Values::Unknown
-    });
-    layers
+    if switch == Some(false) {
+        return None;
+    }
+    let own = &merged[dependency["alias"]
+        .str()
+        .unwrap_or(dependency["name"].text())];
+    let mut values = vec![Values::Inline(own.clone())];
+    // An alias or a global changes what the chart renders, in a way that rendering it alone does not show.
+    if !is_all || dependency.get("alias").is_some() || merged.get("global").is_some() {
+        values.push(Values::Unknown);
+    }
+    Some(values)
 }
 
 pub fn releases(owner: &Reconciler, reading: Reading) -> Vec<Release> {
@@ -62,7 +56,8 @@ pub fn releases(owner: &Reconciler, reading: Reading) -> Vec<Release> {
                 .str()
                 .map(str::to_owned)
                 .or_else(|| owner.namespace.clone());
-            release.values = values(source, owner, reading);
+            release.values =
+                helm_values::layers(spec, source.folder.as_ref(), &owner.declaration, reading);
             release.set_chart(chart);
             release
         };
@@ -90,50 +85,29 @@ pub fn releases(owner: &Reconciler, reading: Reading) -> Vec<Release> {
                 chart_in(&spec["repoURL"], &spec["chart"]),
             ));
         } else if let (Form::LocalChart, Some(folder)) = (&source.form, &source.folder) {
-            let document = |name| {
-                reading
-                    .model
-                    .snapshot
-                    .file_at(&folder.child(name))
-                    .map(|file| file.document().clone())
-                    .unwrap_or_default()
-            };
-            let manifest = document("Chart.yaml");
+            let snapshot = reading.model.snapshot;
             let is_remote = |dependency: &&Node| {
                 ["http", "oci://"]
                     .iter()
                     .any(|scheme| dependency["repository"].text().starts_with(scheme))
             };
-            for dependency in manifest["dependencies"].items().iter().filter(is_remote) {
+            for dependency in chart::dependencies(snapshot, folder)
+                .iter()
+                .filter(is_remote)
+            {
                 let mut wrapped = release(
                     dependency,
                     &["version"],
                     chart_in(&dependency["repository"], &dependency["name"]),
                 );
-                let overridden = !spec["helm"].is_empty()
-                    || dependency.get("alias").is_some()
-                    || document("values.yaml").get("global").is_some();
-                wrapped.values = vec![Values::Inline(
-                    document("values.yaml")[dependency["name"].text()].clone(),
-                )];
-                wrapped.values.extend(overridden.then_some(Values::Unknown));
+                // A dependency that is turned off keeps its pin, and renders nothing that can be asked about.
+                wrapped.values = dependency_values(dependency, folder, &wrapped.values, snapshot)
+                    .unwrap_or(vec![Values::Unknown]);
                 releases.push(wrapped);
             }
         }
     }
     releases
-}
-
-/// Whether a local chart's templates declare Applications.
-pub fn is_chart_root(owner: &Reconciler, model: &Model) -> bool {
-    let charts = owner
-        .sources
-        .iter()
-        .filter(|source| matches!(source.form, Form::LocalChart))
-        .filter_map(|source| source.folder.as_ref());
-    charts
-        .flat_map(|folder| model.snapshot.files_under(&folder.child("templates")))
-        .any(|file| file.text().contains("kind: Application"))
 }
 
 pub fn is_root(owner: &Reconciler, model: &Model) -> bool {
@@ -154,16 +128,28 @@ pub fn is_root(owner: &Reconciler, model: &Model) -> bool {
     };
     !owner.children.is_empty()
         || owner.is("ApplicationSet")
-        || is_chart_root(owner, model)
+        || owner
+            .sources
+            .iter()
+            .any(|source| source.build.hidden_children.is_some())
         || awaits_workloads()
 }
 
 pub fn workload(owner: &Reconciler, model: &Model) -> Option<Workload> {
     let releases = model.releases_of(owner.id);
-    if !owner.is("Application") || releases.is_empty() && is_root(owner, model) {
+    // A root's chart only carries its children. Argo CD's own chart is a workload as well.
+    let has_own_chart = releases
+        .iter()
+        .any(|id| model[*id].chart_name != super::in_values::APPS_CHART);
+    if !owner.is("Application") || !has_own_chart && is_root(owner, model) {
         return None;
     }
-    let is_generated = owner.declaration.origin != Origin::Manifest;
+    let is_generated = matches!(owner.declaration.origin, Origin::Templated { .. });
+    let shape = match owner.declaration.origin {
+        Origin::Templated { .. } => Shape::Folder,
+        Origin::Rendered => Shape::Rendered,
+        _ => Shape::Declared,
+    };
     let folder = owner.folders().next().filter(|_| is_generated).cloned();
     let namespace = releases
         .first()
@@ -171,11 +157,7 @@ pub fn workload(owner: &Reconciler, model: &Model) -> Option<Workload> {
     Some(Workload {
         name: owner.name.clone(),
         engine: EngineKind::Argo,
-        shape: if is_generated {
-            Shape::Folder
-        } else {
-            Shape::Declared
-        },
+        shape,
         root: owner.parent?,
         owner: owner.id,
         namespace: namespace

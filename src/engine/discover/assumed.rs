@@ -4,35 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashSet;
 
-use super::{Discovery, Neighbours, cluster_of, container};
-use crate::engine::{ENGINES, engine};
-use crate::kube::{Fault, Object, envsubst};
-use crate::model::{EngineKind, Role};
+use super::{Discovery, Neighbours};
+use crate::engine::ENGINES;
+use crate::kube::{Object, envsubst};
+use crate::model::{OutsideRoot, Role};
 use crate::repo::RepoPath;
 use crate::yaml::FileId;
 
 impl Discovery<'_, '_> {
-    pub(super) fn assume_root(&mut self, kind: EngineKind, folder: &RepoPath) {
-        let mut source = engine(kind).read_folder(folder, &self.builder);
-        if !matches!(source.form, crate::model::Form::Kustomize) {
-            // The real root may ignore files, or be several roots.
-            let build = std::sync::Arc::make_mut(&mut source.build);
-            build
-                .problems
-                .retain(|problem| problem.fault == Fault::Missing);
-        }
-        let cluster = cluster_of(folder);
-        self.model
-            .clusters
-            .entry(cluster.clone())
-            .or_default()
-            .assumed = true;
-        let root = self
-            .model
-            .add(container(kind, Role::Assumed, &cluster, source));
-        self.descend(vec![root], |_, _| true);
-    }
-
     /// Releases that nothing applies were forgotten, unless no readable root applies any release at all.
     pub(super) fn place_loose_releases(&mut self, applied_by_any: &HashSet<FileId>) {
         for engine in ENGINES {
@@ -66,7 +45,11 @@ impl Discovery<'_, '_> {
                     .extend(forgotten.map(|(_, object)| object));
             } else {
                 for folder in self.likely_roots(loose.iter().map(|(path, _)| path)) {
-                    self.assume_root(engine.kind(), &folder);
+                    let root = OutsideRoot {
+                        engine: Some(engine.kind()),
+                        ..OutsideRoot::at(folder)
+                    };
+                    self.enter_outside_root(&root, Role::Assumed);
                 }
             }
         }

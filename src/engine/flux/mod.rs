@@ -1,16 +1,26 @@
 //! Flux.
 
 mod amend;
+mod artifacts;
 mod dependencies;
+mod generated_artifact;
 mod helm_release;
+mod instance;
 mod kustomization;
+mod local_charts;
+mod location;
+mod outside;
 mod own_kustomization;
 mod plan;
 mod releases;
+mod resource_set;
 mod source;
 mod variables;
 
+pub use artifacts::Artifacts;
 pub use dependencies::available as dependency_candidates;
+pub use instance::implied_roots;
+pub use outside::read_folder;
 pub use variables::Variables;
 
 use super::generate::{Job, Writer};
@@ -18,10 +28,8 @@ use super::identity::Claim;
 use super::reading::{Reading, WrittenIndex};
 use super::{Engine, Removal};
 use crate::failure::Result;
-use crate::kube::kustomize::kustomization_in;
-use crate::kube::{Builder, Object};
-use crate::model::{EngineKind, Form, Model, Reconciler, Release, Source, Workload};
-use crate::repo::RepoPath;
+use crate::kube::Object;
+use crate::model::{EngineKind, Form, Model, OutsideRoot, Reconciler, Release, Workload};
 use crate::yaml::Node;
 
 pub const NAMESPACE: &str = "flux-system";
@@ -47,7 +55,7 @@ pub fn reference<'a>(link: &'a Node, holder: &'a Object) -> (&'a str, &'a str, &
 /// Whether the Kustomization applies its own manifest, or is the root that the installer made.
 pub fn manages_itself(owner: &Reconciler) -> bool {
     owner.engine == EngineKind::Flux
-        && owner.is_controller()
+        && owner.is("Kustomization")
         && (owner.parent.is_none() || owner.reads(owner.declaration.node.at.file))
 }
 
@@ -58,12 +66,11 @@ impl Engine for Flux {
         EngineKind::Flux
     }
 
-    fn api_group(&self) -> &'static str {
-        "kustomize.toolkit.fluxcd.io"
-    }
-
-    fn reconciler_kinds(&self) -> &'static [&'static str] {
-        &["Kustomization"]
+    fn reconciler_kinds(&self) -> &'static [(&'static str, &'static str)] {
+        &[
+            ("kustomize.toolkit.fluxcd.io", "Kustomization"),
+            (resource_set::GROUP, resource_set::KIND),
+        ]
     }
 
     fn default_namespace(&self) -> &'static str {
@@ -75,7 +82,9 @@ impl Engine for Flux {
     }
 
     fn stands_alone(&self, declaration: &Object) -> bool {
-        declaration.spec().get("sourceRef").is_some()
+        ["sourceRef", "resources", "resourcesTemplate", "steps"]
+            .iter()
+            .any(|key| declaration.spec().get(key).is_some())
     }
 
     fn is_release(&self, object: &Object) -> bool {
@@ -84,32 +93,25 @@ impl Engine for Flux {
             && (spec.get("chartRef").is_some() || spec["chart"]["spec"].get("sourceRef").is_some())
     }
 
-    fn implied_roots(&self, model: &Model) -> Vec<Object> {
-        kustomization::implied_roots(model)
-    }
-
     fn claims(&self, declaration: &Object, written: &WrittenIndex) -> Vec<Claim> {
-        kustomization::claim(declaration, written)
-            .into_iter()
-            .collect()
+        location::claim(declaration, written).into_iter().collect()
     }
 
     fn expand(&self, reconciler: Reconciler, reading: Reading) -> Reconciler {
-        kustomization::expand(reconciler, reading)
+        if reconciler.is(resource_set::KIND) {
+            resource_set::expand(reconciler, reading)
+        } else {
+            kustomization::expand(reconciler, reading)
+        }
     }
 
-    fn read_folder(&self, folder: &RepoPath, builder: &Builder) -> Source {
-        let form = if kustomization_in(builder.snapshot, folder).is_some() {
-            Form::Kustomize
-        } else {
-            Form::Scan
-        };
-        Source::new(
-            &Node::NULL,
-            Some(folder.clone()),
-            form,
-            builder.scan(folder, "", &Node::NULL),
-        )
+    fn expand_outside_root(
+        &self,
+        container: Reconciler,
+        root: &OutsideRoot,
+        reading: Reading,
+    ) -> Reconciler {
+        outside::expand(container, root, reading)
     }
 
     fn releases(&self, owner: &Reconciler, reading: Reading) -> Vec<Release> {
@@ -117,19 +119,11 @@ impl Engine for Flux {
     }
 
     fn hides_reconcilers(&self, owner: &Reconciler) -> bool {
-        let is_elsewhere = owner
-            .sources
-            .iter()
-            .any(|source| source.folder.is_none() && !source.build.gaps.is_empty());
-        let generates = |object: &Object| {
-            object.kind() == "ResourceSet"
-                && object.spec().any_scalar(|text| {
-                    ["Repository", "Kustomization", "HelmRelease"]
-                        .iter()
-                        .any(|kind| text.contains(kind))
-                })
-        };
-        is_elsewhere || owner.objects().any(generates)
+        owner.sources.iter().any(|source| {
+            let is_elsewhere =
+                matches!(source.form, Form::External) && !source.build.gaps.is_empty();
+            is_elsewhere || source.build.hidden_children.is_some()
+        })
     }
 
     fn is_root(&self, owner: &Reconciler, model: &Model) -> bool {
@@ -146,6 +140,7 @@ impl Engine for Flux {
 
     fn is_guarded(&self, object: &Object, _: Removal) -> bool {
         object.is_marked(PRUNE, "disabled")
+            || object.annotation("fluxcd.controlplane.io/prune") == "disabled"
             || object.is_marked("kustomize.toolkit.fluxcd.io/reconcile", "disabled")
     }
 

@@ -2,7 +2,7 @@
 
 use super::{is_helm_release, reference};
 use crate::engine::reading::Reading;
-use crate::kube::{Object, sops};
+use crate::kube::{Object, Origin, sops};
 use crate::model::{
     Artifact, Chart, ChartRepo, EngineKind, Model, Reconciler, Release, Shape, Values, Workload,
 };
@@ -24,20 +24,20 @@ fn pin_to_artifact(release: &mut Release, source: Option<&Object>) {
     release.source_object = source.cloned();
 }
 
-fn helm_release(object: &Object, owner: &Reconciler, reading: Reading) -> Option<Release> {
+pub fn helm_release(object: &Object, owner: &Reconciler, reading: Reading) -> Option<Release> {
     let spec = object.spec();
     let own_namespace = reading.model.id_under(owner, object).namespace;
     let find = |link: &Node| {
         let namespace = link["namespace"].str().unwrap_or(own_namespace);
-        reading
-            .model
-            .find(
-                &owner.cluster,
-                link["kind"].text(),
-                namespace,
-                link["name"].text(),
-            )
+        let (kind, name) = (link["kind"].text(), link["name"].text());
+        let applied = reading.model.find(&owner.cluster, kind, namespace, name);
+        // While its owner is still being read, the model lacks the owner's objects.
+        let is_meant = |other: &&Object| {
+            other.kind() == kind && other.answers_to(name) && other.id().namespace == namespace
+        };
+        applied
             .map(|applied| applied.object)
+            .or_else(|| owner.objects().find(is_meant))
     };
     let target = spec["targetNamespace"].str();
     let default_name = target.map_or_else(
@@ -120,7 +120,12 @@ pub fn releases(owner: &Reconciler, reading: Reading) -> Vec<Release> {
         .filter_map(|object| helm_release(object, owner, reading))
         .collect();
     let (kind, namespace, name) = reference(&owner.spec()["sourceRef"], &owner.declaration);
-    if kind == "OCIRepository" {
+    // An artifact of this repository's own folder is no bundle to pin.
+    let is_elsewhere = owner
+        .sources
+        .first()
+        .is_some_and(|source| source.folder.is_none() && !source.build.gaps.is_empty());
+    if kind == "OCIRepository" && is_elsewhere {
         let mut bundle = Release {
             artifact: Artifact::Bundle,
             ..Release::new(owner.id, &owner.name, owner.spec(), &[])
@@ -135,11 +140,21 @@ pub fn releases(owner: &Reconciler, reading: Reading) -> Vec<Release> {
     releases
 }
 
+/// A ResourceSet that declares no workloads is just a way to write objects.
+fn holds_only_objects(child: &Reconciler, model: &Model) -> bool {
+    child.is(super::resource_set::KIND)
+        && child.children.is_empty()
+        && model.releases_of(child.id).is_empty()
+}
+
 /// Whether the Kustomization exists for one workload, as opposed to gathering several.
 fn is_dedicated(owner: &Reconciler, model: &Model) -> bool {
     if owner.parent.is_none()
         || !owner.is("Kustomization")
-        || !owner.children.is_empty()
+        || owner
+            .children
+            .iter()
+            .any(|child| !holds_only_objects(&model[*child], model))
         || super::manages_itself(owner)
     {
         return false;
@@ -188,7 +203,11 @@ pub fn workloads(owner: &Reconciler, model: &Model) -> Vec<Workload> {
                 .or_else(|| owner.objects().find_map(Object::namespace));
             vec![workload(
                 &owner.declaration,
-                Shape::Declared,
+                if owner.declaration.origin == Origin::Manifest {
+                    Shape::Declared
+                } else {
+                    Shape::Rendered
+                },
                 root,
                 namespace.map(str::to_owned),
                 releases.to_vec(),

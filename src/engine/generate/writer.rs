@@ -201,9 +201,12 @@ impl<'j> Writer<'j> {
         }
         if near.is_empty()
             && document["kind"].str().is_some_and(|kind| kind != "Secret")
-            && !crate::engine::ENGINES
-                .iter()
-                .any(|engine| engine.reconciler_kinds().contains(&document["kind"].text()))
+            && !crate::engine::ENGINES.iter().any(|engine| {
+                engine
+                    .reconciler_kinds()
+                    .iter()
+                    .any(|(_, kind)| *kind == document["kind"].text())
+            })
         {
             let others = model
                 .reconcilers

@@ -145,7 +145,10 @@ impl Layer<'_, '_> {
                 .filter(|line| !line.is_empty() && !line.starts_with('#'))
             {
                 let (key, value) = line.split_once('=').unwrap_or((line, ""));
-                add(key, value, entry);
+                // Flux decrypts the file first, which takes out the entries that sops added.
+                if !(key.starts_with("sops_") && text.contains("sops_mac=")) {
+                    add(key, value, entry);
+                }
             }
         }
         for entry in generator["literals"].items() {

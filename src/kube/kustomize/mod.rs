@@ -2,6 +2,7 @@
 
 mod generators;
 mod json_patch;
+mod local_charts;
 mod patch;
 mod plugins;
 mod references;
@@ -18,6 +19,7 @@ pub use plugins::is_ksops;
 pub use references::{KUSTOMIZATION_NAMES, is_kustomization, kustomization_in, settings};
 
 use super::build::{Build, Fault, Problem};
+use super::chart::Helm;
 use super::object::{Object, Origin};
 use super::scope::kustomize_knows_as_cluster_scoped;
 use crate::limits;
@@ -28,6 +30,7 @@ const DUPLICATES_REPORTED: usize = 50;
 
 pub struct Builder<'a> {
     pub snapshot: &'a Snapshot,
+    pub(super) helm: &'a dyn Helm,
     built: Mutex<HashMap<RepoPath, Arc<Build>>>,
     pub(super) source_ignore_patterns: OnceLock<Vec<String>>,
 }
@@ -43,9 +46,10 @@ struct Layer<'a, 'b> {
 }
 
 impl<'a> Builder<'a> {
-    pub fn new(snapshot: &'a Snapshot) -> Self {
+    pub fn new(snapshot: &'a Snapshot, helm: &'a dyn Helm) -> Self {
         Self {
             snapshot,
+            helm,
             built: Mutex::default(),
             source_ignore_patterns: OnceLock::new(),
         }
@@ -64,6 +68,18 @@ impl<'a> Builder<'a> {
         let mut build = Build::default();
         self.apply_folder(folder, extra, &mut build, &mut Vec::new());
         Self::finish(Arc::new(build))
+    }
+
+    /// Applies kustomize patches to objects that come from no folder.
+    pub fn patched(&self, objects: Vec<Object>, patches: &Node) -> Vec<Object> {
+        let build = Build {
+            objects,
+            ..Build::default()
+        };
+        let settings = Node::map([("patches", patches.clone())]);
+        self.complete(build, &RepoPath::root(), &settings)
+            .objects
+            .clone()
     }
 
     /// Finishes objects that were gathered without a kustomization, as if one of just `settings` listed them.
@@ -141,10 +157,7 @@ impl<'a> Builder<'a> {
             );
             build.report(Fault::Invalid, top, message, "keep one kustomization file");
         }
-        build.files.push(file.id);
-        build
-            .problems
-            .extend(file.parsed().error.as_ref().map(Problem::from));
+        build.read_leniently(file);
         let mut settings = settings(file);
         let is_content = |(key, value): &(Node, Node)| {
             !matches!(key.text(), "apiVersion" | "kind") && !value.is_null()
@@ -192,6 +205,7 @@ impl Layer<'_, '_> {
             self.add_resource(entry);
         }
         self.run_generators();
+        self.inflate_local_charts();
         for entry in settings["generators"].items() {
             self.run_generator_plugins(entry);
         }
@@ -333,15 +347,21 @@ pub(super) fn read_manifests(file: &File, entry: Option<&Node>, origin: Origin, 
     build
         .problems
         .extend(file.parsed().error.as_ref().map(Problem::from));
-    for manifest in file
-        .documents()
-        .iter()
-        .flat_map(Object::unpack)
-        .filter(|manifest| !manifest.is_empty())
-    {
+    let manifests = file.documents().iter().flat_map(|document| {
+        Object::unpack(document)
+            .iter()
+            .map(move |manifest| (document, manifest))
+    });
+    for (document, manifest) in manifests.filter(|(_, manifest)| !manifest.is_empty()) {
         let missing = match (manifest["kind"].str(), manifest["metadata"]["name"].str()) {
             (Some(_), Some(_)) => {
-                let object = Object::new(manifest.clone(), origin);
+                let mut object = Object::new(manifest.clone(), origin);
+                // sops puts one block at the top of a List, and it covers the items.
+                if let Some(block) = document.get("sops")
+                    && manifest.get("sops").is_none()
+                {
+                    object.node.set(&["sops"], block.clone());
+                }
                 build.objects.push(
                     entry
                         .iter()

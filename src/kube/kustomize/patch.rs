@@ -2,9 +2,10 @@
 
 use super::target::Target;
 use super::{Layer, json_patch};
-use crate::kube::build::Fault;
+use crate::kube::build::{Fault, Gap};
 use crate::kube::object::{Object, Origin};
 use crate::kube::scope::is_built_in_group;
+use crate::kube::sops;
 use crate::yaml::Node;
 
 impl Layer<'_, '_> {
@@ -15,10 +16,14 @@ impl Layer<'_, '_> {
                 self.merge_into_namesake(&patch, &Node::NULL);
             }
         }
-        settings["patches"]
-            .items()
-            .iter()
-            .for_each(|entry| self.apply_patch(entry));
+        for entry in settings["patches"].items() {
+            if entry.is_scalar() {
+                // kustomize 4 takes a bare path here. A rule says when the controller would not.
+                self.apply_patch(&Node::map([("path", entry.clone())]));
+            } else {
+                self.apply_patch(entry);
+            }
+        }
     }
 
     pub(super) fn apply_json_patches(&mut self) {
@@ -63,6 +68,11 @@ impl Layer<'_, '_> {
             );
         }
         for patch in &patches {
+            if sops::is_ciphertext(patch["kind"].text()) {
+                let what = format!("the patch {} in {}", entry["path"].text(), self.folder);
+                self.build.gaps.push(Gap::new(what, "it is encrypted"));
+                continue;
+            }
             if entry["target"].is_map() {
                 let target = Target::new(&entry["target"]);
                 self.build.objects.retain_mut(|object| {
@@ -92,7 +102,11 @@ impl Layer<'_, '_> {
             if !apply(&mut objects[index], patch, options) {
                 objects.remove(index);
             }
-        } else if self.build.is_whole() && self.sees_every_object() && patch.is_map() {
+        } else if self.build.is_whole()
+            && self.sees_every_object()
+            && patch.is_map()
+            && !sops::is_ciphertext(wanted.name())
+        {
             let message = format!(
                 "this patch is for {}, which is not in the build",
                 wanted.id()

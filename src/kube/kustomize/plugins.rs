@@ -67,10 +67,10 @@ impl Layer<'_, '_> {
         let function = config["metadata"]["annotations"][EXEC_ANNOTATION].text();
         if !function.contains("exec") && !function.contains("container") {
             let message = format!(
-                "the KSOPS generator {name} has no exec annotation, so kustomize cannot run it"
+                "the KSOPS generator {name} has no exec annotation, so it runs only where KSOPS is installed as a legacy plugin"
             );
             let help = format!("add the annotation `{EXEC_ANNOTATION}: \"exec: {{path: ksops}}\"`");
-            self.build.report(Fault::Wiring, at, message, help);
+            self.build.report(Fault::LegacyPlugin, at, message, help);
         }
         if config["files"].is_empty() && config["secretFrom"].is_empty() {
             let message = format!("the KSOPS generator {name} lists nothing");

@@ -159,9 +159,7 @@ impl<'a> Layer<'a, '_> {
         let Some(file) = self.locate_file(entry, entry.text()) else {
             return Vec::new();
         };
-        self.build
-            .problems
-            .extend(file.parsed().error.as_ref().map(Problem::from));
+        self.build.read_leniently(file);
         file.documents().to_vec()
     }
 
@@ -212,7 +210,11 @@ impl<'a> Layer<'a, '_> {
             let home = &settings["helmGlobals"]["chartHome"];
             self.locate(home, home.text());
         }
-        for chart in charts {
+        for chart in charts
+            .iter()
+            .filter(|chart| self.local_chart(chart).is_none())
+            .collect::<Vec<_>>()
+        {
             for entry in chart["additionalValuesFiles"]
                 .items()
                 .iter()

@@ -3,6 +3,7 @@
 use regex::Regex;
 
 use crate::kube::object::Object;
+use crate::kube::selector::selects;
 use crate::yaml::Node;
 
 enum Pattern<'a> {
@@ -69,46 +70,4 @@ impl<'a> Target<'a> {
                 &object.metadata()["annotations"],
             )
     }
-}
-
-/// A Kubernetes label selector in its string form.
-fn selects(selector: &str, labels: &Node) -> bool {
-    let mut in_set = false;
-    let separates = |c| {
-        in_set = c == '(' || in_set && c != ')';
-        c == ',' && !in_set
-    };
-    selector
-        .split(separates)
-        .map(str::trim)
-        .filter(|term| !term.is_empty())
-        .all(|term| holds(term, labels))
-}
-
-fn holds(term: &str, labels: &Node) -> bool {
-    let among = |key: &str, values: &str| {
-        let mut values = values
-            .trim()
-            .trim_matches(['(', ')'])
-            .split(',')
-            .map(str::trim);
-        labels
-            .get(key.trim())
-            .is_some_and(|actual| values.any(|value| value == actual.text()))
-    };
-    for (operator, wanted) in [
-        (" notin ", false),
-        (" in ", true),
-        ("!=", false),
-        ("==", true),
-        ("=", true),
-    ] {
-        if let Some((key, values)) = term.split_once(operator) {
-            return among(key, values) == wanted;
-        }
-    }
-    term.strip_prefix('!')
-        .map_or(labels.get(term).is_some(), |key| {
-            labels.get(key.trim()).is_none()
-        })
 }

@@ -40,12 +40,12 @@ pub fn run(session: &Session, inputs: Inputs) -> Result<Outcome> {
             .git_urls
             .extend(inputs.given.one("git-url").map(str::to_owned));
         let model = workspace.model(&workspace.snapshot);
-        let Some(hint) = placement::unread_root(&model, &inputs.given, &workspace.config) else {
+        let Some(hint) = placement::outside_root(&model, &inputs.given, &workspace.config) else {
             let outcome = add(session, workspace, &model, inputs, None);
             std::mem::forget(model);
             return outcome;
         };
-        workspace.hints.root = Some(hint);
+        workspace.hints.roots.push(hint);
         add(
             session,
             workspace,

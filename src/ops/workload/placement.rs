@@ -1,10 +1,9 @@
 //! Settles the root, the neighbour to follow, and whether the workload exists.
 
-use crate::engine::ENGINES;
 use crate::engine::roots::{self, Root};
 use crate::failure::{Failure, Result};
 use crate::model::answers::Answers;
-use crate::model::{Config, EngineKind, Model, Workload};
+use crate::model::{Config, EngineKind, Model, OutsideRoot, Workload};
 use crate::ops::session::Session;
 use crate::repo::RepoPath;
 
@@ -15,33 +14,19 @@ pub struct Place<'m> {
 }
 
 /// A folder that `--root` names and that no readable root applies.
-pub fn unread_root(
-    model: &Model,
-    given: &Answers,
-    config: &Config,
-) -> Option<(EngineKind, RepoPath)> {
+pub fn outside_root(model: &Model, given: &Answers, config: &Config) -> Option<OutsideRoot> {
     let wanted = given
         .one("root")
         .or(config.defaults.one("root"))
         .filter(|wanted| roots::named(model, wanted).is_empty())?;
     let folder = RepoPath::parse(wanted).filter(|folder| model.snapshot.is_folder(folder))?;
-    let is_inside =
-        |object: &&crate::kube::Object| model.snapshot.path_of(object.node.at).is_within(&folder);
-    let holds = |kind: &str| model.written(kind).iter().find(is_inside);
-    let by_content = ENGINES.iter().find(|engine| {
-        ["Application", "Kustomization", "HelmRelease"]
-            .into_iter()
-            .filter_map(holds)
-            .any(|object| engine.declares(object) || engine.is_release(object))
-    });
-    let asked = given
+    let engine = given
         .one("engine")
         .and_then(|name| EngineKind::parse(name).ok());
-    let kind = asked.or(by_content.map(|engine| engine.kind())).or(model
-        .reconcilers
-        .first()
-        .map(|reconciler| reconciler.engine));
-    Some((kind.unwrap_or(EngineKind::Argo), folder))
+    Some(OutsideRoot {
+        engine,
+        ..OutsideRoot::at(folder)
+    })
 }
 
 /// A workload that depends on a Kustomization joins the root that declares it.
@@ -124,7 +109,7 @@ pub fn choose<'m>(
             .unwrap_or(candidates);
     }
     if let Some(problem) = model
-        .unreadable_roots
+        .unparsed_roots
         .first()
         .filter(|_| candidates.is_empty())
     {
@@ -144,7 +129,7 @@ pub fn choose<'m>(
             given.set("root", chosen.key());
             chosen
         }
-        None => roots::only(&candidates)?,
+        None => roots::only(model, &candidates)?,
     };
     let existing = amended.or_else(|| {
         namesakes().find(|workload| model[workload.root].cluster == root.reconciler.cluster)

@@ -10,7 +10,7 @@ use crate::rules::{Context, Rule, Verdict};
 pub const RULE: Rule = Rule {
     name: "overlay-in-apps",
     severity: Severity::Warning,
-    summary: "The kustomization that registers child Applications also lists an overlay that holds none.",
+    summary: "The kustomization that registers child Applications also lists the overlay of one of them.",
     why: "The root then applies the overlay itself, outside the workload's own sync, and shares it with \
         the child that also names it.",
     example: "resources:\n  - shop-app.yaml\n  - ../shop",
@@ -26,7 +26,7 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
     };
     for root in applications(model).filter(has_children) {
         let gate = Gate::of(root).map(|gate| gate.job.node.at);
-        // By entry: its text, and whether it belongs with the root.
+        // By entry: its text, whether it belongs with the root, and whether a child applies it too.
         let mut folders = BTreeMap::new();
         for object in root
             .objects()
@@ -35,12 +35,19 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
             let Some(entry) = object.listings().next() else {
                 continue;
             };
-            let (_, belongs) = folders.entry(entry.at).or_insert((entry.text(), false));
-            *belongs |= object.group() == GROUP
-                || Some(object.node.at) == gate
-                || object.kind() == "Namespace" && entry.text().contains("namespaces");
+            let (_, belongs, is_shared) =
+                folders
+                    .entry(entry.at)
+                    .or_insert((entry.text(), false, false));
+            *belongs |= object.group() == GROUP || Some(object.node.at) == gate;
+            *is_shared |= root.children.iter().any(|child| {
+                !model[*child].reads(entry.at.file) && model[*child].reads(object.node.at.file)
+            });
         }
-        for (at, (entry, _)) in folders.into_iter().filter(|(_, (_, belongs))| !belongs) {
+        for (at, (entry, ..)) in folders
+            .into_iter()
+            .filter(|(_, (_, belongs, is_shared))| !belongs && *is_shared)
+        {
             verdict.report(
                 at,
                 format!(

@@ -14,7 +14,8 @@ pub const RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "The Application's AppProject does not allow its source, its destination, or a kind that it \
         applies.",
-    why: "Argo CD refuses to sync it. Only projects in this repository are judged.",
+    why: "Argo CD refuses to sync it. Only projects that something applies from this repository are judged, \
+        with what they inherit through `globalProjects`.",
     example: "kind: AppProject\nspec:\n  destinations:\n    - {server: \"*\", namespace: blog}  # and the Application goes to shop",
     fix: "Extend the project, or use another. `scaffold workload` extends `sourceRepos` and `destinations` \
         itself, and says so.",
@@ -40,9 +41,20 @@ fn check(context: &Context, verdict: &mut Verdict) {
                 format!("AppProject {name}"),
                 "it has repositories or clusters of its own",
             ),
-            Some(project) => check_application(context, &projects, project, application, verdict),
-            None if matches!(name, "default" | "") => {}
-            None => verdict.skip(format!("AppProject {name}"), "it is not in this repository"),
+            Some(project) => match projects.with_inherited(&application.home, project) {
+                Some(project) => {
+                    check_application(context, &projects, &project, application, verdict)
+                }
+                None => verdict.skip(
+                    format!("AppProject {name}"),
+                    "it inherits from a global project that is not applied from git",
+                ),
+            },
+            None if matches!(name, "default" | "") || !is_literal(name) => {}
+            None => verdict.skip(
+                format!("AppProject {name}"),
+                "it is not applied from this repository",
+            ),
         }
     }
 }
@@ -62,7 +74,9 @@ fn check_application(
         );
         verdict
             .report(at, message, format!("add it to the project's `{field}`"))
-            .related(project.spec().key_place(field));
+            .related(project.spec().key_place(field))
+            .depends_on(&application.guess)
+            .caused_by(format_args!("{} {what}", project.name()), application);
     };
     for url in sources_of(spec).iter().map(|source| &source["repoURL"]) {
         if url
@@ -83,6 +97,7 @@ fn check_application(
     let mut seen = HashSet::default();
     let mut is_denied = |namespace: &str| {
         seen.insert(namespace.to_owned())
+            && !destination.any_scalar(|text| !is_literal(text))
             && is_literal(namespace)
             && projects.allows_destination(project, destination, namespace) == Some(false)
     };

@@ -7,7 +7,7 @@ use crate::kube::kustomize::{is_kustomization, kustomization_in};
 use crate::kube::{Fault, Object, ObjectId, Problem, scope};
 use crate::model::Severity;
 use crate::model::{
-    Applied, ClusterId, Finding, Model, Reconciler, ReconcilerId, ReleaseId, Source,
+    Applied, ClusterId, Finding, Model, Reconciler, ReconcilerId, ReleaseId, Role, Source,
 };
 use crate::rules::support::{Departure, each_departure, is_literal};
 use crate::rules::{Context, Rule, Verdict};
@@ -79,6 +79,26 @@ fn check(context: &Context, verdict: &mut Verdict) {
     let after = context.model;
     let (in_base, in_after) = (Reconcilers::new(base), Reconcilers::new(after));
     let refused = LazyCell::new(|| refused_kustomizations(after));
+    for root in base
+        .reconcilers
+        .iter()
+        .filter(|root| matches!(root.role, Role::Outside | Role::Assumed))
+    {
+        let is_gone = |applied: &Applied| {
+            let id = base.id(applied);
+            (is_precious(applied) || engine_declaring(applied).is_some())
+                && after
+                    .find_anywhere(id.kind, id.namespace, id.name)
+                    .next()
+                    .is_none()
+        };
+        if base.applied_by(root).any(|applied| is_gone(&applied)) {
+            verdict.skip(
+                format!("what the root of {} would prune", root.name),
+                "its declaration is not in git",
+            );
+        }
+    }
     for before in base
         .reconcilers
         .iter()
@@ -187,10 +207,19 @@ fn may_be_kept(
 /// The kustomization files with a field that kustomize rejects.
 fn refused_kustomizations(model: &Model) -> Vec<FileId> {
     let mut files = Vec::new();
-    each_departure(
-        model,
-        |(Departure::Invalid { at, .. } | Departure::Unknown { at, .. })| files.push(at),
-    );
+    each_departure(model, |departure| match departure {
+        Departure::Invalid {
+            at,
+            is_tolerated: false,
+            ..
+        }
+        | Departure::Unknown {
+            at,
+            fails_the_build: true,
+            ..
+        } => files.push(at),
+        _ => {}
+    });
     let in_kustomizations = files
         .into_iter()
         .filter(|at| is_kustomization(&model.snapshot.path_of(*at)));
@@ -332,5 +361,9 @@ fn report<'v>(
         .map_or(Place::NOWHERE, |file| {
             file.document().key_place("resources")
         });
-    Some(verdict.report(at.or(pruner.place()), message, help))
+    Some(
+        verdict
+            .report(at.or(pruner.place()), message, help)
+            .depends_on(&pruner.guess),
+    )
 }

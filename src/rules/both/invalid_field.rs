@@ -1,6 +1,6 @@
 use crate::engine::argo::{self, sources_of};
 use crate::engine::flux::{GROUP_SUFFIX, is_helm_release};
-use crate::kube::names::{RELEASE_NAME_LENGTH, is_label, is_subdomain};
+use crate::kube::names::{RELEASE_NAME_LENGTH, is_label, is_release_name, is_subdomain};
 use crate::kube::{Fault, Object, scope};
 use crate::model::Severity;
 use crate::model::{Artifact, EngineKind, Model, Reconciler};
@@ -28,14 +28,21 @@ const SUBDOMAIN_HELP: &str = "use lowercase letters, digits, `-` and `.`";
 
 fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
     report_problems(model, Fault::Invalid, verdict);
+    report_problems(model, Fault::Generator, verdict);
     for (_, _, problem) in
         problems(model, Fault::Empty).filter(|(owner, ..)| owner.engine == EngineKind::Argo)
     {
         report_problem(verdict, problem);
     }
     each_departure(model, |departure| {
-        if let Departure::Invalid { at, message, help } = departure {
-            verdict.report(at, message, help);
+        if let Departure::Invalid {
+            at,
+            message,
+            help,
+            is_tolerated,
+        } = departure
+        {
+            verdict.report(at, message, help).warning_if(is_tolerated);
         }
     });
     for applied in model.applied().filter(|applied| !applied.source.rewritten) {
@@ -44,7 +51,15 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
             check_flux(&applied, verdict);
         }
     }
-    applications(model).for_each(|application| check_application(application, verdict));
+    for application in applications(model) {
+        let is_patched_unseen = application.parent.is_some_and(|set| {
+            model[set].is("ApplicationSet")
+                && model[set].sources.iter().any(|source| source.rewritten)
+        });
+        if !is_patched_unseen {
+            check_application(application, verdict);
+        }
+    }
     check_release_names(model, verdict);
 }
 
@@ -199,17 +214,25 @@ fn check_release_names(model: &Model, verdict: &mut Verdict) {
         release.artifact == Artifact::Chart
             && (release.object.is_none() || release.spec.get("releaseName").is_some())
     });
-    for release in named
-        .filter(|release| release.name.len() > RELEASE_NAME_LENGTH && is_literal(&release.name))
+    for release in
+        named.filter(|release| !is_release_name(&release.name) && is_literal(&release.name))
     {
         let at = release.spec["releaseName"]
             .at
             .or(release.spec["helm"]["releaseName"].at)
             .or(model[release.owner].place());
-        let message = format!(
-            "the Helm release name {} is longer than {RELEASE_NAME_LENGTH} characters",
-            release.name
-        );
-        verdict.report(at, message, "set a shorter `releaseName`");
+        let name = &release.name;
+        if name.len() > RELEASE_NAME_LENGTH {
+            let message = format!(
+                "the Helm release name {name} is longer than {RELEASE_NAME_LENGTH} characters"
+            );
+            verdict.report(at, message, "set a shorter `releaseName`");
+        } else if *name != model[release.owner].name {
+            verdict.report(
+                at,
+                format!("`{name}` is not a valid Helm release name"),
+                SUBDOMAIN_HELP,
+            );
+        }
     }
 }

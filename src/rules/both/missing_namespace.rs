@@ -15,8 +15,8 @@ pub const RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "An object or a chart has no namespace, or nothing creates its namespace.",
     why: "The first sync on a new cluster fails. A namespace counts as created by a Namespace manifest, \
-        `CreateNamespace=true` or a HelmRelease's `createNamespace`. The controllers' own and \
-        Kubernetes' built-in ones always exist.",
+        `CreateNamespace=true` or a HelmRelease's `createNamespace`. The controllers' own, \
+        Kubernetes' built-in ones and a platform's, such as `openshift-*`, always exist.",
     example: "destination:\n  namespace: shop\nsyncPolicy: {}  # and no Namespace anywhere",
     fix: "Add a Namespace (`scaffold workload NAME --amend --own-namespace`), or let the controller create \
         it.",
@@ -114,15 +114,18 @@ fn check<'a>(context: &Context<'a>, verdict: &mut Verdict) {
                 "something that cannot be read may create it",
             );
         } else {
-            verdict.report(
-                at(),
-                format!("nothing creates the namespace {namespace}"),
-                how_to_create,
-            );
+            verdict
+                .report(
+                    at(),
+                    format!("nothing creates the namespace {namespace}"),
+                    how_to_create,
+                )
+                .caused_by(namespace, "");
         }
     };
     let charts = model.releases.iter().filter(|release| {
-        release.artifact == Artifact::Chart && model[release.owner].is_controller()
+        let is_remote = !release.spec["kubeConfig"].is_empty();
+        release.artifact == Artifact::Chart && model[release.owner].is_controller() && !is_remote
     });
     for release in charts.filter(|release| release.namespace.is_some() || release.object.is_none())
     {

@@ -45,14 +45,22 @@ fn check<'a>(Context { model, .. }: &Context<'a>, verdict: &mut Verdict) {
             .is_none_or(|parent| model[parent].role == Role::ByHand)
     };
     // The installer creates the source that the top Kustomizations read.
-    let bootstrapped: foldhash::HashSet<&str> = flux_kustomizations(model)
+    let bootstrapped: foldhash::HashSet<(&str, &str)> = flux_kustomizations(model)
         .filter(is_top)
-        .map(|top| top.spec()["sourceRef"]["name"].text())
+        .filter(|top| {
+            top.role == Role::Implied || top.spec()["sourceRef"]["kind"].text() == "GitRepository"
+        })
+        .map(|top| {
+            (
+                top.spec()["sourceRef"]["kind"].text(),
+                top.spec()["sourceRef"]["name"].text(),
+            )
+        })
         .collect();
     let mut check_link = |cluster: &'a ClusterId, holder: &Object, link: &Node| {
         let (kind, namespace, name) = flux::reference(link, holder);
         let is_installed = kind != "HelmRepository"
-            && (name == flux::NAMESPACE || kind == "GitRepository" && bootstrapped.contains(name));
+            && (name == flux::NAMESPACE || bootstrapped.contains(&(kind, name)));
         let is_judged = [name, namespace]
             .iter()
             .all(|part| !part.is_empty() && is_literal(part))

@@ -15,10 +15,12 @@ mod sops_rule;
 mod tunnel_subject;
 mod unknown_field;
 mod unpinned_chart;
+mod unread_root;
 mod unregistered_app;
 mod yaml_syntax;
 
 pub const RULES: &[super::Rule] = &[
+    unread_root::RULE,
     yaml_syntax::RULE,
     missing_reference::RULE,
     invalid_field::RULE,
@@ -37,3 +39,5 @@ pub const RULES: &[super::Rule] = &[
     tunnel_subject::RULE,
     destructive_prune::RULE,
 ];
+
+pub const UNREAD_ROOT: &str = unread_root::RULE.name;

@@ -2,7 +2,7 @@ use foldhash::HashSet;
 
 use crate::engine::is_chart_template;
 use crate::kube::names::SecretKey;
-use crate::kube::{Object, Origin, sops};
+use crate::kube::{Object, Origin, credential, sops};
 use crate::model::Severity;
 use crate::rules::{Context, Rule, Verdict};
 use crate::yaml::Node;
@@ -13,7 +13,8 @@ pub const RULE: Rule = Rule {
     summary: "A Secret has a value that anyone can read.",
     why: "`sops` exits 0 and calls a file encrypted even when its rule missed a key, so each value is \
         tested for ciphertext, with no key needed. Base64 is readable. It is a warning in a file that \
-        nothing applies. References such as `${VAR}` and `op://…` are quiet, as are Argo CD's cluster \
+        nothing applies, and where each readable key is plainly no credential, such as a user name or a host. \
+        References such as `${VAR}` and `op://…` are quiet, as are Argo CD's cluster \
         and repository declarations that hold no credential.",
     example: "stringData:\n  DATABASE_URL: postgres://…\nsops:\n  encrypted_regex: ^password$",
     fix: "Encrypt it, and treat the value as leaked if it was ever pushed.",
@@ -32,11 +33,11 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
             .filter(|document| sops::is_secret(document))
         {
             let is_reached = model.is_reached(file.id);
-            if is_reached
-                || !is_chart_template(&file.path, |folder| {
-                    snapshot.exists(&folder.child("Chart.yaml"))
-                })
-            {
+            let is_template = is_chart_template(&file.path, |folder| {
+                snapshot.exists(&folder.child("Chart.yaml"))
+            });
+            // A template with actions is judged by what it renders.
+            if !is_template || is_reached && !file.text().contains("{{") {
                 report(secret, is_reached, |_| true, verdict);
             }
         }
@@ -73,7 +74,7 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
                 let in_a_secret_file = snapshot
                     .file(value.at.file)
                     .is_some_and(|file| file.documents().iter().any(sops::is_secret));
-                matches!(secret.origin, Origin::Generated { .. })
+                !matches!(secret.origin, Origin::Manifest | Origin::Ksops)
                     || value.at.file != secret.node.at.file && !in_a_secret_file
             };
             report(&secret.node, true, is_from_elsewhere, verdict);
@@ -90,11 +91,24 @@ fn report(secret: &Node, is_reached: bool, admit: impl Fn(&Node) -> bool, verdic
     } else {
         "encrypt it with `scaffold secret` or sops, and rotate the value if it was pushed"
     };
+    let cause = if is_reached {
+        format!("{:?} {name}", secret.at.file)
+    } else {
+        format!("{:?}", secret.at.file)
+    };
     // In a file that nothing applies, `{{ value }}` of some template parses as a map.
     let is_value =
         |value: &Node| value.is_scalar() || is_reached && !value.any_scalar(sops::is_ciphertext);
-    for (key, value) in
-        sops::readable_keys(secret).filter(|(_, value)| is_value(value) && admit(value))
+    let readable: Vec<&(Node, Node)> = sops::readable_keys(secret)
+        .filter(|(_, value)| is_value(value) && admit(value))
+        .collect();
+    let is_public = |(key, value): &&(Node, Node)| {
+        credential::is_plainly_public(key.text(), &sops::decoded(secret, key, value))
+    };
+    let has_credential = !readable.iter().all(is_public);
+    for (key, value) in readable
+        .into_iter()
+        .filter(|entry| !has_credential || !is_public(entry))
     {
         // What stands before `=` in a malformed env file may be part of a value.
         let shown = Some(key.text())
@@ -106,6 +120,7 @@ fn report(secret: &Node, is_reached: bool, admit: impl Fn(&Node) -> bool, verdic
                 format!("the value of {shown} in Secret {name} is readable"),
                 help,
             )
-            .warning_if(!is_reached);
+            .warning_if(!is_reached || !has_credential)
+            .caused_by(&cause, shown);
     }
 }

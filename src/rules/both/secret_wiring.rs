@@ -1,7 +1,7 @@
 use crate::kube::{Fault, Origin, sops};
 use crate::model::EngineKind;
 use crate::model::Severity;
-use crate::rules::support::report_problems;
+use crate::rules::support::{mentions, problems, report_problem, report_problems};
 use crate::rules::{Context, Rule, Verdict};
 
 pub const RULE: Rule = Rule {
@@ -9,7 +9,8 @@ pub const RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "An encrypted file is applied with nothing to decrypt it, or a KSOPS generator is wired wrongly.",
     why: "The cluster gets ciphertext, or the build fails. Under Argo CD an encrypted file belongs in a \
-        KSOPS generator, which belongs under `generators` and needs its exec annotation. Flux runs no \
+        KSOPS generator, which belongs under `generators` and, unless KSOPS is a legacy plugin, \
+        needs its exec annotation (a warning). Flux runs no \
         KSOPS and needs `decryption`; without it this is a warning, since the controller may hold a key \
         of its own.",
     example: "resources:\n  - shop-secret.yaml  # encrypted",
@@ -18,12 +19,26 @@ pub const RULE: Rule = Rule {
     check,
 };
 
+/// Tells Flux to apply a Secret with its ciphertext, for something else to decrypt.
+const DECRYPT: &str = "kustomize.toolkit.fluxcd.io/decrypt";
+
 fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
     report_problems(model, Fault::Wiring, verdict);
+    let mut unannotated = problems(model, Fault::LegacyPlugin).peekable();
+    if unannotated.peek().is_some()
+        && !mentions(model, &["viaduct.ai/v1/ksops", "KUSTOMIZE_PLUGIN_HOME"])
+    {
+        for (_, _, problem) in unannotated {
+            let file = model.snapshot.path_of(problem.at);
+            report_problem(verdict, problem)
+                .severity(Severity::Warning)
+                .caused_by("legacy", file);
+        }
+    }
     // sops-secrets-operator decrypts its own kind inside the cluster.
     for applied in model
         .applied()
-        .filter(|applied| applied.kind() != "SopsSecret")
+        .filter(|applied| applied.kind() != "SopsSecret" && !applied.is_marked(DECRYPT, "disabled"))
     {
         let (is_encrypted, is_secret) = (
             sops::is_encrypted(&applied.node),
@@ -42,7 +57,7 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
         let is_reported_as_secret =
             || sops::is_stub(&applied.node) || sops::readable_keys(&applied.node).next().is_some();
         match (applied.origin, owner.engine) {
-            (Origin::Generated { .. }, _) => {}
+            (Origin::Generated { .. } | Origin::Rendered, _) => {}
             _ if has_ciphertext && !is_encrypted => {
                 verdict.report(
                     applied.place(),
@@ -88,7 +103,8 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
                         help,
                     )
                     .severity(Severity::Warning)
-                    .related(owner.place());
+                    .related(owner.place())
+                    .caused_by(owner, path);
             }
             _ => {}
         }

@@ -1,6 +1,6 @@
 use foldhash::HashMap;
 
-use crate::kube::{Object, ObjectId};
+use crate::kube::{Object, ObjectId, Origin};
 use crate::model::Severity;
 use crate::model::{Applied, ClusterId};
 use crate::rules::support::is_literal;
@@ -40,6 +40,9 @@ fn check(Context { model, online, .. }: &Context, verdict: &mut Verdict) {
         .filter(|applied| applied.owner.is_controller() && is_claim(applied))
     {
         let id = model.id(&applied);
+        if !is_literal(id.namespace) {
+            continue;
+        }
         let first = *owners
             .entry((&applied.owner.cluster, id))
             .or_insert(applied);
@@ -52,6 +55,9 @@ fn check(Context { model, online, .. }: &Context, verdict: &mut Verdict) {
             verdict
                 .report(applied.place(), message, "give it one owner")
                 .about(id)
+                .depends_on(&first.owner.guess)
+                .depends_on(&applied.owner.guess)
+                .caused_by(format_args!("{} {}", first.owner, applied.owner), id)
                 .related(first.place());
         }
     }
@@ -67,6 +73,10 @@ fn check(Context { model, online, .. }: &Context, verdict: &mut Verdict) {
         {
             let id = model.id_in(release.namespace.as_deref(), object);
             if let Some(other) = owners.get(&(cluster, id)) {
+                // This chart was read offline too.
+                if other.origin == Origin::Rendered && other.owner.id == release.owner {
+                    continue;
+                }
                 let help = "the chart has it already: remove it here, rename it, or turn it off in the chart's values";
                 verdict
                     .report(

@@ -40,7 +40,9 @@ fn check(Context { model, online, .. }: &Context, verdict: &mut Verdict) {
             .filter(|subject| matches!(subject["kind"].text(), "" | "Service"))
         {
             let name = subject["name"].text();
+            // With a `target`, the operator needs no Service.
             if name.is_empty()
+                || !subject["spec"]["target"].is_empty()
                 || !is_literal(name)
                 || model.find(cluster, "Service", namespace, name).is_some()
             {

@@ -8,17 +8,33 @@ pub const RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "A file that gets applied does not parse, repeats a key, or holds conflict markers.",
     why: "One broken file stops its whole Application or Kustomization from syncing. Files that nothing \
-        applies, such as Helm templates, are left alone.",
+        applies are left alone. kustomize refuses a repeated key in a resource. Every other reader takes the \
+        last value, so there it is a warning.",
     example: "metadata:\n  name: shop\n  name: store",
     fix: "Correct the YAML at the position shown.",
     check,
 };
 
 fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
-    for problem in problems(model, Fault::Syntax)
-        .map(|(_, _, problem)| problem)
-        .chain(&model.unreadable_roots)
-    {
-        report_problem(verdict, problem).about(model.snapshot.path_of(problem.at));
+    for (fault, severity) in [
+        (Fault::Syntax, Severity::Error),
+        (Fault::RepeatedKey, Severity::Warning),
+    ] {
+        for (owner, _, problem) in problems(model, fault) {
+            report_problem(verdict, problem)
+                .about(model.snapshot.path_of(problem.at))
+                .severity(severity)
+                .depends_on(&owner.guess);
+        }
+    }
+    // Beside a root that was read, a broken file that nothing reaches may be a leftover.
+    let has_root = model
+        .reconcilers
+        .iter()
+        .any(|owner| owner.is_controller() && !owner.children.is_empty());
+    for problem in &model.unparsed_roots {
+        report_problem(verdict, problem)
+            .about(model.snapshot.path_of(problem.at))
+            .warning_if(has_root);
     }
 }

@@ -39,17 +39,9 @@ fn place_of(model: &Model, scalar: &Node, expression: &str) -> Place {
 fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
     for owner in flux_kustomizations(model).filter(|owner| !owner.before_substitution.is_empty()) {
         let find = |kind: &str, namespace: &str, name: &str| {
-            let unlisted = || {
-                model.written(kind).iter().find(|object| {
-                    object.name() == name
-                        && !model.is_reached(object.node.at.file)
-                        && object.namespace() == Some(namespace)
-                })
-            };
             model
                 .find(&owner.home, kind, namespace, name)
                 .map(|applied| applied.object)
-                .or_else(unlisted)
         };
         let Some(variables) = Variables::of(&owner.declaration, find) else {
             continue;
@@ -64,7 +56,7 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
                             verdict.report(at, message, "write `$${` to keep it as text");
                         }
                         (_, Some(source)) => {
-                            verdict.skip(format!("variables of {owner}"), format!("{source} is not readable in git"))
+                            verdict.skip(format!("variables of {owner}"), format!("{source} is not applied from git"))
                         }
                         (Some(name), None) => {
                             let message = format!("${{{name}}} in {kind} {} has no value", object.name());
@@ -72,7 +64,7 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
                                 "define it under `postBuild` of {owner}, or write $${{{name}}} to keep it as text"
                             );
                             let help = crate::text::suggest(name, variables.names(), &otherwise);
-                            verdict.report(at, message, help).related(owner.spec().key_place("postBuild"));
+                            verdict.report(at, message, help).related(owner.spec().key_place("postBuild")).caused_by(name, format_args!("{kind} {}", object.name()));
                         }
                     }
                 }

@@ -25,20 +25,23 @@ fn is_reconciled(model: &Model, owner: &Reconciler, kind: &str, name: &str) -> b
 
 fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
     // The root may be in a file that does not parse.
-    if !model.unreadable_roots.is_empty() {
+    if !model.unparsed_roots.is_empty() {
         return;
     }
-    for container in model
-        .reconcilers
-        .iter()
-        .filter(|container| container.role == Role::ByHand && container.engine == EngineKind::Flux)
-    {
+    for container in model.reconcilers.iter().filter(|container| {
+        container.role == Role::ByHand
+            && container.engine == EngineKind::Flux
+            && container.guess.is_none()
+    }) {
         let tops = || {
             container
                 .children
                 .iter()
                 .map(|child| &model[*child])
-                .filter(|top| top.is("Kustomization"))
+                .filter(|top| {
+                    top.is("Kustomization")
+                        && top.declaration.origin == crate::kube::Origin::Manifest
+                })
         };
         let folder = container.folders().next().cloned().unwrap_or_default();
         let has_root = tops().any(|top| top.folders().any(|own| folder.is_within(own)));

@@ -1,5 +1,7 @@
+use crate::kube::Fault;
 use crate::model::Severity;
 use crate::model::{Artifact, Publication, Rendering};
+use crate::rules::support::report_problems;
 use crate::rules::{Context, Rule, Verdict};
 
 pub const RULE: Rule = Rule {
@@ -7,13 +9,14 @@ pub const RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "`helm template` fails with the workload's values, or they break the chart's values schema.",
     why: "The controller renders the chart the same way. It needs `helm` on PATH, and is skipped when some \
-        values are not readable in git.",
+        values are not readable in git. A chart in this repository is rendered offline too.",
     example: "valuesObject:\n  replicaCount: two",
     fix: "Correct the values as Helm's message says.",
     check,
 };
 
 fn check(Context { model, online, .. }: &Context, verdict: &mut Verdict) {
+    report_problems(model, Fault::Render, verdict);
     for (release, inspection) in online
         .inspections
         .iter()

@@ -2,11 +2,13 @@
 
 mod absence;
 mod charts;
+mod readers;
 mod schema;
 mod shapes;
 
 pub use absence::Absences;
 pub use charts::{ReleasesByNamespace, Surroundings, each_with_charts};
+pub use readers::mentions;
 pub use schema::{Departure, each_departure};
 
 use super::Verdict;
@@ -40,8 +42,8 @@ pub fn report_problem<'v>(verdict: &'v mut Verdict, problem: &Problem) -> &'v mu
 }
 
 pub fn report_problems(model: &Model, fault: Fault, verdict: &mut Verdict) {
-    for (_, _, problem) in problems(model, fault) {
-        report_problem(verdict, problem);
+    for (owner, _, problem) in problems(model, fault) {
+        report_problem(verdict, problem).depends_on(&owner.guess);
     }
 }
 

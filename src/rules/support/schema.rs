@@ -1,10 +1,12 @@
 //! Compares objects and kustomizations with their shapes.
 
+use std::cell::LazyCell;
 use std::sync::LazyLock;
 
 use foldhash::HashMap;
 
 use super::is_literal;
+use super::readers::{read_only_by_flux_at_the_top, runs_kustomize_4};
 use super::shapes::SHAPES;
 use crate::engine::flux::GROUP_SUFFIX;
 use crate::kube::kustomize::is_kustomization;
@@ -83,12 +85,14 @@ pub enum Departure {
         at: Place,
         message: String,
         help: String,
+        /// The reader that this repository uses lets it pass.
+        is_tolerated: bool,
     },
     Unknown {
         at: Place,
         message: String,
         help: String,
-        in_kustomization: bool,
+        fails_the_build: bool,
     },
 }
 
@@ -96,6 +100,11 @@ struct Walk<'a, 'r> {
     subject: &'a dyn Fn() -> String,
     trail: Vec<&'a str>,
     in_kustomization: bool,
+    /// Flux reads the kustomization at the top of a path leniently, and writes it again for kustomize.
+    /// That turns a number into a string, and drops an unknown field.
+    is_rewritten_by_flux: bool,
+    /// The wrong type that is being reported is one that the reader lets pass.
+    is_tolerated: bool,
     /// kustomize has read it, which makes `no` and `on` strings.
     words_are_strings: bool,
     /// An older API version may have had fields that the present one lacks.
@@ -123,11 +132,14 @@ impl<'a> Walk<'a, '_> {
             at,
             message: format!("{field}{} {problem}", (self.subject)()),
             help: help.into(),
+            is_tolerated: std::mem::take(&mut self.is_tolerated),
         });
     }
 
     fn expect(&mut self, node: &Node, fits: bool, wanted: &str) -> bool {
         if !fits {
+            self.is_tolerated =
+                self.is_rewritten_by_flux && wanted == "a string" && node.is_scalar();
             let help = if wanted == "a string" && node.is_scalar() {
                 format!("quote it: \"{}\"", node.text())
             } else {
@@ -225,7 +237,7 @@ impl<'a> Walk<'a, '_> {
                         at: key.at,
                         message,
                         help,
-                        in_kustomization: self.in_kustomization,
+                        fails_the_build: self.in_kustomization && !self.is_rewritten_by_flux,
                     });
                 }
                 None => {}
@@ -262,6 +274,8 @@ fn check_object(applied: &Applied, report: &mut dyn FnMut(Departure)) {
         subject: &subject,
         trail: Vec::new(),
         in_kustomization: false,
+        is_rewritten_by_flux: false,
+        is_tolerated: false,
         words_are_strings,
         is_current,
         report,
@@ -295,6 +309,8 @@ pub fn each_departure(model: &Model, mut report: impl FnMut(Departure)) {
     model
         .applied()
         .for_each(|applied| check_object(&applied, &mut report));
+    let lenient = read_only_by_flux_at_the_top(model);
+    let runs_kustomize_4 = LazyCell::new(|| runs_kustomize_4(model));
     for file in model
         .snapshot
         .files()
@@ -305,10 +321,27 @@ pub fn each_departure(model: &Model, mut report: impl FnMut(Departure)) {
             subject: &subject,
             trail: Vec::new(),
             in_kustomization: true,
+            is_rewritten_by_flux: lenient.contains(&file.id),
+            is_tolerated: false,
             words_are_strings: false,
             is_current: true,
             report: &mut report,
         };
-        walk.check(file.document(), &Shape::Named("kustomization"));
+        let mut document = file.document().clone();
+        let (paths, entries): (Vec<Node>, Vec<Node>) = document["patches"]
+            .items()
+            .iter()
+            .cloned()
+            .partition(|entry| entry.str().is_some());
+        if !paths.is_empty() && *runs_kustomize_4 {
+            document.set(&["patches"], Node::list(entries));
+            walk.is_tolerated = true;
+            walk.invalid(
+                paths[0].at,
+                "lists a bare path under `patches`, which kustomize 5 refuses",
+                "write `- path: FILE` before you upgrade",
+            );
+        }
+        walk.check(&document, &Shape::Named("kustomization"));
     }
 }

@@ -1,0 +1,115 @@
+//! Applications, ApplicationSets and projects that stand in the values of Argo CD's own charts.
+//!
+//! These charts copy such values into objects, so they can be read without the chart.
+
+use super::GROUP;
+use crate::go_template::{Filled, Scope, Syntax};
+use crate::kube::{Object, Origin};
+use crate::yaml::Node;
+
+pub const APPS_CHART: &str = "argocd-apps";
+pub const SERVER_CHART: &str = "argo-cd";
+
+pub fn is_known_chart(name: &str) -> bool {
+    matches!(name.rsplit('/').next(), Some(APPS_CHART | SERVER_CHART))
+}
+
+/// Whether values that no known release uses have the form of those charts' values.
+pub fn look_like_declarations(values: &Node) -> bool {
+    objects(values, super::NAMESPACE).iter().any(|object| {
+        let spec = object.spec();
+        let has_url = super::sources_of(spec)
+            .iter()
+            .any(|source| source.get("repoURL").is_some());
+        has_url && spec["destination"].is_map()
+            || spec["generators"].is_list() && spec["template"]["spec"].is_map()
+    })
+}
+
+pub fn objects(values: &Node, namespace: &str) -> Vec<Object> {
+    let lists = [
+        ("Application", &values["applications"]),
+        ("ApplicationSet", &values["applicationsets"]),
+        ("AppProject", &values["projects"]),
+        ("Application", &values["server"]["additionalApplications"]),
+        ("AppProject", &values["server"]["additionalProjects"]),
+    ];
+    let mut found = Vec::new();
+    for (kind, list) in lists {
+        // Older charts take a list of named items, and newer ones a map by name.
+        let listed = list.items().iter().map(|item| (&item["name"], item));
+        let mapped = list
+            .entries()
+            .iter()
+            .map(|(key, item)| (item.get("name").unwrap_or(key), item));
+        for (name, item) in listed.chain(mapped) {
+            if item.is_map() && name.str().is_some() && item["enabled"].bool() != Some(false) {
+                found.push(manifest(kind, name, item));
+            }
+        }
+    }
+    let extra = &values["extraObjects"];
+    for item in extra
+        .items()
+        .iter()
+        .chain(extra.entries().iter().map(|(_, item)| item))
+    {
+        found.extend(extra_manifests(item, namespace));
+    }
+    let is_declaration = |manifest: &Node| manifest["apiVersion"].text().starts_with(GROUP);
+    let object = |mut manifest: Node| {
+        if manifest["metadata"]["namespace"].is_empty() {
+            manifest.set(&["metadata", "namespace"], Node::string(namespace));
+        }
+        Object::new(manifest, Origin::Rendered)
+    };
+    found
+        .into_iter()
+        .filter(is_declaration)
+        .map(object)
+        .collect()
+}
+
+fn manifest(kind: &str, name: &Node, item: &Node) -> Node {
+    let mut manifest = Node::map([
+        ("apiVersion", Node::string(format!("{GROUP}/v1alpha1"))),
+        ("kind", Node::string(kind)),
+    ])
+    .placed(name.at);
+    manifest.set(
+        &["metadata", "name"],
+        Node::string(name.text()).placed(name.at),
+    );
+    manifest.set(&["spec"], Node::empty_map().placed(item.at));
+    for (key, value) in item.entries().iter().filter(|(_, value)| !value.is_empty()) {
+        let keys = match key.text() {
+            "name" | "enabled" => continue,
+            "namespace" | "finalizers" => ["metadata", key.text()],
+            "additionalLabels" => ["metadata", "labels"],
+            "additionalAnnotations" => ["metadata", "annotations"],
+            other => ["spec", other],
+        };
+        manifest.set(&keys, value.clone());
+    }
+    manifest
+}
+
+/// The chart runs each extra object through Helm's `tpl`, which is how `{{` gets escaped in it.
+fn extra_manifests(item: &Node, namespace: &str) -> Vec<Node> {
+    let release = Node::map([(
+        "Release",
+        Node::map([("Namespace", Node::string(namespace))]),
+    )]);
+    let scope = Scope::new(Syntax::Braces, &release, false, false);
+    let filled = item.map_scalars(&mut |scalar| match scope.fill(scalar.text()) {
+        Filled::Known(text) | Filled::Partly(text) if text != scalar.text() => {
+            Node::string(text).placed(scalar.at)
+        }
+        _ => scalar.clone(),
+    });
+    if filled.is_scalar() {
+        filled.embedded().unwrap_or_default()
+    } else {
+        vec![filled]
+    }
+}

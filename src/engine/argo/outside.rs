@@ -1,0 +1,195 @@
+//! Declarations that we make up for what is declared outside git.
+
+use super::{GROUP, IN_CLUSTER, NAMESPACE, application, in_values, set};
+use crate::engine::identity::THIS_REPOSITORY;
+use crate::engine::reading::Reading;
+use crate::kube::kustomize::kustomization_in;
+use crate::kube::{Object, Origin};
+use crate::model::{ClusterId, EngineKind, Form, OutsideRoot, Reconciler, Source};
+use crate::repo::RepoPath;
+use crate::yaml::{Node, Place};
+
+/// The rules pass over a project that they cannot name.
+const UNKNOWN_PROJECT: &str = "${project}";
+
+fn declaration(kind: &str, name: &str, spec: Node, at: Place) -> Object {
+    let manifest = Node::map([
+        ("apiVersion", Node::string(format!("{GROUP}/v1alpha1"))),
+        ("kind", Node::string(kind)),
+        (
+            "metadata",
+            Node::map([
+                ("name", Node::string(name)),
+                ("namespace", Node::string(NAMESPACE)),
+            ]),
+        ),
+        ("spec", spec),
+    ]);
+    Object::new(
+        manifest.relocated(at),
+        Origin::Templated { is_complete: true },
+    )
+}
+
+fn application_spec(source: Node, namespace: &str) -> Node {
+    Node::map([
+        ("project", Node::string(UNKNOWN_PROJECT)),
+        ("source", source),
+        (
+            "destination",
+            Node::map([
+                ("server", Node::string(IN_CLUSTER)),
+                ("namespace", Node::string(namespace)),
+            ]),
+        ),
+        (
+            "syncPolicy",
+            Node::map([(
+                "syncOptions",
+                Node::list([Node::string(super::CREATE_NAMESPACE)]),
+            )]),
+        ),
+    ])
+}
+
+fn folder_source(path: &str, values: &[RepoPath]) -> Node {
+    let mut source = Node::map([
+        ("repoURL", Node::string(THIS_REPOSITORY)),
+        ("path", Node::string(path)),
+    ]);
+    if !values.is_empty() {
+        let files = values.iter().map(|file| Node::string(format!("/{file}")));
+        source.set(&["helm", "valueFiles"], Node::list(files));
+    }
+    source
+}
+
+/// An Application that installs a chart of this repository into Argo CD's namespace.
+pub fn chart_installer(folder: &RepoPath, values: &[RepoPath], at: Place) -> Object {
+    let spec = application_spec(folder_source(&folder.to_string(), values), NAMESPACE);
+    declaration("Application", folder.name(), spec, at)
+}
+
+/// An Application that installs the `argocd-apps` chart with these values.
+pub fn values_installer(values: &Node, at: Place) -> Object {
+    let source = Node::map([
+        ("repoURL", Node::string(THIS_REPOSITORY)),
+        ("chart", Node::string(in_values::APPS_CHART)),
+    ]);
+    let mut installer = declaration(
+        "Application",
+        in_values::APPS_CHART,
+        application_spec(source, NAMESPACE),
+        at,
+    );
+    installer
+        .node
+        .set(&["spec", "source", "helm", "valuesObject"], values.clone());
+    installer
+}
+
+/// An ApplicationSet with one Application for each folder that matches, in a namespace of that folder's name.
+fn set_over(pattern: &str, values: &[RepoPath], at: Place) -> Object {
+    let git = Node::map([
+        ("repoURL", Node::string(THIS_REPOSITORY)),
+        (
+            "directories",
+            Node::list([Node::map([("path", Node::string(pattern))])]),
+        ),
+    ]);
+    let name = "{{path.basenameNormalized}}";
+    let template = Node::map([
+        ("metadata", Node::map([("name", Node::string(name))])),
+        (
+            "spec",
+            application_spec(folder_source("{{path}}", values), name),
+        ),
+    ]);
+    let spec = Node::map([
+        ("generators", Node::list([Node::map([("git", git)])])),
+        ("template", template),
+    ]);
+    declaration("ApplicationSet", pattern, spec, at)
+}
+
+/// Fills in what a root outside git applies: Applications, or else workloads that each stand in a folder.
+pub fn expand(mut container: Reconciler, root: &OutsideRoot, reading: Reading) -> Reconciler {
+    let (folder, at) = (&root.folder, container.place());
+    let escaped = globset::escape(folder.as_str());
+    let pattern = if root.each_folder {
+        format!("{escaped}/*").trim_start_matches('/').to_owned()
+    } else {
+        let source = read_folder(root, at, reading);
+        let has_children = source.build.hidden_children.is_some()
+            || source
+                .build
+                .objects
+                .iter()
+                .any(|object| object.group() == GROUP);
+        let is_one_workload = match source.form {
+            Form::LocalChart => true,
+            _ => {
+                !source.build.charts.is_empty()
+                    || source
+                        .build
+                        .objects
+                        .iter()
+                        .any(|object| object.pod().is_some())
+            }
+        };
+        if has_children || !is_one_workload || folder.is_root() {
+            container.sources = vec![if matches!(source.form, Form::Directory(_)) {
+                only_declarations(source)
+            } else {
+                source
+            }];
+            return container;
+        }
+        escaped
+    };
+    container.declaration = set_over(&pattern, &root.values, at);
+    container.sources = set::sources(&container.declaration, reading);
+    container
+}
+
+fn read_folder(root: &OutsideRoot, at: Place, reading: Reading) -> Source {
+    let snapshot = reading.model.snapshot;
+    let mut installer = chart_installer(&root.folder, &root.values, at);
+    if kustomization_in(snapshot, &root.folder).is_none()
+        && !snapshot.exists(&root.folder.child("Chart.yaml"))
+    {
+        installer.node.set(
+            &["spec", "source", "directory", "recurse"],
+            Node::literal(true),
+        );
+    }
+    let installer = Reconciler::new(EngineKind::Argo, installer, &ClusterId::default());
+    let mut installer = application::expand(installer, reading);
+    crate::engine::add_declarations_in_values(&mut installer, reading);
+    let mut sources = installer.sources.into_iter();
+    let mut source = sources
+        .next()
+        .unwrap_or_else(|| Source::external(&Node::NULL, Default::default()));
+    for declared in sources {
+        std::sync::Arc::make_mut(&mut source.build).include(&declared.build, None);
+    }
+    source
+}
+
+/// The real root may ignore files or be several roots, so only the declarations in a plain folder count.
+fn only_declarations(mut source: Source) -> Source {
+    let build = std::sync::Arc::make_mut(&mut source.build);
+    build.objects.retain(|object| {
+        object.group() == GROUP
+            && !crate::kube::envsubst::is_unresolved(object.name())
+            && !object.name().is_empty()
+    });
+    build.files = build
+        .objects
+        .iter()
+        .map(|object| object.node.at.file)
+        .collect();
+    build.problems.clear();
+    source.form = Form::Loose;
+    source
+}

@@ -1,0 +1,142 @@
+//! The Applications that an ApplicationSet generates.
+//!
+//! A generator that needs a cluster or a plugin gives one row of unknown parameters. The template is
+//! then still one Application, whose literal parts are checked.
+
+mod dialect;
+mod generators;
+mod git;
+mod template;
+
+use self::dialect::Dialect;
+use self::generators::{Generators, Row};
+use super::sources_of;
+use crate::engine::identity::Claim;
+use crate::engine::reading::Reading;
+use crate::kube::{Build, Gap, HiddenChildren, Object, envsubst};
+use crate::model::{Form, Reconciler, Source};
+use crate::repo::RepoPath;
+use crate::yaml::Node;
+
+pub fn expand(mut set: Reconciler, reading: Reading) -> Reconciler {
+    let policy = &set.spec()["syncPolicy"]["applicationsSync"];
+    set.prunes = !matches!(policy.text(), "create-only" | "create-update");
+    set.cascades = true;
+    set.namespace = set.declaration.namespace().map(str::to_owned);
+    set.sources = sources(&set.declaration, reading);
+    set
+}
+
+/// One source for each generator.
+pub fn sources(set: &Object, reading: Reading) -> Vec<Source> {
+    let generators = set.spec()["generators"].items().iter();
+    generators
+        .map(|generator| generate(set, generator, reading))
+        .collect()
+}
+
+fn generate(set: &Object, generator: &Node, reading: Reading) -> Source {
+    let dialect = Dialect::of(set);
+    let mut generators = Generators::new(&dialect, reading);
+    let mut build = Build::default();
+    let rows = generators.rows(generator).unwrap_or_else(|problem| {
+        build.problems.push(*problem);
+        Vec::new()
+    });
+    build.files = generators.files_read;
+    let mut is_patch_unknown = false;
+    for row in &rows {
+        match template::application(set, generator, row, &dialect) {
+            Ok(made) => {
+                is_patch_unknown |= made.is_patch_unknown;
+                note_unknowns(set, row, &made, &mut build);
+                build.objects.push(made.application);
+            }
+            Err(problem) => build.problems.push(*problem),
+        }
+    }
+    build.gaps.dedup();
+    let include = git::folder_patterns(&generator["git"], false);
+    let exclude = git::folder_patterns(&generator["git"], true);
+    let folder = match include.first() {
+        Some(pattern) if rows.iter().all(Row::is_complete) => git::fixed_part(pattern),
+        _ => None,
+    };
+    Source {
+        rewritten: is_patch_unknown,
+        ..Source::new(
+            generator,
+            folder,
+            Form::Generated { include, exclude },
+            build,
+        )
+    }
+}
+
+fn note_unknowns(set: &Object, row: &Row, made: &template::Made, build: &mut Build) {
+    let why = match &row.unknown {
+        Some(unknown) => &unknown.why,
+        None if made.is_patch_unknown => "its templatePatch could not be evaluated",
+        None if !made.is_complete => "its template uses functions that are not evaluated",
+        None => return,
+    };
+    build.gaps.push(Gap::new(
+        format!("Applications of ApplicationSet {}", set.name()),
+        why,
+    ));
+    let is_content_unknown = sources_of(made.application.spec()).iter().any(|source| {
+        ["repoURL", "path", "chart"]
+            .iter()
+            .any(|key| envsubst::is_unresolved(source[*key].text()))
+    });
+    if is_content_unknown
+        || row
+            .unknown
+            .as_ref()
+            .is_some_and(|unknown| !unknown.is_list_of_clusters)
+    {
+        build.hidden_children = Some(HiddenChildren {
+            why: why.to_owned(),
+            help: "only the literal parts of the template are checked. Declare the folders that it reads as a `[[root]]`, or waive this with the reason".into(),
+            is_mendable: false,
+        });
+    }
+}
+
+/// The Application that a git generator would make of a folder that does not exist yet.
+pub fn application_for_folder(set: &Object, generator: &Node, folder: &RepoPath) -> Option<Object> {
+    let dialect = Dialect::of(set);
+    let row = git::folder_row(&generator["git"], folder, &dialect).ok()?;
+    let made = template::application(set, generator, &row, &dialect).ok()?;
+    let spec = made.application.spec();
+    let is_placed = !spec["destination"].any_scalar(envsubst::is_unresolved)
+        && sources_of(spec)
+            .iter()
+            .all(|source| !envsubst::is_unresolved(source["path"].text()));
+    is_placed.then_some(made.application)
+}
+
+/// The paths that the git generators in `holder` ask of their repositories.
+pub fn claims(holder: &Node) -> Vec<Claim> {
+    let mut found = Vec::new();
+    for generator in holder["generators"].items() {
+        found.extend(claims(&generator["matrix"]));
+        found.extend(claims(&generator["merge"]));
+        let git = &generator["git"];
+        for entry in git["directories"]
+            .items()
+            .iter()
+            .chain(git["files"].items())
+        {
+            if !entry["exclude"].is_true() {
+                found.push(Claim {
+                    url: git["repoURL"].text().into(),
+                    revision: git["revision"].text().into(),
+                    path: git::fixed_part(entry["path"].text()),
+                    is_bootstrap: false,
+                });
+            }
+        }
+    }
+    found
+}

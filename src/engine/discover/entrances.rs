@@ -1,0 +1,209 @@
+//! How each top reconciler gets onto its cluster.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use foldhash::HashSet;
+
+use super::survey::Candidate;
+use super::{cluster_of, container, installed};
+use crate::engine::catalog::Catalog;
+use crate::engine::engine_declaring;
+use crate::engine::reading::Reading;
+use crate::kube::kustomize::kustomization_in;
+use crate::kube::{Build, Object, Origin, envsubst};
+use crate::model::{Form, Model, Reconciler, Role, Source};
+use crate::repo::RepoPath;
+use crate::yaml::{FileId, Node};
+
+pub struct Entrance<'a> {
+    pub reconciler: Reconciler,
+    /// The tops that it leads to.
+    pub members: Vec<&'a Candidate>,
+    /// See `Cluster::closed`.
+    pub closed: bool,
+}
+
+/// The folder that a top shares with its peers: its own, or the one above if each has a folder to itself.
+fn shared_folder(top: &Candidate, folder: RepoPath) -> RepoPath {
+    let is_own =
+        !top.leads_others && !folder.is_root() && top.object.name().contains(folder.name());
+    if is_own { folder.parent() } else { folder }
+}
+
+/// Two roots in one folder are for two clusters when they share a name or declare the same children.
+fn split_by_cluster<'a>(tops: &[&'a Candidate]) -> Vec<Vec<&'a Candidate>> {
+    let mut groups: Vec<(HashSet<&str>, Vec<&Candidate>)> = Vec::new();
+    for top in tops {
+        let own_name = top.leads_others.then(|| top.object.name());
+        let names = || top.child_names.iter().map(String::as_str).chain(own_name);
+        let twin_folder = |other: &&Candidate| {
+            other.folder != top.folder || other.object.name() == top.object.name() || other.is_chart
+        };
+        let clashes = |(taken, members): &(HashSet<&str>, Vec<&Candidate>)| {
+            names().filter(|name| taken.contains(name)).count() * 2 >= top.child_names.len().max(1)
+                && members.iter().any(twin_folder)
+        };
+        let index = groups
+            .iter()
+            .position(|group| !clashes(group))
+            .unwrap_or(groups.len());
+        groups.resize_with(groups.len().max(index + 1), Default::default);
+        groups[index].0.extend(names());
+        groups[index].1.push(top);
+    }
+    groups.into_iter().map(|(_, members)| members).collect()
+}
+
+pub fn entrances<'a>(
+    reading: Reading,
+    catalog: &Catalog,
+    tops: &[&'a Candidate],
+    applied: &HashSet<FileId>,
+) -> Vec<Entrance<'a>> {
+    let snapshot = reading.model.snapshot;
+    let mut entrances = Vec::new();
+    // By folder, and whether a kustomization there lists them.
+    let mut groups: BTreeMap<(RepoPath, bool), Vec<&Candidate>> = BTreeMap::new();
+    for top in tops {
+        let listers = catalog.outermost_listers(&top.path);
+        if top.role == Role::Implied {
+            let root = Reconciler::new(
+                top.engine,
+                top.object.clone(),
+                &cluster_of(&top.folder.clone().unwrap_or_default()),
+            );
+            let reconciler = crate::engine::expand(
+                Reconciler {
+                    role: Role::Implied,
+                    ..root
+                },
+                reading,
+            );
+            entrances.push(Entrance {
+                reconciler,
+                members: vec![top],
+                closed: true,
+            });
+        } else if top.role == Role::ByHand {
+            entrances.push(Entrance {
+                reconciler: installed::container(top, reading),
+                members: vec![top],
+                closed: false,
+            });
+        } else if listers.is_empty() {
+            groups
+                .entry((shared_folder(top, top.path.parent()), false))
+                .or_default()
+                .push(top);
+        } else {
+            listers
+                .into_iter()
+                .for_each(|folder| groups.entry((folder, true)).or_default().push(top));
+        }
+    }
+    for ((folder, is_listed), members) in groups {
+        let clusters = if is_listed {
+            vec![members]
+        } else {
+            split_by_cluster(&members)
+        };
+        for (index, members) in clusters.into_iter().enumerate() {
+            let Some(first) = members.first() else {
+                continue;
+            };
+            let managed = members
+                .iter()
+                .filter(|top| top.leads_others)
+                .find_map(|top| top.managed_folder());
+            let listed_alone = if is_listed && members.len() == 1 {
+                shared_folder(first, folder.clone())
+            } else {
+                folder.clone()
+            };
+            let cluster = cluster_of(managed.unwrap_or(if index == 0 {
+                &listed_alone
+            } else {
+                &first.path
+            }));
+            // An Application that applies its own manifest to a cluster lives on that cluster.
+            let cluster = members
+                .iter()
+                .find_map(|top| top.own_cluster.clone())
+                .unwrap_or(cluster);
+            let source = if is_listed {
+                let mut build = reading.builder.kustomize_with(&folder, &Node::NULL);
+                if kustomization_in(snapshot, &folder)
+                    .is_some_and(|file| applied.contains(&file.id))
+                {
+                    let is_top = |object: &&Object| {
+                        members
+                            .iter()
+                            .any(|top| top.object.node.at == object.node.at)
+                    };
+                    build = Arc::new(Build {
+                        objects: build.objects.iter().filter(is_top).cloned().collect(),
+                        ..Build::default()
+                    });
+                }
+                Source::new(&Node::NULL, Some(folder.clone()), Form::Kustomize, build)
+            } else {
+                Source::new(
+                    &Node::NULL,
+                    Some(folder.clone()),
+                    Form::Loose,
+                    loose_build(reading.model, &members, applied),
+                )
+            };
+            entrances.push(Entrance {
+                reconciler: container(first.engine, Role::ByHand, &cluster, source),
+                closed: managed.is_some(),
+                members: members.clone(),
+            });
+        }
+    }
+    entrances
+}
+
+/// The tops, and what stands beside them to support them. Other files there may be anything.
+fn loose_build(model: &Model, tops: &[&Candidate], applied: &HashSet<FileId>) -> Build {
+    let supports = |object: &Object| {
+        matches!(
+            object.kind(),
+            "AppProject" | "ConfigMap" | "Namespace" | "ArtifactGenerator"
+        ) || object.group() == "source.toolkit.fluxcd.io"
+    };
+    let own_files: HashSet<FileId> = tops.iter().map(|top| top.file()).collect();
+    let mut folders: Vec<RepoPath> = tops.iter().map(|top| top.path.parent()).collect();
+    folders.sort();
+    folders.dedup();
+    let mut build = Build {
+        objects: tops.iter().map(|top| top.object.clone()).collect(),
+        ..Build::default()
+    };
+    for file in folders
+        .iter()
+        .flat_map(|folder| model.snapshot.children(folder))
+        .filter_map(|child| model.snapshot.file_at(child))
+    {
+        let is_own = own_files.contains(&file.id);
+        if is_own {
+            build.read_leniently(file);
+        }
+        if file.path.is_yaml() && !applied.contains(&file.id) {
+            let objects = file
+                .documents()
+                .iter()
+                .map(|document| Object::new(document.clone(), Origin::Manifest));
+            let is_plain = |object: &Object| {
+                !object.name().is_empty() && !object.node.any_scalar(envsubst::is_unresolved)
+            };
+            let others =
+                objects.filter(|object| engine_declaring(object).is_none() && is_plain(object));
+            build
+                .objects
+                .extend(others.filter(|object| is_own || supports(object)));
+        }
+    }
+    build
+}

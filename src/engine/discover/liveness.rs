@@ -1,0 +1,81 @@
+//! Signs that a declaration which no root reaches is out of use. They never count against one that a root reaches.
+
+use std::sync::Arc;
+
+use super::survey::Candidate;
+use crate::engine::catalog::Catalog;
+use crate::model::{Guess, OutsideRoot, Reconciler, add_to_config};
+use crate::repo::RepoPath;
+
+/// Folders of these names hold nothing live, at any depth.
+const PARKED: &str = "archive archives archived attic parked disabled deprecated retired graveyard unused trash \
+    obsolete decommissioned inactive bak example examples sample samples fixture fixtures testdata node_modules";
+/// Further down, these may be the name of a cluster or a workload.
+const PARKED_AT_THE_TOP: &str = "old doc docs tests";
+/// These may hold a real cluster, so what is in them is read as a guess.
+const DOUBTFUL: &str = "old legacy demo demos test tests e2e sandbox scratch playground experimental experiments \
+    wip tmp hack template templates";
+
+fn is_among(words: &str, word: &str) -> bool {
+    words
+        .split_whitespace()
+        .any(|known| known.eq_ignore_ascii_case(word))
+}
+
+fn parks(folder: &RepoPath) -> bool {
+    let name = folder.name().trim_matches(['.', '_', '-']);
+    is_among(PARKED, name) || folder.parent().is_root() && is_among(PARKED_AT_THE_TOP, name)
+}
+
+/// The folder or file whose name parks an object. A workload's own folder parks nothing, whatever its name.
+pub fn parked_in(path: &RepoPath, object_name: &str, catalog: &Catalog) -> Option<RepoPath> {
+    let is_own = |folder: &RepoPath| folder.name() == object_name;
+    let has_parking_suffix = path
+        .name()
+        .split('.')
+        .skip(1)
+        .any(|part| is_among(PARKED, part));
+    let parked = path
+        .ancestors()
+        .filter(|folder| parks(folder) && !is_own(folder))
+        .last()
+        .or_else(|| has_parking_suffix.then(|| path.clone()))?;
+    let is_listed_from_outside = catalog
+        .outermost_listers(path)
+        .iter()
+        .any(|lister| !lister.is_within(&parked));
+    (!is_listed_from_outside).then_some(parked)
+}
+
+/// Whether the top folder's name casts doubt on it, such as `demo` or `old-apps`.
+pub fn is_doubtful(candidate: &Candidate) -> bool {
+    let Some(top) = candidate.path.parent().segments().next().map(str::to_owned) else {
+        return false;
+    };
+    let is_doubtful_word = |word: &str| is_among(DOUBTFUL, word) || is_among(PARKED, word);
+    candidate.managed_folder().is_none()
+        && !candidate.object.name().contains(&top)
+        && top.split(['-', '_', '.']).any(is_doubtful_word)
+}
+
+/// Whether leaves that no root reaches are leftovers beside the real roots.
+///
+/// Where they far outnumber the `led` reconcilers, the repository is applied by hand and they are its
+/// workloads. Several of one name are alternatives, and cannot all be live.
+pub fn are_strays(leaves: &[&Candidate], led: usize) -> bool {
+    let mut names = foldhash::HashSet::default();
+    let has_alternatives = !leaves.iter().all(|leaf| names.insert(leaf.object.name()));
+    led > 0 && (leaves.len() <= 2 * led || has_alternatives)
+}
+
+pub fn guess_about(container: &Reconciler) -> Arc<Guess> {
+    let folder = container.folders().next().cloned().unwrap_or_default();
+    let condition = format!("no root applies {folder}, so it may be out of use. If it is live");
+    let root = OutsideRoot {
+        engine: Some(container.engine),
+        ..OutsideRoot::at(folder)
+    };
+    Arc::new(Guess {
+        help: add_to_config(&condition, &root.as_config()),
+    })
+}

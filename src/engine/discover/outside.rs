@@ -1,0 +1,325 @@
+//! Roots that are declared outside git: those that the user names, and signs of others.
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::{Discovery, cluster_of, empty_container, liveness};
+use crate::engine::identity::Claim;
+use crate::engine::{ENGINES, engine};
+use crate::kube::Origin;
+use crate::kube::kustomize::kustomization_in;
+use crate::model::Reconciler;
+use crate::model::{CONFIG_PATH, EngineKind, Model, OutsideRoot, Role, UnreadRoot, add_to_config};
+use crate::repo::{File, RepoPath, Snapshot};
+use crate::yaml::Place;
+
+/// The endings of Terraform, Jsonnet, Pulumi, CUE and Nix files, and of templates.
+const CODE: &str = "tf tofu hcl tftpl jsonnet libsonnet cue nix ts py go j2 tmpl tpl gotmpl";
+const ARGO_MARKS: [&str; 3] = [
+    "argoproj.io/v1alpha1",
+    "\"argocd_application",
+    "applicationsets",
+];
+const FLUX_MARKS: [&str; 4] = [
+    "flux_bootstrap_git",
+    "_flux_configuration",
+    "kustomize.toolkit.fluxcd.io/",
+    "charts/flux-instance",
+];
+
+/// `path = "apps/*"`, in any of those languages.
+static PATH: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    Regex::new(
+        r#"\b(?:target_)?path["']?\s*[:=]\s*["']?([\w.][\w./-]*)(\*|\$\{|%|\{\{|['"]\s*\+)?"#,
+    )
+    .ok()
+});
+
+fn is_workload_folder(snapshot: &Snapshot, folder: &RepoPath) -> bool {
+    kustomization_in(snapshot, folder).is_some() || snapshot.exists(&folder.child("Chart.yaml"))
+}
+
+/// Whether the folder is nothing itself, and holds charts or kustomizations that declare no reconcilers.
+fn holds_workload_folders(model: &Model, folder: &RepoPath) -> bool {
+    let snapshot = model.snapshot;
+    let mut kinds = ENGINES
+        .iter()
+        .flat_map(|engine| engine.reconciler_kinds())
+        .map(|(_, kind)| *kind)
+        .chain(["HelmRelease"]);
+    let has_declarations = kinds.any(|kind| {
+        model
+            .written(kind)
+            .iter()
+            .any(|object| snapshot.path_of(object.node.at).is_within(folder))
+    });
+    !has_declarations
+        && !is_workload_folder(snapshot, folder)
+        && snapshot
+            .children(folder)
+            .iter()
+            .any(|child| is_workload_folder(snapshot, child))
+}
+
+fn engine_of(model: &Model, folder: &RepoPath) -> EngineKind {
+    let holds = |folder: &RepoPath, kinds: [&str; 2]| {
+        kinds
+            .iter()
+            .flat_map(|kind| model.written(kind))
+            .any(|object| model.snapshot.path_of(object.node.at).is_within(folder))
+    };
+    let by_content = |folder: &RepoPath| {
+        if holds(folder, ["Application", "ApplicationSet"]) {
+            Some(EngineKind::Argo)
+        } else {
+            holds(folder, ["Kustomization", "HelmRelease"]).then_some(EngineKind::Flux)
+        }
+    };
+    let is_chart = model.snapshot.exists(&folder.child("Chart.yaml"));
+    let found = by_content(folder).or_else(|| by_content(&RepoPath::root()));
+    found.filter(|_| !is_chart).unwrap_or(EngineKind::Argo)
+}
+
+/// The root, with what it leaves open filled in from the folder's content.
+pub fn completed(model: &Model, root: &OutsideRoot) -> OutsideRoot {
+    let engine = root
+        .engine
+        .unwrap_or_else(|| engine_of(model, &root.folder));
+    OutsideRoot {
+        engine: Some(engine),
+        each_folder: root.each_folder
+            || engine == EngineKind::Argo && holds_workload_folders(model, &root.folder),
+        ..root.clone()
+    }
+}
+
+/// For a repository with no reconciler at all: the folders that look like lists of workloads.
+pub fn folders_of_workloads(model: &Model) -> Vec<OutsideRoot> {
+    let snapshot = model.snapshot;
+    let markers = snapshot.files().filter(|file| {
+        file.path.name() == "Chart.yaml" || crate::kube::kustomize::is_kustomization(&file.path)
+    });
+    let mut found: Vec<RepoPath> = Vec::new();
+    for folder in markers
+        .map(|file| file.path.parent().parent())
+        .collect::<BTreeSet<_>>()
+    {
+        let workloads = snapshot
+            .children(&folder)
+            .iter()
+            .filter(|child| is_workload_folder(snapshot, child))
+            .count();
+        if workloads > 1
+            && holds_workload_folders(model, &folder)
+            && !found.iter().any(|outer| folder.is_within(outer))
+        {
+            found.push(folder);
+        }
+    }
+    found
+        .into_iter()
+        .map(|folder| completed(model, &OutsideRoot::at(folder)))
+        .collect()
+}
+
+/// Where a file that is no manifest declares a root, and for which engine.
+fn mark_in(file: &File) -> Option<(EngineKind, Place)> {
+    let is_manifest = file.path.is_yaml() && file.document().get("kind").is_some();
+    if is_manifest
+        || !(file.path.is_yaml()
+            || CODE
+                .split(' ')
+                .any(|ending| ending == file.path.extension()))
+    {
+        return None;
+    }
+    let text = file.text();
+    let find = |marks: &[&str]| marks.iter().find_map(|mark| text.find(mark));
+    let argo = find(&ARGO_MARKS).filter(|_| text.contains("repoURL") || text.contains("repo_url"));
+    let flux = find(&FLUX_MARKS).filter(|_| !file.path.is_yaml());
+    let (engine, offset) = argo
+        .map(|offset| (EngineKind::Argo, offset))
+        .or(flux.map(|offset| (EngineKind::Flux, offset)))?;
+    Some((
+        engine,
+        Place {
+            file: file.id,
+            start: offset as u32,
+            end: offset as u32,
+        },
+    ))
+}
+
+/// The folders of this repository that the file names as a source's path.
+fn roots_named_in(file: &File, engine: EngineKind, model: &Model) -> Vec<OutsideRoot> {
+    let mut roots = Vec::new();
+    for found in PATH
+        .iter()
+        .flat_map(|pattern| pattern.captures_iter(file.text()))
+    {
+        let Some(folder) = RepoPath::parse(&found[1])
+            .filter(|folder| !folder.is_root() && model.snapshot.is_folder(folder))
+        else {
+            continue;
+        };
+        let each_folder = found.get(2).is_some() && found[1].ends_with('/');
+        let root = completed(
+            model,
+            &OutsideRoot {
+                engine: Some(engine),
+                each_folder,
+                ..OutsideRoot::at(folder)
+            },
+        );
+        if !roots.contains(&root) {
+            roots.push(root);
+        }
+    }
+    roots
+}
+
+impl Discovery<'_, '_> {
+    fn read_outside_root(&self, root: &OutsideRoot, role: Role) -> Reconciler {
+        let snapshot = self.model.snapshot;
+        let kind = root.engine.unwrap_or(EngineKind::Argo);
+        // One chart with several sets of values stands for several clusters.
+        let cluster = cluster_of(root.values.last().unwrap_or(&root.folder));
+        let config = snapshot
+            .file_at(&RepoPath::root().child(CONFIG_PATH))
+            .filter(|_| role == Role::Outside);
+        let own_file = kustomization_in(snapshot, &root.folder)
+            .or(config)
+            .or_else(|| snapshot.files_under(&root.folder).first().copied());
+        let at = own_file.map_or(Place::NOWHERE, |file| Place::top_of(file.id));
+        let container = empty_container(kind, role, &root.folder, &cluster, at);
+        let mut container = engine(kind).expand_outside_root(container, root, self.reading());
+        for source in container
+            .sources
+            .iter_mut()
+            .filter(|source| matches!(source.form, crate::model::Form::Loose))
+        {
+            let build = std::sync::Arc::make_mut(&mut source.build);
+            build.objects.retain(|object| {
+                let path = snapshot.path_of(object.node.at);
+                let parked = liveness::parked_in(&path, object.name(), &self.catalog);
+                self.catalog.counts(&path)
+                    && parked.is_none_or(|parked| root.folder.is_within(&parked))
+            });
+            build.files = build
+                .objects
+                .iter()
+                .map(|object| object.node.at.file)
+                .collect();
+        }
+        container
+    }
+
+    /// What the declarations that only this root shows ask of git addresses.
+    pub(super) fn claims_under(&self, root: &OutsideRoot) -> Vec<Claim> {
+        let container = self.read_outside_root(&completed(&self.model, root), Role::Outside);
+        let rendered = container
+            .objects()
+            .filter(|object| object.origin == Origin::Rendered);
+        rendered
+            .flat_map(|object| engine(container.engine).claims(object, &self.written))
+            .collect()
+    }
+
+    pub(super) fn enter_outside_root(&mut self, root: &OutsideRoot, role: Role) {
+        let container = self.read_outside_root(root, role);
+        self.model
+            .clusters
+            .entry(container.cluster.clone())
+            .or_default()
+            .assumed = true;
+        let id = self.model.add(container);
+        self.descend(vec![id], |_, _| true);
+    }
+
+    /// Reports the roots that code declares, where nothing under their folders has been read.
+    pub(super) fn note_roots_in_code(&mut self) {
+        let model = &self.model;
+        let mut unread = Vec::new();
+        for file in model
+            .snapshot
+            .files()
+            .filter(|file| !model.is_reached(file.id))
+        {
+            let Some((engine, at)) = mark_in(file) else {
+                continue;
+            };
+            if !self.catalog.counts(&file.path)
+                || self.catalog.is_in_chart(&file.path)
+                || liveness::parked_in(&file.path, "", &self.catalog).is_some()
+            {
+                continue;
+            }
+            let mut roots = roots_named_in(file, engine, model);
+            if roots.is_empty() && model.workloads.is_empty() && model.unread_roots.is_empty() {
+                roots = folders_of_workloads(model);
+            }
+            roots.retain(|root| {
+                let files = model.snapshot.files_under(&root.folder);
+                let has_manifests = files.iter().any(|file| {
+                    file.path.name() == "Chart.yaml"
+                        || file.path.is_yaml() && file.document().get("apiVersion").is_some()
+                });
+                has_manifests && !files.iter().any(|file| model.is_reached(file.id))
+            });
+            if !roots.is_empty() {
+                let lines: Vec<String> = roots.iter().map(OutsideRoot::as_config).collect();
+                unread.push(UnreadRoot {
+                    at,
+                    name: format!("the root that {} declares", file.path),
+                    why: "it is not declared by a manifest".into(),
+                    help: add_to_config("to have them read", &lines.join("\n")),
+                    // Beside a root that was read, this one may be a leftover.
+                    is_mendable: model.workloads.is_empty() || file.path.extension() == "tf",
+                    has_workloads: false,
+                    guess: None,
+                });
+            }
+        }
+        self.model.unread_roots.extend(unread);
+    }
+
+    /// Names the folders whose workloads were read although no root in git applies them.
+    pub(super) fn note_likely_roots(&mut self) {
+        const MOST_NAMED: usize = 3;
+        let model = &self.model;
+        let mut likely = Vec::new();
+        for kind in EngineKind::ALL {
+            let holders: BTreeSet<_> = model
+                .workloads
+                .iter()
+                .map(|workload| workload.root)
+                .collect();
+            let containers = holders
+                .into_iter()
+                .map(|id| &model[id])
+                .filter(|container| {
+                    let is_by_hand = container.role == Role::ByHand
+                        && kind == EngineKind::Argo
+                        && container.guess.is_none();
+                    container.engine == kind && (is_by_hand || container.role == Role::Assumed)
+                });
+            let mut folders: BTreeSet<RepoPath> = containers
+                .filter_map(|container| container.folders().next().cloned())
+                .collect();
+            if folders.len() > MOST_NAMED {
+                folders = folders
+                    .into_iter()
+                    .reduce(|a, b| a.common_ancestor(&b))
+                    .into_iter()
+                    .collect();
+            }
+            likely.extend(folders.into_iter().map(|folder| OutsideRoot {
+                engine: Some(kind),
+                ..OutsideRoot::at(folder)
+            }));
+        }
+        self.model.likely_roots = likely;
+    }
+}

@@ -1,0 +1,258 @@
+//! Every reconciler as it is written, and which of them apply which.
+
+use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
+
+use crate::engine::identity::Claim;
+use crate::engine::reading::Reading;
+use crate::engine::{ENGINES, engine, engine_declaring, expand, is_chart_template};
+use crate::kube::{Object, Origin, envsubst};
+use crate::limits;
+use crate::model::{ClusterId, EngineKind, Form, Model, Reconciler, Role, holds_placeholder};
+use crate::repo::RepoPath;
+use crate::yaml::{FileId, Place};
+
+#[derive(Clone)]
+pub struct Declaration {
+    pub engine: EngineKind,
+    /// `ByHand` stands for a chart or a values file that someone gives to Helm.
+    pub role: Role,
+    pub object: Object,
+    /// The folder whose name says that it is out of use.
+    pub parked_in: Option<RepoPath>,
+}
+
+/// A reconciler as it is written, before we know what applies it.
+pub struct Candidate {
+    pub engine: EngineKind,
+    pub role: Role,
+    pub object: Object,
+    pub path: RepoPath,
+    pub parked_in: Option<RepoPath>,
+    pub folder: Option<RepoPath>,
+    pub is_chart: bool,
+    /// The files that it reads, and that the reconcilers which it generates read.
+    pub reaches: Vec<FileId>,
+    /// What those generated reconcilers ask of git addresses.
+    pub generated_claims: Vec<Claim>,
+    /// The names of the reconcilers that it declares.
+    pub child_names: Vec<String>,
+    pub leads_others: bool,
+    pub is_top: bool,
+    pub in_ring: bool,
+    /// The remote cluster that it applies to.
+    destination: Option<ClusterId>,
+    /// That cluster, if its own manifest comes back to it.
+    pub own_cluster: Option<ClusterId>,
+}
+
+impl Candidate {
+    /// An implied root has no file that something could apply.
+    pub fn file(&self) -> FileId {
+        if self.role == Role::Implied {
+            FileId::NONE
+        } else {
+            self.object.node.at.file
+        }
+    }
+
+    /// The folder that it applies, if that holds its own manifest.
+    pub fn managed_folder(&self) -> Option<&RepoPath> {
+        self.folder
+            .as_ref()
+            .filter(|folder| self.engine == EngineKind::Flux && self.path.is_within(folder))
+    }
+}
+
+/// The complete declarations among the written manifests.
+pub fn written_declarations(model: &Model) -> Vec<Declaration> {
+    let mut found = Vec::new();
+    for engine in ENGINES {
+        for object in engine
+            .reconciler_kinds()
+            .iter()
+            .flat_map(|(_, kind)| model.written(kind))
+        {
+            // A blank to copy from is judged only if something lists it.
+            let is_blank =
+                envsubst::is_unresolved(object.name()) || holds_placeholder(object.name());
+            if engine.declares(object) && engine.stands_alone(object) && !is_blank {
+                found.push(Declaration {
+                    engine: engine.kind(),
+                    role: Role::Declared,
+                    object: object.clone(),
+                    parked_in: None,
+                });
+            }
+        }
+    }
+    found
+}
+
+pub fn probe(reading: Reading, kind: EngineKind, object: &Object) -> Reconciler {
+    expand(
+        Reconciler::new(kind, object.clone(), &ClusterId::default()),
+        reading,
+    )
+}
+
+/// Follows the children that are no candidates themselves, since a template makes them.
+struct Descent<'a> {
+    reading: Reading<'a>,
+    files: Vec<FileId>,
+    claims: Vec<Claim>,
+    seen: HashSet<(Place, String)>,
+}
+
+impl Descent<'_> {
+    fn is_generated(&self, child: &Object) -> bool {
+        let snapshot = self.reading.model.snapshot;
+        let is_chart = |folder: &RepoPath| snapshot.exists(&folder.child("Chart.yaml"));
+        child.origin != Origin::Manifest
+            || is_chart_template(&snapshot.path_of(child.node.at), is_chart)
+    }
+
+    fn follow(&mut self, reconciler: &Reconciler, depth: usize) {
+        self.files.extend(
+            reconciler
+                .sources
+                .iter()
+                .flat_map(|source| &source.build.files),
+        );
+        for child in reconciler.objects() {
+            if let Some(engine) = engine_declaring(child)
+                && depth < limits::REFERENCE_DEPTH
+                && self.seen.len() < limits::BUILD_OBJECTS
+                && self.is_generated(child)
+                && self.seen.insert((child.node.at, child.name().to_owned()))
+            {
+                self.claims
+                    .extend(engine.claims(child, self.reading.written));
+                self.follow(&probe(self.reading, engine.kind(), child), depth + 1);
+            }
+        }
+    }
+}
+
+fn describe(declaration: &Declaration, reading: Reading) -> Candidate {
+    let Declaration {
+        engine: kind,
+        role,
+        object,
+        parked_in,
+    } = declaration.clone();
+    let reconciler = probe(reading, kind, &object);
+    let is_child = |child: &&Object| {
+        engine_declaring(child).is_some()
+            && (child.node.at != object.node.at || child.kind() != object.kind())
+    };
+    let children: Vec<&Object> = reconciler.objects().filter(is_child).collect();
+    let mut descent = Descent {
+        reading,
+        files: Vec::new(),
+        claims: Vec::new(),
+        seen: HashSet::default(),
+    };
+    descent.follow(&reconciler, 0);
+    let hides_children = !reconciler.is("ApplicationSet")
+        && reconciler
+            .sources
+            .iter()
+            .any(|source| source.build.hidden_children.is_some());
+    let mut candidate = Candidate {
+        engine: kind,
+        role,
+        path: reading.model.snapshot.path_of(object.node.at),
+        parked_in,
+        folder: reconciler.folders().next().cloned(),
+        is_chart: kind == EngineKind::Argo
+            && reconciler
+                .sources
+                .iter()
+                .any(|source| matches!(source.form, Form::LocalChart)),
+        reaches: descent.files,
+        generated_claims: descent.claims,
+        leads_others: role == Role::Implied
+            || hides_children
+            || children
+                .iter()
+                .any(|child| !matches!(child.origin, Origin::Templated { .. })),
+        child_names: children
+            .iter()
+            .map(|child| child.name().to_owned())
+            .collect(),
+        is_top: true,
+        in_ring: false,
+        destination: (kind == EngineKind::Argo && reconciler.cluster != reconciler.home)
+            .then(|| reconciler.cluster.clone()),
+        own_cluster: None,
+        object,
+    };
+    candidate.leads_others |= candidate.managed_folder().is_some()
+        && candidate.object.name() == engine(kind).default_namespace();
+    candidate
+}
+
+/// For each candidate, the others whose files it reads.
+fn edges(candidates: &[Candidate]) -> Vec<Vec<usize>> {
+    let mut by_file: HashMap<FileId, Vec<usize>> = HashMap::default();
+    for (index, candidate) in candidates.iter().enumerate() {
+        by_file.entry(candidate.file()).or_default().push(index);
+    }
+    let reached_by = |(index, candidate): (usize, &Candidate)| {
+        let others = candidate
+            .reaches
+            .iter()
+            .filter_map(|file| by_file.get(file))
+            .flatten();
+        others.copied().filter(|other| *other != index).collect()
+    };
+    candidates.iter().enumerate().map(reached_by).collect()
+}
+
+fn reachable(edges: &[Vec<usize>], starts: impl Iterator<Item = usize>) -> HashSet<usize> {
+    let mut seen = HashSet::default();
+    let mut waiting: Vec<usize> = starts.collect();
+    while let Some(index) = waiting.pop() {
+        if seen.insert(index) {
+            waiting.extend(&edges[index]);
+        }
+    }
+    seen
+}
+
+pub struct Survey {
+    pub live: Vec<Candidate>,
+    /// Those in a parked folder that nothing live reaches.
+    pub parked: Vec<Candidate>,
+}
+
+pub fn survey(reading: Reading, declarations: &[Declaration]) -> Survey {
+    let all: Vec<Candidate> = declarations
+        .par_iter()
+        .map(|declaration| describe(declaration, reading))
+        .collect();
+    let unparked = (0..all.len()).filter(|index| all[*index].parked_in.is_none());
+    let in_use = reachable(&edges(&all), unparked);
+    let (mut live, mut parked) = (Vec::new(), Vec::new());
+    for (index, candidate) in all.into_iter().enumerate() {
+        if in_use.contains(&index) {
+            live.push(candidate);
+        } else {
+            parked.push(candidate);
+        }
+    }
+    let edges = edges(&live);
+    for reached in edges.iter().flatten() {
+        live[*reached].is_top = false;
+    }
+    let below_tops = reachable(&edges, (0..live.len()).filter(|index| live[*index].is_top));
+    for (index, candidate) in live.iter_mut().enumerate() {
+        candidate.in_ring = !below_tops.contains(&index)
+            && reachable(&edges, edges[index].iter().copied()).contains(&index);
+        if candidate.in_ring || candidate.reaches.contains(&candidate.file()) {
+            candidate.own_cluster = candidate.destination.clone();
+        }
+    }
+    Survey { live, parked }
+}

@@ -1,0 +1,115 @@
+//! HelmReleases whose chart is a folder of this repository.
+
+use super::{is_helm_release, location, releases};
+use crate::engine::reading::Reading;
+use crate::kube::chart::Install;
+use crate::kube::scope::Scope;
+use crate::kube::{Build, Fault, Object, Problem};
+use crate::model::{Form, Reconciler, Source, Values};
+use crate::repo::RepoPath;
+use crate::yaml::Node;
+
+/// Adds what each such chart renders, as a further source of the HelmRelease's owner.
+pub fn add(owner: &mut Reconciler, reading: Reading) {
+    let is_in_git = |object: &&Object| {
+        is_helm_release(object)
+            && object
+                .spec()
+                .dig(&["chart", "spec", "sourceRef", "kind"])
+                .text()
+                == "GitRepository"
+    };
+    let sources: Vec<Source> = owner
+        .objects()
+        .filter(is_in_git)
+        .filter_map(|object| source(object, owner, reading))
+        .collect();
+    owner.sources.extend(sources);
+}
+
+fn source(object: &Object, owner: &Reconciler, reading: Reading) -> Option<Source> {
+    let chart = &object.spec()["chart"]["spec"];
+    let found = match location::find(&chart["sourceRef"], &chart["chart"], object, owner, reading) {
+        Ok(found) => found,
+        // A chart in another repository is as good as one in a registry. One that is packed is not read.
+        Err(unread)
+            if unread.build.problems.is_empty()
+                || unread.guess.is_some()
+                || chart["chart"].text().ends_with(".tgz") =>
+        {
+            return None;
+        }
+        Err(unread) => return Some(Source::new(chart, None, Form::LocalChart, *unread.build)),
+    };
+    let snapshot = reading.model.snapshot;
+    let build = if snapshot.exists(&found.folder.child("Chart.yaml")) {
+        render(object, &found.folder, owner, reading)?
+    } else {
+        let message = format!("{} has no Chart.yaml", found.folder);
+        Build::broken(Problem::new(
+            Fault::Missing,
+            chart["chart"].at,
+            message,
+            "name the chart's own folder",
+        ))
+    };
+    // The folder is left out, since nothing that is put there joins the owner.
+    Some(Source {
+        at_other_revision: found.at_other_revision,
+        ..Source::new(chart, None, Form::LocalChart, build)
+    })
+}
+
+fn render(
+    object: &Object,
+    folder: &RepoPath,
+    owner: &Reconciler,
+    reading: Reading,
+) -> Option<Build> {
+    let spec = object.spec();
+    let release = releases::helm_release(object, owner, reading)?;
+    let mut layers = release.values;
+    let files = spec["chart"]["spec"]["valuesFiles"]
+        .strings()
+        .filter_map(RepoPath::parse);
+    if !spec["chart"]["spec"]["valuesFiles"].is_empty() {
+        // The release has one unknown layer in the place of these files.
+        layers.splice(0..1, files.map(Values::File));
+    }
+    let (values, knows_all_values) = Values::read(&layers, reading.model.snapshot);
+    let install = Install {
+        release: &release.name,
+        namespace: release.namespace.as_deref(),
+        values,
+        knows_all_values,
+        includes_crds: false,
+        options: &Node::NULL,
+    };
+    let mut build = reading.builder.chart(folder, &install);
+    for path in spec["chart"]["spec"]["valuesFiles"]
+        .strings()
+        .filter_map(RepoPath::parse)
+    {
+        build
+            .files
+            .extend(reading.model.snapshot.file_at(&path).map(|file| file.id));
+    }
+    if !spec["postRenderers"].is_empty() || !spec["kubeConfig"].is_empty() {
+        build.objects.clear();
+        let what = format!("the objects of HelmRelease {}", object.name());
+        build.gaps.push(crate::kube::Gap::new(
+            what,
+            "they pass a post-renderer, or go to another cluster",
+        ));
+    }
+    for rendered in &mut build.objects {
+        if let (None, Some(namespace)) = (rendered.namespace(), &release.namespace)
+            && reading.model.scope(rendered) != Scope::Cluster
+        {
+            rendered
+                .node
+                .set(&["metadata", "namespace"], Node::string(namespace));
+        }
+    }
+    Some(build)
+}

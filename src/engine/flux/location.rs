@@ -1,0 +1,182 @@
+//! Where a path inside a Flux source is in this repository, if it is here at all.
+
+use std::sync::Arc;
+
+use super::{NAMESPACE, generated_artifact, reference};
+use crate::engine::identity::{Claim, Whose};
+use crate::engine::reading::{Reading, WrittenIndex};
+use crate::kube::{Build, Object};
+use crate::model::{Guess, Reconciler, Version};
+use crate::repo::RepoPath;
+use crate::yaml::Node;
+
+/// The part of this repository that a source holds.
+pub struct Checkout {
+    pub whose: Whose,
+    pub top: RepoPath,
+    pub guess: Option<Arc<Guess>>,
+}
+
+pub struct Found {
+    pub folder: RepoPath,
+    /// The source's own ignore patterns.
+    pub ignore: String,
+    pub at_other_revision: bool,
+    pub guess: Option<Arc<Guess>>,
+}
+
+pub struct Unread {
+    /// Says why: as a gap, or as a problem if the path should be here.
+    pub build: Box<Build>,
+    pub guess: Option<Arc<Guess>>,
+}
+
+/// The address and revision of a source. One that is not in the repository is known by its name.
+pub fn address(name: &str, source: Option<&Object>) -> (String, String) {
+    let spec = source.map(Object::spec).cloned().unwrap_or_default();
+    let revision = ["commit", "digest", "name", "semver", "tag", "branch"]
+        .iter()
+        .find_map(|key| spec["ref"][*key].str());
+    let url = match spec["bucketName"].str() {
+        Some(bucket) => format!("{}/{bucket}", spec["endpoint"].text()),
+        None => spec["url"].str().unwrap_or(name).to_owned(),
+    };
+    (url, revision.unwrap_or_default().to_owned())
+}
+
+pub fn claim(kustomization: &Object, written: &WrittenIndex) -> Option<Claim> {
+    let (kind, namespace, name) = reference(&kustomization.spec()["sourceRef"], kustomization);
+    let (url, revision) = address(
+        name,
+        written.candidates(kind, namespace, name).first().copied(),
+    );
+    (kind == "GitRepository").then(|| Claim {
+        url,
+        revision,
+        path: RepoPath::parse(kustomization.spec()["path"].text()),
+        is_bootstrap: name == NAMESPACE,
+    })
+}
+
+/// The object that a reference means: one that `owner` applies, one on its cluster, or one as it is written.
+pub fn lookup<'a>(
+    (kind, namespace, name): (&str, &str, &str),
+    owner: &'a Reconciler,
+    reading: Reading<'a>,
+) -> Option<&'a Object> {
+    let is_meant = |object: &&Object| {
+        object.kind() == kind
+            && object.answers_to(name)
+            && object.namespace().is_none_or(|own| own == namespace)
+    };
+    owner
+        .objects()
+        .find(is_meant)
+        .or_else(|| reading.find(&owner.home, kind, namespace, name))
+        .or_else(|| {
+            reading
+                .written
+                .candidates(kind, namespace, name)
+                .first()
+                .copied()
+        })
+}
+
+/// `None` for an artifact or a bucket that holds something else.
+pub fn checkout(
+    kind: &str,
+    name: &str,
+    source: Option<&Object>,
+    reading: Reading,
+) -> Option<Checkout> {
+    let (url, revision) = address(name, source);
+    if kind == "GitRepository" {
+        // Bootstrap gives this name to the repository that it starts from.
+        let whose = if name == NAMESPACE {
+            Whose::Ours
+        } else {
+            reading.identity.whose(&url, &revision)
+        };
+        return Some(Checkout {
+            whose,
+            top: RepoPath::root(),
+            guess: reading.identity.guess_about(&url),
+        });
+    }
+    let published = reading.artifacts.find(&url)?;
+    Some(Checkout {
+        whose: Whose::Ours,
+        top: published.folder.clone(),
+        guess: published.guess.clone(),
+    })
+}
+
+fn is_included_from_elsewhere(source: Option<&Object>, path: &Node) -> bool {
+    let path = RepoPath::parse(path.text()).unwrap_or_default();
+    let includes = source
+        .iter()
+        .flat_map(|source| source.spec()["include"].items());
+    let mut targets = includes.filter_map(|include| {
+        RepoPath::parse(
+            include["toPath"]
+                .str()
+                .or(include["repository"]["name"].str())?,
+        )
+    });
+    targets.any(|target| path.is_within(&target))
+}
+
+/// Follows the `link` and `path` of `holder`, which `owner` is or applies.
+pub fn find(
+    link: &Node,
+    path: &Node,
+    holder: &Object,
+    owner: &Reconciler,
+    reading: Reading,
+) -> Result<Found, Unread> {
+    let (kind, namespace, name) = reference(link, holder);
+    let unknown = |why: &str| Unread {
+        build: Box::new(Build::unknown(
+            format!("the content of {} {}", holder.kind(), holder.name()),
+            why,
+        )),
+        guess: None,
+    };
+    let source = lookup((kind, namespace, name), owner, reading);
+    let (checkout, path) = match kind {
+        "ExternalArtifact" => {
+            let copied = generated_artifact::origin(name, path.text(), owner, reading);
+            let (checkout, inside) = copied
+                .ok_or_else(|| unknown("it is in an ExternalArtifact that cannot be followed"))?;
+            (checkout, Node::string(inside.as_str()).placed(path.at))
+        }
+        _ if is_included_from_elsewhere(source, path) => {
+            return Err(unknown("it is included from another repository"));
+        }
+        _ => {
+            let checkout = checkout(kind, name, source, reading);
+            (
+                checkout.ok_or_else(|| unknown(&format!("it comes from {kind} {name}")))?,
+                path.clone(),
+            )
+        }
+    };
+    let (_, revision) = address(name, source);
+    // CI publishes a merge under a moving tag, and a fixed one waits for another commit.
+    let is_fixed_artifact = kind == "OCIRepository"
+        && (Version::exact(&revision).is_some() || revision.starts_with("sha256:"));
+    match reading.folder(checkout.whose, &checkout.top, &path, holder) {
+        Ok(folder) => Ok(Found {
+            folder,
+            ignore: source
+                .map_or("", |source| source.spec()["ignore"].text())
+                .to_owned(),
+            at_other_revision: is_fixed_artifact || checkout.whose == Whose::OtherRevision,
+            guess: checkout.guess,
+        }),
+        Err(build) => Err(Unread {
+            build,
+            guess: checkout.guess,
+        }),
+    }
+}

@@ -1,0 +1,184 @@
+//! Go's `text/template`, as ApplicationSets and ResourceSets use it.
+//!
+//! Some parameters exist only in a cluster, and some functions are not implemented. What depends on
+//! either is unknown, and is never taken for literal text.
+
+mod functions;
+mod value;
+
+use std::fmt;
+
+use gotmpl::{MissingKey, Template, TemplateError, Value};
+
+use crate::limits;
+use crate::yaml::Node;
+
+pub use functions::normalize;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Syntax {
+    /// `{{ .name }}`
+    Braces,
+    /// `<< inputs.name >>`
+    Angles,
+}
+
+impl Syntax {
+    pub fn delimiters(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Braces => ("{{", "}}"),
+            Self::Angles => ("<<", ">>"),
+        }
+    }
+
+    /// Text that the rules recognise as unknown, for an action that could not be evaluated.
+    fn unknown(self, action: &str) -> String {
+        match self {
+            Self::Braces => format!("{{{{{action}}}}}"),
+            Self::Angles => {
+                let word = action
+                    .split_whitespace()
+                    .find(|word| word.starts_with("inputs."))
+                    .unwrap_or("input");
+                format!("${{{}}}", word.replace(|c: char| !c.is_alphanumeric(), "_"))
+            }
+        }
+    }
+}
+
+pub enum Filled {
+    Known(String),
+    /// The actions that could be evaluated are filled in, and the others are marked.
+    Partly(String),
+    /// An unknown value decides which parts of the text appear.
+    Unknown,
+    /// The controller fails on it too, for this reason.
+    Failed(String),
+}
+
+/// The parameters of a template, and how it treats them.
+pub struct Scope {
+    syntax: Syntax,
+    parameters: Value,
+    /// Whether `parameters` holds all that the controller would have.
+    is_complete: bool,
+    missing_key_fails: bool,
+}
+
+/// Refuses output past the limit.
+struct Output(String);
+
+impl fmt::Write for Output {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        if (self.0.len() + text.len()) as u64 > limits::TEMPLATE_BYTES {
+            return Err(fmt::Error);
+        }
+        self.0.push_str(text);
+        Ok(())
+    }
+}
+
+impl Scope {
+    pub fn new(
+        syntax: Syntax,
+        parameters: &Node,
+        is_complete: bool,
+        missing_key_fails: bool,
+    ) -> Self {
+        Self {
+            syntax,
+            parameters: value::from_node(parameters),
+            is_complete,
+            missing_key_fails,
+        }
+    }
+
+    pub fn fill(&self, text: &str) -> Filled {
+        if !text.contains(self.syntax.delimiters().0) {
+            return Filled::Known(text.to_owned());
+        }
+        match self.execute(text) {
+            Ok(Some(output)) => Filled::Known(output),
+            Err(why) => Filled::Failed(why),
+            Ok(None) => self.fill_each_action(text),
+        }
+    }
+
+    /// `Ok(None)` when the result is unknown.
+    fn execute(&self, text: &str) -> Result<Option<String>, String> {
+        if !self.is_complete && self.may_probe_for_keys(text) {
+            return Ok(None);
+        }
+        let (open, close) = self.syntax.delimiters();
+        let mut template = Template::new("")
+            .delims(open, close)
+            .max_range_iters(limits::TEMPLATE_STEPS);
+        if self.missing_key_fails || !self.is_complete {
+            template = template.missing_key(MissingKey::Error);
+        }
+        template = functions::register(template, text);
+        if self.syntax == Syntax::Angles {
+            let inputs = self.parameters.clone();
+            template = template.func("inputs", move |_| Ok(inputs.clone()));
+        }
+        let mut output = Output(String::new());
+        let result = template
+            .parse(text)
+            .and_then(|template| template.execute_fmt(&mut output, &self.parameters));
+        match result {
+            Ok(()) => Ok(Some(output.0)),
+            Err(TemplateError::MissingKey { key }) if self.is_complete => {
+                Err(format!("there is no parameter `{key}`"))
+            }
+            Err(TemplateError::UndefinedFunction(name))
+                if self.parameters.field(&name).is_some()
+                    && text.contains(&format!("{open}{name}")) =>
+            {
+                Err(format!(
+                    "`{name}` is a parameter, so a Go template needs a dot before it"
+                ))
+            }
+            Err(_) => Ok(None),
+        }
+    }
+
+    /// `index . "key"` and the like give nothing for a missing key, where `.key` tells us that it is missing.
+    fn may_probe_for_keys(&self, text: &str) -> bool {
+        let (open, close) = self.syntax.delimiters();
+        let actions = text
+            .split(open)
+            .skip(1)
+            .filter_map(|rest| rest.split(close).next());
+        actions
+            .flat_map(|action| action.split([' ', '(', ')', '|']))
+            .any(|word| matches!(word, "." | "$" | "inputs"))
+    }
+
+    fn fill_each_action(&self, text: &str) -> Filled {
+        const CONTROL_WORDS: [&str; 8] = [
+            "if", "else", "end", "range", "with", "define", "block", "template",
+        ];
+        let (open, close) = self.syntax.delimiters();
+        let mut pieces = text.split(open);
+        let mut output = pieces.next().unwrap_or_default().to_owned();
+        for piece in pieces {
+            let Some((action, rest)) = piece.split_once(close) else {
+                return Filled::Unknown;
+            };
+            let first_word = action
+                .trim_start_matches('-')
+                .split_whitespace()
+                .next()
+                .unwrap_or_default();
+            if CONTROL_WORDS.contains(&first_word) || action.contains(":=") {
+                return Filled::Unknown;
+            }
+            match self.execute(&format!("{open}{action}{close}")) {
+                Ok(Some(value)) => output.push_str(&value),
+                _ => output.push_str(&self.syntax.unknown(action)),
+            }
+            output.push_str(rest);
+        }
+        Filled::Partly(output)
+    }
+}

@@ -1,0 +1,47 @@
+//! Entries of `helmCharts` that name a chart in this repository.
+
+use super::Layer;
+use crate::kube::chart::Install;
+use crate::repo::RepoPath;
+use crate::yaml::Node;
+
+impl Layer<'_, '_> {
+    /// The chart's folder, for an entry that has no `repo`.
+    pub(super) fn local_chart(&self, entry: &Node) -> Option<RepoPath> {
+        if !entry["repo"].is_empty() {
+            return None;
+        }
+        let home = self.settings["helmGlobals"]["chartHome"]
+            .str()
+            .unwrap_or("charts");
+        let folder = self.folder.join(home)?.join(entry["name"].text())?;
+        self.builder
+            .snapshot
+            .exists(&folder.child("Chart.yaml"))
+            .then_some(folder)
+    }
+
+    pub(super) fn inflate_local_charts(&mut self) {
+        let settings = self.settings;
+        for entry in settings["helmCharts"].items() {
+            let Some(folder) = self.local_chart(entry) else {
+                continue;
+            };
+            let mut values = self.read(&entry["valuesFile"]);
+            values.push(entry["valuesInline"].clone());
+            for file in entry["additionalValuesFiles"].items() {
+                values.extend(self.read(file));
+            }
+            let install = Install {
+                release: entry["releaseName"].str().unwrap_or("release-name"),
+                namespace: entry["namespace"].str().or(settings["namespace"].str()),
+                values,
+                knows_all_values: true,
+                includes_crds: entry["includeCRDs"].is_true(),
+                options: entry,
+            };
+            let rendered = self.builder.chart(&folder, &install);
+            self.build.include(&rendered, None);
+        }
+    }
+}

@@ -1,0 +1,31 @@
+use crate::model::Severity;
+use crate::rules::{Context, Rule, Verdict};
+
+pub const RULE: Rule = Rule {
+    name: "unread-root",
+    severity: Severity::Error,
+    summary: "The workloads under a root could not be read.",
+    why: "A pass would say nothing about them. It is an error when you can mend the cause: `helm` or a chart's \
+        dependency is missing, or the root is declared outside git. It is a warning when nothing can, as with a \
+        plugin generator. A root that is read and empty is fine. `--base` never hides the error.",
+    example: "# apps/templates/all.yaml, with no helm on PATH\n{{- range .Values.apps }}\nkind: Application",
+    fix: "Install `helm`, fetch the dependency, or add the lines that the finding gives to the config.",
+    check,
+};
+
+fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
+    for root in &model.unread_roots {
+        verdict
+            .report(
+                root.at,
+                format!(
+                    "the workloads of {} could not be read: {}",
+                    root.name, root.why
+                ),
+                &root.help,
+            )
+            .warning_if(!root.is_mendable)
+            .depends_on(&root.guess)
+            .caused_by(format_args!("{} {}", root.why, root.help), &root.name);
+    }
+}

@@ -1,0 +1,215 @@
+//! Runs `helm template` on charts of this repository. It never uses the network.
+//!
+//! A result is cached by everything that went into it, and by Helm's version.
+
+use std::io;
+use std::path::PathBuf;
+use std::process::{Command, Output};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::time::Duration;
+
+use foldhash::HashMap;
+
+use super::helm::{COMMON_APIS, complaint};
+use super::{cache, process};
+use crate::kube::chart::{Helm, Invocation, Reply};
+use crate::kube::{Object, sops};
+use crate::limits;
+use crate::repo::{RepoPath, read_limited};
+use crate::text::sha256;
+use crate::yaml::{self, FileId, HIDDEN_VALUE, Node, Printer};
+
+const CACHE: &str = "local-renders";
+const TIME_LIMIT: Duration = Duration::from_secs(limits::HELM_SECONDS);
+
+pub struct LocalHelm {
+    root: PathBuf,
+    /// The error is the reason why Helm cannot be used.
+    version: OnceLock<Result<String, String>>,
+    /// One chart is often asked for several times, and from several threads.
+    replies: Mutex<HashMap<String, Arc<OnceLock<Reply>>>>,
+}
+
+impl LocalHelm {
+    pub fn new(root: PathBuf) -> Self {
+        Self {
+            root,
+            version: OnceLock::new(),
+            replies: Mutex::default(),
+        }
+    }
+
+    fn version(&self) -> &Result<String, String> {
+        self.version.get_or_init(|| {
+            match process::run_within(
+                Command::new("helm").args(["version", "--short"]),
+                b"",
+                TIME_LIMIT,
+            ) {
+                Ok(output) if output.status.success() => {
+                    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+                }
+                Ok(_) => Err("`helm version` fails".into()),
+                Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                    Err("helm is not on PATH".into())
+                }
+                Err(error) => Err(format!("helm cannot be run: {error}")),
+            }
+        })
+    }
+}
+
+impl Helm for LocalHelm {
+    fn template(&self, invocation: &Invocation) -> Reply {
+        let key = match self.version() {
+            Ok(version) => cache_key(version, invocation),
+            Err(why) => return Reply::Unavailable(why.clone()),
+        };
+        let slot = self
+            .replies
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .entry(key.clone())
+            .or_default()
+            .clone();
+        slot.get_or_init(|| {
+            if let Some(reply) = cache::read(CACHE, &key).and_then(|bytes| decode(&bytes)) {
+                return reply;
+            }
+            let reply = match run(invocation) {
+                Ok(output) => read_output(&output),
+                Err(error) => Reply::Unavailable(format!("helm failed: {error}")),
+            };
+            if let Some(text) = encode(&reply) {
+                cache::keep(CACHE, &key, text.as_bytes());
+            }
+            reply
+        })
+        .clone()
+    }
+
+    fn downloaded(&self, path: &RepoPath) -> Option<Vec<u8>> {
+        read_limited(&path.on_disk(&self.root), limits::CHART_BYTES).ok()
+    }
+}
+
+fn cache_key(version: &str, invocation: &Invocation) -> String {
+    let files: Vec<(&String, String)> = invocation
+        .files
+        .iter()
+        .map(|(path, bytes)| (path, sha256(bytes)))
+        .collect();
+    let parts = (
+        env!("CARGO_PKG_VERSION"),
+        version,
+        files,
+        invocation.release,
+        &invocation.flags,
+        &invocation.values,
+    );
+    sha256(format!("{parts:?}").as_bytes())
+}
+
+/// Helm reads a copy, since the chart may come from another revision or from a plan.
+fn run(invocation: &Invocation) -> io::Result<Output> {
+    let scratch = tempfile::tempdir()?;
+    let chart = scratch.path().join("chart");
+    for (path, bytes) in invocation.files {
+        let file = chart.join(path);
+        std::fs::create_dir_all(file.parent().unwrap_or(&chart))?;
+        std::fs::write(file, bytes)?;
+    }
+    let mut helm = Command::new("helm");
+    helm.args(["template", "--values=-", "--api-versions", COMMON_APIS])
+        .args(&invocation.flags)
+        .args(["--", invocation.release])
+        .arg(&chart)
+        .env("HELM_PLUGINS", scratch.path().join("no-plugins"))
+        .env("KUBECONFIG", scratch.path().join("no-cluster"))
+        .env_remove("HELM_DEBUG");
+    process::run_within(&mut helm, invocation.values.as_bytes(), TIME_LIMIT)
+}
+
+fn read_output(output: &Output) -> Reply {
+    if !output.status.success() {
+        return match complaint(&String::from_utf8_lossy(&output.stderr)) {
+            message if message.is_empty() => {
+                Reply::Unavailable("helm failed with no message".into())
+            }
+            message => Reply::Failed(message),
+        };
+    }
+    let text = format!("\n{}", String::from_utf8_lossy(&output.stdout));
+    let mut manifests = Vec::new();
+    for section in text.split("\n---\n# Source: ").skip(1) {
+        let (source, body) = section.split_once('\n').unwrap_or((section, ""));
+        // The first segment is the chart's own name.
+        let template = source.split_once('/').map_or(source, |(_, rest)| rest);
+        let parsed = yaml::parse(body, FileId::NONE);
+        if !parsed.whole {
+            return Reply::Unavailable(format!("scaffold cannot parse what {template} renders"));
+        }
+        for manifest in parsed.documents.iter().flat_map(Object::unpack) {
+            if manifest["kind"].str().is_some() {
+                manifests.push((template.to_owned(), without_secret_values(manifest)));
+            }
+        }
+    }
+    Reply::Manifests(manifests.into())
+}
+
+/// Charts make up passwords and copy them from their values. The rules need only the keys.
+fn without_secret_values(manifest: &Node) -> Node {
+    let mut manifest = manifest.clone();
+    if !sops::is_secret(&manifest) {
+        return manifest;
+    }
+    for field in ["data", "stringData"] {
+        if !manifest[field].is_empty() {
+            let hidden = manifest[field]
+                .keys()
+                .map(|key| (key, Node::string(HIDDEN_VALUE)));
+            let hidden = Node::map(hidden);
+            manifest.set(&[field], hidden);
+        }
+    }
+    manifest
+}
+
+fn encode(reply: &Reply) -> Option<String> {
+    let stored = match reply {
+        Reply::Manifests(manifests) => {
+            let entry = |(template, manifest): &(String, Node)| {
+                Node::map([
+                    ("template", Node::string(template)),
+                    ("manifest", manifest.clone()),
+                ])
+            };
+            Node::map([("manifests", Node::list(manifests.iter().map(entry)))])
+        }
+        Reply::Failed(message) => Node::map([("failed", Node::string(message))]),
+        Reply::Unavailable(_) => return None,
+    };
+    Some(Printer::default().print(&stored))
+}
+
+fn decode(bytes: &[u8]) -> Option<Reply> {
+    let stored = yaml::parse(str::from_utf8(bytes).ok()?, FileId::NONE)
+        .into_result()
+        .ok()?
+        .pop()?;
+    if let Some(message) = stored.get("failed") {
+        return Some(Reply::Failed(message.text().to_owned()));
+    }
+    let entries = stored.get("manifests")?.items().iter();
+    Some(Reply::Manifests(
+        entries
+            .map(|entry| {
+                (
+                    entry["template"].text().to_owned(),
+                    entry["manifest"].clone(),
+                )
+            })
+            .collect(),
+    ))
+}

@@ -1,0 +1,60 @@
+//! Spellings that the YAML standard forbids and that Go's readers, and so all Kubernetes tools, accept.
+//!
+//! Each is replaced in a copy of the text by something of the same length, so every position holds.
+
+use super::parse::SyntaxError;
+
+/// Each mend costs one more parse of the file.
+pub(super) const MOST_MENDS: usize = 200;
+
+/// No escape of two bytes gives an apostrophe, so the bell character stands in for it.
+const STAND_IN_ESCAPE: &str = r"\a";
+const STAND_IN: char = '\u{7}';
+
+/// Returns whether the error was one of these spellings.
+pub(super) fn mend(text: &mut String, error: &SyntaxError) -> bool {
+    let start = text.floor_char_boundary(error.at.start as usize);
+    if error.message.contains("comments must be separated") {
+        return blank_comment(text, start);
+    }
+    if error.message.contains("unknown escape character") {
+        return replace_escaped_apostrophe(text, start);
+    }
+    false
+}
+
+/// `"value"#note`
+fn blank_comment(text: &mut String, from: usize) -> bool {
+    let line_end = text[from..]
+        .find(['\r', '\n'])
+        .map_or(text.len(), |length| from + length);
+    let Some(length) = text[from..line_end].find('#') else {
+        return false;
+    };
+    let comment = from + length..line_end;
+    text.replace_range(comment.clone(), &" ".repeat(comment.len()));
+    true
+}
+
+/// `"it\'s"`
+fn replace_escaped_apostrophe(text: &mut String, from: usize) -> bool {
+    let bytes = text.as_bytes();
+    let mut at = from + usize::from(bytes.get(from) == Some(&b'"'));
+    while let Some(byte) = bytes.get(at) {
+        match (byte, bytes.get(at + 1)) {
+            (b'"', _) => return false,
+            (b'\\', Some(b'\'')) => {
+                text.replace_range(at..at + 2, STAND_IN_ESCAPE);
+                return true;
+            }
+            (b'\\', _) => at += 2,
+            _ => at += 1,
+        }
+    }
+    false
+}
+
+/// The value of a double-quoted scalar of a mended text.
+pub(super) fn restored(value: &str) -> String {
+    value.replace(STAND_IN, "'")
+}
