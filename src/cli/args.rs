@@ -71,7 +71,7 @@ pub enum Command {
         #[arg(long, value_name = "FILE")]
         answers: Option<String>,
     },
-    /// Validate the whole repository, with no cluster and no keys
+    /// Check what the controllers would apply, with no cluster and no keys
     #[command(after_help = "Examples:
   scaffold check
   scaffold check --base origin/main --online --format github")]

@@ -30,15 +30,30 @@ impl<'a> Root<'a> {
         Some(Self { reconciler, source })
     }
 
+    /// Each tree of folders under an ApplicationSet is a root of its own.
+    fn all_of(reconciler: &'a Reconciler) -> Vec<Self> {
+        let is_tree = |source: &&Source| {
+            matches!(source.form, Form::Generated { .. }) && source.folder.is_some()
+        };
+        let trees: Vec<Self> = reconciler
+            .sources
+            .iter()
+            .filter(is_tree)
+            .map(|source| Self { reconciler, source })
+            .collect();
+        if trees.is_empty() {
+            return Self::of(reconciler).into_iter().collect();
+        }
+        trees
+    }
+
     pub fn holding(model: &'a Model, workload: &Workload) -> Option<Self> {
         let reconciler = &model[workload.root];
-        let declared_at = model[workload.owner].declaration.node.at;
+        let declaration = &model[workload.owner].declaration;
         let source = reconciler.sources.iter().find(|source| {
-            source
-                .build
-                .objects
-                .iter()
-                .any(|object| object.node.at == declared_at)
+            source.build.objects.iter().any(|object| {
+                object.node.at == declaration.node.at && object.name() == declaration.name()
+            })
         });
         source
             .map(|source| Self { reconciler, source })
@@ -73,12 +88,13 @@ impl fmt::Display for Root<'_> {
 }
 
 /// Lower is likelier. Only the likeliest tier is offered.
-fn tier(root: &Root, workloads: &[&Workload]) -> u8 {
+fn tier(root: &Root, workloads: &[&Workload], is_mostly_by_hand: bool) -> u8 {
     let reconciler = root.reconciler;
     let has_charts = workloads
         .iter()
         .any(|workload| !workload.releases.is_empty());
-    let is_empty = reconciler.children.is_empty()
+    let is_empty = root.source.build.hidden_children.is_none()
+        && reconciler.children.is_empty()
         && workloads.is_empty()
         && reconciler
             .objects()
@@ -87,6 +103,10 @@ fn tier(root: &Root, workloads: &[&Workload]) -> u8 {
         root.source.folder.is_none() && !matches!(root.source.form, Form::Generated { .. });
     match reconciler.role {
         _ if is_unreadable => 6,
+        // Where people apply most workloads themselves, an Application with a child or two is no root for the rest.
+        Role::ByHand if is_mostly_by_hand && !workloads.is_empty() => 0,
+        _ if is_mostly_by_hand && reconciler.role != Role::ByHand => 5,
+        Role::Declared if reconciler.guess.is_some() => 5,
         // The procedure keeps operators apart from workloads.
         _ if root.folder().segments().next() == Some("operators") => 3,
         Role::ByHand => {
@@ -97,7 +117,7 @@ fn tier(root: &Root, workloads: &[&Workload]) -> u8 {
             }
         }
         _ if root.source.folder.is_none() => 4,
-        _ if has_charts || is_empty => 0,
+        _ if has_charts || is_empty || matches!(root.source.form, Form::LocalChart) => 0,
         _ if workloads.is_empty() => 5,
         _ => u8::from(super::flux::manages_itself(reconciler)),
     }
@@ -110,19 +130,34 @@ pub fn candidates<'a>(model: &'a Model, wanted_engine: Option<EngineKind>) -> Ve
         .workloads
         .iter()
         .for_each(|workload| members.entry(workload.root).or_default().push(workload));
+    // A root whose list is broken loses its workloads, and they are no more applied by hand than before.
+    let applied: Vec<&RepoPath> = model
+        .reconcilers
+        .iter()
+        .filter(|owner| owner.is_controller())
+        .flat_map(Reconciler::folders)
+        .collect();
+    let is_by_hand = |workload: &&Workload| {
+        workload.engine == EngineKind::Argo
+            && model[workload.root].role == Role::ByHand
+            && !applied.iter().any(|folder| workload.path.is_within(folder))
+    };
+    let is_mostly_by_hand =
+        model.workloads.iter().filter(is_by_hand).count() * 3 > model.workloads.len() * 2;
     let reconcilers = model
         .reconcilers
         .iter()
         .filter(|reconciler| wanted_engine.is_none_or(|wanted| wanted == reconciler.engine));
     let roots = reconcilers
         .filter(|reconciler| engine(reconciler.engine).is_root(reconciler, model))
-        .filter_map(Root::of);
+        .flat_map(Root::all_of);
     let ranked: Vec<(u8, Root)> = roots
         .map(|root| {
             (
                 tier(
                     &root,
                     members.get(&root.reconciler.id).map_or(&[], Vec::as_slice),
+                    is_mostly_by_hand,
                 ),
                 root,
             )

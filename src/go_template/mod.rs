@@ -15,6 +15,33 @@ use crate::yaml::Node;
 
 pub use functions::normalize;
 
+/// Unlike `{{`, these can stand unquoted in YAML text that is yet to be parsed.
+const UNKNOWN_START: &str = "$<<";
+const UNKNOWN_END: &str = ">>$";
+/// Stands in for a value that only the cluster knows, in text on its way to a YAML parser.
+pub const UNKNOWN_VALUE: &str = "$<<unknown>>$";
+
+pub fn holds_unknown(text: &str) -> bool {
+    text.contains(UNKNOWN_START)
+}
+
+/// Once the YAML is parsed, unknown values get the braces by which the rules know to pass over them.
+pub fn with_unknowns_in_braces(parsed: &Node) -> Node {
+    parsed.map_scalars(&mut |scalar| {
+        if holds_unknown(scalar.text()) {
+            Node::string(
+                scalar
+                    .text()
+                    .replace(UNKNOWN_START, "{{")
+                    .replace(UNKNOWN_END, "}}"),
+            )
+            .placed(scalar.at)
+        } else {
+            scalar.clone()
+        }
+    })
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Syntax {
     /// `{{ .name }}`
@@ -31,7 +58,7 @@ impl Syntax {
         }
     }
 
-    /// Text that the rules recognise as unknown, for an action that could not be evaluated.
+    /// What stands for an action that could not be evaluated.
     fn unknown(self, action: &str) -> String {
         match self {
             Self::Braces => format!("{{{{{action}}}}}"),
@@ -40,7 +67,7 @@ impl Syntax {
                     .split_whitespace()
                     .find(|word| word.starts_with("inputs."))
                     .unwrap_or("input");
-                format!("${{{}}}", word.replace(|c: char| !c.is_alphanumeric(), "_"))
+                format!("{UNKNOWN_START}{word}{UNKNOWN_END}")
             }
         }
     }
@@ -126,6 +153,7 @@ impl Scope {
             .parse(text)
             .and_then(|template| template.execute_fmt(&mut output, &self.parameters));
         match result {
+            Ok(()) if !self.is_complete && output.0.contains("<no value>") => Ok(None),
             Ok(()) => Ok(Some(output.0)),
             Err(TemplateError::MissingKey { key }) if self.is_complete => {
                 Err(format!("there is no parameter `{key}`"))

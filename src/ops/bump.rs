@@ -7,6 +7,7 @@ use super::versions;
 use super::workspace::Workspace;
 use crate::engine::roots;
 use crate::failure::{Failure, Result};
+use crate::kube::Origin;
 use crate::model::{Model, Pinning, Release, Version, Workload};
 use crate::plan::Draft;
 use crate::system::registry::Remote;
@@ -108,6 +109,20 @@ fn repin(draft: &mut Draft, release: &Release, text: &str) -> Result<()> {
     }
 }
 
+/// The place of a pin that a template renders is only traced, so the edit is tried first.
+fn refuse_unless_moved(after: &Model, options: &Options, version: &Version) -> Result<()> {
+    match choose(after, options)?.1.pinning() {
+        Pinning::Exact(pinned) if pinned.precedence(version).is_eq() => Ok(()),
+        _ => Err(Failure::refused(
+            format!(
+                "the version of {} comes from a template, and scaffold cannot tell which value sets it",
+                options.workload
+            ),
+            format!("set it to {version} yourself"),
+        )),
+    }
+}
+
 fn remark(old: &Pinning, new: &Version) -> Option<String> {
     let Pinning::Exact(old) = old else {
         return None;
@@ -169,6 +184,15 @@ pub fn run(session: &Session, options: &Options) -> Result<Outcome> {
                 version.to_string()
             },
         )?;
+        if model[release.owner].declaration.origin != Origin::Manifest
+            || release
+                .object
+                .as_ref()
+                .is_some_and(|object| object.origin != Origin::Manifest)
+        {
+            let planned = draft.plan.applied_to(&workspace.snapshot);
+            refuse_unless_moved(&workspace.model(&planned), options, &version)?;
+        }
         draft
             .plan
             .notes
@@ -213,6 +237,7 @@ pub fn run(session: &Session, options: &Options) -> Result<Outcome> {
             &model,
             &Proposal {
                 plan: draft.plan,
+                addition: None,
                 title,
                 workload: Some(&workload.name),
                 expected: Vec::new(),

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::outcome::{Outcome, locate};
+use super::proof::{self, Addition};
 use super::session::Session;
 use super::workspace::Workspace;
 use crate::failure::{Failure, Result};
-use crate::kube::kustomize::is_kustomization;
 use crate::model::{Model, Online, Publication, ReleaseId, Severity};
 use crate::plan::Plan;
 use crate::rules::{self, Context};
@@ -22,6 +22,7 @@ pub struct Proposal<'a> {
     /// Rules whose findings the user asked for: they are work to do, not reasons to refuse.
     pub expected: Vec<&'static str>,
     pub run_hooks: bool,
+    pub addition: Option<Addition>,
 }
 
 /// Of the workload, or of the HelmRelease of that name.
@@ -33,44 +34,13 @@ pub fn releases_of(model: &Model, workload: Option<&str>) -> Vec<ReleaseId> {
         .collect()
 }
 
-/// The two things that every plan must keep: the new is reachable, and so is all that was.
-fn assert_reach(before: &Model, after: &Model, proposal: &Proposal) -> Result<()> {
-    let help =
-        "choose the root with --root or a neighbour with --like, or add the workload by hand";
-    let mut known = before.applied().filter(|applied| {
-        applied.owner.role != crate::model::Role::ByHand
-            && !crate::kube::sops::is_ciphertext(applied.kind())
-    });
-    if let Some(lost) = known.find(|applied| {
-        after
-            .find_anywhere(applied.kind(), before.id(applied).namespace, applied.name())
-            .next()
-            .is_none()
-    }) {
-        return Err(Failure::refused(
-            format!(
-                "after this change, {} would no longer be applied",
-                before.id(&lost)
-            ),
-            help,
-        ));
+fn prove(before: &Model, after: &Model, proposal: &Proposal) -> Result<()> {
+    proof::keeps_what_was_applied(before, after)?;
+    if proposal.workload.is_some() {
+        proof::applies_new_manifests(&proposal.plan, after)?;
     }
-    let created = proposal
-        .plan
-        .changes
-        .iter()
-        .filter(|change| change.before.is_none() && proposal.workload.is_some());
-    let mut manifests = created
-        .filter_map(|change| after.snapshot.file_at(&change.path))
-        .filter(|file| file.document().get("kind").is_some() || is_kustomization(&file.path));
-    match manifests.find(|file| !after.is_reached(file.id)) {
-        Some(file) => Err(Failure::refused(
-            format!(
-                "nothing would apply {}: no root picks up a file there",
-                file.path
-            ),
-            help,
-        )),
+    match &proposal.addition {
+        Some(addition) => addition.prove(before, after),
         None => Ok(()),
     }
 }
@@ -160,6 +130,10 @@ pub fn judge(
         .skipped
         .retain(|gap| earlier.skipped.binary_search(gap).is_err() || is_about_the_chart(&gap.what));
 
+    verdict
+        .skipped
+        .extend(proposal.addition.as_ref().and_then(Addition::doubt));
+
     let mut outcome = Outcome {
         title: proposal.title.clone(),
         changes: proposal.plan.changes.clone(),
@@ -184,7 +158,7 @@ pub fn judge(
         .filter(|finding| finding.severity == Severity::Error)
         .count()
     {
-        0 => assert_reach(before, &after, proposal).err(),
+        0 => prove(before, &after, proposal).err(),
         errors => Some(Failure::refused(
             format!(
                 "the change would add {}, so nothing was written",

@@ -8,6 +8,7 @@ pub mod list;
 pub mod mask;
 pub mod objects;
 mod outcome;
+mod proof;
 mod seal;
 pub mod secret;
 mod session;

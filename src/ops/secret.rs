@@ -231,6 +231,7 @@ fn fill(
         workspace,
         model,
         &Proposal {
+            addition: None,
             plan,
             title,
             workload: None,

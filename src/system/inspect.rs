@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::helm::{self, Install};
 use super::registry::{Answer, CHART_LAYER, Layer, Miss, Registry, Remote};
-use crate::kube::chart::UNKNOWN_VALUE;
+use crate::go_template::holds_unknown;
 use crate::model::{
     Artifact, Inspection, Model, Online, Pinning, Publication, Release, ReleaseId, Rendering,
     Values,
@@ -131,7 +131,7 @@ fn helm_flags(release: &Release) -> Vec<String> {
 
 fn values(model: &Model, release: &Release) -> Option<Node> {
     let (layers, is_all) = Values::read(&release.values, model.snapshot);
-    let is_hidden = |text: &str| crate::kube::sops::is_ciphertext(text) || text == UNKNOWN_VALUE;
+    let is_hidden = |text: &str| crate::kube::sops::is_ciphertext(text) || holds_unknown(text);
     (is_all && !layers.iter().any(|layer| layer.any_scalar(is_hidden)))
         .then(|| Values::merged(&layers))
 }

@@ -9,7 +9,7 @@ use foldhash::HashMap;
 use super::node::{FileId, Node, Place, Value};
 
 /// Stands for a value that was taken out of rendered output because it may be a secret.
-pub const HIDDEN_VALUE: &str = "${rendered}";
+pub const HIDDEN_VALUE: &str = "{{hidden}}";
 
 /// A key can stand on thousands of lines of one template, and the nearest ones decide.
 const MOST_LINES_TRIED: usize = 64;

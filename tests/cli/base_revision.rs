@@ -185,9 +185,18 @@ fn a_build_that_fails_prunes_nothing() {
     site.edit(LIST, "clam", "claim")
         .edit("shop/claim.yaml", "kind:", "knd:")
         .finds_with(BASE, &["error invalid-field"]);
-    site.put("shop/claim.yaml", claim(""))
-        .edit(LIST, "resources", "resource")
+    let site = Site::argo();
+    stored(&site, "");
+    site.edit(LIST, "resources", "resource")
         .finds_with(BASE, &["error unknown-field"]);
+}
+
+#[test]
+fn flux_drops_an_unknown_field_at_the_top_and_prunes_what_it_listed() {
+    let site = Site::flux();
+    stored(&site, "");
+    site.edit(LIST, "resources", "resource")
+        .finds_with(BASE, &["warning unknown-field", "error destructive-prune"]);
 }
 
 #[test]

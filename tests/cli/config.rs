@@ -26,15 +26,13 @@ fn an_excluded_folder_holds_no_roots_and_no_findings() {
         "archive/2020/web.yaml",
         application("web", &chart("1.x")) + &secret("{A: b}"),
     )
-    .check()
-    .exits(1);
+    .finds(&["warning plaintext-secret"]);
     for pattern in ["archive/**", "archive", "./archive/", "**/web.yaml"] {
         site.put(CONFIG, format!("exclude = [\"{pattern}\"]"))
             .is_clean();
     }
     site.put(CONFIG, "exclude = [\"*.yml\", \"arch\"]")
-        .check()
-        .exits(1);
+        .finds(&["warning plaintext-secret"]);
 }
 
 #[test]

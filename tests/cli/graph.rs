@@ -7,7 +7,7 @@ use crate::rules_both::site::*;
 const LIST: &str = "shop/kustomization.yaml";
 const SHOP: &str = "clusters/main/shop.yaml";
 
-fn rows(site: &Site, command: &str, list: &str, keys: &[&str]) -> Vec<String> {
+pub fn rows(site: &Site, command: &str, list: &str, keys: &[&str]) -> Vec<String> {
     let json = site.run(&format!("{command} --format json")).ok().json();
     let row = |row: &serde_json::Value| {
         keys.iter()
@@ -20,7 +20,7 @@ fn rows(site: &Site, command: &str, list: &str, keys: &[&str]) -> Vec<String> {
     rows
 }
 
-fn objects(site: &Site, folder: &str) -> Vec<String> {
+pub fn objects(site: &Site, folder: &str) -> Vec<String> {
     rows(
         site,
         &format!("objects {folder}"),
@@ -29,12 +29,12 @@ fn objects(site: &Site, folder: &str) -> Vec<String> {
     )
 }
 
-fn workloads(site: &Site) -> Vec<String> {
+pub fn workloads(site: &Site) -> Vec<String> {
     rows(site, "list", "workloads", &["name"])
 }
 
 /// The root applies an ApplicationSet whose Applications take their name from that parameter.
-fn with_set(generator: &str, name: &str, source: &str) -> Site {
+pub fn with_set(generator: &str, name: &str, source: &str) -> Site {
     let spec = format!(
         "spec:
   generators: [{generator}]
@@ -219,6 +219,10 @@ fn a_directory_generator_makes_an_application_of_each_folder() {
         ("{{ .path.basename }}", "{{ .path.path }}"),
     ] {
         let site = with_set(&generator, name, &here(&format!("\"{path}\"")));
+        site.append(
+            "apps/set.yaml",
+            &format!("  goTemplate: {}", name.contains(" .")),
+        );
         site.add("teams/red/a.yaml", service("a"))
             .list("teams/old", "gone.yaml")
             .list("teams/.hidden", "gone.yaml");
@@ -236,11 +240,6 @@ fn a_list_generator_fills_the_template() {
     with_set(generator, "{{app}}", &chart("\"{{pin}}\""))
         .finds(&["error unpinned-chart"])
         .says("1.x");
-}
-
-#[test]
-fn generators_that_need_a_cluster_are_skipped() {
-    with_set("{clusters: {}}", "{{name}}", &here("\"envs/{{name}}\"")).skips("clusters generator");
 }
 
 #[test]
@@ -394,25 +393,6 @@ fn one_repository_may_hold_both_engines() {
         .is_clean();
     site.list("blog", "gone.yaml")
         .finds(&["error missing-reference"]);
-}
-
-#[test]
-fn the_applications_of_a_helm_root_are_judged_where_they_are_plain() {
-    let site = Site::argo();
-    site.remove("apps").write(
-        "apps/Chart.yaml",
-        "apiVersion: v2\nname: apps\nversion: 1.0.0\n",
-    );
-    site.put(
-        "apps/templates/all.yaml",
-        format!(
-            "{{{{- range .Values.apps }}}}\n{}{{{{- end }}}}",
-            application("a", "")
-        ),
-    );
-    site.skips("not rendered");
-    site.put("apps/templates/web.yaml", application("web", &chart("1.x")))
-        .finds(&["error unpinned-chart"]);
 }
 
 #[test]

@@ -16,6 +16,7 @@ mod interactive;
 mod layouts;
 mod limits;
 mod quiet;
+mod reading;
 mod recorded;
 mod registration;
 mod registry;

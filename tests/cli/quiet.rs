@@ -21,17 +21,14 @@ fn templates_and_values_that_nothing_applies() {
         "chart/templates/login.yaml",
         secret("{TOKEN: \"{{ .Values.token }}\"}"),
     )
-    .put(
-        "chart/templates/app.yaml",
-        application("web", &chart("\"{{ .Values.version }}\"")),
-    )
     .put("ansible/app.yaml.j2", application("web", &chart("1.x")))
     .put(
         "ansible/loop.yaml",
         format!("{{% for a in b %}}\n{}{{% endfor %}}", application("a", "")),
     )
     .is_clean();
-    site.shop_sources(&here("chart")).skips("not rendered");
+    site.shop_sources(&here("chart"))
+        .skips("helm is not on PATH");
 }
 
 #[test]
@@ -283,7 +280,13 @@ fn charts_that_git_or_a_digest_pins() {
         )
     };
     let all = release("a", from_git) + &release("b", by_ref) + &source("OCIRepository b", &digest);
-    Site::flux().add("shop/all.yaml", all).is_clean();
+    Site::flux()
+        .put(
+            "chart/Chart.yaml",
+            "apiVersion: v2\nname: a\nversion: 1.0.0\n",
+        )
+        .add("shop/all.yaml", all)
+        .is_clean();
     let site = Site::argo();
     let manifest = "apiVersion: v2\nname: web\nversion: 1.0.0\ndependencies: [{name: lib, version: \"*\", repository: \"file://../lib\"}]";
     site.put("shop/charts/web/Chart.yaml", manifest)

@@ -86,8 +86,10 @@ fn overlay_in_apps_passes_a_folder_of_applications() {
     site.add("apps/team/web.yaml", application("web", &chart("1.2.3")))
         .list("apps", "team")
         .is_clean();
-    site.add("blog/service.yaml", service("blog"))
-        .list("apps", "../blog")
+    site.add("settings/service.yaml", service("argocd/metrics"))
+        .list("apps", "../settings")
+        .is_clean();
+    site.list("apps", "../shop")
         .finds(&["warning overlay-in-apps"]);
 }
 

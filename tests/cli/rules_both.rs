@@ -363,7 +363,12 @@ fn secret_wiring_under_argo() {
     let site = Site::argo();
     site.ksops(encrypted_secret())
         .edit("shop/ksops.yaml", "config.kubernetes.io/function", "note");
-    site.finds(&["error secret-wiring"]).says("exec");
+    site.finds(&["warning secret-wiring"]).says("exec");
+    site.put(
+        "images/argocd/Dockerfile",
+        "COPY ksops /plugins/viaduct.ai/v1/ksops/ksops\n",
+    )
+    .is_clean();
 }
 
 #[test]

@@ -10,6 +10,7 @@ mod charts;
 mod faults;
 mod flux_build;
 mod kustomize;
+mod local_charts;
 mod programs;
 mod real_generation;
 mod real_repositories;

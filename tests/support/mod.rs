@@ -123,6 +123,7 @@ impl Repo {
     pub fn command(&self, line: &str) -> Command {
         let mut command = self.program(env!("CARGO_BIN_EXE_scaffold"));
         command.args(shlex::split(line).unwrap());
+        command.env("PATH", path_without_real_programs());
         command
     }
 
@@ -172,6 +173,24 @@ impl Repo {
         }
         self
     }
+}
+
+/// A PATH with git and a shell, so that a result does not depend on whether `helm` or `sops` is installed.
+fn path_without_real_programs() -> &'static Path {
+    static FOLDER: std::sync::OnceLock<PathBuf> = std::sync::OnceLock::new();
+    FOLDER.get_or_init(|| {
+        let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("plain-path");
+        std::fs::create_dir_all(&folder).unwrap();
+        let path = std::env::var_os("PATH").unwrap_or_default();
+        for name in ["git", "sh", "cat", "sleep"] {
+            let found = std::env::split_paths(&path)
+                .map(|folder| folder.join(name))
+                .find(|file| file.is_file());
+            // Another test process may have made the link already.
+            let _ = std::os::unix::fs::symlink(found.unwrap(), folder.join(name));
+        }
+        folder
+    })
 }
 
 pub fn files_under(top: &Path) -> BTreeMap<String, Vec<u8>> {

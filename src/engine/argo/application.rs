@@ -1,5 +1,7 @@
 //! What an Application applies.
 
+use std::sync::Arc;
+
 use super::{IN_CLUSTER, helm_values, sources_of};
 use crate::engine::identity::Whose;
 use crate::engine::reading::Reading;
@@ -7,7 +9,7 @@ use crate::kube::chart::{Install, declares_workloads};
 use crate::kube::kustomize::kustomization_in;
 use crate::kube::{Build, DirectoryFilter, Fault, HiddenChildren, Object, Problem, envsubst, glob};
 use crate::model::{ClusterId, Form, Model, Reconciler, Source, Values};
-use crate::repo::{File, RepoPath};
+use crate::repo::{File, RepoPath, Snapshot};
 use crate::yaml::Node;
 
 pub const FINALIZER: &str = "resources-finalizer.argocd.argoproj.io";
@@ -85,12 +87,46 @@ fn read_source(spec: &Node, application: &Object, reading: Reading) -> Source {
             &spec["path"],
             application,
         ) {
-            Ok(folder) => read_folder(spec, folder, application, reading),
+            Ok(folder) => {
+                let (spec, files) =
+                    with_overrides(spec, &folder, application, reading.model.snapshot);
+                let mut source = read_folder(&spec, folder, application, reading);
+                for file in files {
+                    Arc::make_mut(&mut source.build).read_leniently(file);
+                }
+                source
+            }
             Err(build) => Source::external(spec, *build),
         }
     };
     helm_values::check_files(&mut source, application, reading);
     source
+}
+
+/// Files in the source's folder override its options. Image updaters keep their tags there.
+fn with_overrides<'a>(
+    spec: &Node,
+    folder: &RepoPath,
+    application: &Object,
+    snapshot: &'a Snapshot,
+) -> (Node, Vec<&'a File>) {
+    let names = [
+        ".argocd-source.yaml".to_owned(),
+        format!(".argocd-source-{}.yaml", application.name()),
+    ];
+    let files: Vec<&File> = names
+        .iter()
+        .filter_map(|name| snapshot.file_at(&folder.child(name)))
+        .collect();
+    let mut spec = spec.clone();
+    for file in &files {
+        for key in ["helm", "kustomize", "directory", "plugin"] {
+            if let Some(options) = file.document().get(key) {
+                spec.merge(&Node::map([(key, options.clone())]));
+            }
+        }
+    }
+    (spec, files)
 }
 
 fn read_folder(spec: &Node, folder: RepoPath, application: &Object, reading: Reading) -> Source {

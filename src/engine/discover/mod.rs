@@ -270,6 +270,8 @@ impl<'s> Discovery<'s, '_> {
             tops.into_iter().partition(|top| top.role == Role::ByHand);
         let (roots, leaves): (Vec<&Candidate>, Vec<&Candidate>) =
             declared.into_iter().partition(|top| top.leads_others);
+        let (left_out, roots): (Vec<&Candidate>, Vec<&Candidate>) =
+            roots.into_iter().partition(|top| top.is_left_out);
         self.enter(&roots, false);
         // Reconcilers that apply each other in a ring have no top: enter at the one that leads the most.
         let mut ring: Vec<&Candidate> = candidates
@@ -285,20 +287,26 @@ impl<'s> Discovery<'s, '_> {
         for candidate in ring {
             self.enter(&[candidate], false);
         }
-        self.enter(&installed, self.led_count() > 0);
+        self.enter(&left_out, true);
+        self.enter(&installed, self.led_count(EngineKind::Argo) > 0);
         self.enter_leaves(leaves);
         self.place_loose_releases(&self.applied_by_any.clone());
     }
 
-    /// How many reconcilers have a root above them so far.
-    fn led_count(&self) -> usize {
+    /// How many reconcilers of the engine have a root above them so far.
+    fn led_count(&self, kind: EngineKind) -> usize {
         let is_led = |child: &&Reconciler| {
             let is_under_a_root = child
                 .parent
                 .is_some_and(|parent| self.model[parent].role != Role::ByHand);
             is_under_a_root || child.declaration.origin == Origin::Rendered
         };
-        self.model.reconcilers.iter().filter(is_led).count()
+        self.model
+            .reconcilers
+            .iter()
+            .filter(|child| child.engine == kind)
+            .filter(is_led)
+            .count()
     }
 
     /// A top that leads nothing was forgotten if it stands beside registered ones. Otherwise a person applies it.
@@ -313,7 +321,14 @@ impl<'s> Discovery<'s, '_> {
             .into_iter()
             .partition(|leaf| leaf.child_names.len() > 1);
         self.enter(&sets, false);
-        self.enter(&apart, liveness::are_strays(&apart, self.led_count()));
+        for kind in EngineKind::ALL {
+            let apart: Vec<&Candidate> = apart
+                .iter()
+                .copied()
+                .filter(|leaf| leaf.engine == kind)
+                .collect();
+            self.enter(&apart, liveness::are_strays(&apart, self.led_count(kind)));
+        }
         for leaf in forgotten
             .into_iter()
             .filter(|leaf| !neighbours.is_excluded(&leaf.path))
@@ -346,9 +361,10 @@ impl<'s> Discovery<'s, '_> {
             closed,
         } in entrances
         {
-            let is_beside_a_root = reconciler
-                .folders()
-                .any(|folder| folders_of_roots.contains(folder));
+            let is_beside_a_root = !members.iter().any(|top| top.is_left_out)
+                && reconciler
+                    .folders()
+                    .any(|folder| folders_of_roots.contains(folder));
             let is_doubtful =
                 self.doubts_by_name && members.iter().all(|top| liveness::is_doubtful(top));
             if reconciler.guess.is_none() && (is_doubtful || are_strays && !is_beside_a_root) {

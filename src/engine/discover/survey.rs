@@ -40,6 +40,8 @@ pub struct Candidate {
     pub leads_others: bool,
     pub is_top: bool,
     pub in_ring: bool,
+    /// It is a top, and another root applies a declaration in its folder and leaves it out.
+    pub is_left_out: bool,
     /// The remote cluster that it applies to.
     destination: Option<ClusterId>,
     /// That cluster, if its own manifest comes back to it.
@@ -183,6 +185,7 @@ fn describe(declaration: &Declaration, reading: Reading) -> Candidate {
             .collect(),
         is_top: true,
         in_ring: false,
+        is_left_out: false,
         destination: (kind == EngineKind::Argo && reconciler.cluster != reconciler.home)
             .then(|| reconciler.cluster.clone()),
         own_cluster: None,
@@ -254,5 +257,26 @@ pub fn survey(reading: Reading, declarations: &[Declaration]) -> Survey {
             candidate.own_cluster = candidate.destination.clone();
         }
     }
+    mark_left_out(&mut live, &edges);
     Survey { live, parked }
+}
+
+fn mark_left_out(candidates: &mut [Candidate], edges: &[Vec<usize>]) {
+    let mut applied_in: HashMap<RepoPath, usize> = HashMap::default();
+    for (index, candidate) in candidates
+        .iter()
+        .enumerate()
+        .filter(|(_, candidate)| !candidate.is_top)
+    {
+        applied_in.insert(candidate.path.parent(), index);
+    }
+    for (index, top) in candidates.iter_mut().enumerate() {
+        if top.is_top
+            && top.leads_others
+            && top.role == Role::Declared
+            && let Some(sibling) = applied_in.get(&top.path.parent())
+        {
+            top.is_left_out = !reachable(edges, std::iter::once(index)).contains(sibling);
+        }
+    }
 }

@@ -10,6 +10,7 @@ mod kustomization;
 mod local_charts;
 mod location;
 mod outside;
+mod own_artifact;
 mod own_kustomization;
 mod plan;
 mod releases;

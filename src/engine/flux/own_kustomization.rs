@@ -1,6 +1,6 @@
 //! The Kustomization that a workload has to itself.
 
-use super::{NAMESPACE, dependencies, manages_itself, reference, source};
+use super::{NAMESPACE, dependencies, manages_itself, own_artifact, reference, source};
 use crate::engine::generate::{Job, Route, Sibling, Writer, as_written, fields, filled, text};
 use crate::failure::{Failure, Result};
 use crate::kube::kustomize::kustomization_in;
@@ -134,7 +134,7 @@ impl OwnKustomization {
             .unwrap_or(root);
         // An artifact holds only the folders that it was made from.
         let model = Some(model).filter(|model| {
-            folders.is_some() || model.spec()["sourceRef"]["kind"].text() == "GitRepository"
+            folders.is_some() || model.spec()["sourceRef"]["kind"].text() != "ExternalArtifact"
         });
         let mut source_ref = model
             .and_then(|model| model.spec().get("sourceRef"))
@@ -152,6 +152,17 @@ impl OwnKustomization {
         .filter(|namespace| !namespace.is_empty());
         if let Some(namespace) = source_namespace.filter(|namespace| namespace != home) {
             source_ref.set(&["namespace"], Node::string(namespace));
+        }
+
+        let spelled = model.map_or_else(
+            || format!("./{folder}"),
+            |model| spelled_path(model, &folder),
+        );
+        if let Some(example) = model
+            && !job.package()?.is_bundle
+            && let Some(artifact) = own_artifact::add(job, writer, example, &spelled)?
+        {
+            source_ref.set(&["name"], artifact);
         }
 
         let conventional: [&[&str]; 4] = [
@@ -194,13 +205,7 @@ impl OwnKustomization {
                 dependencies::resolve(job, "Kustomization", home)?,
             ),
             ("sourceRef", Some(source_ref)),
-            (
-                "path",
-                text(model.map_or_else(
-                    || format!("./{folder}"),
-                    |model| spelled_path(model, &folder),
-                )),
-            ),
+            ("path", text(spelled)),
             (
                 "targetNamespace",
                 text(&request.namespace).filter(|_| sets_target_namespace),

@@ -2,7 +2,7 @@
 
 use super::{local_charts, location};
 use crate::engine::reading::Reading;
-use crate::go_template::{Filled, Scope, Syntax};
+use crate::go_template::{Filled, Scope, Syntax, UNKNOWN_VALUE, with_unknowns_in_braces};
 use crate::kube::chart::declares_workloads;
 use crate::kube::{Build, Fault, Gap, HiddenChildren, Object, Origin, selector};
 use crate::limits;
@@ -64,7 +64,8 @@ fn providers(set: &Reconciler, reading: Reading) -> Vec<(String, Vec<Inputs>)> {
     let provided = |provider: Option<&Object>| {
         let spec = provider.map(Object::spec).cloned().unwrap_or_default();
         vec![Inputs {
-            values: spec["defaultValues"].clone(),
+            values: Node::from_entries(spec["defaultValues"].entries().iter().cloned())
+                .placed(spec["defaultValues"].at),
             is_complete: spec["type"].text() == "Static",
         }]
     };
@@ -233,7 +234,9 @@ impl Evaluation<'_> {
             .into_iter()
             .filter(|manifest| manifest["kind"].str().is_some())
         {
-            self.build.objects.push(Object::new(manifest, origin));
+            self.build
+                .objects
+                .push(Object::new(with_unknowns_in_braces(&manifest), origin));
         }
     }
 
@@ -244,7 +247,7 @@ impl Evaluation<'_> {
         }
         let text = self
             .fill(scalar, scope, inputs)
-            .unwrap_or_else(|| crate::kube::chart::UNKNOWN_VALUE.into());
+            .unwrap_or_else(|| UNKNOWN_VALUE.into());
         let is_bare = scalar.text().starts_with("<<") && !scalar.text().contains('\n');
         let name = scalar
             .text()

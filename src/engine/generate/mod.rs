@@ -23,7 +23,7 @@ use crate::failure::{Failure, Result};
 use crate::kube::kustomize::KUSTOMIZATION_NAMES;
 use crate::learn::Holes;
 use crate::model::request::{Package, Request};
-use crate::model::{Model, Workload};
+use crate::model::{Model, Role, Shape, Workload};
 use crate::repo::{Entry, RepoPath};
 use crate::template::Template;
 use crate::yaml::Node;
@@ -53,9 +53,47 @@ impl<'a> Job<'a> {
                 ));
             }
         }
+        self.refuse_other_shapes()?;
         let mut writer = Writer::new(self);
         engine(self.root.reconciler.engine).plan(self, &mut writer)?;
         writer.finish()
+    }
+
+    /// A template's output cannot be edited, and under a root that cannot be read only the neighbours show what works.
+    fn refuse_other_shapes(&self) -> Result<()> {
+        if let Some(workload) = self
+            .existing
+            .filter(|workload| workload.shape == Shape::Rendered)
+        {
+            let message = format!(
+                "{} comes from a template, which scaffold does not edit",
+                workload.name
+            );
+            return Err(Failure::refused(
+                message,
+                format!("change it in {}", workload.path),
+            ));
+        }
+        let root = self.root;
+        let is_unread = matches!(root.reconciler.role, Role::Outside | Role::Assumed)
+            && root.reconciler.children.is_empty()
+            && self.siblings.all.is_empty();
+        let has_other_content = || {
+            let files = self.model.snapshot.files_under(&root.folder());
+            files.iter().any(|file| {
+                file.document().get("apiVersion").is_some() && !self.model.is_reached(file.id)
+            })
+        };
+        if self.existing.is_none() && is_unread && has_other_content() {
+            return Err(Failure::refused(
+                format!(
+                    "the root of {} cannot be read, and what is in that folder has another shape than scaffold would write",
+                    root.folder()
+                ),
+                "add the workload by hand, or describe the root with `[[root]]` in the config",
+            ));
+        }
+        Ok(())
     }
 
     /// The workload that parts are being added to.

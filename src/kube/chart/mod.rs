@@ -14,13 +14,12 @@ use super::build::{Build, Fault, Gap, HiddenChildren};
 use super::kustomize::Builder;
 use super::object::{Object, Origin};
 use super::{envsubst, names, sops};
+use crate::go_template::{UNKNOWN_VALUE, holds_unknown, with_unknowns_in_braces};
 use crate::repo::{File, RepoPath};
 use crate::yaml::{Node, Place, Printer, Tracer};
 
 pub use contents::dependencies;
 
-/// Stands in for a value that only the cluster knows. The rules pass over whatever holds it.
-pub const UNKNOWN_VALUE: &str = "${unknown}";
 /// Each template that needs something absent costs one more run of Helm.
 const MOST_TEMPLATES_LEFT_OUT: usize = 24;
 
@@ -224,8 +223,8 @@ impl Render<'_> {
             );
         }
         let values = self.values();
-        let knows_all_values =
-            self.install.knows_all_values && !values.any_scalar(|text| text.contains("${"));
+        let knows_all_values = self.install.knows_all_values
+            && !values.any_scalar(|text| holds_unknown(text) || text.contains("${"));
         let release = Some(self.install.release).filter(|name| names::is_release_name(name));
         for _ in 0..MOST_TEMPLATES_LEFT_OUT {
             let reply = self.builder.helm.template(&Invocation {
@@ -371,9 +370,12 @@ impl Render<'_> {
             }
             let origin = file.map_or(self.manifest_place(), |file| Place::top_of(file.id));
             let tracer = Tracer::new(file.map_or("", File::text), origin, &self.inputs);
-            let objects = manifests
-                .into_iter()
-                .map(|manifest| Object::new(tracer.trace(manifest), Origin::Rendered));
+            let objects = manifests.into_iter().map(|manifest| {
+                Object::new(
+                    tracer.trace(&with_unknowns_in_braces(manifest)),
+                    Origin::Rendered,
+                )
+            });
             self.build.objects.extend(objects);
         }
         if !self.install.knows_all_values {

@@ -14,6 +14,7 @@ pub use interview::ask_secret_keys;
 use self::inputs::Resolved;
 use super::conclude::{Proposal, conclude};
 use super::outcome::Outcome;
+use super::proof::Addition;
 use super::seal::{self, Sealing};
 use super::session::Session;
 use super::workspace::Workspace;
@@ -45,6 +46,7 @@ pub fn run(session: &Session, inputs: Inputs) -> Result<Outcome> {
             std::mem::forget(model);
             return outcome;
         };
+        placement::refuse_applied_folder(&model, &hint.folder)?;
         workspace.hints.roots.push(hint);
         add(
             session,
@@ -208,6 +210,10 @@ pub fn propose<'p>(
     .into_iter()
     .filter_map(|(rule, asked)| asked.then_some(rule))
     .collect();
+    let addition = match (&request.package, place.existing) {
+        (Some(package), None) => Some(Addition::new(&place.root, &package.chart.name)),
+        _ => None,
+    };
     let title = match &request.package {
         Some(package) => {
             format!(
@@ -225,6 +231,7 @@ pub fn propose<'p>(
             plan: skeleton.then(plan),
             title,
             workload: None,
+            addition,
             expected,
             run_hooks: answers.is_on("run-hooks"),
         },

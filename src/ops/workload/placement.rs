@@ -29,6 +29,38 @@ pub fn outside_root(model: &Model, given: &Answers, config: &Config) -> Option<O
     })
 }
 
+/// A folder whose content a root in git applies piece by piece is no root: nothing would pick up a new file there.
+pub fn refuse_applied_folder(model: &Model, folder: &RepoPath) -> Result<()> {
+    let files: foldhash::HashSet<_> = model
+        .snapshot
+        .files_under(folder)
+        .iter()
+        .map(|file| file.id)
+        .collect();
+    let is_inside = |workload: &&Workload| {
+        let owner = &model[workload.owner];
+        let mut read = owner.sources.iter().flat_map(|source| &source.build.files);
+        model[workload.root].is_controller()
+            && model[workload.root].guess.is_none()
+            && (workload.path.is_within(folder) || read.any(|file| files.contains(file)))
+    };
+    let Some(root) = model
+        .workloads
+        .iter()
+        .find(is_inside)
+        .and_then(|workload| Root::holding(model, workload))
+    else {
+        return Ok(());
+    };
+    Err(Failure::refused(
+        format!("{folder} is no root: the workloads in it are applied through {root}"),
+        format!(
+            "give --root {}, or follow a neighbour with --like WORKLOAD",
+            root.key()
+        ),
+    ))
+}
+
 /// A workload that depends on a Kustomization joins the root that declares it.
 fn root_of_dependency<'m>(
     model: &'m Model,

@@ -4,7 +4,7 @@ use foldhash::HashSet;
 use regex::Regex;
 
 use crate::kube::kustomize::kustomization_in;
-use crate::model::{EngineKind, Model};
+use crate::model::{EngineKind, Model, Source};
 use crate::yaml::FileId;
 
 /// Whether a YAML file, a Dockerfile or a script holds one of these texts.
@@ -54,4 +54,23 @@ pub fn read_only_by_flux_at_the_top(model: &Model) -> HashSet<FileId> {
         }
     }
     tops
+}
+
+/// The files that only an Argo CD plugin reads, which brings a kustomize of its own.
+pub fn read_only_by_plugins(model: &Model) -> HashSet<FileId> {
+    let sources = || model.reconcilers.iter().flat_map(|owner| &owner.sources);
+    let has_plugin = |source: &&Source| source.spec.get("plugin").is_some();
+    let mut files: HashSet<FileId> = sources()
+        .filter(has_plugin)
+        .flat_map(|source| source.build.files.iter().copied())
+        .collect();
+    if !files.is_empty() {
+        for file in sources()
+            .filter(|source| !has_plugin(source))
+            .flat_map(|source| &source.build.files)
+        {
+            files.remove(file);
+        }
+    }
+    files
 }

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use foldhash::HashMap;
 
 use super::is_literal;
-use super::readers::{read_only_by_flux_at_the_top, runs_kustomize_4};
+use super::readers::{read_only_by_flux_at_the_top, read_only_by_plugins, runs_kustomize_4};
 use super::shapes::SHAPES;
 use crate::engine::flux::GROUP_SUFFIX;
 use crate::kube::kustomize::is_kustomization;
@@ -310,6 +310,7 @@ pub fn each_departure(model: &Model, mut report: impl FnMut(Departure)) {
         .applied()
         .for_each(|applied| check_object(&applied, &mut report));
     let lenient = read_only_by_flux_at_the_top(model);
+    let for_plugins = read_only_by_plugins(model);
     let runs_kustomize_4 = LazyCell::new(|| runs_kustomize_4(model));
     for file in model
         .snapshot
@@ -333,7 +334,7 @@ pub fn each_departure(model: &Model, mut report: impl FnMut(Departure)) {
             .iter()
             .cloned()
             .partition(|entry| entry.str().is_some());
-        if !paths.is_empty() && *runs_kustomize_4 {
+        if !paths.is_empty() && (for_plugins.contains(&file.id) || *runs_kustomize_4) {
             document.set(&["patches"], Node::list(entries));
             walk.is_tolerated = true;
             walk.invalid(

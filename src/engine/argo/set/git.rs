@@ -32,6 +32,38 @@ pub fn folder_patterns(spec: &Node, excluded: bool) -> Vec<String> {
         .collect()
 }
 
+/// A generator over `apps/*` and `system/*` offers two places for a new workload, so it is read as two.
+pub fn split_by_tree(generator: &Node) -> Vec<Node> {
+    let list = &generator["git"]["directories"];
+    let tree_of = |entry: &Node| fixed_part(entry["path"].text()).unwrap_or_default();
+    let (excluded, included): (Vec<&Node>, Vec<&Node>) = list
+        .items()
+        .iter()
+        .partition(|entry| entry["exclude"].is_true());
+    let trees: Vec<RepoPath> = included.iter().map(|entry| tree_of(entry)).collect();
+    let is_apart =
+        |tree: &RepoPath| trees.iter().filter(|other| other.is_within(tree)).count() == 1;
+    if trees.len() < 2
+        || !trees.iter().all(is_apart)
+        || !patterns(list, false).all(|pattern| pattern.contains('*'))
+    {
+        return vec![generator.clone()];
+    }
+    let narrowed = |entry: &Node| {
+        let mut narrowed = generator.clone();
+        narrowed.set(
+            &["git", "directories"],
+            Node::list(
+                std::iter::once(entry)
+                    .chain(excluded.iter().copied())
+                    .cloned(),
+            ),
+        );
+        narrowed
+    };
+    included.into_iter().map(narrowed).collect()
+}
+
 /// Go's `path.Match`: no wildcard crosses a slash, and a leading `./` or a final `/` matches nothing.
 fn folders_matching(snapshot: &Snapshot, pattern: &str) -> Vec<RepoPath> {
     let mut found = vec![RepoPath::root()];

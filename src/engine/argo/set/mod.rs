@@ -27,11 +27,14 @@ pub fn expand(mut set: Reconciler, reading: Reading) -> Reconciler {
     set
 }
 
-/// One source for each generator.
+/// One source for each generator, or for each tree of folders that a git generator covers.
 pub fn sources(set: &Object, reading: Reading) -> Vec<Source> {
-    let generators = set.spec()["generators"].items().iter();
+    let generators = set.spec()["generators"]
+        .items()
+        .iter()
+        .flat_map(git::split_by_tree);
     generators
-        .map(|generator| generate(set, generator, reading))
+        .map(|generator| generate(set, &generator, reading))
         .collect()
 }
 

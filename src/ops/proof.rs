@@ -1,0 +1,116 @@
+//! Finds what a plan is meant to do in the model of the planned repository.
+
+use crate::engine::roots::Root;
+use crate::failure::{Failure, Result};
+use crate::kube::kustomize::is_kustomization;
+use crate::kube::{Gap, sops};
+use crate::model::{Model, Reconciler, Role};
+use crate::plan::Plan;
+use crate::repo::RepoPath;
+
+const HELP: &str =
+    "choose the root with --root or a neighbour with --like, or add the workload by hand";
+
+/// A new workload: the root that must lead to it, and the chart that it must install.
+pub struct Addition {
+    chart: String,
+    root_role: Role,
+    root_name: String,
+    root_folder: Option<RepoPath>,
+}
+
+impl Addition {
+    pub fn new(root: &Root, chart: &str) -> Self {
+        Self {
+            chart: chart.to_owned(),
+            root_role: root.reconciler.role,
+            root_name: root.reconciler.name.clone(),
+            root_folder: root.reconciler.folders().next().cloned(),
+        }
+    }
+
+    fn is_root(&self, reconciler: &Reconciler) -> bool {
+        let is_same = reconciler.name == self.root_name
+            && reconciler.folders().next() == self.root_folder.as_ref();
+        // What people apply is grouped by folder, and a new file can regroup it.
+        reconciler.role == self.root_role && (is_same || self.root_role == Role::ByHand)
+    }
+
+    fn installs_in(&self, model: &Model) -> usize {
+        let is_under_root = |owner: &Reconciler| {
+            std::iter::successors(Some(owner), |child| child.parent.map(|id| &model[id]))
+                .any(|above| self.is_root(above))
+        };
+        model
+            .releases
+            .iter()
+            .filter(|release| {
+                release.chart_name == self.chart && is_under_root(&model[release.owner])
+            })
+            .count()
+    }
+
+    pub fn prove(&self, before: &Model, after: &Model) -> Result<()> {
+        if self.installs_in(after) > self.installs_in(before) {
+            return Ok(());
+        }
+        Err(Failure::refused(
+            format!(
+                "the root {} would not install {} from these files",
+                self.root_name, self.chart
+            ),
+            HELP,
+        ))
+    }
+
+    /// Set when no root in git leads to the workload, so that its deployment cannot be proved.
+    pub fn doubt(&self) -> Option<Gap> {
+        let why = match self.root_role {
+            Role::Declared | Role::Implied => return None,
+            Role::ByHand => {
+                "no root in git applies its neighbours, so apply it the way that you apply them"
+            }
+            Role::Assumed | Role::Outside => {
+                "its root is declared outside git, so it only follows its neighbours"
+            }
+        };
+        Some(Gap::new("that the workload gets deployed", why))
+    }
+}
+
+/// Everything that was applied must still be.
+pub fn keeps_what_was_applied(before: &Model, after: &Model) -> Result<()> {
+    for applied in before.applied() {
+        let id = before.id(&applied);
+        let is_known = applied.owner.role != Role::ByHand && !sops::is_ciphertext(id.kind);
+        if is_known
+            && after
+                .find_anywhere(id.kind, id.namespace, id.name)
+                .next()
+                .is_none()
+        {
+            return Err(Failure::refused(
+                format!("after this change, {id} would no longer be applied"),
+                HELP,
+            ));
+        }
+    }
+    Ok(())
+}
+
+pub fn applies_new_manifests(plan: &Plan, after: &Model) -> Result<()> {
+    let created = plan.changes.iter().filter(|change| change.before.is_none());
+    for file in created.filter_map(|change| after.snapshot.file_at(&change.path)) {
+        let is_manifest = file.document().get("kind").is_some() || is_kustomization(&file.path);
+        if is_manifest && !after.is_reached(file.id) {
+            return Err(Failure::refused(
+                format!(
+                    "nothing would apply {}: no root picks up a file there",
+                    file.path
+                ),
+                HELP,
+            ));
+        }
+    }
+    Ok(())
+}

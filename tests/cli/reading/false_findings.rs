@@ -1,0 +1,198 @@
+//! Things that real programs accept.
+
+use crate::rules_both::site::*;
+
+const LIST: &str = "shop/kustomization.yaml";
+const SHOP: &str = "clusters/main/shop.yaml";
+const DECRYPTS: &str = "  decryption: {provider: sops}";
+
+#[test]
+fn yaml_that_only_go_accepts() {
+    let site = Site::argo();
+    site.add(
+        "shop/map.yaml",
+        config_map("map", "\n  a: \"b\"#note\n  c: \"it\\'s\"\n  d: \"e\"#é"),
+    )
+    .is_clean();
+    site.add(
+        "shop/late.yaml",
+        config_map("late", "{a: \"it\\'s\"}") + &service("Wrong"),
+    );
+    assert_eq!(
+        site.finds(&["error invalid-field"]).json()["findings"][0]["line"],
+        11
+    );
+}
+
+#[test]
+fn a_repeated_key_is_an_error_only_in_a_resource_of_kustomize() {
+    let twice = config_map("map", "{a: b, a: c}");
+    let site = Site::argo();
+    site.add("shop/map.yaml", &twice)
+        .finds(&["error yaml-syntax"]);
+    site.remove(LIST);
+    site.finds(&["warning yaml-syntax"]);
+    Site::argo()
+        .append(LIST, "namespace: a\nnamespace: shop")
+        .finds(&["warning yaml-syntax"]);
+}
+
+#[test]
+fn sops_lists_env_files_and_patches() {
+    let list = format!(
+        "apiVersion: v1\nkind: List\nitems:\n  - {{apiVersion: v1, kind: Secret, metadata: {{name: a}}, stringData: {{TOKEN: {}}}}}\n",
+        ciphertext()
+    );
+    Site::argo().ksops(list + &sops_block()).is_clean();
+    let site = Site::flux();
+    let sealed = ciphertext().replace('"', "");
+    site.append(SHOP, DECRYPTS).put(
+        "shop/a.env",
+        format!("TOKEN={sealed}\nsops_mac={sealed}\nsops_version=3.13.1\n"),
+    );
+    site.append(LIST, "secretGenerator: [{name: a, envs: [a.env]}]")
+        .is_clean();
+    site.put(
+        "shop/patch.yaml",
+        format!(
+            "kind: {0}\nmetadata: {{name: {0}}}\n{1}",
+            ciphertext(),
+            sops_block()
+        ),
+    );
+    site.append(LIST, "patches: [{path: patch.yaml}]")
+        .skips("it is encrypted");
+    site.append("shop/a.env", "PASSWORD=hunter2")
+        .finds(&["error plaintext-secret"]);
+}
+
+#[test]
+fn a_secret_that_flux_is_told_not_to_decrypt() {
+    let marked = encrypted_secret().replace(
+        "name: login",
+        "name: login\n  annotations: {kustomize.toolkit.fluxcd.io/decrypt: disabled}",
+    );
+    Site::flux().add("shop/login.yaml", marked).is_clean();
+}
+
+#[test]
+fn a_secret_with_no_credential_is_a_warning() {
+    for (values, finding) in [
+        (
+            "{username: skipper, use_tls: 'true', DB_HOST: db.example.com}",
+            "warning",
+        ),
+        (
+            "{config.yaml: \"auth:\\n  useInstance: true\\nregion: north\\n\"}",
+            "warning",
+        ),
+        ("{config.yaml: \"auth:\\n  password: hunter2\\n\"}", "error"),
+        ("{username: skipper, password: hunter2}", "error"),
+        (
+            "{SERVER_URL: 'https://skipper:hunter2@example.com'}",
+            "error",
+        ),
+        (
+            "{HOOK_URL: 'https://example.com/services/abcdefghijklmnopqrstuvwx'}",
+            "error",
+        ),
+    ] {
+        Site::argo()
+            .add("shop/login.yaml", secret(values))
+            .finds(&[&format!("{finding} plaintext-secret")])
+            .never_says("hunter2");
+    }
+}
+
+#[test]
+fn one_secret_is_one_finding_and_a_new_key_in_it_is_new() {
+    let site = Site::argo();
+    site.add("shop/login.yaml", secret("{A: x, B: x, C: x}"))
+        .finds(&["error plaintext-secret"])
+        .says("(likewise B, C)");
+    site.commit();
+    site.edit("shop/login.yaml", "A: x, ", "")
+        .finds_with("--base HEAD", &[]);
+    site.edit("shop/login.yaml", "C: x", "C: x, D: x")
+        .finds_with("--base HEAD", &["error plaintext-secret"])
+        .says("value of D");
+}
+
+#[test]
+fn a_changed_hash_suffix_makes_no_old_finding_new() {
+    let site = Site::flux();
+    site.append(SHOP, "  postBuild: {substitute: {A: b}}")
+        .append(
+            LIST,
+            "configMapGenerator: [{name: env, literals: [TAG=1, 'ZONE=${ZONE}']}]",
+        );
+    site.finds(&["error undefined-variable"]);
+    site.commit();
+    site.edit(LIST, "TAG=1", "TAG=2")
+        .finds_with("--base HEAD", &[]);
+}
+
+#[test]
+fn flux_is_lenient_with_the_top_kustomization_only() {
+    let image = "images: [{name: postgres, newTag: 16}]";
+    Site::flux()
+        .append(LIST, image)
+        .finds(&["warning invalid-field"]);
+    Site::argo()
+        .append(LIST, image)
+        .finds(&["error invalid-field"]);
+    let site = Site::flux();
+    site.add("base/a.yaml", service("a"))
+        .append("base/kustomization.yaml", image)
+        .list("shop", "../base")
+        .finds(&["error invalid-field"]);
+}
+
+#[test]
+fn a_bare_path_under_patches_needs_an_old_argo_cd() {
+    let site = Site::argo();
+    site.put("shop/patch.yaml", service("shop"))
+        .append(LIST, "patches: [patch.yaml]")
+        .finds(&["error invalid-field"]);
+    site.list(
+        "shop",
+        "https://git.example.com/argoproj/argo-cd/manifests?ref=v2.4.0",
+    )
+    .finds(&["warning invalid-field"]);
+}
+
+#[test]
+fn namespaces_of_a_platform_or_another_cluster() {
+    Site::argo()
+        .add("shop/a.yaml", service("openshift-config/a"))
+        .is_clean();
+    let far = release("web", "1.2.3")
+        + "  targetNamespace: far\n  kubeConfig: {secretRef: {name: far}}\n";
+    Site::flux().add("shop/web.yaml", far).is_clean();
+}
+
+#[test]
+fn a_tunnel_subject_with_a_target_needs_no_service() {
+    Site::argo()
+        .add(
+            "shop/tunnel.yaml",
+            binding("a", "nas", "target: 'http://nas.lan:5000'"),
+        )
+        .is_clean();
+}
+
+#[test]
+fn a_default_may_hold_a_brace() {
+    let site = Site::flux();
+    site.append(SHOP, "  postBuild: {substitute: {A: b}}")
+        .add("shop/map.yaml", config_map("map", "{a: 'x${B:=a{b}'}"))
+        .is_clean();
+}
+
+#[test]
+fn a_plugin_may_make_the_files_that_its_kustomization_lists() {
+    let site = Site::argo();
+    site.list("shop", "all.yaml")
+        .shop_sources(&here("shop, plugin: {name: helm-first}"))
+        .finds(&["warning missing-reference"]);
+}
