@@ -18,7 +18,9 @@ use self::identity::Claim;
 use self::reading::{Reading, WrittenIndex};
 use crate::failure::Result;
 use crate::kube::{Build, Object};
-use crate::model::{EngineKind, Model, OutsideRoot, Reconciler, Release, Source, Values, Workload};
+use crate::model::{
+    EngineKind, Form, Model, OutsideRoot, Reconciler, Release, Source, Values, Workload,
+};
 use crate::repo::{RepoPath, Snapshot};
 use crate::yaml::Node;
 
@@ -113,6 +115,19 @@ fn releases(owner: &Reconciler, reading: Reading) -> Vec<Release> {
 
 /// Either engine may install Argo CD's own charts, whose values declare Applications.
 fn add_declarations_in_values(owner: &mut Reconciler, reading: Reading) {
+    // Most reconcilers are ruled out sooner than their releases are worked out.
+    let may_install_one = |source: &Source| {
+        matches!(source.form, Form::LocalChart)
+            || !source.build.charts.is_empty()
+            || argo::in_values::is_known_chart(source.spec["chart"].text())
+            || source.build.objects.iter().any(|object| {
+                flux::is_helm_release(object)
+                    && object.spec().any_scalar(|text| text.contains("argo"))
+            })
+    };
+    if !owner.sources.iter().any(may_install_one) {
+        return;
+    }
     for release in releases(owner, reading) {
         if !argo::in_values::is_known_chart(&release.chart_name) {
             continue;

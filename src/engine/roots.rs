@@ -90,9 +90,14 @@ impl fmt::Display for Root<'_> {
 /// Lower is likelier. Only the likeliest tier is offered.
 fn tier(root: &Root, workloads: &[&Workload], is_mostly_by_hand: bool) -> u8 {
     let reconciler = root.reconciler;
+    // The root that bootstraps Flux may hold Flux's own charts, which says nothing about where apps go.
+    let is_flux_itself = |workload: &Workload| {
+        super::flux::manages_itself(reconciler)
+            && workload.namespace.as_deref() == Some(super::flux::NAMESPACE)
+    };
     let has_charts = workloads
         .iter()
-        .any(|workload| !workload.releases.is_empty());
+        .any(|workload| !workload.releases.is_empty() && !is_flux_itself(workload));
     let is_empty = root.source.build.hidden_children.is_none()
         && reconciler.children.is_empty()
         && workloads.is_empty()

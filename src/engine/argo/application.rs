@@ -249,7 +249,7 @@ fn note_hidden_children(build: &mut Build, folder: &RepoPath, why: &str, reading
     if files
         .iter()
         .filter(|file| !build.files.contains(&file.id))
-        .any(|file| declares(&file))
+        .any(declares)
     {
         build.hidden_children = Some(HiddenChildren {
             why: why.into(),

@@ -51,6 +51,7 @@ pub fn declarations(snapshot: &Snapshot, catalog: &Catalog) -> Vec<Declaration> 
     for file in snapshot.files().filter(|file| file.path.is_yaml()) {
         let values = file.document();
         if values.get("kind").is_none()
+            && values.get("resources").is_none()
             && in_values::look_like_declarations(values)
             && catalog.counts(&file.path)
             && !catalog.is_in_chart(&file.path)

@@ -1,6 +1,6 @@
 //! Signs that a declaration which no root reaches is out of use. They never count against one that a root reaches.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use super::survey::Candidate;
 use crate::engine::catalog::Catalog;
@@ -22,6 +22,17 @@ fn is_among(words: &str, word: &str) -> bool {
         .any(|known| known.eq_ignore_ascii_case(word))
 }
 
+/// A quick test that rules out nearly every path.
+fn is_parking_word(word: &str) -> bool {
+    static WORDS: LazyLock<Vec<&str>> = LazyLock::new(|| {
+        PARKED
+            .split_whitespace()
+            .chain(PARKED_AT_THE_TOP.split_whitespace())
+            .collect()
+    });
+    WORDS.iter().any(|known| known.eq_ignore_ascii_case(word))
+}
+
 fn parks(folder: &RepoPath) -> bool {
     let name = folder.name().trim_matches(['.', '_', '-']);
     is_among(PARKED, name) || folder.parent().is_root() && is_among(PARKED_AT_THE_TOP, name)
@@ -29,6 +40,13 @@ fn parks(folder: &RepoPath) -> bool {
 
 /// The folder or file whose name parks an object. A workload's own folder parks nothing, whatever its name.
 pub fn parked_in(path: &RepoPath, object_name: &str, catalog: &Catalog) -> Option<RepoPath> {
+    if !path
+        .as_str()
+        .split(['/', '.'])
+        .any(|name| is_parking_word(name.trim_matches(['_', '-'])))
+    {
+        return None;
+    }
     let is_own = |folder: &RepoPath| folder.name() == object_name;
     let has_parking_suffix = path
         .name()

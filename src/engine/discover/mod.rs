@@ -157,7 +157,11 @@ impl<'s> Discovery<'s, '_> {
             .collect();
         // Where several could be meant, the first is taken.
         sources.sort_by_cached_key(|source| self.parked_in(source).is_some());
-        let variables = of_kinds(&VARIABLE_KINDS).filter(|object| supplies_variables(object));
+        let has_flux = !self.model.written("Kustomization").is_empty()
+            || !self.implied_sources.is_empty()
+            || !self.model.written("HelmRelease").is_empty();
+        let variables =
+            of_kinds(&VARIABLE_KINDS).filter(|object| has_flux && supplies_variables(object));
         self.written = WrittenIndex::new(sources.into_iter().chain(variables));
     }
 
@@ -224,21 +228,21 @@ impl<'s> Discovery<'s, '_> {
         let live_folders: HashSet<RepoPath> = survey
             .live
             .iter()
+            .filter(|candidate| candidate.is_top)
             .filter_map(|candidate| self.parked_in(&candidate.object))
             .collect();
+        let mut written = std::mem::take(&mut self.model.written);
         let is_live = |object: &Object| {
-            self.applied_by_any.contains(&object.node.at.file)
+            survey.live.is_empty()
+                || self.applied_by_any.contains(&object.node.at.file)
                 || self
                     .parked_in(object)
                     .is_none_or(|folder| live_folders.contains(&folder))
         };
-        if !survey.live.is_empty() {
-            let mut written = self.model.written.clone();
-            written
-                .values_mut()
-                .for_each(|objects| objects.retain(is_live));
-            self.model.written = written;
-        }
+        written
+            .values_mut()
+            .for_each(|objects| objects.retain(is_live));
+        self.model.written = written;
         let applied = std::mem::take(&mut self.applied_by_any);
         self.index_written(|object| applied.contains(&object.node.at.file));
         self.applied_by_any = applied;

@@ -166,6 +166,9 @@ pub fn choose<'m>(
     let existing = amended.or_else(|| {
         namesakes().find(|workload| model[workload.root].cluster == root.reconciler.cluster)
     });
+    if existing.is_none() && !root.reconciler.is_controller() && root.reconciler.guess.is_some() {
+        refuse_applied_folder(model, &root.folder())?;
+    }
     if let Some(other) = model.reconcilers.iter().find(|other| {
         existing.is_none()
             && other.name == name

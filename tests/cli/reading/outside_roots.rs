@@ -115,6 +115,12 @@ fn a_workload_is_refused_where_nothing_would_deploy_it() {
         .add("stacks/blog/a.yaml", service("a"));
     site.refuses(&format!("workload web {CHART} --root stacks"), 1)
         .says("stacks is no root");
+    site.put(
+        "stacks/left/application.yaml",
+        application("left", &chart("1.2.3")),
+    );
+    site.refuses(&format!("workload web {CHART} --root stacks"), 1)
+        .says("stacks is no root");
     site.put("loose/blog/service.yaml", service("blog"));
     site.refuses(&format!("workload web {CHART} --root loose"), 1)
         .says("another shape");

@@ -37,7 +37,7 @@ pub fn collect(path: &str, value: &Value, fields: &mut BTreeSet<String>) {
         }
         Value::Array(items) => items.iter().for_each(|item| collect(path, item, fields)),
         Value::String(text) => {
-            drop(fields.insert(format!("{path}={}", text.trim_end_matches('/'))))
+            fields.insert(format!("{path}={}", text.trim_end_matches('/')));
         }
         other => drop(fields.insert(format!("{path}={other}"))),
     }
