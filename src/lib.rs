@@ -15,9 +15,11 @@ mod plan;
 mod repo;
 mod report;
 mod rules;
+mod secrets;
 mod system;
 mod template;
 mod text;
+mod url_credentials;
 mod yaml;
 
 pub use cli::run;

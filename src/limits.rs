@@ -16,8 +16,8 @@ pub const BUILD_OBJECTS: usize = 200_000;
 pub const BUILD_COMPONENTS: usize = 5_000;
 /// A chart of this repository, with its subcharts.
 pub const CHART_BYTES: u64 = 64 * MIB;
-/// One run of `helm template`.
-pub const HELM_SECONDS: u64 = 30;
+/// One run of `helm`, `sops` or a credential helper.
+pub const PROGRAM_SECONDS: u64 = 30;
 /// The rows of one matrix generator, and the input sets of one ResourceSet.
 pub const GENERATED_ROWS: usize = 10_000;
 pub const TEMPLATE_STEPS: u64 = 1_000_000;

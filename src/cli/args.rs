@@ -211,7 +211,7 @@ fn with_keys(command: clap::Command, wanted: impl Fn(&str) -> bool) -> clap::Com
             Arity::One => flag
                 .value_name(key.value_name)
                 .allow_negative_numbers(true)
-                .overrides_with(key.name),
+                .action(ArgAction::Append),
             Arity::Many | Arity::Pairs => flag.value_name(key.value_name).action(ArgAction::Append),
         }
     }))

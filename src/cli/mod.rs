@@ -16,9 +16,10 @@ use crate::failure::{Failure, Result};
 use crate::kube::names::Name;
 use crate::model::EngineKind;
 use crate::model::answers::Answers;
-use crate::ops::{self, Outcome, Prompter, Session};
+use crate::ops::{self, Outcome, Prompter, Session, Shown};
 use crate::report::human::{self, View};
 use crate::report::{self, Format};
+use crate::secrets::Witness;
 use crate::system::inspect::Inspector;
 use crate::{repo, rules};
 
@@ -29,13 +30,49 @@ pub fn run() -> ExitCode {
         .and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches)));
     ExitCode::from(match parsed {
         Ok((cli, matches)) => execute(&cli, &matches),
-        Err(error) => usage_error(error),
+        Err(error) => usage_error(&error),
     })
 }
 
-/// A closed pipe is no error.
-fn print(text: &str) {
-    let _ = anstream::stdout().lock().write_all(text.as_bytes());
+/// Returns `code`, or 2 if the text could not be written. A closed pipe is no error.
+fn print(text: &str, code: u8) -> u8 {
+    let mut stdout = anstream::stdout().lock();
+    match stdout
+        .write_all(text.as_bytes())
+        .and_then(|()| stdout.flush())
+    {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
+            let failure = Failure::io("write the report", &error);
+            complain(&Shown::new(failure.into(), &Witness::default()));
+            2
+        }
+        _ => code,
+    }
+}
+
+fn complain(outcome: &Shown) {
+    let _ = write!(anstream::stderr(), "{}", human::failure(outcome));
+}
+
+/// It has seen the arguments, but for those whose `KEY=…` names a variable or a file.
+fn witness_of_arguments() -> Witness {
+    let witness = Witness::default();
+    let names_a_source =
+        |word: &str| word.starts_with("--secret-env") || word.starts_with("--secret-file");
+    let mut previous = String::new();
+    for argument in arguments() {
+        if !names_a_source(&previous) && !names_a_source(&argument) {
+            witness.see_text(&argument);
+            if let Some((_, value)) = argument
+                .split_once('=')
+                .filter(|_| argument.starts_with("--"))
+            {
+                witness.see_text(value);
+            }
+        }
+        previous = argument;
+    }
+    witness
 }
 
 fn arguments() -> impl Iterator<Item = String> {
@@ -44,47 +81,45 @@ fn arguments() -> impl Iterator<Item = String> {
         .map(|argument| argument.to_string_lossy().into_owned())
 }
 
-fn usage_error(mut error: clap::Error) -> u8 {
-    let arguments: Vec<String> = arguments().collect();
-    // A stray word beside a secret's flag may be its value.
+fn usage_error(error: &clap::Error) -> u8 {
+    if !error.use_stderr() {
+        return print(&error.render().ansi().to_string(), 0);
+    }
+    let mut text = error.render().to_string();
+    // A stray word may be a secret's value, so it is not repeated.
     let is_flag = |word: &str| {
-        word.strip_prefix("--").is_some_and(|name| {
-            name.starts_with(|c: char| c.is_ascii_lowercase())
-                && name.chars().all(|c| c.is_ascii_lowercase() || c == '-')
-        })
+        let name = word.trim_start_matches('-');
+        name.len() < word.len() && name.chars().all(|c| c.is_ascii_alphabetic() || c == '-')
     };
-    let is_stray_word = error
-        .get(ContextKind::InvalidArg)
-        .is_some_and(|word| !is_flag(&word.to_string()));
-    if error.kind() == ErrorKind::UnknownArgument
-        && is_stray_word
-        && arguments
-            .iter()
-            .any(|argument| argument.starts_with("--secret"))
-    {
-        error = args::command().error(
-            ErrorKind::UnknownArgument,
-            "unexpected argument: the secret flags take a key, and never its value",
+    let stray = error.get(ContextKind::InvalidArg).map(ToString::to_string);
+    if error.kind() == ErrorKind::UnknownArgument && stray.is_some_and(|word| !is_flag(&word)) {
+        let usage = error
+            .get(ContextKind::Usage)
+            .map(ToString::to_string)
+            .unwrap_or_default();
+        text = format!(
+            "error: unexpected argument. It is not repeated here: the secret flags take a key, and never its value\n\n{usage}\n"
         );
     }
-    if error.use_stderr() && arguments.join("=").contains("--format=json") {
-        let rendered = error.render().to_string();
-        let message = rendered
-            .split("\n\n")
-            .next()
-            .unwrap_or_default()
+    let witness = witness_of_arguments();
+    if arguments()
+        .collect::<Vec<_>>()
+        .join("=")
+        .contains("--format=json")
+    {
+        let first_paragraph = text.split("\n\n").next().unwrap_or_default();
+        let words: Vec<&str> = first_paragraph
             .trim_start_matches("error: ")
             .split_whitespace()
-            .collect::<Vec<_>>()
-            .join(" ");
-        print(&report::render(
-            &Failure::unusable(message, "see --help").into(),
-            Format::Json,
-            View::default(),
-        ));
+            .collect();
+        let outcome = Shown::new(
+            Failure::unusable(words.join(" "), "see --help").into(),
+            &witness,
+        );
+        print(&report::render(&outcome, Format::Json, View::default()), 2);
     }
-    let _ = error.print();
-    if error.use_stderr() { 2 } else { 0 }
+    let _ = write!(anstream::stderr(), "{}", witness.masker().mask(&text));
+    2
 }
 
 fn is_set(variable: &str) -> bool {
@@ -119,38 +154,31 @@ fn execute(cli: &Cli, matches: &ArgMatches) -> u8 {
         was_previewed: is_interactive,
     };
     if let Some(text) = fixed_text(cli) {
-        print(&text);
-        return 0;
+        return print(&text, 0);
     }
     let terminal = is_interactive.then(|| Terminal::open(view));
-    let result = session(global, terminal.as_ref())
-        .and_then(|session| dispatch(cli, &session, args::answers(matches)));
+    let witness = witness_of_arguments();
+    let result = session(global, terminal.as_ref(), &witness).and_then(|session| {
+        let given = args::answers(matches);
+        let overridden = given.judge_repeats()?;
+        let mut outcome = dispatch(cli, &session, given)?;
+        outcome.path_prefix = repo::git::prefix(&session.root);
+        outcome.notes.extend(overridden);
+        Ok(outcome)
+    });
     let mut outcome = result.unwrap_or_else(Outcome::from);
-    outcome
-        .equivalent
-        .iter_mut()
-        .for_each(|words| words.extend(carried_flags(global)));
-    print(&report::render(
-        &outcome,
-        if cli.command.offers(global.format) {
-            global.format
-        } else {
-            Format::Human
-        },
-        view,
-    ));
-    if let Some(failure) = &outcome.failure {
-        let _ = write!(anstream::stderr(), "{}", human::failure(failure));
-        // The answers were work, and a second try should not need them again.
-        for line in outcome
-            .equivalent
-            .iter()
-            .filter_map(|words| shlex::try_join(words.iter().map(String::as_str)).ok())
-        {
-            let _ = writeln!(anstream::stderr(), "The same, with no questions\n  {line}");
-        }
+    if let Some(words) = &mut outcome.equivalent {
+        words.extend(carried_flags(global));
     }
-    outcome.exit_code()
+    let outcome = Shown::new(outcome, &witness);
+    let format = if cli.command.offers(global.format) {
+        global.format
+    } else {
+        Format::Human
+    };
+    let code = print(&report::render(&outcome, format, view), outcome.exit_code());
+    complain(&outcome);
+    code
 }
 
 fn carried_flags(global: &Global) -> Vec<String> {
@@ -188,7 +216,11 @@ fn fixed_text(cli: &Cli) -> Option<String> {
     }
 }
 
-fn session<'a>(global: &Global, terminal: Option<&'a Terminal>) -> Result<Session<'a>> {
+fn session<'a>(
+    global: &Global,
+    terminal: Option<&'a Terminal>,
+    witness: &'a Witness,
+) -> Result<Session<'a>> {
     let here = std::env::current_dir()
         .map_err(|error| Failure::io("find the working directory", &error))?;
     let root = global
@@ -205,6 +237,8 @@ fn session<'a>(global: &Global, terminal: Option<&'a Terminal>) -> Result<Sessio
             offline: global.offline || is_set("SCAFFOLD_OFFLINE"),
             plain_http: global.plain_http,
         },
+        witness,
+        announce: |words| drop(writeln!(anstream::stderr(), "{words}")),
         prompter: terminal.map(|terminal| terminal as &dyn Prompter),
         fingerprint: crate::text::sha256(arguments().collect::<Vec<_>>().join("\0").as_bytes()),
     })
@@ -220,8 +254,11 @@ fn dispatch(cli: &Cli, session: &Session, mut given: Answers) -> Result<Outcome>
     match &cli.command {
         Command::Workload { name, answers } => {
             given.refuse_rivals()?;
+            given.split_version_from_chart()?;
             if let Some(path) = answers {
-                given.fill_from(&ops::workload::read_answers_file(path)?);
+                let mut from_file = ops::workload::read_answers_file(path)?;
+                from_file.split_version_from_chart()?;
+                given.fill_from(&from_file);
             }
             ops::workload::run(
                 session,

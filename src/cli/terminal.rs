@@ -10,7 +10,7 @@ use dialoguer::{Confirm, Input, MultiSelect, Password, Select};
 use secrecy::SecretString;
 
 use crate::failure::{Failure, Result};
-use crate::ops::{Outcome, Prompter};
+use crate::ops::{Prompter, Shown};
 use crate::report::human::{self, View};
 use crate::system::write::hold_off_writing;
 
@@ -341,7 +341,7 @@ impl Prompter for Terminal {
         }
     }
 
-    fn preview(&self, outcome: &Outcome) {
+    fn preview(&self, outcome: &Shown) {
         let _ = write!(anstream::stderr(), "{}", human::preview(outcome, self.view));
     }
 

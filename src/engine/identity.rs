@@ -8,7 +8,7 @@ use foldhash::HashMap;
 
 use crate::learn::most_common;
 use crate::model::{Guess, add_to_config, quoted};
-use crate::repo::{RepoPath, Snapshot, git};
+use crate::repo::{RepoPath, Snapshot};
 
 /// The address in declarations that we make up, such as those of a `[[root]]`.
 pub const THIS_REPOSITORY: &str = "${this-repository}";
@@ -236,7 +236,7 @@ impl Identity {
         if !has_guesses || self.certainty(url) != Some(Certainty::Guessed) {
             return None;
         }
-        let url = git::without_credentials(url);
+        let url = crate::url_credentials::stripped(url);
         let condition = format!("{url} was taken for this repository. If it is");
         Some(Arc::new(Guess {
             help: add_to_config(&condition, &format!("git-url = {}", quoted(&url))),

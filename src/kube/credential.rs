@@ -1,5 +1,8 @@
 //! Tells a credential from a setting, by a key's name and its value.
 
+use super::reference::{is_reference, without_references};
+use crate::url_credentials;
+
 const CREDENTIAL_WORDS: &str = "password passwd pass pwd passphrase secret token key apikey accesskey secretkey \
     credential credentials auth webhook dsn salt pin";
 /// A key that ends in one of these names something that is no secret.
@@ -29,7 +32,7 @@ fn is_among(list: &str, word: &str) -> bool {
     list.split_whitespace().any(|known| known == word)
 }
 
-fn names_credential(key: &str) -> bool {
+pub fn names_credential(key: &str) -> bool {
     words(key).iter().any(|word| {
         is_among(CREDENTIAL_WORDS, word)
             || ["password", "secret", "token"]
@@ -91,4 +94,93 @@ pub fn is_plainly_public(key: &str, value: &str) -> bool {
         && !names_credential(key)
         && !may_hold_token(value)
         && (!needs_address || value.starts_with("http"))
+}
+
+/// Whether the value of such a key is the credential itself, and not its name, its file or a setting of it.
+pub fn is_credential_key(key: &str) -> bool {
+    const KINDS_OF_KEY: &str =
+        "api secret private encryption license master signing app auth account";
+    const KINDS_OF_SECRET: &str =
+        "client app jwt session cookie shared api hmac oauth oidc signing consumer";
+    const POINTERS: &str = "existing use enable require automount generate allow skip disable max";
+    // Nearly every key fails this, and it needs no allocation.
+    let ends_with = |ending: &str| {
+        let tail = key.as_bytes().last_chunk::<3>();
+        tail.is_some_and(|tail| tail.eq_ignore_ascii_case(ending.as_bytes()))
+    };
+    if !["ord", "swd", "ass", "ase", "ken", "key", "ret"]
+        .into_iter()
+        .any(ends_with)
+    {
+        return false;
+    }
+    let words = words(key.rsplit('.').next().unwrap_or_default());
+    if words.iter().any(|word| is_among(POINTERS, word)) {
+        return false;
+    }
+    match &words[..] {
+        [.., kind, last] if last == "key" => {
+            is_among(KINDS_OF_KEY, kind)
+                || words.ends_with(&["secret", "access", "key"].map(String::from))
+        }
+        [.., kind, last] if last == "secret" => is_among(KINDS_OF_SECRET, kind),
+        [.., kind, last] if last == "pass" => kind != "proxy",
+        [.., last] => [
+            "password",
+            "passwd",
+            "passphrase",
+            "token",
+            "apikey",
+            "secretkey",
+        ]
+        .iter()
+        .any(|ending| last.ends_with(ending)),
+        [] => false,
+    }
+}
+
+/// Whether a value stands for itself: it is no switch, path, ciphertext or reference.
+pub fn is_literal(value: &str) -> bool {
+    const SHORTEST: usize = 4;
+    let value = value.trim();
+    let is_variable = value.strip_prefix('$').is_some_and(|name| {
+        name.starts_with(|c: char| !c.is_ascii_digit())
+            && name
+                .chars()
+                .all(|c| c.is_alphanumeric() || "_-.:{}/".contains(c))
+    });
+    value.len() >= SHORTEST
+        && !is_switch(value)
+        && !is_variable
+        && !is_reference(value)
+        && !value.starts_with(['/', '*', '!'])
+        && !value.starts_with(super::sops::CIPHERTEXT_START)
+        && !matches!(value, "null" | "none" | "None")
+        && without_references(value).contains(char::is_alphanumeric)
+}
+
+/// The literal credentials that lines such as `password=…` or `token: …` give, with their keys.
+pub fn assigned_in(text: &str) -> impl Iterator<Item = (&str, &str)> {
+    text.lines().filter_map(|line| {
+        let (key, value) = line.split_once([':', '='])?;
+        let key = key.trim().trim_matches(['"', '\'']).rsplit(' ').next()?;
+        if !is_credential_key(key) || line.trim_start().starts_with('#') {
+            return None;
+        }
+        let value = value
+            .split(" #")
+            .next()?
+            .trim_matches([' ', '"', '\'', ',', ';']);
+        is_literal(value).then_some((key, value))
+    })
+}
+
+/// Whether what is left of a value beside its references is a credential.
+pub fn is_beside_references(key: &str, value: &str) -> bool {
+    let rest = without_references(value);
+    let is_one_word = !value.trim().contains([' ', '\n', '/']);
+    url_credentials::is_in(value)
+        || rest.contains("PRIVATE KEY-----") && rest.lines().any(|line| line.trim().len() >= 60)
+        || assigned_in(value).next().is_some()
+        || is_one_word && is_credential_key(key) && is_literal(&rest)
 }

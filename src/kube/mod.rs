@@ -9,6 +9,7 @@ mod go_regex;
 pub mod kustomize;
 pub mod names;
 mod object;
+pub mod reference;
 pub mod scope;
 pub mod selector;
 pub mod sops;

@@ -163,6 +163,17 @@ impl Object {
         ));
     }
 
+    /// Later patches may still address it by the name that it had.
+    pub(super) fn become_patched(&mut self, patched: Node) {
+        if ["name", "namespace"]
+            .iter()
+            .any(|key| !patched["metadata"][*key].same(&self.metadata()[*key]))
+        {
+            self.remember_identity();
+        }
+        self.node = patched;
+    }
+
     pub(super) fn rename(&mut self, name: &str) {
         self.remember_identity();
         let at = self.metadata()["name"].at;

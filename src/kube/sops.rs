@@ -2,7 +2,9 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
+use super::credential;
 use super::object::{Object, Origin};
+use super::reference::{holds_reference, is_reference};
 use crate::yaml::Node;
 
 pub const CIPHERTEXT_START: &str = "ENC[AES256_GCM,";
@@ -56,37 +58,16 @@ pub fn values(secret: &Node) -> impl Iterator<Item = &(Node, Node)> {
         .chain(secret["data"].entries())
 }
 
-/// A value that something else fills in later.
-fn is_reference(text: &str) -> bool {
-    let text = text.trim();
-    let wrapped = |start, end| text.starts_with(start) && text.ends_with(end);
-    let has_variable = text
-        .split_once("${")
-        .is_some_and(|(_, rest)| rest.contains('}'));
-    has_variable
-        || text.contains("<path:")
-        || wrapped("<", ">") && !text.contains(char::is_whitespace)
-        || wrapped("{{", "}}")
-        || wrapped("$(", ")")
-        || ["op://", "vault:", "ref+", "bao:"]
-            .iter()
-            .any(|scheme| text.starts_with(scheme))
-}
-
 /// Argo CD declares clusters and repositories in Secrets, most of whose keys are no credentials.
 fn is_public_declaration(secret: &Node, key: &str, value: &str) -> bool {
     const PUBLIC: &str = "name server namespaces clusterResources project shard type enableOCI enableLfs insecure \
         insecureIgnoreHostKey insecureOCIForceHttp forceHttpBasicAuth noProxy username depth githubAppID \
         githubAppInstallationID githubAppEnterpriseBaseUrl useAzureWorkloadIdentity";
-    let has_password = value
-        .split_once("://")
-        .and_then(|(_, rest)| rest.split_once('@'))
-        .is_some_and(|(user, _)| user.contains(':'));
     secret["metadata"]["labels"]
         .get("argocd.argoproj.io/secret-type")
         .is_some()
         && match key {
-            "url" | "proxy" => !has_password,
+            "url" | "proxy" => !crate::url_credentials::is_in(value),
             "config" => !holds_credential(value),
             _ => PUBLIC.split(' ').any(|public| public == key),
         }
@@ -131,8 +112,40 @@ pub fn readable_keys(secret: &Node) -> impl Iterator<Item = &(Node, Node)> {
             || is_ciphertext(text)
             || encrypted_file
             || is_reference(text)
+            || holds_reference(text) && !credential::is_beside_references(key.text(), text)
             || is_public_declaration(secret, key.text(), text))
     })
+}
+
+/// The fields of a Secret that were meant for its values, and that are misspelt, misplaced or no map.
+pub fn mistyped_fields(secret: &Node) -> Vec<&(Node, Node)> {
+    const FIELDS: [&str; 2] = ["data", "stringData"];
+    let is_near = |key: &Node| crate::text::nearest(key.text(), FIELDS).is_some();
+    let mut fields = Vec::new();
+    for entry @ (key, value) in secret.entries() {
+        let is_exact = FIELDS.contains(&key.text());
+        if is_exact && !value.is_map()
+            || !is_exact && is_near(key)
+            || credential::is_credential_key(key.text())
+        {
+            fields.push(entry);
+        } else if matches!(key.text(), "spec" | "metadata") {
+            fields.extend(value.entries().iter().filter(|(key, _)| is_near(key)));
+        }
+    }
+    fields
+}
+
+/// Calls `visit` on each value of a tree that is neither empty, ciphertext nor a reference.
+pub fn each_readable<'a>(node: &'a Node, visit: &mut impl FnMut(&'a Node)) {
+    let text = node.text();
+    if node.str().is_some() && !is_ciphertext(text) && !is_reference(text) {
+        visit(node);
+    }
+    let values = node.entries().iter().map(|(_, value)| value);
+    for inner in values.chain(node.items()) {
+        each_readable(inner, visit);
+    }
 }
 
 /// Whether it has keys, and no value at all.

@@ -1,5 +1,7 @@
 //! `.sops.yaml`: which rule a file falls under, and what that rule leaves readable.
 
+use std::collections::BTreeSet;
+
 use regex::Regex;
 
 use super::go_regex::{self, PatternError};
@@ -32,22 +34,12 @@ pub struct CreationRule<'a> {
 
 impl<'a> SopsConfig<'a> {
     pub fn read(file: &'a File) -> Self {
-        let rule = |node: &'a Node| {
-            let compile = |key| go_regex::compile(node[key].text());
-            let (paths, encrypted) = (compile("path_regex"), compile("encrypted_regex"));
-            CreationRule {
-                node,
-                paths,
-                encrypted,
-                unencrypted: compile("unencrypted_regex"),
-            }
-        };
         Self {
             file,
             rules: file.document()["creation_rules"]
                 .items()
                 .iter()
-                .map(rule)
+                .map(CreationRule::read)
                 .collect(),
         }
     }
@@ -72,7 +64,27 @@ impl<'a> SopsConfig<'a> {
     }
 }
 
-impl CreationRule<'_> {
+impl<'a> CreationRule<'a> {
+    /// The `sops` block of an encrypted file has the same fields.
+    pub fn read(node: &'a Node) -> Self {
+        let compile = |key| go_regex::compile(node[key].text());
+        Self {
+            node,
+            paths: compile("path_regex"),
+            encrypted: compile("encrypted_regex"),
+            unencrypted: compile("unencrypted_regex"),
+        }
+    }
+
+    /// The fields that choose what is encrypted. `sops` allows one.
+    pub fn selectors(&self) -> Vec<&'static str> {
+        SELECTORS[1..]
+            .iter()
+            .copied()
+            .filter(|field| self.node[*field].str().is_some())
+            .collect()
+    }
+
     pub fn covers(&self, relative_path: &str) -> bool {
         self.paths
             .as_ref()
@@ -140,4 +152,28 @@ impl CreationRule<'_> {
                 .chain(recipients),
         )
     }
+}
+
+/// The keys of one kind, such as `age`, that a rule names or that a file's `sops` block is encrypted for.
+pub fn recipients<'a>(holder: &'a Node, kind: &str) -> BTreeSet<&'a str> {
+    let mut found = BTreeSet::new();
+    let groups = holder["key_groups"]
+        .items()
+        .iter()
+        .chain(holder["merge"].items());
+    let groups: Vec<&Node> = groups.collect();
+    for group in &groups {
+        found.extend(recipients(group, kind));
+    }
+    // Where a rule has groups, `sops` reads only those.
+    if holder["key_groups"].is_empty() {
+        for entry in holder[kind].one_or_many() {
+            let named = ["recipient", "fp", "arn", "resource_id"]
+                .iter()
+                .find_map(|key| entry.get(key));
+            found.extend(named.unwrap_or(entry).text().split(',').map(str::trim));
+        }
+    }
+    found.remove("");
+    found
 }

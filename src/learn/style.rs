@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::{most, most_common};
 use crate::repo::Snapshot;
-use crate::yaml::{Comments, FileId, Indentation, Node, Printer, Quoting, Type, Value};
+use crate::yaml::{Comments, Indentation, Node, Printer, Quoting, Type, Value};
 
 /// Under these keys stands the user's own data.
 const OPAQUE: [&str; 6] = [
@@ -152,17 +152,22 @@ impl Style {
     }
 
     /// The document with its header. One that follows another in its file always starts with `---`.
-    pub fn print(
+    pub fn print(&self, document: &Node, comments: Option<&Comments>, follows: bool) -> String {
+        self.print_as_is(&self.restyled(document, ""), comments, follows)
+    }
+
+    /// As `print`, with the document's own key order and quotes.
+    pub fn print_as_is(
         &self,
         document: &Node,
-        comments: Option<(FileId, &Comments)>,
+        comments: Option<&Comments>,
         follows: bool,
     ) -> String {
         let body = Printer {
             indentation: self.indentation,
             comments,
         }
-        .print(&self.restyled(document, ""));
+        .print(document);
         let start = if follows || !self.omits_document_start {
             "---\n"
         } else {

@@ -2,7 +2,9 @@
 
 use std::fmt;
 
+use super::Version;
 use crate::failure::{Failure, Result};
+use crate::url_credentials;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum ChartRepo {
@@ -16,7 +18,7 @@ fn is_oci_host(host: &str) -> bool {
     let (name, port) = host
         .rsplit_once(':')
         .map_or((host, None), |(name, port)| (name, Some(port)));
-    !name.is_empty()
+    name.starts_with(|c: char| c.is_ascii_alphanumeric())
         && name
             .chars()
             .all(|c| c.is_ascii_alphanumeric() || "-.".contains(c))
@@ -43,12 +45,13 @@ impl ChartRepo {
     }
 
     pub fn parse(url: &str) -> Result<Self> {
-        if url.contains('@') {
-            let help =
-                "keep credentials in `helm registry login`, and give the version with --version";
-            return Err(Failure::unusable("a chart's address cannot hold `@`", help));
+        if url.contains('@') || url_credentials::is_in(url) {
+            return Err(Failure::unusable(
+                "a chart's address cannot hold `@` or a token, which would be committed",
+                "keep credentials in `helm registry login` or `helm repo add`",
+            ));
         }
-        let repo = Self::from_manifest(url);
+        let repo = Self::from_manifest(url.strip_suffix("/index.yaml").unwrap_or(url));
         if repo.is_well_formed() {
             return Ok(repo);
         }
@@ -131,9 +134,71 @@ impl Chart {
                 .is_some_and(|(host, _)| is_oci_host(host))
     }
 
+    /// Splits `REF:1.2.3` or `REF@1.2.3`.
+    pub fn split_version(reference: &str) -> Result<Option<(&str, &str)>> {
+        let after_scheme = reference.split_once("://").map(|(_, rest)| rest);
+        if after_scheme.is_some_and(|rest| !rest.contains('/')) {
+            return Ok(None);
+        }
+        let last_segment = reference.rsplit('/').next().unwrap_or_default();
+        let Some((_, version)) = last_segment.split_once([':', '@']) else {
+            return Ok(None);
+        };
+        if version.contains("sha256:") {
+            return Err(Failure::unusable(
+                "a chart is pinned by its version here, not by a digest",
+                "give it as REF:1.2.3",
+            ));
+        }
+        Ok(Some((
+            &reference[..reference.len() - version.len() - 1],
+            version,
+        )))
+    }
+
+    /// Helm takes these too, but a controller needs a repository and a name.
+    pub fn refuse_other_forms(reference: &str) -> Result<()> {
+        let (folder, last) = reference.rsplit_once('/').unwrap_or(("", reference));
+        let shown = reference.escape_debug();
+        let (what, help) = if let Some(stem) = last.strip_suffix(".tgz") {
+            let is_version = |at: &usize| Version::exact(&stem[at + 1..]).is_some();
+            let dash = stem.match_indices('-').map(|(at, _)| at).find(is_version);
+            let (name, version) = dash.map_or(("NAME", "V"), |at| (&stem[..at], &stem[at + 1..]));
+            let repo = if folder.contains("://") {
+                folder
+            } else {
+                "URL"
+            };
+            (
+                "an archive",
+                format!(
+                    "give --chart {name} --version {version} --chart-repo {repo}, where that is the address above the repository's index.yaml"
+                ),
+            )
+        } else if reference.starts_with(['.', '/', '~']) {
+            (
+                "a path on this machine",
+                "publish the chart, and give --chart HOST/PATH/CHART".to_owned(),
+            )
+        } else if last == "index.yaml" || folder.ends_with(":/") {
+            let repo = reference.trim_end_matches("/index.yaml");
+            (
+                "a repository",
+                format!("give --chart NAME --chart-repo {repo}"),
+            )
+        } else {
+            return Ok(());
+        };
+        Err(Failure::unusable(
+            format!("`{shown}` is {what}, not the name of a published chart"),
+            help,
+        ))
+    }
+
     /// `host/path/chart`, the same with a scheme, or a bare name in `repo`.
     pub fn parse(reference: &str, repo: Option<&ChartRepo>) -> Result<Self> {
         let reference = reference.trim_end_matches('/');
+        Self::refuse_other_forms(reference)?;
         let (repo, name) = match (
             reference
                 .rsplit_once('/')
@@ -183,7 +248,7 @@ impl fmt::Display for Chart {
         write!(
             formatter,
             "{}/{}",
-            crate::repo::git::without_credentials(self.repo.as_str()),
+            crate::url_credentials::stripped(self.repo.as_str()),
             self.name
         )
     }

@@ -1,8 +1,8 @@
-//! `--set KEY=VALUE`, typed as Helm types it.
+//! The Helm values that a user gives: files, `--set` and `--set-string`, each read as Helm reads it.
 
 use crate::failure::{Failure, Result};
 use crate::limits;
-use crate::yaml::{Node, Step, replaced};
+use crate::yaml::{self, Comments, FileId, Node, Step, SyntaxError, replaced};
 
 const LARGEST_INDEX: usize = 1000;
 
@@ -29,32 +29,122 @@ fn steps(path: &str) -> Option<Vec<Step>> {
     (steps.len() < limits::YAML_DEPTH / 2).then_some(steps)
 }
 
+/// What `--set` makes of one word.
 fn typed(text: &str) -> Node {
-    if let Some(items) = text
-        .strip_prefix('{')
-        .and_then(|rest| rest.strip_suffix('}'))
-        && !items.contains(['{', '"', ':'])
-    {
-        return Node::list(items.split(',').filter(|item| !item.is_empty()).map(typed));
+    let lowercase = text.to_lowercase();
+    if matches!(lowercase.as_str(), "true" | "false" | "null") {
+        return Node::literal(lowercase);
     }
-    let is_integer = text
-        .parse::<i64>()
-        .is_ok_and(|number| number.to_string() == text);
-    if is_integer || matches!(text, "true" | "false" | "null") {
-        Node::literal(text)
-    } else {
-        Node::string(text)
+    match text.parse::<i64>() {
+        Ok(number) if text == "0" || !text.starts_with('0') => Node::literal(number),
+        _ => Node::string(text),
     }
 }
 
-/// Commas are part of the value: one call sets one key.
-pub fn set_value(values: &mut Node, path: &str, text: &str) -> Result<()> {
-    let steps = steps(path).ok_or_else(|| {
-        Failure::unusable(
-            format!("`{path}` is not a path into Helm values"),
-            "write it like image.tag or hosts[0].name",
-        )
-    })?;
-    *values = replaced(values, &steps, typed(text));
-    Ok(())
+/// Whether `--set` would give this string another type.
+pub fn changes_type_when_set(text: &str) -> bool {
+    typed(text).type_of() != yaml::Type::String
+}
+
+fn starts_with_brace(text: &str) -> bool {
+    text.trim_start_matches('\\').starts_with('{')
+}
+
+/// Spells a string for `--set`, so that it is neither a list nor two keys.
+pub fn escaped_for_set(text: &str) -> String {
+    let lead = if starts_with_brace(text) { "\\" } else { "" };
+    format!("{lead}{}", text.replace(',', "\\,"))
+}
+
+fn parsed(text: &str, word: fn(&str) -> Node) -> Node {
+    let inside_braces = text
+        .strip_prefix('{')
+        .and_then(|rest| rest.strip_suffix('}'));
+    // JSON and Go templates are far more likely meant as text.
+    if let Some(items) =
+        inside_braces.filter(|items| !items.contains(['{', '"']) && !items.contains(": "))
+    {
+        let items = items.replace("\\,", "\0");
+        let items = items.split(',').filter(|item| !item.is_empty());
+        return Node::list(items.map(|item| word(&item.replace('\0', ","))));
+    }
+    let unescaped = text.strip_prefix('\\').filter(|_| starts_with_brace(text));
+    word(&unescaped.unwrap_or(text).replace("\\,", ","))
+}
+
+/// Whether Helm would read the value of a `--set` as the end of one key and the start of another.
+pub fn looks_like_more_keys(text: &str) -> bool {
+    let text = text.replace("\\,", "");
+    let is_pair = |piece: &str| {
+        piece
+            .split_once('=')
+            .is_some_and(|(key, _)| !key.contains(' ') && steps(key).is_some())
+    };
+    text.split(',').skip(1).any(is_pair)
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct HelmValues {
+    tree: Node,
+    comments: Comments,
+    files_read: usize,
+    /// The text of the one file that they come from, while nothing is laid over it.
+    verbatim: Option<String>,
+}
+
+impl HelmValues {
+    pub fn tree(&self) -> &Node {
+        &self.tree
+    }
+
+    pub fn comments(&self) -> &Comments {
+        &self.comments
+    }
+
+    pub fn verbatim(&self) -> Option<&str> {
+        self.verbatim.as_deref()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.tree.is_empty()
+    }
+
+    /// Lays a file over the values so far. `text` may start with a byte-order mark.
+    pub fn add_file(&mut self, text: &str) -> Result<(), SyntaxError> {
+        let (body, file) = (
+            text.trim_start_matches('\u{feff}'),
+            FileId::given(self.files_read),
+        );
+        let layer = yaml::read_values(body, file)?;
+        if layer.is_map() {
+            self.tree.merge(&layer);
+        }
+        self.comments
+            .extend(&Comments::read(body, file, str::to_owned));
+        self.verbatim = (self.files_read == 0).then(|| text.to_owned());
+        self.files_read += 1;
+        Ok(())
+    }
+
+    /// `--set`. A comma is part of the value: one call sets one key.
+    pub fn set(&mut self, path: &str, text: &str) -> Result<()> {
+        self.put(path, parsed(text, typed))
+    }
+
+    /// `--set-string`.
+    pub fn set_string(&mut self, path: &str, text: &str) -> Result<()> {
+        self.put(path, parsed(text, |word| Node::string(word)))
+    }
+
+    fn put(&mut self, path: &str, value: Node) -> Result<()> {
+        let steps = steps(path).ok_or_else(|| {
+            Failure::unusable(
+                format!("`{path}` is not a path into Helm values"),
+                "write it like image.tag or hosts[0].name",
+            )
+        })?;
+        self.tree = replaced(&self.tree, &steps, value);
+        self.verbatim = None;
+        Ok(())
+    }
 }

@@ -18,7 +18,7 @@ pub use chart::{Chart, ChartRepo};
 pub use config::{CONFIG_PATH, Config};
 pub use finding::{Finding, Severity};
 pub use graph::{Applied, Model};
-pub use helm_values::set_value;
+pub use helm_values::{HelmValues, looks_like_more_keys};
 pub use online::{Inspection, Online, Publication, Rendering};
 pub use reconciler::{ClusterId, EngineKind, Form, Reconciler, ReconcilerId, Role, Source};
 pub use version::{PLACEHOLDER, Pinning, Version, holds_placeholder};

@@ -183,7 +183,7 @@ pub struct Request {
     pub namespace: Name,
     /// `None` when parts are added to a workload that exists.
     pub package: Option<Package>,
-    pub values: Node,
+    pub values: super::HelmValues,
     pub own_namespace: bool,
     pub namespace_labels: Pairs,
     pub namespace_annotations: Pairs,
@@ -250,7 +250,7 @@ impl Request {
             name: name.clone(),
             namespace: optional(answers, "namespace", Name::parse)?.unwrap_or_else(|| name.clone()),
             package: None,
-            values: Node::NULL,
+            values: Default::default(),
             own_namespace: ["own-namespace", "namespace-label", "namespace-annotation"]
                 .iter()
                 .any(|key| answers.has(key)),

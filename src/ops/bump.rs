@@ -237,11 +237,10 @@ pub fn run(session: &Session, options: &Options) -> Result<Outcome> {
             &model,
             &Proposal {
                 plan: draft.plan,
-                addition: None,
                 title,
                 workload: Some(&workload.name),
-                expected: Vec::new(),
                 run_hooks: options.run_hooks,
+                ..Proposal::default()
             },
         )
     })

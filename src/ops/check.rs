@@ -22,8 +22,11 @@ pub fn run(session: &Session, options: &Options) -> Result<Outcome> {
     workspace.add_outside_roots(options.roots)?;
     let base_snapshot = options
         .base
-        .map(|revision| Snapshot::load_revision(&session.root, revision))
+        .map(|revision| Snapshot::load_merge_base(&session.root, revision))
         .transpose()?;
+    if let Some(snapshot) = &base_snapshot {
+        session.witness.see_tree(snapshot);
+    }
     let base = base_snapshot
         .as_ref()
         .map(|snapshot| workspace.model(snapshot));

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::outcome::{Outcome, locate};
 use super::proof::{self, Addition};
 use super::session::Session;
+use super::shown::Shown;
 use super::workspace::Workspace;
 use crate::failure::{Failure, Result};
 use crate::model::{Model, Online, Publication, ReleaseId, Severity};
@@ -12,6 +13,7 @@ use crate::plan::Plan;
 use crate::rules::{self, Context};
 use crate::system::{hooks, write};
 use crate::text::{count, listing};
+use crate::yaml::Node;
 
 #[derive(Default)]
 pub struct Proposal<'a> {
@@ -23,6 +25,8 @@ pub struct Proposal<'a> {
     pub expected: Vec<&'static str>,
     pub run_hooks: bool,
     pub addition: Option<Addition>,
+    /// The Helm values that the user gave.
+    pub values: Node,
 }
 
 /// Of the workload, or of the HelmRelease of that name.
@@ -153,6 +157,10 @@ pub fn judge(
         .collect();
     outcome.expected = proposal.expected.clone();
     outcome.notes.extend(shared_files(&after, &proposal.plan));
+    let releases = releases_of(&after, proposal.workload);
+    outcome
+        .notes
+        .extend(proof::changed_values(&after, &releases, &proposal.values));
     outcome.failure = match others
         .iter()
         .filter(|finding| finding.severity == Severity::Error)
@@ -193,7 +201,7 @@ pub fn conclude(
         return Ok(outcome);
     }
     if let (Some(prompter), None) = (session.prompter, &outcome.failure) {
-        prompter.preview(&outcome);
+        prompter.preview(&Shown::new(outcome.clone(), session.witness));
         if !prompter.confirm(
             &format!("Write {}?", count(outcome.changes.len(), "file")),
             true,
@@ -202,10 +210,7 @@ pub fn conclude(
         }
     }
     if outcome.failure.is_none() {
-        let _lock = workspace
-            .lock
-            .is_none()
-            .then(|| write::Lock::acquire(&session.root, true));
+        let _lock = workspace.lock.is_none().then(|| session.lock(true));
         outcome.failure = write::apply(&session.root, &proposal.plan, &session.fingerprint).err();
     }
     outcome.written = outcome.failure.is_none();

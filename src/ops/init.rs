@@ -16,7 +16,7 @@ pub fn check_git_url(url: &str) -> Result<()> {
         || url
             .split_once(':')
             .is_some_and(|(host, path)| host.contains('@') && !path.is_empty());
-    if git::without_credentials(url) != url {
+    if crate::url_credentials::stripped(url) != url {
         Err(Failure::unusable(
             "the git URL holds credentials, which would be committed",
             "give it without them",

@@ -41,7 +41,7 @@ pub fn run(session: &Session, outdated: bool, roots: &[String]) -> Result<Outcom
             repo: model[*id]
                 .chart
                 .as_ref()
-                .map(|chart| crate::repo::git::without_credentials(chart.repo.as_str())),
+                .map(|chart| crate::url_credentials::stripped(chart.repo.as_str())),
             version: model[*id].pin().str().map(str::to_owned),
             latest: answers
                 .get(id.0)

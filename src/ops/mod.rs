@@ -5,13 +5,13 @@ pub mod check;
 mod conclude;
 pub mod init;
 pub mod list;
-pub mod mask;
 pub mod objects;
 mod outcome;
 mod proof;
 mod seal;
 pub mod secret;
 mod session;
+mod shown;
 pub mod template;
 mod versions;
 pub mod workload;
@@ -19,3 +19,5 @@ mod workspace;
 
 pub use outcome::{ChartRow, Located, Outcome};
 pub use session::{Prompter, Session};
+
+pub use shown::Shown;

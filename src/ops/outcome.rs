@@ -2,12 +2,12 @@
 
 use serde::Serialize;
 
-use super::mask;
 use crate::failure::Failure;
 use crate::kube::Gap;
 use crate::model::{Coverage, EngineKind, Finding, Severity};
 use crate::plan::Change;
 use crate::repo::Snapshot;
+use crate::secrets;
 use crate::yaml::line_and_column;
 
 /// A finding with its position worked out.
@@ -28,7 +28,7 @@ pub struct Located {
     pub related: Option<(String, usize, usize)>,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct ChartRow {
     pub name: String,
     pub repo: Option<String>,
@@ -37,7 +37,7 @@ pub struct ChartRow {
     pub latest: Option<String>,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct WorkloadRow {
     pub name: String,
     pub engine: EngineKind,
@@ -47,7 +47,7 @@ pub struct WorkloadRow {
     pub charts: Vec<ChartRow>,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct TemplateRow {
     pub name: String,
     pub source: String,
@@ -55,7 +55,7 @@ pub struct TemplateRow {
     pub default: bool,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Outcome {
     /// One line on what was done or found.
     pub title: String,
@@ -76,6 +76,8 @@ pub struct Outcome {
     pub objects: Option<Vec<serde_json::Value>>,
     pub rules: Option<Vec<&'static crate::rules::Rule>>,
     pub coverage: Option<Coverage>,
+    /// From the top of the git checkout to the repository's root, with a final slash. Empty if they are one.
+    pub path_prefix: String,
     pub failure: Option<Failure>,
     /// The findings are the result.
     pub is_check: bool,
@@ -118,7 +120,7 @@ pub fn locate(snapshot: &Snapshot, findings: &[Finding]) -> Vec<Located> {
     for in_file in findings.chunk_by(|a, b| a.at.file == b.at.file) {
         let file = snapshot.file(in_file[0].at.file);
         let text = file.map_or("", |file| file.text());
-        let hidden = file.and_then(|file| mask::secret_ranges(text, file.parsed()));
+        let hidden = file.and_then(|file| secrets::secret_ranges(text, file.parsed()));
         let (mut counted_to, mut line) = (0, 1);
         for finding in in_file {
             let start = text
@@ -134,7 +136,7 @@ pub fn locate(snapshot: &Snapshot, findings: &[Finding]) -> Vec<Located> {
                 .as_ref()
                 .filter(|_| line_end > line_start)
                 .map(|hidden| {
-                    let shown = mask::masked(text, line_start..line_end, hidden);
+                    let shown = secrets::masked(text, line_start..line_end, hidden);
                     let bound = |offset: usize| {
                         shown.floor_char_boundary(offset.saturating_sub(line_start))
                     };

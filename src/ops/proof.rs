@@ -5,8 +5,10 @@ use crate::failure::{Failure, Result};
 use crate::kube::kustomize::is_kustomization;
 use crate::kube::{Gap, sops};
 use crate::model::{Model, Reconciler, Role};
+use crate::model::{ReleaseId, Values};
 use crate::plan::Plan;
 use crate::repo::RepoPath;
+use crate::yaml::Node;
 
 const HELP: &str =
     "choose the root with --root or a neighbour with --like, or add the workload by hand";
@@ -113,4 +115,36 @@ pub fn applies_new_manifests(plan: &Plan, after: &Model) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Names the given values that reach Helm as something else, by Flux's substitution or a patch.
+pub fn changed_values(after: &Model, releases: &[ReleaseId], given: &Node) -> Option<String> {
+    fn compare(given: &Node, delivered: &Node, path: &str, changed: &mut Vec<String>) {
+        let positions = delivered.positions();
+        for (key, value) in given.entries() {
+            let path = format!("{path}{}", key.text());
+            let Some(position) = positions.get(key.text()) else {
+                continue;
+            };
+            let (_, counterpart) = &delivered.entries()[*position];
+            if value.is_map() && counterpart.is_map() {
+                compare(value, counterpart, &format!("{path}."), changed);
+            } else if !value.same(counterpart) {
+                changed.push(path);
+            }
+        }
+    }
+    let mut changed = Vec::new();
+    for layer in &after[*releases.first()?].values {
+        if let Values::Inline(delivered) = layer {
+            changed.clear();
+            compare(given, delivered, "", &mut changed);
+        }
+    }
+    (!changed.is_empty()).then(|| {
+        format!(
+            "a patch or Flux's substitution changes {} on the way to Helm (under `postBuild`, write `$$` for a `$` that must stay)",
+            crate::text::listing(changed)
+        )
+    })
 }

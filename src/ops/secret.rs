@@ -231,12 +231,11 @@ fn fill(
         workspace,
         model,
         &Proposal {
-            addition: None,
             plan,
             title,
-            workload: None,
             expected: vec!["secret-pending"],
             run_hooks: answers.is_on("run-hooks"),
+            ..Proposal::default()
         },
     )
 }

@@ -4,11 +4,13 @@ use std::path::PathBuf;
 
 use secrecy::SecretString;
 
-use super::outcome::Outcome;
+use super::shown::Shown;
 use crate::failure::Result;
 use crate::model::EngineKind;
+use crate::secrets::Witness;
 use crate::system::inspect::Inspector;
 use crate::system::template_cache;
+use crate::system::write::Lock;
 use crate::template::{Loader, Template};
 
 /// A person at a terminal. In a prompt `Label (hint)`, the hint shows only while the question is open.
@@ -25,7 +27,7 @@ pub trait Prompter {
     fn confirm(&self, prompt: &str, default: bool) -> Result<bool>;
     fn hidden(&self, prompt: &str) -> Result<SecretString>;
     fn say(&self, text: &str);
-    fn preview(&self, outcome: &Outcome);
+    fn preview(&self, outcome: &Shown);
     /// Shows a spinner until the result is dropped.
     fn wait(&self, message: &str) -> Box<dyn std::any::Any>;
 }
@@ -37,6 +39,10 @@ pub struct Session<'a> {
     pub prompter: Option<&'a dyn Prompter>,
     /// A digest of the command line.
     pub fingerprint: String,
+    /// It is told of all that is read, so that no secret of it is shown.
+    pub witness: &'a Witness,
+    /// Tells the user why nothing happens for a while.
+    pub announce: fn(&'static str),
 }
 
 impl Session<'_> {
@@ -46,6 +52,12 @@ impl Session<'_> {
             .filter(|_| !self.inspector.offline)
             .map(|prompter| prompter.wait(message));
         work()
+    }
+
+    pub fn lock(&self, may_create: bool) -> Lock {
+        let announce =
+            || (self.announce)("waiting for another scaffold run that is changing this repository");
+        Lock::acquire(&self.root, may_create, announce)
     }
 
     pub fn with_loader<T>(&self, work: impl FnOnce(&Loader) -> T) -> T {

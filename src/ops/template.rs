@@ -61,7 +61,7 @@ pub fn list(session: &Session) -> Result<Outcome> {
         );
         TemplateRow {
             default: reference == chosen,
-            name: crate::repo::git::without_credentials(&reference),
+            name: crate::url_credentials::stripped(&reference),
             source,
             description,
         }
@@ -221,6 +221,7 @@ pub fn check(session: &Session, wanted: &[String], engine: Option<EngineKind>) -
         inspector,
         prompter: None,
         fingerprint: String::new(),
+        ..*session
     };
     let empty = Workspace::of(session, Snapshot::default(), Vec::new())?;
     let before = empty.model(&empty.snapshot);

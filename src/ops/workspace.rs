@@ -23,6 +23,7 @@ pub struct Workspace {
 
 impl Workspace {
     pub fn of(session: &Session, snapshot: Snapshot, remotes: Vec<String>) -> Result<Self> {
+        session.witness.see_tree(&snapshot);
         let config = Config::read(&snapshot)?;
         rules::validate_config(&config)?;
         let remote_url = remotes.first().cloned();
@@ -58,7 +59,7 @@ impl Workspace {
         may_create: bool,
         command: impl FnOnce(&mut Self) -> Result<Outcome>,
     ) -> Result<Outcome> {
-        let lock = (!session.dry_run).then(|| Lock::acquire(&session.root, may_create));
+        let lock = (!session.dry_run).then(|| session.lock(may_create));
         let recovered = lock
             .as_ref()
             .and_then(|_| write::recover(&session.root, &session.fingerprint));

@@ -1,7 +1,7 @@
 //! A change to the repository, held in memory until it has passed the rules.
 
 use crate::failure::{Failure, Result};
-use crate::repo::{Entry, RepoPath, Snapshot};
+use crate::repo::{Entry, OUTSIDE_SPARSE_CHECKOUT, RepoPath, Snapshot};
 use crate::yaml::{self, Address, Editor, Encoding, FileId, Node, UnsafeEdit};
 
 #[derive(Clone, Debug)]
@@ -135,10 +135,14 @@ impl<'s> Draft<'s> {
             .find(|folder| self.snapshot.file_at(folder).is_some());
         match self.snapshot.entry(&path) {
             Entry::Folder(_) => refuse("it is a folder", "choose another name"),
+            Entry::Elsewhere(why @ OUTSIDE_SPARSE_CHECKOUT) => refuse(
+                why,
+                "widen the checkout with `git sparse-checkout add FOLDER`",
+            ),
             Entry::Elsewhere(why) => refuse(why, "scaffold writes only inside the repository"),
             Entry::Ignored | Entry::Missing if self.snapshot.would_ignore(&path) => refuse(
                 "git ignores it, so it would never reach the cluster",
-                "change .gitignore",
+                "`git check-ignore -v` names the pattern: change it in .gitignore, .git/info/exclude or core.excludesFile",
             ),
             _ if under_a_file.is_some() => refuse(
                 "a file stands where its folder would be",

@@ -4,11 +4,11 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::sync::Arc;
 
-use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use rayon::prelude::*;
 
 use super::file::File;
 use super::git;
+use super::ignores::{IgnoreFile, is_ignored};
 use super::path::RepoPath;
 use super::snapshot::{Slot, Snapshot};
 use crate::failure::{Failure, Result};
@@ -17,6 +17,8 @@ use crate::yaml::FileId;
 
 /// Holds a change while it is being written.
 pub const STAGING_FOLDER: &str = ".scaffold-staging";
+
+pub const OUTSIDE_SPARSE_CHECKOUT: &str = "git tracks it, and a sparse checkout hides it";
 
 pub fn read_limited(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     let too_large = || {
@@ -45,7 +47,7 @@ pub fn read_limited(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
 
 enum Found {
     File,
-    IgnoreFile(Arc<Gitignore>),
+    IgnoreFile(IgnoreFile),
     Other(Slot),
 }
 
@@ -55,13 +57,11 @@ struct Walk {
     in_git: bool,
 }
 
-type IgnoreStack = [(RepoPath, Arc<Gitignore>)];
-
 impl Walk {
     fn folder(
         &self,
         folder: &RepoPath,
-        inherited: &IgnoreStack,
+        inherited: &[IgnoreFile],
     ) -> io::Result<Vec<(RepoPath, Found)>> {
         let mut entries = Vec::new();
         for entry in std::fs::read_dir(folder.on_disk(&self.root))? {
@@ -81,10 +81,9 @@ impl Walk {
         let mut found = Vec::with_capacity(entries.len());
         let mut stack = inherited.to_vec();
         if self.in_git && holds(".gitignore") {
-            let mut builder = GitignoreBuilder::new("");
-            builder.add(folder.child(".gitignore").on_disk(&self.root));
-            let rules = Arc::new(builder.build().unwrap_or_else(|_| Gitignore::empty()));
-            stack.push((folder.clone(), rules.clone()));
+            let file = folder.child(".gitignore").on_disk(&self.root);
+            let rules = IgnoreFile::read(&file, folder.clone(), String::new());
+            stack.push(rules.clone());
             found.push((folder.clone(), Found::IgnoreFile(rules)));
         }
         let mut folders = Vec::new();
@@ -92,13 +91,7 @@ impl Walk {
             .into_iter()
             .filter(|(path, _)| !matches!(path.name(), ".git" | STAGING_FOLDER))
         {
-            let mut verdicts = stack.iter().rev().map(|(base, rules)| {
-                rules.matched(path.below(base).unwrap_or_default(), kind.is_dir())
-            });
-            if verdicts
-                .find(|verdict| !verdict.is_none())
-                .is_some_and(|verdict| verdict.is_ignore())
-            {
+            if is_ignored(&stack, &path, kind.is_dir()) {
                 found.push((path, Found::Other(Slot::Ignored)));
             } else if kind.is_dir() {
                 folders.push(path);
@@ -138,7 +131,7 @@ impl Walk {
     }
 
     /// Ignore patterns do not apply to what git already tracks.
-    fn restore_tracked(&self, found: &mut Vec<(RepoPath, Found)>) {
+    fn restore_tracked(&self, found: &mut Vec<(RepoPath, Found)>) -> Result<()> {
         let is_ignored = |what: &Found| matches!(what, Found::Other(Slot::Ignored));
         let ignored: foldhash::HashSet<RepoPath> = found
             .iter()
@@ -146,9 +139,9 @@ impl Walk {
             .map(|(path, _)| path.clone())
             .collect();
         if ignored.is_empty() {
-            return;
+            return Ok(());
         }
-        let listed = git::output(&self.root, &["ls-files", "-z", "--cached"]).unwrap_or_default();
+        let listed = self.tracked_files(&[])?;
         let mut restored = foldhash::HashSet::default();
         for path in listed.split('\0').filter_map(RepoPath::parse) {
             let hiding = std::iter::once(path.clone())
@@ -165,6 +158,38 @@ impl Walk {
             }
         }
         found.retain(|(path, what)| !(is_ignored(what) && restored.contains(path)));
+        Ok(())
+    }
+
+    /// Git refuses to read a checkout that another user owns, and then nothing says what it tracks.
+    fn tracked_files(&self, options: &[&str]) -> Result<String> {
+        match git::output(
+            &self.root,
+            &[&["ls-files", "-z", "--cached"], options].concat(),
+        ) {
+            Err(why) if why.contains("safe.directory") => Err(Failure::unusable(
+                format!("cannot tell which files git tracks: {why}"),
+                "run that command, or run scaffold as the checkout's owner",
+            )),
+            listed => Ok(listed.unwrap_or_default()),
+        }
+    }
+
+    /// The outermost file or folder of each tracked path that is left off the disk.
+    fn hidden_by_sparse_checkout(&self, top: &Path) -> Result<Vec<RepoPath>> {
+        if !git::own_file(top, "info/sparse-checkout").is_some_and(|file| file.exists()) {
+            return Ok(Vec::new());
+        }
+        let is_absent = |path: &RepoPath| path.on_disk(&self.root).symlink_metadata().is_err();
+        let mut hidden = Vec::new();
+        for line in self.tracked_files(&["-t"])?.split('\0') {
+            if let Some(path) = line.strip_prefix("S ").and_then(RepoPath::parse) {
+                let upwards = std::iter::once(path.clone()).chain(path.ancestors());
+                hidden.extend(upwards.take_while(is_absent).last());
+            }
+        }
+        hidden.dedup();
+        Ok(hidden)
     }
 
     /// A submodule that is not checked out is an empty folder, or none.
@@ -185,12 +210,24 @@ impl Snapshot {
     pub fn load(root: &Path) -> Result<Self> {
         let cannot_read = |error| Failure::io(format_args!("read {}", root.display()), &error);
         let root: Arc<Path> = root.canonicalize().map_err(cannot_read)?.into();
+        let top = git::top_level(&root);
+        let mut ignore_files = top
+            .as_ref()
+            .map(|top| IgnoreFile::around(&root, top))
+            .unwrap_or_default();
         let walk = Walk {
-            in_git: git::top_level(&root).is_some(),
+            in_git: top.is_some(),
             root: root.clone(),
         };
-        let mut found = walk.folder(&RepoPath::root(), &[]).map_err(cannot_read)?;
-        walk.restore_tracked(&mut found);
+        let mut found = walk
+            .folder(&RepoPath::root(), &ignore_files)
+            .map_err(cannot_read)?;
+        walk.restore_tracked(&mut found)?;
+        if let Some(top) = &top {
+            for path in walk.hidden_by_sparse_checkout(top)? {
+                found.push((path, Found::Other(Slot::Elsewhere(OUTSIDE_SPARSE_CHECKOUT))));
+            }
+        }
         let submodule = || Found::Other(Slot::Elsewhere("it is a git submodule"));
         found.extend(
             walk.submodules()
@@ -199,8 +236,7 @@ impl Snapshot {
         );
         found.par_sort_by(|a, b| a.0.cmp(&b.0));
 
-        let (mut files, mut slots, mut ignore_files) =
-            (Vec::new(), Vec::new(), foldhash::HashMap::default());
+        let (mut files, mut slots) = (Vec::new(), Vec::new());
         for (path, what) in found {
             match what {
                 Found::File => {
@@ -208,7 +244,7 @@ impl Snapshot {
                     files.push(Arc::new(File::on_disk(id, path.clone(), root.clone())));
                     slots.push((path, Slot::File(id)));
                 }
-                Found::IgnoreFile(rules) => drop(ignore_files.insert(path, rules)),
+                Found::IgnoreFile(rules) => ignore_files.push(rules),
                 Found::Other(slot) => slots.push((path, slot)),
             }
         }

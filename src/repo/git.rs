@@ -10,6 +10,27 @@ pub fn top_level(start: &Path) -> Option<PathBuf> {
         .map(Path::to_path_buf)
 }
 
+/// From the top of the checkout to `root`, with a final slash. Empty if they are one, or outside git.
+pub fn prefix(root: &Path) -> String {
+    let root = root.canonicalize().unwrap_or_default();
+    let below = top_level(&root).and_then(|top| root.strip_prefix(top).ok());
+    let segments = below.into_iter().flatten();
+    segments
+        .map(|segment| format!("{}/", segment.to_string_lossy()))
+        .collect()
+}
+
+/// A file of git's own, such as `info/exclude`. A worktree keeps them elsewhere.
+pub fn own_file(top: &Path, name: &str) -> Option<PathBuf> {
+    let folder = top.join(".git");
+    if folder.is_dir() {
+        return Some(folder.join(name));
+    }
+    output(top, &["rev-parse", "--git-path", name])
+        .ok()
+        .map(|path| top.join(path))
+}
+
 pub fn command(folder: &Path) -> Command {
     let mut command = Command::new("git");
     command
@@ -50,8 +71,16 @@ fn own_output(root: &Path, arguments: &[&str]) -> Option<String> {
 
 /// `origin` first, and without any credentials.
 pub fn remote_urls(root: &Path) -> Vec<String> {
-    let listed =
-        own_output(root, &["config", "--get-regexp", r"^remote\..*\.url$"]).unwrap_or_default();
+    const URLS: &str = r"^remote\..*\.url$";
+    // In a checkout that another user owns, git reads the config only when it is named.
+    let listed = own_output(root, &["config", "--get-regexp", URLS])
+        .or_else(|| {
+            own_output(
+                root,
+                &["config", "--file=.git/config", "--get-regexp", URLS],
+            )
+        })
+        .unwrap_or_default();
     let mut remotes: Vec<(&str, &str)> = listed
         .lines()
         .filter_map(|line| line.split_once(' '))
@@ -59,21 +88,8 @@ pub fn remote_urls(root: &Path) -> Vec<String> {
     remotes.sort_by_key(|(key, _)| *key != "remote.origin.url");
     remotes
         .into_iter()
-        .map(|(_, url)| without_credentials(url))
+        .map(|(_, url)| crate::url_credentials::stripped(url))
         .collect()
-}
-
-pub fn without_credentials(address: &str) -> String {
-    match url::Url::parse(address) {
-        Ok(mut url)
-            if url.scheme().contains("http")
-                && (!url.username().is_empty() || url.password().is_some()) =>
-        {
-            let _ = (url.set_username(""), url.set_password(None));
-            url.into()
-        }
-        _ => address.to_owned(),
-    }
 }
 
 /// The branch that the remote calls its default.

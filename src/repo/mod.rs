@@ -3,11 +3,12 @@
 mod disk;
 mod file;
 pub mod git;
+mod ignores;
 mod path;
 mod revision;
 mod snapshot;
 
-pub use disk::{STAGING_FOLDER, read_limited};
+pub use disk::{OUTSIDE_SPARSE_CHECKOUT, STAGING_FOLDER, read_limited};
 pub use file::File;
 pub use path::RepoPath;
 pub use snapshot::{Entry, Snapshot};

@@ -111,8 +111,16 @@ fn resolve(root: &Path, revision: &str) -> Result<String> {
     })
 }
 
+/// Where the checkout branched off. A shallow clone may not hold that, and then the commit itself stands in.
+fn merge_base(root: &Path, commit: String) -> String {
+    let during_a_merge = git::output(root, &["merge-base", &commit, "HEAD", "MERGE_HEAD"]);
+    during_a_merge
+        .or_else(|_| git::output(root, &["merge-base", &commit, "HEAD"]))
+        .unwrap_or(commit)
+}
+
 impl Snapshot {
-    pub fn load_revision(root: &Path, revision: &str) -> Result<Self> {
+    pub fn load_merge_base(root: &Path, revision: &str) -> Result<Self> {
         let failed = |why: String| {
             Failure::unusable(
                 format!("cannot read `{revision}`: {why}"),
@@ -121,7 +129,13 @@ impl Snapshot {
         };
         let listing = git::output(
             root,
-            &["ls-tree", "-r", "-l", "-z", &resolve(root, revision)?],
+            &[
+                "ls-tree",
+                "-r",
+                "-l",
+                "-z",
+                &merge_base(root, resolve(root, revision)?),
+            ],
         )
         .map_err(failed)?;
         let entries: Vec<TreeEntry> = listing.split('\0').filter_map(TreeEntry::parse).collect();

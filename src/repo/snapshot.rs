@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use ignore::gitignore::Gitignore;
 use rayon::prelude::*;
 
 use super::file::File;
+use super::ignores::{IgnoreFile, is_ignored};
 use super::path::RepoPath;
 use crate::yaml::{FileId, Place};
 
@@ -35,8 +35,8 @@ pub enum Entry<'a> {
 pub struct Snapshot {
     pub(super) files: Vec<Arc<File>>,
     pub(super) slots: HashMap<RepoPath, Slot>,
-    /// Each `.gitignore` by its folder, to judge files that do not exist yet.
-    pub(super) ignore_files: HashMap<RepoPath, Arc<Gitignore>>,
+    /// To judge files that do not exist yet. The weakest comes first.
+    pub(super) ignore_files: Vec<IgnoreFile>,
 }
 
 impl Snapshot {
@@ -160,6 +160,10 @@ impl Snapshot {
         self.files.iter().map(Arc::as_ref)
     }
 
+    pub fn shared_files(&self) -> Vec<Arc<File>> {
+        self.files.clone()
+    }
+
     /// Every file at any depth under `folder`, sorted.
     pub fn files_under(&self, folder: &RepoPath) -> Vec<&File> {
         let below = |child| {
@@ -185,17 +189,7 @@ impl Snapshot {
 
     /// Whether git would ignore a new file there.
     pub fn would_ignore(&self, path: &RepoPath) -> bool {
-        let ignores = |path: &RepoPath, is_folder| {
-            let matchers = path
-                .ancestors()
-                .filter_map(|folder| self.ignore_files.get(&folder).zip(Some(folder)));
-            let mut verdicts = matchers.map(|(rules, folder)| {
-                rules.matched(path.below(&folder).unwrap_or_default(), is_folder)
-            });
-            verdicts
-                .find(|verdict| !verdict.is_none())
-                .is_some_and(|verdict| verdict.is_ignore())
-        };
+        let ignores = |path: &RepoPath, is_folder| is_ignored(&self.ignore_files, path, is_folder);
         ignores(path, false) || path.ancestors().any(|folder| ignores(&folder, true))
     }
 }

@@ -24,7 +24,7 @@ pub fn render(outcome: &Outcome) -> String {
         let message = data(&format!("{}\n{}", finding.message, finding.help));
         lines.push(format!(
             "::{level} file={},line={},col={},title={}::{message}\n",
-            property(&finding.path),
+            property(&format!("{}{}", outcome.path_prefix, finding.path)),
             finding.line,
             finding.column,
             finding.rule

@@ -6,9 +6,8 @@ use annotate_snippets::{AnnotationKind, Level, Origin, Renderer, Snippet};
 use anstyle::{AnsiColor, Style};
 
 use super::printable;
-use crate::failure::Failure;
 use crate::model::Severity;
-use crate::ops::{Located, Outcome};
+use crate::ops::{Located, Outcome, Shown};
 use crate::text::count;
 
 const BOLD: Style = Style::new().bold();
@@ -94,7 +93,7 @@ fn diff(outcome: &Outcome) -> String {
         .collect()
 }
 
-pub fn preview(outcome: &Outcome, view: View) -> String {
+pub fn preview(outcome: &Shown, view: View) -> String {
     format!(
         "\n{}\n{}{}",
         diff(outcome),
@@ -239,7 +238,7 @@ fn headline(outcome: &Outcome) -> String {
     styled(colour.bold(), &format!("{}{ending}", outcome.title)) + "\n"
 }
 
-pub fn render(outcome: &Outcome, view: View) -> String {
+pub(super) fn render(outcome: &Outcome, view: View) -> String {
     let mut out = tables(outcome);
     out.extend(outcome.rules.as_deref().map(super::manual::rules_as_text));
     if !outcome.written && !outcome.changes.is_empty() {
@@ -262,10 +261,6 @@ pub fn render(outcome: &Outcome, view: View) -> String {
             )
         })
         .collect();
-    let equivalent = outcome
-        .equivalent
-        .iter()
-        .filter_map(|words| shlex::try_join(words.iter().map(String::as_str)).ok());
     let (first, last) = if outcome.is_check {
         (String::new(), headline(outcome))
     } else {
@@ -281,13 +276,25 @@ pub fn render(outcome: &Outcome, view: View) -> String {
         skipped(outcome, view),
         section(YELLOW, "Note", outcome.notes.iter().cloned()),
         section(YELLOW, "Before merging", outcome.todo.iter().cloned()),
-        section(DIM, "The same, with no questions", equivalent),
+        equivalent(outcome),
     ];
     [out, first, files, sections.concat(), last].concat()
 }
 
-/// For standard error.
-pub fn failure(failure: &Failure) -> String {
+/// The lines of a value are not indented, since that would change it.
+fn equivalent(outcome: &Outcome) -> String {
+    let Some(words) = &outcome.equivalent else {
+        return String::new();
+    };
+    let title = styled(DIM.bold(), "The same, with no questions");
+    format!("{title}\n  {}\n", super::shell::command_line(words))
+}
+
+/// For standard error. The answers were work, so a second try gets them as a command.
+pub fn failure(outcome: &Shown) -> String {
+    let Some(failure) = &outcome.failure else {
+        return String::new();
+    };
     let help = if failure.help.is_empty() {
         String::new()
     } else {
@@ -298,8 +305,9 @@ pub fn failure(failure: &Failure) -> String {
         )
     };
     format!(
-        "{} {}\n{help}",
+        "{} {}\n{help}{}",
         styled(RED.bold(), "error:"),
-        printable(&failure.message)
+        printable(&failure.message),
+        equivalent(outcome)
     )
 }

@@ -21,6 +21,7 @@ const REVIEW: [(&str, &[&str]); 5] = [
         "Secrets are encrypted and wired up",
         &[
             "plaintext-secret",
+            "readable-credential",
             "secret-pending",
             "secret-wiring",
             "sops-rule",

@@ -8,8 +8,9 @@ pub mod manual;
 mod markdown;
 mod sarif;
 pub mod schema;
+mod shell;
 
-use crate::ops::Outcome;
+use crate::ops::Shown;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -25,7 +26,7 @@ pub enum Format {
 }
 
 /// What goes to standard output.
-pub fn render(outcome: &Outcome, format: Format, view: human::View) -> String {
+pub fn render(outcome: &Shown, format: Format, view: human::View) -> String {
     match format {
         Format::Human => human::render(outcome, view),
         Format::Json => json::render(outcome),

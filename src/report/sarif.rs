@@ -17,7 +17,8 @@ fn location(path: &str, line: usize, column: usize) -> Value {
     json!({ "physicalLocation": { "artifactLocation": { "uri": uri }, "region": { "startLine": line, "startColumn": column } } })
 }
 
-fn result(finding: &Located) -> Value {
+fn result(finding: &Located, prefix: &str) -> Value {
+    let location = |path: &str, line, column| location(&format!("{prefix}{path}"), line, column);
     json!({
         "ruleId": finding.rule,
         "level": finding.severity,
@@ -55,7 +56,7 @@ pub fn render(outcome: &Outcome) -> String {
             "tool": { "driver": driver },
             "columnKind": "unicodeCodePoints",
             "invocations": [{ "executionSuccessful": outcome.failure.is_none(), "toolExecutionNotifications": failed.chain(partial).chain(skipped).collect::<Vec<_>>() }],
-            "results": outcome.findings.iter().map(result).collect::<Vec<_>>(),
+            "results": outcome.findings.iter().map(|finding| result(finding, &outcome.path_prefix)).collect::<Vec<_>>(),
         }],
     }))
 }

@@ -3,6 +3,9 @@
 use std::io::Write;
 use std::path::PathBuf;
 
+use crate::secrets::Masker;
+use crate::yaml::Node;
+
 pub fn variable_path(name: &str) -> Option<PathBuf> {
     std::env::var_os(name)
         .filter(|value| !value.is_empty())
@@ -29,4 +32,11 @@ pub fn keep(kind: &str, key: &str, bytes: &[u8]) -> Option<()> {
     let mut file = tempfile::NamedTempFile::new_in(folder(kind)?).ok()?;
     file.write_all(bytes).ok()?;
     file.persist(entry(kind, key)?).ok().map(drop)
+}
+
+/// A render may repeat a credential of the `values` that went into it. It is then made anew each time.
+pub fn keep_unless_secret(kind: &str, key: &str, render: &str, values: &[Node]) {
+    if !Masker::of_documents(values).finds_any_in(render) {
+        keep(kind, key, render.as_bytes());
+    }
 }

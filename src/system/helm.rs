@@ -4,6 +4,7 @@ use std::io::{Read, Write};
 use std::process::Command;
 
 use super::{cache, process};
+use crate::kube::chart::Complaint;
 use crate::kube::{Object, Origin};
 use crate::model::Rendering;
 use crate::yaml::{self, FileId, Node, Printer};
@@ -96,30 +97,37 @@ pub fn render(
         helm.arg(format!("--namespace={}", install.namespace))
             .args(["--", install.release])
             .arg(file.path());
-        process::run(&mut helm, values.as_bytes())
+        let output = process::run_in_time(&mut helm, values.as_bytes());
+        output
+            .map(|output| (output, archive))
             .map_err(|error| format!("cannot run helm: {error}"))
     };
-    match run().map(|output| {
-        (
-            output.status.success(),
-            objects(&String::from_utf8_lossy(&output.stdout)),
-            output.stderr,
-        )
-    }) {
-        Ok((true, Ok(objects), _)) => {
+    let (output, archive) = match run() {
+        Ok(finished) => finished,
+        Err(why) => return Rendering::Skipped(why),
+    };
+    if !output.status.success() {
+        return failure(&String::from_utf8_lossy(&output.stderr), &archive);
+    }
+    match objects(&String::from_utf8_lossy(&output.stdout)) {
+        Ok(objects) => {
             let printed: String = objects
                 .iter()
                 .map(|object| format!("---\n{}", Printer::default().print(&object.node)))
                 .collect();
-            cache::keep("renders", &key, printed.as_bytes());
+            cache::keep_unless_secret(
+                "renders",
+                &key,
+                &printed,
+                std::slice::from_ref(install.values),
+            );
             Rendering::Objects(objects.into())
         }
-        Ok((false, _, complaint)) => failure(&String::from_utf8_lossy(&complaint)),
-        Ok((true, Err(why), _)) | Err(why) => Rendering::Skipped(why),
+        Err(why) => Rendering::Skipped(why),
     }
 }
 
-/// Helm's error message on one line.
+/// Helm's error message on one line. Empty if Helm did not get as far as giving one.
 pub(super) fn complaint(stderr: &str) -> String {
     let lines = stderr
         .lines()
@@ -129,32 +137,50 @@ pub(super) fn complaint(stderr: &str) -> String {
     message.trim_start_matches("Error: ").to_owned()
 }
 
-fn failure(stderr: &str) -> Rendering {
-    let complaint = complaint(stderr);
-    // Only the cluster knows its version.
-    if complaint.contains("kubeVersion") || complaint.is_empty() {
-        Rendering::Skipped(format!("helm failed: {complaint}"))
-    } else {
-        Rendering::Failed(complaint)
+/// For a `helm` that failed with no complaint.
+pub(super) fn last_words(stderr: &str) -> String {
+    let last = stderr.lines().rfind(|line| !line.trim().is_empty());
+    format!("helm failed: {}", last.unwrap_or("it gave no reason"))
+}
+
+fn failure(stderr: &str, archive: &[u8]) -> Rendering {
+    let message = complaint(stderr);
+    if message.is_empty() {
+        return Rendering::Skipped(last_words(stderr));
     }
+    let templates = archived_texts(archive, |path| path.contains("templates/"));
+    let templates: Vec<(&str, &str)> = templates
+        .iter()
+        .map(|(path, text)| (path.as_str(), text.as_str()))
+        .collect();
+    if Complaint::new(&message).is_for_want_of_cluster(&templates) {
+        Rendering::Skipped(format!("it needs a cluster to ask: {message}"))
+    } else {
+        Rendering::Failed(message)
+    }
+}
+
+/// The wanted files, each by its path inside the chart.
+fn archived_texts(archive: &[u8], is_wanted: impl Fn(&str) -> bool) -> Vec<(String, String)> {
+    let mut archive = tar::Archive::new(
+        flate2::read::GzDecoder::new(archive).take(crate::limits::DOWNLOAD_BYTES),
+    );
+    let entries = archive
+        .entries()
+        .into_iter()
+        .flatten()
+        .map_while(Result::ok);
+    let read = |entry: tar::Entry<_>| {
+        let path = entry.path().ok()?.to_str()?.split_once('/')?.1.to_owned();
+        let text = is_wanted(&path)
+            .then(|| std::io::read_to_string(entry.take(crate::limits::FILE_BYTES)))?;
+        Some((path, text.ok()?))
+    };
+    entries.filter_map(read).collect()
 }
 
 /// The chart's own `values.yaml`.
 pub fn default_values(archive: &[u8]) -> Option<Node> {
-    let mut archive = tar::Archive::new(
-        flate2::read::GzDecoder::new(archive).take(crate::limits::DOWNLOAD_BYTES),
-    );
-    let is_values =
-        |path: &std::path::Path| path.components().count() == 2 && path.ends_with("values.yaml");
-    let entry = archive
-        .entries()
-        .ok()?
-        .map_while(Result::ok)
-        .find(|entry| entry.path().is_ok_and(|path| is_values(&path)))?;
-    yaml::parse(
-        &std::io::read_to_string(entry.take(crate::limits::FILE_BYTES)).ok()?,
-        FileId::NONE,
-    )
-    .documents
-    .pop()
+    let (_, text) = archived_texts(archive, |path| path == "values.yaml").pop()?;
+    yaml::parse(&text, FileId::NONE).documents.pop()
 }

@@ -154,7 +154,12 @@ impl Inspector {
     }
 
     pub fn inspect(&self, model: &Model, releases: &[ReleaseId]) -> Online {
-        let inspect = |id: &ReleaseId| (*id, self.inspect_one(model, &model[*id]));
+        let api_flags = if self.offline {
+            Vec::new()
+        } else {
+            crate::kube::chart::api_flags(model.snapshot)
+        };
+        let inspect = |id: &ReleaseId| (*id, self.inspect_one(model, &model[*id], &api_flags));
         let inspections = if self.offline {
             releases.iter().map(inspect).collect()
         } else {
@@ -185,7 +190,7 @@ impl Inspector {
         }
     }
 
-    fn inspect_one(&self, model: &Model, release: &Release) -> Inspection {
+    fn inspect_one(&self, model: &Model, release: &Release, api_flags: &[String]) -> Inspection {
         let unrendered = |publication| Inspection {
             publication,
             rendering: Rendering::Skipped("it is not a chart".into()),
@@ -211,7 +216,7 @@ impl Inspector {
                 {
                     Some(layer) => Inspection {
                         publication: Publication::Published,
-                        rendering: self.render(model, release, remote, layer),
+                        rendering: self.render(model, release, (remote, layer), api_flags),
                     },
                     None => unrendered(Publication::Published),
                 }
@@ -244,6 +249,10 @@ impl Inspector {
             .iter()
             .find(|layer| selected.is_none_or(|wanted| layer.media_type == wanted));
         let found = layers.first().map_or("no layer", |layer| &layer.media_type);
+        let takes_one_layer = release
+            .source_object
+            .as_ref()
+            .is_some_and(|source| source.kind() == "OCIRepository");
         let has_chart = layers.iter().any(Layer::is_chart);
         let unpack = |layer: &Layer, needs_gzip: bool| {
             let bytes = self.registry.download(remote, layer)?;
@@ -255,6 +264,10 @@ impl Inspector {
             .filter(|layer| !layer.media_type.contains("provenance"))
             .collect();
         Ok(match (release.artifact, first, &content[..]) {
+            (Artifact::Chart, first, _) if has_chart && takes_one_layer && !first.is_some_and(Layer::is_chart) => {
+                let taken = first.map_or("no layer", |layer| &layer.media_type);
+                Some(format!("Flux would take {taken}, and not the chart (set `layerSelector.mediaType: {CHART_LAYER}`)"))
+            }
             (Artifact::Chart, ..) => {
                 (!has_chart).then(|| format!("it is not a Helm chart (it holds {found})"))
             }
@@ -283,7 +296,13 @@ impl Inspector {
         })
     }
 
-    fn render(&self, model: &Model, release: &Release, remote: Remote, layer: &Layer) -> Rendering {
+    fn render(
+        &self,
+        model: &Model,
+        release: &Release,
+        (remote, layer): (Remote, &Layer),
+        api_flags: &[String],
+    ) -> Rendering {
         if release
             .object
             .as_ref()
@@ -302,7 +321,7 @@ impl Inspector {
             release: &release.name,
             namespace: release.namespace.as_deref().unwrap_or("default"),
             values: &values,
-            flags: helm_flags(release),
+            flags: [&helm_flags(release), api_flags].concat(),
         };
         helm::render(&layer.digest, &install, || {
             self.registry.download(remote, layer).map_err(|miss| {

@@ -6,11 +6,10 @@ use std::io;
 use std::path::PathBuf;
 use std::process::{Command, Output};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
-use std::time::Duration;
 
 use foldhash::HashMap;
 
-use super::helm::{COMMON_APIS, complaint};
+use super::helm::{COMMON_APIS, complaint, last_words};
 use super::{cache, process};
 use crate::kube::chart::{Helm, Invocation, Reply};
 use crate::kube::{Object, sops};
@@ -20,7 +19,6 @@ use crate::text::sha256;
 use crate::yaml::{self, FileId, HIDDEN_VALUE, Node, Printer};
 
 const CACHE: &str = "local-renders";
-const TIME_LIMIT: Duration = Duration::from_secs(limits::HELM_SECONDS);
 
 pub struct LocalHelm {
     root: PathBuf,
@@ -41,11 +39,7 @@ impl LocalHelm {
 
     fn version(&self) -> &Result<String, String> {
         self.version.get_or_init(|| {
-            match process::run_within(
-                Command::new("helm").args(["version", "--short"]),
-                b"",
-                TIME_LIMIT,
-            ) {
+            match process::run_in_time(Command::new("helm").args(["version", "--short"]), b"") {
                 Ok(output) if output.status.success() => {
                     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
                 }
@@ -81,7 +75,7 @@ impl Helm for LocalHelm {
                 Err(error) => Reply::Unavailable(format!("helm failed: {error}")),
             };
             if let Some(text) = encode(&reply) {
-                cache::keep(CACHE, &key, text.as_bytes());
+                cache::keep_unless_secret(CACHE, &key, &text, &values_of(invocation));
             }
             reply
         })
@@ -91,6 +85,20 @@ impl Helm for LocalHelm {
     fn downloaded(&self, path: &RepoPath) -> Option<Vec<u8>> {
         read_limited(&path.on_disk(&self.root), limits::CHART_BYTES).ok()
     }
+}
+
+/// The values that are given, and the chart's own.
+fn values_of(invocation: &Invocation) -> Vec<Node> {
+    let own = invocation
+        .files
+        .iter()
+        .filter(|(path, _)| path.ends_with("values.yaml"));
+    let texts = own
+        .filter_map(|(_, bytes)| str::from_utf8(bytes).ok())
+        .chain([invocation.values.as_str()]);
+    texts
+        .flat_map(|text| yaml::parse(text, FileId::NONE).documents)
+        .collect()
 }
 
 fn cache_key(version: &str, invocation: &Invocation) -> String {
@@ -127,15 +135,14 @@ fn run(invocation: &Invocation) -> io::Result<Output> {
         .env("HELM_PLUGINS", scratch.path().join("no-plugins"))
         .env("KUBECONFIG", scratch.path().join("no-cluster"))
         .env_remove("HELM_DEBUG");
-    process::run_within(&mut helm, invocation.values.as_bytes(), TIME_LIMIT)
+    process::run_in_time(&mut helm, invocation.values.as_bytes())
 }
 
 fn read_output(output: &Output) -> Reply {
     if !output.status.success() {
-        return match complaint(&String::from_utf8_lossy(&output.stderr)) {
-            message if message.is_empty() => {
-                Reply::Unavailable("helm failed with no message".into())
-            }
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        return match complaint(&stderr) {
+            message if message.is_empty() => Reply::Unavailable(last_words(&stderr)),
             message => Reply::Failed(message),
         };
     }

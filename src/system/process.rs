@@ -5,6 +5,10 @@ use std::process::{Command, Output, Stdio};
 use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 
+use secrecy::zeroize::Zeroizing;
+
+use crate::limits::PROGRAM_SECONDS;
+
 pub fn run(command: &mut Command, input: &[u8]) -> io::Result<Output> {
     let mut child = command
         .stdin(Stdio::piped())
@@ -19,37 +23,40 @@ pub fn run(command: &mut Command, input: &[u8]) -> io::Result<Output> {
     })
 }
 
-/// As `run`, but the program is ended once the time is up, which is an error of the kind `TimedOut`.
-pub fn run_within(command: &mut Command, input: &[u8], limit: Duration) -> io::Result<Output> {
+/// As `run`, but the program is ended once the time limit is up, which is an error of the kind `TimedOut`.
+pub fn run_in_time(command: &mut Command, input: &[u8]) -> io::Result<Output> {
     let mut child = command
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())
         .spawn()?;
     // The threads are not joined after a timeout, since a child of the program may keep a pipe open.
-    let (stdin, input) = (child.stdin.take(), input.to_vec());
+    let (stdin, input) = (child.stdin.take(), Zeroizing::new(input.to_vec()));
     std::thread::spawn(move || stdin.map(|mut stdin| stdin.write_all(&input)));
     let stdout = read_in_background(child.stdout.take());
     let stderr = read_in_background(child.stderr.take());
-    let deadline = Instant::now() + limit;
+    let deadline = Instant::now() + Duration::from_secs(PROGRAM_SECONDS);
     let read = |pipe: Receiver<Vec<u8>>| {
         pipe.recv_timeout(deadline.saturating_duration_since(Instant::now()))
     };
-    match (read(stdout), read(stderr)) {
-        (Ok(stdout), Ok(stderr)) => Ok(Output {
-            status: child.wait()?,
-            stdout,
-            stderr,
-        }),
-        _ => {
-            let _ = child.kill();
-            let _ = child.wait();
-            Err(io::Error::new(
-                io::ErrorKind::TimedOut,
-                format!("it did not finish in {} seconds", limit.as_secs()),
-            ))
+    if let (Ok(stdout), Ok(stderr)) = (read(stdout), read(stderr)) {
+        while Instant::now() < deadline {
+            match child.try_wait()? {
+                Some(status) => {
+                    return Ok(Output {
+                        status,
+                        stdout,
+                        stderr,
+                    });
+                }
+                None => std::thread::sleep(Duration::from_millis(1)),
+            }
         }
     }
+    let _ = child.kill();
+    let _ = child.wait();
+    let why = format!("it did not finish in {PROGRAM_SECONDS} seconds");
+    Err(io::Error::new(io::ErrorKind::TimedOut, why))
 }
 
 fn read_in_background(pipe: Option<impl Read + Send + 'static>) -> Receiver<Vec<u8>> {

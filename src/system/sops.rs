@@ -117,7 +117,7 @@ pub fn encrypt(
     for name in OVERRIDES.split(' ') {
         sops.env_remove(name);
     }
-    let output = process::run(&mut sops, &plaintext).map_err(|error| {
+    let output = process::run_in_time(&mut sops, &plaintext).map_err(|error| {
         if error.kind() == std::io::ErrorKind::NotFound {
             Unsealed::NotInstalled
         } else {

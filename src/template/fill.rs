@@ -5,7 +5,6 @@ use crate::yaml::{self, Comments, FileId, Node, Printer, Quoting, SyntaxError};
 
 const OPEN: char = '\u{e000}';
 const CLOSE: char = '\u{e001}';
-const RENDERED_FILE: FileId = FileId(u32::MAX - 1);
 
 /// Each value, and its size.
 #[derive(Default)]
@@ -14,7 +13,7 @@ pub struct Slots(Vec<(Node, usize)>);
 #[derive(Clone, Default)]
 pub struct Rendered {
     pub documents: Vec<Node>,
-    comments: Comments,
+    pub comments: Comments,
 }
 
 impl Rendered {
@@ -23,10 +22,6 @@ impl Rendered {
             documents: vec![document],
             ..Self::default()
         }
-    }
-
-    pub fn comments(&self) -> (FileId, &Comments) {
-        (RENDERED_FILE, &self.comments)
     }
 }
 
@@ -112,7 +107,7 @@ impl Slots {
     }
 
     pub fn parse(marked: &str) -> Result<Vec<Node>, SyntaxError> {
-        yaml::parse(marked, RENDERED_FILE).into_result()
+        yaml::parse(marked, FileId::RENDERED).into_result()
     }
 
     /// `documents` are `marked`, parsed.
@@ -129,7 +124,7 @@ impl Slots {
         };
         Rendered {
             documents,
-            comments: Comments::read(marked, on_one_line),
+            comments: Comments::read(marked, FileId::RENDERED, on_one_line),
         }
     }
 }

@@ -57,7 +57,7 @@ impl fmt::Display for GitSource {
         write!(
             formatter,
             "git+{}#{}:{}",
-            crate::repo::git::without_credentials(&self.url),
+            crate::url_credentials::stripped(&self.url),
             self.reference,
             self.subfolder
         )

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use minijinja::value::{Object, ObjectRepr, Value, ValueKind};
+use minijinja::value::{Enumerator, Object, ObjectRepr, Value, ValueKind};
 
 use crate::yaml::{Node, Type};
 
@@ -21,7 +21,24 @@ impl Object for Spelled {
     }
 }
 
+/// A map from a file that the user gave. Printed whole, it keeps its positions, and so its comments.
+#[derive(Debug)]
+struct Given(Node);
+
+impl Object for Given {
+    fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
+        self.0.get(key.as_str()?).map(from_node)
+    }
+
+    fn enumerate(self: &Arc<Self>) -> Enumerator {
+        Enumerator::Values(self.0.keys().map(Value::from).collect())
+    }
+}
+
 pub fn from_node(node: &Node) -> Value {
+    if node.entries().iter().any(|(key, _)| key.at.file.is_given()) {
+        return Value::from_object(Given(node.clone()));
+    }
     let integer = node
         .text()
         .parse::<i64>()
@@ -48,6 +65,12 @@ pub fn to_node(value: &Value, depth: usize, budget: &mut usize) -> Option<Node> 
         .checked_sub(value.as_str().map_or(0, str::len) + size_of::<Node>())
         .filter(|_| depth < crate::limits::YAML_DEPTH)?;
     if let Some(Spelled(node)) = value.downcast_object_ref() {
+        return Some(node.clone());
+    }
+    if let Some(Given(node)) = value.downcast_object_ref() {
+        let mut size = 0;
+        node.each_scalar(&mut |scalar| size += scalar.text().len() + size_of::<Node>());
+        *budget = budget.checked_sub(size)?;
         return Some(node.clone());
     }
     let mut inner = |value: &Value| to_node(value, depth + 1, budget);

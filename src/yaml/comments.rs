@@ -1,22 +1,71 @@
 //! Comments tied to the scalars beside them, so that printing a tree again keeps them.
 
-use foldhash::HashMap;
+use std::collections::{BTreeMap, BTreeSet};
+
 use granit_parser::{Event, Parser};
+
+use super::node::{FileId, Node};
+
+/// Where a scalar starts.
+type Spot = (FileId, u32);
+
+fn spot(node: &Node) -> Spot {
+    (node.at.file, node.at.start)
+}
+
+/// The outermost key of the last entry that comes from a file.
+fn last_written_key(map: &Node) -> Option<Spot> {
+    map.entries().iter().rev().find_map(|(key, value)| {
+        if key.at.file == FileId::NONE {
+            last_written_key(value)
+        } else {
+            Some(spot(key))
+        }
+    })
+}
 
 #[derive(Clone, Debug, Default)]
 pub struct Comments {
-    /// Whole comment lines, by the offset of the scalar that follows them.
-    pub(super) above: HashMap<u32, Vec<String>>,
-    /// A comment that ends a line, by the offset of the scalar before it.
-    pub(super) beside: HashMap<u32, String>,
+    /// Whole comment lines, by the scalar that follows them.
+    above: BTreeMap<Spot, Vec<String>>,
+    /// A comment that ends a line, by the scalar before it.
+    beside: BTreeMap<Spot, String>,
+    /// Lines that no scalar follows, by the key of the entry that they come after.
+    below: BTreeMap<Spot, Vec<String>>,
+}
+
+/// The scalars of a tree that start a line when it is printed, and those that can end one.
+#[derive(Default)]
+struct Spots {
+    starting: BTreeSet<Spot>,
+    ending: BTreeSet<Spot>,
+}
+
+impl Spots {
+    fn collect(&mut self, node: &Node) {
+        for (key, value) in node.entries() {
+            self.starting.insert(spot(key));
+            self.ending.insert(spot(key));
+            self.collect(value);
+        }
+        for item in node.items() {
+            if item.is_scalar() {
+                self.starting.insert(spot(item));
+            }
+            self.collect(item);
+        }
+        if node.is_scalar() && !node.is_omitted() {
+            self.ending.insert(spot(node));
+        }
+    }
 }
 
 impl Comments {
     /// `finish` gives each comment its final text.
-    pub fn read(text: &str, finish: impl Fn(&str) -> String) -> Self {
+    pub fn read(text: &str, file: FileId, finish: impl Fn(&str) -> String) -> Self {
         let mut comments = Self::default();
         let mut waiting = Vec::new();
-        let mut previous: Option<(u32, usize)> = None;
+        let mut previous: Option<(Spot, usize)> = None;
         for (event, span) in Parser::new_from_str(text).map_while(Result::ok) {
             let range = span.byte_range().unwrap_or_default();
             match event {
@@ -28,17 +77,67 @@ impl Comments {
                     }
                 }
                 Event::Scalar { .. } if !range.is_empty() => {
+                    let here = (file, range.start as u32);
                     let one_line = span.start.line() == span.end.line();
-                    previous = one_line.then_some((range.start as u32, span.end.line()));
+                    previous = one_line.then_some((here, span.end.line()));
                     if !waiting.is_empty() {
-                        comments
-                            .above
-                            .insert(range.start as u32, std::mem::take(&mut waiting));
+                        comments.above.insert(here, std::mem::take(&mut waiting));
                     }
                 }
                 _ => {}
             }
         }
+        if !waiting.is_empty() {
+            comments.above.insert((file, u32::MAX), waiting);
+        }
         comments
+    }
+
+    /// Adds the comments of another file.
+    pub fn extend(&mut self, other: &Self) {
+        self.above.extend(other.above.clone());
+        self.beside.extend(other.beside.clone());
+        self.below.extend(other.below.clone());
+    }
+
+    /// A copy in which printing `map` loses no comment. One whose scalar is gone moves to the next that is there.
+    pub fn fitted_to(&self, map: &Node) -> Self {
+        let mut spots = Spots::default();
+        spots.collect(map);
+        let mut fitted = Self::default();
+        let mut lines: Vec<(Spot, &String)> = Vec::new();
+        for (at, above) in &self.above {
+            lines.extend(above.iter().map(|line| (*at, line)));
+        }
+        for (at, comment) in &self.beside {
+            if spots.ending.contains(at) {
+                fitted.beside.insert(*at, comment.clone());
+            } else {
+                lines.push((*at, comment));
+            }
+        }
+        lines.sort_by_key(|(at, _)| *at);
+        let last_key = last_written_key(map);
+        for (at, line) in lines {
+            let next = spots.starting.range(at..=(at.0, u32::MAX)).next();
+            match (next, last_key) {
+                (Some(next), _) => fitted.above.entry(*next).or_default().push(line.clone()),
+                (None, Some(key)) => fitted.below.entry(key).or_default().push(line.clone()),
+                (None, None) => {}
+            }
+        }
+        fitted
+    }
+
+    pub(super) fn above(&self, scalar: &Node) -> &[String] {
+        self.above.get(&spot(scalar)).map_or(&[], Vec::as_slice)
+    }
+
+    pub(super) fn beside(&self, scalar: &Node) -> Option<&String> {
+        self.beside.get(&spot(scalar))
+    }
+
+    pub(super) fn below(&self, key: &Node) -> &[String] {
+        self.below.get(&spot(key)).map_or(&[], Vec::as_slice)
     }
 }

@@ -1,6 +1,7 @@
 //! Edits that keep every other byte. Each one is parsed again, and must give the old tree plus
 //! exactly the intended change.
 
+use super::comments::Comments;
 use super::emit::Indentation;
 use super::node::{FileId, Node, Place, Quoting, Value};
 use super::parse::parse;
@@ -65,6 +66,8 @@ pub struct Editor {
     text: String,
     /// The documents, as a list.
     tree: Node,
+    /// They are printed beside the nodes that the next edit adds.
+    comments: Option<Comments>,
 }
 
 fn unusual() -> UnsafeEdit {
@@ -108,6 +111,7 @@ impl Editor {
         Ok(Self {
             text: text.into(),
             tree: Node::list(documents),
+            comments: None,
         })
     }
 
@@ -143,29 +147,58 @@ impl Editor {
                 map,
                 list: list.unwrap_or(map),
             },
+            comments: self.comments.as_ref(),
         }
     }
 
     fn commit(&mut self, splice: Option<Splice>, expected: &Node) -> Result<(), UnsafeEdit> {
-        let (range, mut new) = splice.ok_or_else(unusual)?;
-        let (before, after) = self
-            .text
-            .get(..range.start)
-            .zip(self.text.get(range.end..))
-            .ok_or_else(unusual)?;
-        let nearest_break = after
-            .find('\n')
-            .map(|at| &after[..at])
-            .or(before.rfind('\n').map(|at| &before[..at]));
-        if nearest_break.is_some_and(|line| line.ends_with('\r')) {
-            new = new.replace("\r\n", "\n").replace('\n', "\r\n");
+        self.commit_all(vec![splice.ok_or_else(unusual)?], expected)
+    }
+
+    fn commit_all(&mut self, mut splices: Vec<Splice>, expected: &Node) -> Result<(), UnsafeEdit> {
+        splices.sort_by_key(|(range, _)| range.start);
+        let (mut text, mut copied_to) = (String::new(), 0);
+        for (range, mut new) in splices {
+            let between = self.text.get(copied_to..range.start).ok_or_else(unusual)?;
+            let after = self.text.get(range.end..).ok_or_else(unusual)?;
+            let before = &self.text[..range.start];
+            let nearest_line = match after.find('\n') {
+                Some(at) => Some(&after[..at]),
+                None => before.rfind('\n').map(|at| &before[..at]),
+            };
+            if nearest_line.is_some_and(|line| line.ends_with('\r')) {
+                new = new.replace("\r\n", "\n").replace('\n', "\r\n");
+            }
+            text.extend([between, &new]);
+            copied_to = range.end;
         }
-        let edited = Self::new(&format!("{before}{new}{after}")).map_err(|_| unusual())?;
+        text.push_str(&self.text[copied_to..]);
+        let edited = Self::new(&text).map_err(|_| unusual())?;
         if !edited.tree.same(expected) {
             return Err(unusual());
         }
         *self = edited;
         Ok(())
+    }
+
+    /// Lays `additions` over the map at `address`, with their comments, in one edit.
+    pub fn merge(
+        &mut self,
+        address: &Address,
+        additions: &Node,
+        comments: &Comments,
+    ) -> Result<(), UnsafeEdit> {
+        self.comments = Some(comments.fitted_to(additions));
+        let Some(present) = self.node(address).filter(|present| !present.is_empty()) else {
+            return self.set(address, additions.clone());
+        };
+        let mut splices = Vec::new();
+        self.splicer()
+            .merge(present, additions, &mut splices)
+            .ok_or_else(unusual)?;
+        let mut merged = present.clone();
+        merged.merge(additions);
+        self.commit_all(splices, &replaced(&self.tree, &address.0, merged))
     }
 
     /// Sets a value that is missing, empty or a scalar. A string keeps the quotes of the one it replaces.
@@ -193,7 +226,7 @@ impl Editor {
                 splicer.replace(key, old, &new)
             }
             (Some(parent), None, Step::Key(key)) if parent.is_map() => {
-                splicer.insert_entry(parent, key, &new)
+                splicer.insert_entries(parent, &Node::map([(key, new.clone())]))
             }
             (None, _, Step::Key(key)) => return self.set(&parent_address, Node::map([(key, new)])),
             (None, _, Step::Index(0)) if address.0.len() == 1 => {
@@ -277,7 +310,7 @@ impl Editor {
     ) -> Result<(), UnsafeEdit> {
         let own = super::Printer {
             indentation: self.splicer().indentation,
-            comments: None,
+            comments: self.comments.as_ref(),
         }
         .print(document);
         let body = printed.map_or(own.as_str(), |printed| printed.trim_start_matches("---\n"));

@@ -1,7 +1,7 @@
 //! Prints a tree as block YAML.
 
 use super::comments::Comments;
-use super::node::{FileId, Node, Quoting, Value};
+use super::node::{Node, Quoting, Value};
 use super::scalar::{self, Type};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -49,8 +49,7 @@ impl Indentation {
 #[derive(Clone, Copy, Default)]
 pub struct Printer<'a> {
     pub indentation: Indentation,
-    /// Comments, and the file whose nodes they belong to.
-    pub comments: Option<(FileId, &'a Comments)>,
+    pub comments: Option<&'a Comments>,
 }
 
 impl Printer<'_> {
@@ -96,27 +95,23 @@ impl Printer<'_> {
         }
     }
 
-    fn comments_for(&self, node: &Node) -> Option<&Comments> {
-        self.comments
-            .filter(|(file, _)| *file == node.at.file && node.is_scalar())
-            .map(|(_, comments)| comments)
-    }
-
-    fn comments_above(&self, node: &Node, margin: usize, out: &mut String) {
-        let lines = self
-            .comments_for(node)
-            .and_then(|comments| comments.above.get(&node.at.start));
-        for line in lines.into_iter().flatten() {
+    fn comment_lines(lines: Option<&[String]>, margin: usize, out: &mut String) {
+        for line in lines.unwrap_or_default() {
             out.push_str(&format!("{:margin$}{line}\n", ""));
         }
     }
 
-    fn end_line(&self, node: &Node, out: &mut String) {
-        if let Some(comment) = self
-            .comments_for(node)
-            .and_then(|comments| comments.beside.get(&node.at.start))
-        {
-            out.push_str(&format!(" {comment}"));
+    fn comments_above(&self, node: &Node, margin: usize, out: &mut String) {
+        let comments = self.comments.filter(|_| node.is_scalar());
+        Self::comment_lines(comments.map(|comments| comments.above(node)), margin, out);
+    }
+
+    /// `on_line` are the nodes that the line shows.
+    fn end_line(&self, on_line: &[&Node], out: &mut String) {
+        for scalar in on_line.iter().filter(|node| node.is_scalar()) {
+            if let Some(comment) = self.comments.and_then(|comments| comments.beside(scalar)) {
+                out.push_str(&format!(" {comment}"));
+            }
         }
         out.push('\n');
     }
@@ -126,18 +121,20 @@ impl Printer<'_> {
             self.comments_above(key, margin, out);
             out.push_str(&format!("{:margin$}{}:", "", Self::inline(key, false)));
             if is_nested(value) {
-                self.end_line(key, out);
+                self.end_line(&[key], out);
                 let step = if value.is_list() {
                     self.indentation.list
                 } else {
                     self.indentation.map
                 };
                 self.block(value, margin + step, out);
-            } else if value.is_null() && value.text().is_empty() {
-                self.end_line(key, out);
+            } else if value.is_omitted() {
+                self.end_line(&[key], out);
             } else {
-                self.leaf(value, margin + self.indentation.map, out);
+                self.leaf(value, &[key, value], margin + self.indentation.map, out);
             }
+            let below = self.comments.map(|comments| comments.below(key));
+            Self::comment_lines(below, margin, out);
         }
         for item in node.items() {
             if is_nested(item) {
@@ -159,19 +156,16 @@ impl Printer<'_> {
             } else {
                 self.comments_above(item, margin, out);
                 out.push_str(&format!("{:margin$}-", ""));
-                self.leaf(item, margin + 2, out);
+                self.leaf(item, &[item], margin + 2, out);
             }
         }
     }
 
-    fn leaf(&self, node: &Node, block_margin: usize, out: &mut String) {
+    fn leaf(&self, node: &Node, on_line: &[&Node], block_margin: usize, out: &mut String) {
         let text = node.text();
         if node.quoting() == Some(Quoting::Text) && scalar::fits_literal_block(text) {
-            out.push_str(if text.ends_with('\n') {
-                " |\n"
-            } else {
-                " |-\n"
-            });
+            out.push_str(if text.ends_with('\n') { " |" } else { " |-" });
+            self.end_line(on_line, out);
             for line in text.lines() {
                 let margin = if line.is_empty() { 0 } else { block_margin };
                 out.push_str(&format!("{:margin$}{line}\n", ""));
@@ -179,7 +173,7 @@ impl Printer<'_> {
         } else {
             out.push(' ');
             out.push_str(&Self::inline(node, false));
-            self.end_line(node, out);
+            self.end_line(on_line, out);
         }
     }
 }

@@ -4,6 +4,7 @@ use std::ops::Index;
 use std::sync::Arc;
 
 use compact_str::CompactString;
+use foldhash::HashMap;
 
 use super::scalar::{self, Type};
 
@@ -13,6 +14,18 @@ pub struct FileId(pub u32);
 impl FileId {
     /// For text that is not a file of the repository.
     pub const NONE: Self = Self(u32::MAX);
+    /// For what a template renders.
+    pub const RENDERED: Self = Self(u32::MAX - 1);
+    /// Files that the user names on the command line count up from here.
+    const FIRST_GIVEN: u32 = 1 << 31;
+
+    pub fn given(position: usize) -> Self {
+        Self(Self::FIRST_GIVEN + position as u32)
+    }
+
+    pub fn is_given(self) -> bool {
+        (Self::FIRST_GIVEN..Self::RENDERED.0).contains(&self.0)
+    }
 }
 
 /// A byte range in a file.
@@ -210,6 +223,11 @@ impl Node {
         matches!(&self.value, Value::Scalar(text, Quoting::Plain) if scalar::is_null(text))
     }
 
+    /// A null that is written as nothing at all.
+    pub fn is_omitted(&self) -> bool {
+        self.is_null() && self.text().is_empty()
+    }
+
     pub fn is_map(&self) -> bool {
         matches!(self.value, Value::Map(_))
     }
@@ -311,6 +329,11 @@ impl Node {
         }
     }
 
+    /// The position of each key among the entries, for looking up many.
+    pub fn positions(&self) -> HashMap<&str, usize> {
+        self.keys().zip(0..).collect()
+    }
+
     /// Lays `upper` over this node: maps merge, anything else is replaced.
     pub fn merge(&mut self, upper: &Node) {
         if !(self.is_map() && upper.is_map()) {
@@ -318,12 +341,10 @@ impl Node {
             return;
         }
         let mut entries = self.entries().to_vec();
+        let positions = self.positions();
         for (key, value) in upper.entries() {
-            match entries
-                .iter_mut()
-                .find(|(name, _)| name.text() == key.text())
-            {
-                Some((_, lower)) => lower.merge(value),
+            match positions.get(key.text()) {
+                Some(position) => entries[*position].1.merge(value),
                 None => entries.push((key.clone(), value.clone())),
             }
         }

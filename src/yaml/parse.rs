@@ -3,8 +3,8 @@
 use foldhash::{HashMap, HashSet};
 use granit_parser::{Event, Parser, ScalarStyle, Span, StructureStyle};
 
-use super::leniency;
 use super::node::{FileId, Node, Place, Quoting, Value};
+use super::{helm, leniency};
 use crate::limits;
 
 #[derive(Clone, Debug)]
@@ -58,8 +58,20 @@ pub fn pasting_fault(text: &str, offset: u32) -> Option<&'static str> {
         })
 }
 
+/// Go has two families of YAML readers, which differ in a few corners.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Dialect {
+    Kustomize,
+    /// A tag decides the type of a quoted scalar, and `<<` overrides the keys before it.
+    Helm,
+}
+
 pub fn parse(text: &str, file: FileId) -> Parsed {
-    let mut parsed = parse_strictly(text, file, false);
+    parse_as(text, file, Dialect::Kustomize)
+}
+
+pub(super) fn parse_as(text: &str, file: FileId, dialect: Dialect) -> Parsed {
+    let mut parsed = parse_strictly(text, file, dialect, false);
     let mut mended = None;
     for _ in 0..leniency::MOST_MENDS {
         let Some(error) = parsed.error.as_ref().filter(|_| !parsed.whole) else {
@@ -69,14 +81,15 @@ pub fn parse(text: &str, file: FileId) -> Parsed {
         if !leniency::mend(copy, error) {
             break;
         }
-        parsed = parse_strictly(copy, file, true);
+        parsed = parse_strictly(copy, file, dialect, true);
     }
     parsed
 }
 
-fn parse_strictly(text: &str, file: FileId, is_mended: bool) -> Parsed {
+fn parse_strictly(text: &str, file: FileId, dialect: Dialect, is_mended: bool) -> Parsed {
     let mut tree = TreeBuilder {
         file,
+        dialect,
         is_mended,
         open: Vec::new(),
         pending: Vec::with_capacity(32),
@@ -143,6 +156,7 @@ struct OpenCollection {
 
 struct TreeBuilder {
     file: FileId,
+    dialect: Dialect,
     /// The text has been through `leniency::mend`.
     is_mended: bool,
     open: Vec<OpenCollection>,
@@ -212,8 +226,12 @@ impl TreeBuilder {
                 tag,
                 ..
             } => {
-                let tagged_text =
-                    tag.is_some_and(|tag| matches!(tag.core_suffix(), None | Some("str")));
+                let core_tag = tag
+                    .as_ref()
+                    .map(|tag| tag.suffix_in_namespace("tag:yaml.org,2002:"));
+                let tagged_text = tag
+                    .as_ref()
+                    .is_some_and(|tag| matches!(tag.core_suffix(), None | Some("str")));
                 let quoting = match style {
                     ScalarStyle::Plain { .. } if !tagged_text => Quoting::Plain,
                     ScalarStyle::SingleQuoted { .. } => Quoting::Single,
@@ -236,14 +254,11 @@ impl TreeBuilder {
                     bytes: text.len(),
                     depth: 0,
                 };
-                self.finish(
-                    Node {
-                        at,
-                        value: Value::Scalar(text.into(), quoting),
-                    },
-                    anchor_id,
-                    weight,
-                )
+                let mut node = Node::scalar(text, quoting).placed(at);
+                if let (Dialect::Helm, Some(Some(tag))) = (self.dialect, &core_tag) {
+                    node = helm::with_tag(&node, tag)?;
+                }
+                self.finish(node, anchor_id, weight)
             }
             Event::Alias { anchor_id, .. } => self.alias(anchor_id, at),
             Event::SequenceStart {
@@ -352,6 +367,9 @@ impl TreeBuilder {
             });
         if plainly_distinct {
             return Value::Map(entries);
+        }
+        if self.dialect == Dialect::Helm && entries.iter().any(|(key, _)| is_merge(key)) {
+            return Value::Map(helm::with_merges_in_order(&entries, is_merge).into());
         }
         let mut positions: HashMap<&str, usize> = HashMap::default();
         let mut kept: Vec<(Node, Node)> = Vec::with_capacity(entries.len());

@@ -85,6 +85,23 @@ fn number(text: &str) -> Option<Type> {
     }
 }
 
+/// The value of an integer as Go reads it, where a leading zero means octal.
+pub(super) fn integer(text: &str) -> Option<i128> {
+    let digits = text
+        .trim_start_matches(['+', '-'])
+        .replace('_', "")
+        .to_ascii_lowercase();
+    let in_base = |prefix, radix| i128::from_str_radix(digits.strip_prefix(prefix)?, radix).ok();
+    let magnitude = [("0x", 16), ("0o", 8), ("0b", 2), ("0", 8), ("", 10)]
+        .into_iter()
+        .find_map(|(prefix, radix)| in_base(prefix, radix))?;
+    Some(if text.starts_with('-') {
+        -magnitude
+    } else {
+        magnitude
+    })
+}
+
 fn is_printable(c: char) -> bool {
     !c.is_control()
         && !matches!(

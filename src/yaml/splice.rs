@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::comments::Comments;
 use super::emit::{Indentation, Printer, is_nested};
 use super::node::Node;
 
@@ -42,6 +43,7 @@ fn indented(block: &str, margin: usize) -> String {
 pub(super) struct Splicer<'a> {
     pub text: &'a str,
     pub indentation: Indentation,
+    pub comments: Option<&'a Comments>,
 }
 
 impl Splicer<'_> {
@@ -49,7 +51,7 @@ impl Splicer<'_> {
         indented(
             &Printer {
                 indentation: self.indentation,
-                comments: None,
+                comments: self.comments,
             }
             .print(node),
             margin,
@@ -157,15 +159,15 @@ impl Splicer<'_> {
         }
     }
 
-    pub fn insert_entry(&self, map: &Node, key: &str, value: &Node) -> Option<Splice> {
-        let entry = Node::map([(key, value.clone())]);
+    /// Adds the entries of `new` after those of `map`.
+    pub fn insert_entries(&self, map: &Node, new: &Node) -> Option<Splice> {
         let own = map
             .entries()
             .iter()
             .filter(|(key, _)| (map.at.start..map.at.end).contains(&key.at.start));
         let (last_key, last_value) = own.max_by_key(|(key, _)| key.at.start)?;
         if self.is_flow(map) {
-            let printed = Printer::inline(&entry, true);
+            let printed = Printer::inline(new, true);
             let pair = Node::NULL.placed(super::Place {
                 end: last_value.at.end,
                 ..last_key.at
@@ -174,8 +176,31 @@ impl Splicer<'_> {
         }
         Some(self.lines_after(
             self.last_line_end(map),
-            &self.print(&entry, self.column(last_key)),
+            &self.print(new, self.column(last_key)),
         ))
+    }
+
+    /// Gathers the splices that lay `upper` over `map`. An inner map's come before those of the map around it.
+    pub fn merge(&self, map: &Node, upper: &Node, splices: &mut Vec<Splice>) -> Option<()> {
+        let positions = map.positions();
+        let mut new_entries = Vec::new();
+        for entry @ (name, value) in upper.entries() {
+            match positions
+                .get(name.text())
+                .map(|position| &map.entries()[*position])
+            {
+                None => new_entries.push(entry.clone()),
+                Some((_, old)) if is_nested(old) => self.merge(old, value, splices)?,
+                Some((key, old)) => {
+                    let key = Some(key).filter(|_| !self.is_flow(map));
+                    splices.push(self.replace(key, old, value)?);
+                }
+            }
+        }
+        if !new_entries.is_empty() {
+            splices.push(self.insert_entries(map, &Node::from_entries(new_entries))?);
+        }
+        Some(())
     }
 
     /// Replaces a scalar or an empty collection. `key` is its key, if it stands in a block map.

@@ -1,56 +1,57 @@
-//! Reads one list out of a document too large to hold as a tree.
+//! Reads lists out of a document too large to hold as a tree.
 
+use foldhash::HashMap;
 use granit_parser::{Event, Parser};
 
 use super::node::Node;
 
-/// The items of the list under `keys`, each cut down to its scalars and its lists of scalars.
-/// `Ok(None)` when even the first key is missing.
-pub fn items_under(text: &str, keys: [&str; 2]) -> Result<Option<Vec<Node>>, String> {
-    // One slot for each open collection: the key being filled, for maps.
+pub type Lists = HashMap<String, Vec<Node>>;
+
+/// The lists in the map under `top_key`, by their keys. Each item is cut down to `fields`, and a field
+/// that is a list to its first scalar. `None` when the text is no YAML, or lacks the key.
+pub fn lists_under(text: &str, top_key: &str, fields: &[&str]) -> Option<Lists> {
+    // One slot for each open collection: whether it is a map, and the key being filled.
     let mut open: Vec<(bool, Option<String>)> = Vec::new();
-    let mut found: Option<Vec<Node>> = None;
+    let mut found: Option<Lists> = None;
+    let mut item = Node::empty_map();
     let options = granit_parser::options! { emit_comments: false };
     for event in Parser::new_from_str_with_options(text, options) {
-        let (event, _) = event.map_err(|error| error.info())?;
-        let inside = open.len() > 2
-            && open
-                .iter()
-                .zip(keys)
-                .all(|((_, key), wanted)| key.as_deref() == Some(wanted));
+        let (event, _) = event.ok()?;
+        let is_inside = open
+            .first()
+            .is_some_and(|(_, key)| key.as_deref() == Some(top_key));
         match event {
             Event::MappingStart { .. } | Event::SequenceStart { .. } => {
-                if inside && open.len() == 3 {
-                    found.get_or_insert_default().push(Node::empty_map());
-                }
                 open.push((matches!(event, Event::MappingStart { .. }), None));
                 continue;
             }
             Event::Scalar { value, .. } => {
                 if let Some((true, key @ None)) = open.last_mut() {
                     *key = Some(value.to_string());
-                    if open.len() == 1 && value == keys[0] {
+                    if open.len() == 1 && value == top_key {
                         found.get_or_insert_default();
                     }
                     continue;
                 }
-                let item = found
-                    .as_mut()
-                    .and_then(|items| items.last_mut())
-                    .filter(|_| inside);
-                match (item, open.get(3..)) {
-                    (Some(item), Some([(true, Some(key))])) => {
-                        item.set(&[key], Node::string(value))
-                    }
-                    (Some(item), Some([(true, Some(key)), (false, _)]))
-                        if item.get(key).is_none() =>
-                    {
-                        item.set(&[key], Node::list([Node::string(value)]));
-                    }
-                    _ => {}
+                if let Some([(true, Some(field))] | [(true, Some(field)), (false, _)]) =
+                    open.get(3..)
+                    && is_inside
+                    && fields.contains(&field.as_str())
+                    && item.get(field).is_none()
+                {
+                    item.set(&[field], Node::string(value));
                 }
             }
-            Event::MappingEnd { .. } | Event::SequenceEnd { .. } => drop(open.pop()),
+            Event::MappingEnd { .. } | Event::SequenceEnd { .. } => {
+                open.pop();
+                if let ([_, (_, Some(name)), _], true) = (&open[..], is_inside) {
+                    let list = found
+                        .get_or_insert_default()
+                        .entry(name.clone())
+                        .or_default();
+                    list.push(std::mem::take(&mut item));
+                }
+            }
             Event::Alias { .. } => {}
             _ => continue,
         }
@@ -58,5 +59,5 @@ pub fn items_under(text: &str, keys: [&str; 2]) -> Result<Option<Vec<Node>>, Str
             *key = None;
         }
     }
-    Ok(found)
+    found
 }

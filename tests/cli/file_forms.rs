@@ -85,7 +85,7 @@ fn meaning(repo: &Repo) -> BTreeMap<String, String> {
         let lines = text
             .trim_start_matches('\u{feff}')
             .lines()
-            .filter(|line| !line.starts_with("# Café") && line.trim() != "---");
+            .filter(|line| !line.contains("# Café") && line.trim() != "---");
         lines
             .flat_map(str::split_whitespace)
             .collect::<Vec<_>>()

@@ -1,5 +1,6 @@
 //! Registries and Helm repositories, played by a server inside the test.
 
+mod patience;
 mod server;
 
 use std::process::Command;
@@ -239,7 +240,7 @@ fn too_many_requests_is_retried_a_few_times() {
         .ok()
         .finds(&["warning chart-unverified"])
         .says("429");
-    assert_eq!(server.asked().len(), 4);
+    assert_eq!(server.asked().len(), 6);
 }
 
 #[test]

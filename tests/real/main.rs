@@ -9,6 +9,7 @@ mod bundles;
 mod charts;
 mod faults;
 mod flux_build;
+mod given_values;
 mod kustomize;
 mod local_charts;
 mod programs;

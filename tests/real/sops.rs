@@ -458,3 +458,47 @@ fn a_value_reaches_no_file_no_argument_and_no_output() {
     attempt("secret stub --name stub-secret -v", 1);
     assert_eq!(bytes_of(&decrypted(&repo, SECRET), "B"), binary);
 }
+
+#[test]
+fn the_command_in_the_help_of_a_readable_secret_encrypts_it() {
+    let secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: s}\nstringData: {password: hunter2, dsn: hunter3}\n";
+    let path = "my secrets/s.yaml";
+    for (rule, was_encrypted) in [
+        ("encrypted_regex: ^stringData$", false),
+        ("encrypted_regex: ^password$", false),
+        ("encrypted_regex: ^password$", true),
+        ("unencrypted_regex: ^(dsn|kind)$", false),
+        ("path_regex: other", false),
+        ("path_regex: yaml", false),
+    ] {
+        let repo = Repo::started("argocd");
+        repo.real("age-keygen --output ../key.txt").ok();
+        let recipient = repo.real("age-keygen -y ../key.txt").ok().stdout;
+        repo.write(
+            ".sops.yaml",
+            format!("creation_rules:\n  - {rule}\n    age: {recipient}"),
+        )
+        .write(path, secret);
+        if was_encrypted {
+            repo.real(&format!("sops encrypt --in-place '{path}'")).ok();
+        }
+        let report = repo.check().json();
+        let command = report["findings"][0]["help"]
+            .as_str()
+            .unwrap()
+            .split('`')
+            .nth(1)
+            .unwrap();
+        repo.write(
+            "../mend.sh",
+            format!("export SOPS_AGE_KEY_FILE=../key.txt\n{command}\n"),
+        );
+        repo.real("sh -e ../mend.sh").ok();
+        let text = repo.read(path);
+        assert!(
+            !text.contains("hunter") && text.contains("kind: Secret"),
+            "{rule}: {command}"
+        );
+        repo.check().finds(&[]);
+    }
+}

@@ -9,7 +9,6 @@ use crate::engine::generate::{Job, Overlay, Route, Writer, add_values};
 use crate::failure::{Failure, Result};
 use crate::model::{Form, Reconciler, Shape, Source, Workload};
 use crate::repo::RepoPath;
-use crate::template::Rendered;
 use crate::yaml::{Node, Printer};
 
 /// KSOPS needs a kustomization, which must then list all that the plain directory applied.
@@ -88,11 +87,7 @@ fn start_values_file(job: &Job, writer: &mut Writer, workload: &Workload) -> Res
     else {
         return Ok(false);
     };
-    writer.add(
-        &placement.path,
-        &Rendered::of(values.clone()),
-        Route::Present,
-    );
+    writer.add_values_file(&placement.path);
     writer.flush()?;
     let entry = format!("${name}/{}", placement.path);
     writer.draft.edit_at(

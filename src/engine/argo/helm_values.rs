@@ -6,9 +6,9 @@ use crate::engine::identity::Whose;
 use crate::engine::reading::Reading;
 use crate::kube::chart::without_parameters;
 use crate::kube::{Fault, Object, Origin, Problem, envsubst};
-use crate::model::{Source, Values, set_value};
+use crate::model::{HelmValues, Source, Values};
 use crate::repo::{Entry, RepoPath};
-use crate::yaml::{Node, Step, replaced};
+use crate::yaml::Node;
 
 /// Where an entry of `valueFiles` leads.
 enum ValueFile {
@@ -102,24 +102,19 @@ fn parameters(helm: &Node) -> Option<Node> {
     if !helm["fileParameters"].is_empty() {
         return None;
     }
-    let mut values = Node::NULL;
+    let mut values = HelmValues::default();
     for parameter in helm["parameters"].items() {
         let (name, value) = (parameter["name"].text(), parameter["value"].text());
         if value.contains("$ARGOCD_") {
             return None;
         }
-        if parameter["forceString"].is_true() && !name.contains(['[', '\\']) {
-            let steps: Vec<Step> = name
-                .split('.')
-                .take(crate::limits::YAML_DEPTH / 2)
-                .map(|key| Step::Key(key.into()))
-                .collect();
-            values = replaced(&values, &steps, Node::string(value));
+        if parameter["forceString"].is_true() {
+            values.set_string(name, value).ok()?;
         } else {
-            set_value(&mut values, name, value).ok()?;
+            values.set(name, value).ok()?;
         }
     }
-    Some(values)
+    Some(values.tree().clone())
 }
 
 /// Records the source's values files, and what is wrong with them.

@@ -8,7 +8,6 @@ use crate::failure::Result;
 use crate::model::request::Package;
 use crate::model::{Form, Shape};
 use crate::repo::RepoPath;
-use crate::template::Rendered;
 use crate::yaml::{Node, Printer};
 
 /// Where the neighbours keep their overlays, preferring those that also have a chart.
@@ -106,7 +105,7 @@ fn sources(
     match values_file(job).filter(|_| !values.is_empty()) {
         Some((placement, name)) => {
             let path = writer.choose("values", Some(&placement), RepoPath::root);
-            writer.add(&path, &Rendered::of(values.clone()), Route::Present);
+            writer.add_values_file(&path);
             helm.set(
                 &["valueFiles"],
                 Node::list([Node::string(format!("${name}/{path}"))]),
@@ -123,7 +122,7 @@ fn sources(
             others[0].set(&["ref"], Node::string(name));
         }
         None if values.is_empty() => {}
-        None => helm.set(&["valuesObject"], values.clone()),
+        None => helm.set(&["valuesObject"], values.tree().clone()),
     }
     others.insert(0, chart_source(job.package()?, &helm));
     Ok(others)

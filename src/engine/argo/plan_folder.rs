@@ -12,7 +12,6 @@ use crate::kube::Object;
 use crate::kube::kustomize::kustomization_in;
 use crate::model::{Form, Shape};
 use crate::repo::RepoPath;
-use crate::template::Rendered;
 use crate::yaml::Node;
 
 /// The folder that the generator would pick up, and the Application that it would make of it.
@@ -174,12 +173,9 @@ pub fn wrapper_overlay(job: &Job, folder: &RepoPath) -> Result<Overlay> {
 }
 
 fn wrap(job: &Job, writer: &mut Writer, folder: &RepoPath) -> Result<()> {
-    if let Some(values) = filled(&job.request.values) {
-        writer.add(
-            &folder.child("values.yaml"),
-            &Rendered::of(Node::map([(&job.package()?.chart.name, values)])),
-            Route::Present,
-        );
+    if let Some(values) = filled(job.request.values.tree()) {
+        let nested = Node::map([(&job.package()?.chart.name, values)]);
+        writer.add_data(&folder.child("values.yaml"), &nested);
     }
     let chart = writer.render("wrapper-chart.yaml", &Node::NULL)?;
     writer.add(&folder.child("Chart.yaml"), &chart, Route::Present);
@@ -213,7 +209,7 @@ fn inflate<'a>(
     {
         entry.set(&[key.text()], value.clone());
     }
-    if let Some(values) = filled(&request.values) {
+    if let Some(values) = filled(request.values.tree()) {
         if peers.most(peers.with_charts(), |sibling| {
             Some(entry_of(sibling)?.get("valuesInline").is_some())
         }) == Some(true)
@@ -226,11 +222,7 @@ fn inflate<'a>(
             let name = usual
                 .filter(|name| !name.text().trim_start_matches("./").contains('/'))
                 .unwrap_or_else(|| Node::string("values.yaml"));
-            writer.add(
-                &folder.child(name.text()),
-                &Rendered::of(values),
-                Route::Present,
-            );
+            writer.add_values_file(&folder.child(name.text()));
             entry.set(&["valuesFile"], name);
         }
     }

@@ -178,7 +178,7 @@ fn infer(snapshot: &Snapshot, url: &str, demand: &Demand, pushes: &[Push]) -> Op
         return None;
     }
     let guess = (!is_certain).then(|| {
-        let url = crate::repo::git::without_credentials(url);
+        let url = crate::url_credentials::stripped(url);
         let condition = format!("{url} was taken for the folder {folder}. If it is");
         let lines = PublishedFolder {
             url,

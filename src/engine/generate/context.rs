@@ -60,8 +60,8 @@ pub fn request_context(request: &Request, vars: &Node) -> Node {
         ),
         (
             "values",
-            Some(if request.values.is_map() {
-                request.values.clone()
+            Some(if request.values.tree().is_map() {
+                request.values.tree().clone()
             } else {
                 Node::empty_map()
             }),

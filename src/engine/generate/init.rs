@@ -14,7 +14,7 @@ fn printed(rendered: &Rendered) -> String {
     rendered
         .documents
         .iter()
-        .map(|document| Style::default().print(document, Some(rendered.comments()), false))
+        .map(|document| Style::default().print(document, Some(&rendered.comments), false))
         .collect()
 }
 

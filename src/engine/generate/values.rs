@@ -1,39 +1,57 @@
 //! Adds Helm values to a workload that exists.
 
 use crate::failure::{Failure, Result};
-use crate::model::Release;
+use crate::model::{HelmValues, Release};
 use crate::plan::Draft;
 use crate::yaml::{Address, Editor, Node, UnsafeEdit};
 
-fn add_missing(editor: &mut Editor, address: &Address, values: &Node) -> Result<(), UnsafeEdit> {
-    match editor.node(address).filter(|present| !present.is_empty()) {
-        None => editor.set(address, values.clone()),
-        Some(present) if present.same(values) => Ok(()),
-        Some(present) if present.is_map() && values.is_map() => values
-            .entries()
-            .iter()
-            .try_for_each(|(key, value)| add_missing(editor, &address.key(key.text()), value)),
-        Some(_) => Err(UnsafeEdit(
-            "it already sets one of these values, and --amend never overwrites".into(),
-        )),
+/// The part of `values` that `present` lacks. The error is the path of a key that has another value already.
+fn missing(present: &Node, values: &Node) -> Result<Option<Node>, Vec<String>> {
+    if present.same(values) {
+        return Ok(None);
     }
+    if present.is_empty() {
+        return Ok(Some(values.clone()));
+    }
+    if !(present.is_map() && values.is_map()) {
+        return Err(Vec::new());
+    }
+    let positions = present.positions();
+    let mut entries = Vec::new();
+    for (key, value) in values.entries() {
+        let Some(position) = positions.get(key.text()) else {
+            entries.push((key.clone(), value.clone()));
+            continue;
+        };
+        let lacking = missing(&present.entries()[*position].1, value)
+            .map_err(|below| [vec![key.text().to_owned()], below].concat())?;
+        // This key is not written again, so its comments must move on to one that is.
+        entries.extend(lacking.map(|value| (Node::string(key.text()), value)));
+    }
+    Ok((!entries.is_empty()).then(|| Node::from_entries(entries)))
 }
 
-fn overwrites(present: &Node, values: &Node) -> bool {
-    if present.is_map() && values.is_map() {
-        return values
-            .entries()
-            .iter()
-            .any(|(key, value)| overwrites(&present[key.text()], value));
+fn add_missing(
+    editor: &mut Editor,
+    address: &Address,
+    values: &HelmValues,
+) -> Result<(), UnsafeEdit> {
+    let present = editor.node(address).cloned().unwrap_or_default();
+    match missing(&present, values.tree()) {
+        Ok(Some(additions)) => editor.merge(address, &additions, values.comments()),
+        Ok(None) => Ok(()),
+        Err(path) => Err(UnsafeEdit(format!(
+            "it already sets {}, and --amend never overwrites",
+            path.join(".")
+        ))),
     }
-    !present.is_empty() && !present.same(values)
 }
 
 /// They go into the release's last values file, or else inline under `inline_keys` of its declaration.
 pub fn add_values(
     draft: &mut Draft,
     release: Option<&Release>,
-    values: &Node,
+    values: &HelmValues,
     inline_keys: &[&str],
 ) -> Result<()> {
     const BY_HAND: &str = "set the values there yourself";
@@ -46,9 +64,14 @@ pub fn add_values(
             "leave out --values and --set",
         )
     })?;
-    if overwrites(release.spec.dig(inline_keys), values) && !inline_keys.is_empty() {
+    if !inline_keys.is_empty()
+        && let Err(path) = missing(release.spec.dig(inline_keys), values.tree())
+    {
         return Err(Failure::refused(
-            "one of these values is set already, perhaps by a patch, and --amend never overwrites",
+            format!(
+                "{} is set already, perhaps by a patch, and --amend never overwrites",
+                path.join(".")
+            ),
             BY_HAND,
         ));
     }

@@ -11,7 +11,7 @@ use crate::learn::{Holes, Style};
 use crate::plan::{Draft, Plan};
 use crate::repo::RepoPath;
 use crate::template::Rendered;
-use crate::yaml::Node;
+use crate::yaml::{Comments, Node};
 
 const STYLE_EXAMPLES: usize = 24;
 
@@ -49,6 +49,8 @@ pub struct Writer<'j> {
     /// What templates see; engines add to it.
     pub context: Node,
     general_style: Style,
+    /// They are printed wherever the values end up.
+    values_comments: Comments,
     files: Vec<PendingFile>,
     /// Kustomizations that this plan creates, by folder.
     pub(super) new_kustomizations: HashMap<RepoPath, Node>,
@@ -101,11 +103,13 @@ impl<'j> Writer<'j> {
         let engine = engine(job.root.reconciler.engine);
         context.set(&["engine"], Node::string(engine.kind().as_str()));
         context.set(&["prune_guard"], engine.prune_guard());
+        let values = &job.request.values;
         Self {
             job,
             draft: Draft::new(snapshot),
             context,
             general_style: Style::learn(snapshot, &documents, &Style::default()),
+            values_comments: values.comments().fitted_to(values.tree()),
             files: Vec::new(),
             new_kustomizations: HashMap::default(),
             secret: None,
@@ -227,12 +231,11 @@ impl<'j> Writer<'j> {
     }
 
     pub fn print(&self, rendered: &Rendered, follows: bool) -> String {
+        let mut comments = rendered.comments.clone();
+        comments.extend(&self.values_comments);
         let print = |(index, document)| {
-            self.style_for(document).print(
-                document,
-                Some(rendered.comments()),
-                follows || index > 0,
-            )
+            self.style_for(document)
+                .print(document, Some(&comments), follows || index > 0)
         };
         rendered.documents.iter().enumerate().map(print).collect()
     }
@@ -294,6 +297,23 @@ impl<'j> Writer<'j> {
             _ => self.add(path, rendered, route),
         }
         Ok(())
+    }
+
+    /// Gives the Helm values a file of their own. One file that the user gave is copied as it is.
+    pub fn add_values_file(&mut self, path: &RepoPath) {
+        let values = &self.job.request.values;
+        match values.verbatim() {
+            Some(text) => self.add_text(path, text.to_owned(), Route::Present),
+            None => self.add_data(path, values.tree()),
+        }
+    }
+
+    /// A file of the user's own data, whose order and quotes are kept.
+    pub fn add_data(&mut self, path: &RepoPath, data: &Node) {
+        let text = self
+            .style_of(&[])
+            .print_as_is(data, Some(&self.values_comments), false);
+        self.add_text(path, text, Route::Present);
     }
 
     pub fn add_text(&mut self, path: &RepoPath, text: String, route: Route) {

@@ -8,7 +8,7 @@ mod contents;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use self::complaint::Complaint;
+pub use self::complaint::Complaint;
 use self::contents::Contents;
 use super::build::{Build, Fault, Gap, HiddenChildren};
 use super::kustomize::Builder;
@@ -152,6 +152,40 @@ impl Builder<'_> {
     }
 }
 
+/// Tells Helm that the cluster serves what the repository's CRDs define.
+pub fn api_flags(snapshot: &crate::repo::Snapshot) -> Vec<String> {
+    let documents = snapshot
+        .files()
+        .filter(|file| file.path.is_yaml())
+        .flat_map(File::documents);
+    let mut apis = std::collections::BTreeSet::new();
+    for crd in documents
+        .flat_map(Object::unpack)
+        .filter(|document| document["kind"].text() == super::scope::CRD)
+    {
+        let (group, kind) = (
+            crd["spec"]["group"].text(),
+            crd["spec"]["names"]["kind"].text(),
+        );
+        for version in crd["spec"]["versions"]
+            .items()
+            .iter()
+            .filter(|version| version["served"].bool() != Some(false))
+        {
+            let api = format!("{group}/{}", version["name"].text());
+            apis.extend([format!("{api}/{kind}"), api]);
+        }
+    }
+    let is_plain = |api: &&String| {
+        api.chars()
+            .all(|c| c.is_ascii_alphanumeric() || "./-".contains(c))
+    };
+    apis.iter()
+        .filter(is_plain)
+        .map(|api| format!("--api-versions={api}"))
+        .collect()
+}
+
 /// One chart on its way through Helm.
 struct Render<'a> {
     builder: &'a Builder<'a>,
@@ -210,6 +244,20 @@ impl Render<'_> {
                 .strings()
                 .map(|api| format!("--api-versions={api}")),
         );
+        let asks_about_apis =
+            |bytes: &[u8]| str::from_utf8(bytes).is_ok_and(|text| text.contains(".APIVersions"));
+        if self
+            .contents
+            .files
+            .iter()
+            .any(|(path, bytes)| path.ends_with(".tgz") || asks_about_apis(bytes))
+        {
+            flags.extend_from_slice(
+                self.builder
+                    .api_flags
+                    .get_or_init(|| api_flags(self.builder.snapshot)),
+            );
+        }
         flags
     }
 
@@ -279,11 +327,14 @@ impl Render<'_> {
             .template
             .as_ref()
             .and_then(|template| self.source_file(template));
-        let asks_the_cluster = complaint.message.contains("kubeVersion")
-            || complaint.message.contains("unknown flag")
-            || file.is_some_and(|file| {
-                file.text().contains(".Capabilities") && complaint.is_deliberate
-            });
+        let templates: Vec<(&str, &str)> = self
+            .contents
+            .files
+            .iter()
+            .filter_map(|(path, bytes)| Some((path.as_str(), str::from_utf8(bytes).ok()?)))
+            .collect();
+        let asks_the_cluster = complaint.message.contains("unknown flag")
+            || complaint.is_for_want_of_cluster(&templates);
         let (why, help, is_mendable) = if !self.contents.absent.is_empty() && !complaint.is_syntax {
             let names = crate::text::listing(&self.contents.absent);
             (
@@ -299,7 +350,7 @@ impl Render<'_> {
             )
         } else if asks_the_cluster {
             (
-                "it depends on the version of Helm or of the cluster".into(),
+                "it depends on the cluster, or on the version of Helm".into(),
                 "set `kubeVersion` and `apiVersions` beside the values".into(),
                 false,
             )

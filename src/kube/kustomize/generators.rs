@@ -113,7 +113,7 @@ impl Layer<'_, '_> {
     }
 
     /// The object that has, or once had, a generated one's identity. `loosely` settles for its kind and name.
-    pub(super) fn overridden_by(&self, new: &Object, loosely: bool) -> Option<usize> {
+    pub(super) fn overridden_by(&mut self, new: &Object, loosely: bool) -> Option<usize> {
         fn effective(namespace: &str) -> &str {
             if namespace.is_empty() {
                 "default"
@@ -125,9 +125,15 @@ impl Layer<'_, '_> {
         let is_named = |old: &Object| old.is(id.group, id.kind) && old.answers_to(id.name);
         let is_same =
             |(name, namespace)| name == id.name && effective(namespace) == effective(id.namespace);
-        let objects = || self.build.objects.iter();
-        let exact = objects().position(|old| is_named(old) && old.identities().any(is_same));
-        exact.or_else(|| objects().position(|old| loosely && is_named(old)))
+        let objects = &self.build.objects;
+        let mut first = |namespace: Option<&str>| {
+            let candidates = self.directory.candidates(objects, Some(id.name), namespace);
+            candidates.into_iter().find(|position| {
+                let old = &objects[*position];
+                is_named(old) && (namespace.is_none() || old.identities().any(is_same))
+            })
+        };
+        first(Some(id.namespace)).or_else(|| if loosely { first(None) } else { None })
     }
 
     fn generator_values(&mut self, generator: &Node) -> Vec<(String, Node)> {

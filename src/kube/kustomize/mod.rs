@@ -1,5 +1,6 @@
 //! Our own `kustomize build`: no keys, no network, and every object keeps its position.
 
+mod directory;
 mod generators;
 mod json_patch;
 mod local_charts;
@@ -18,6 +19,7 @@ pub use generators::file_source;
 pub use plugins::is_ksops;
 pub use references::{KUSTOMIZATION_NAMES, is_kustomization, kustomization_in, settings};
 
+use self::directory::Directory;
 use super::build::{Build, Fault, Problem};
 use super::chart::Helm;
 use super::object::{Object, Origin};
@@ -33,6 +35,7 @@ pub struct Builder<'a> {
     pub(super) helm: &'a dyn Helm,
     built: Mutex<HashMap<RepoPath, Arc<Build>>>,
     pub(super) source_ignore_patterns: OnceLock<Vec<String>>,
+    pub(super) api_flags: OnceLock<Vec<String>>,
 }
 
 /// One kustomization being applied to `build`.
@@ -43,6 +46,8 @@ struct Layer<'a, 'b> {
     build: &'b mut Build,
     /// The folders being built around this one, to notice a cycle.
     stack: &'b mut Vec<RepoPath>,
+    /// Components share that of the kustomization that lists them.
+    directory: &'b mut Directory,
 }
 
 impl<'a> Builder<'a> {
@@ -52,6 +57,7 @@ impl<'a> Builder<'a> {
             helm,
             built: Mutex::default(),
             source_ignore_patterns: OnceLock::new(),
+            api_flags: OnceLock::new(),
         }
     }
 
@@ -66,7 +72,7 @@ impl<'a> Builder<'a> {
             return Self::finish(self.kustomize(folder));
         }
         let mut build = Build::default();
-        self.apply_folder(folder, extra, &mut build, &mut Vec::new());
+        self.apply_folder(folder, extra, &mut build, &mut Vec::new(), None);
         Self::finish(Arc::new(build))
     }
 
@@ -95,6 +101,7 @@ impl<'a> Builder<'a> {
             settings,
             build: &mut build,
             stack: &mut Vec::new(),
+            directory: &mut Directory::default(),
         }
         .apply();
         Self::finish(Arc::new(build))
@@ -130,19 +137,21 @@ impl<'a> Builder<'a> {
             return build.clone();
         }
         let mut build = Build::default();
-        self.apply_folder(folder, &Node::NULL, &mut build, stack);
+        self.apply_folder(folder, &Node::NULL, &mut build, stack, None);
         built()
             .entry(folder.clone())
             .or_insert(Arc::new(build))
             .clone()
     }
 
+    /// A component gets the directory of the build that it joins.
     fn apply_folder(
         &self,
         folder: &RepoPath,
         extra: &Node,
         build: &mut Build,
         stack: &mut Vec<RepoPath>,
+        shared_directory: Option<&mut Directory>,
     ) {
         let mut files = KUSTOMIZATION_NAMES
             .iter()
@@ -180,22 +189,53 @@ impl<'a> Builder<'a> {
             settings.set(&[key.text()], combined);
         }
         stack.push(folder.clone());
-        Layer {
+        let is_component = shared_directory.is_some();
+        let mut own_directory = Directory::default();
+        let mut layer = Layer {
             builder: self,
             folder,
             settings: &settings,
             build,
             stack,
+            directory: shared_directory.unwrap_or(&mut own_directory),
+        };
+        if is_component {
+            layer.gather();
+            layer.transform();
+        } else {
+            layer.apply();
+            build.drop_repeats();
         }
-        .apply();
         stack.pop();
-        build.drop_repeats();
     }
 }
 
 impl Layer<'_, '_> {
-    /// In kustomize's order.
+    /// In kustomize's order. The steps that look at every object are left out for a component, and done once here.
     fn apply(&mut self) {
+        self.gather();
+        self.sweep();
+        reject_duplicates(self.build);
+        self.transform();
+        self.sweep();
+        let renaming = [
+            "namespace",
+            "components",
+            "patches",
+            "patchesJson6902",
+            "replacements",
+            "transformers",
+        ];
+        if renaming.iter().any(|key| !self.settings[*key].is_empty()) {
+            reject_duplicates(self.build);
+        }
+    }
+
+    fn sweep(&mut self) {
+        self.directory.sweep(&mut self.build.objects);
+    }
+
+    fn gather(&mut self) {
         let settings = self.settings;
         for entry in settings["resources"]
             .items()
@@ -209,7 +249,10 @@ impl Layer<'_, '_> {
         for entry in settings["generators"].items() {
             self.run_generator_plugins(entry);
         }
-        reject_duplicates(self.build);
+    }
+
+    fn transform(&mut self) {
+        let settings = self.settings;
         for entry in settings["components"].items() {
             self.add_component(entry);
         }
@@ -221,17 +264,6 @@ impl Layer<'_, '_> {
             self.run_transformer_plugins(entry);
         }
         self.check_other_references();
-        let renaming = [
-            "namespace",
-            "components",
-            "patches",
-            "patchesJson6902",
-            "replacements",
-            "transformers",
-        ];
-        if renaming.iter().any(|key| !settings[*key].is_empty()) {
-            reject_duplicates(self.build);
-        }
     }
 
     fn add_resource(&mut self, entry: &Node) {
@@ -276,8 +308,13 @@ impl Layer<'_, '_> {
                         "list each component once",
                     );
                 }
-                self.builder
-                    .apply_folder(&folder, &Node::NULL, self.build, self.stack);
+                self.builder.apply_folder(
+                    &folder,
+                    &Node::NULL,
+                    self.build,
+                    self.stack,
+                    Some(self.directory),
+                );
             }
             Some(Entry::File(_)) => {
                 let message = format!("the component {} is a file", entry.text());

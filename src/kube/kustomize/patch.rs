@@ -30,18 +30,15 @@ impl Layer<'_, '_> {
         let settings = self.settings;
         for entry in settings["patchesJson6902"].items() {
             // Unlike `patches`, these leave no trace of the name that an object had.
-            let known: Vec<usize> = self
-                .build
-                .objects
+            let targets = Target::new(&entry["target"]).select(&self.build.objects, self.directory);
+            let known: Vec<usize> = targets
                 .iter()
-                .map(|object| object.former.len())
+                .map(|at| self.build.objects[*at].former.len())
                 .collect();
             self.apply_patch(entry);
-            self.build
-                .objects
-                .iter_mut()
-                .zip(known)
-                .for_each(|(object, known)| object.former.truncate(known));
+            for (position, known) in targets.into_iter().zip(known) {
+                self.build.objects[position].former.truncate(known);
+            }
         }
     }
 
@@ -75,19 +72,28 @@ impl Layer<'_, '_> {
             }
             if entry["target"].is_map() {
                 let target = Target::new(&entry["target"]);
-                self.build.objects.retain_mut(|object| {
-                    !target.matches(object) || apply(object, patch, &entry["options"])
-                });
+                for position in target.select(&self.build.objects, self.directory) {
+                    self.patch_at(position, patch, &entry["options"]);
+                }
             } else {
                 self.merge_into_namesake(patch, &entry["options"]);
             }
         }
     }
 
+    fn patch_at(&mut self, position: usize, patch: &Node, options: &Node) {
+        let objects = &mut self.build.objects;
+        if apply(&mut objects[position], patch, options) {
+            self.directory.changed(objects, position);
+        } else {
+            self.directory.delete(objects, position);
+        }
+    }
+
     /// A patch with no target names its object itself.
     fn merge_into_namesake(&mut self, patch: &Node, options: &Node) {
         let wanted = Object::new(patch.clone(), Origin::Manifest);
-        let objects = &mut self.build.objects;
+        let objects = &self.build.objects;
         let named =
             |object: &Object| object.kind() == wanted.kind() && object.answers_to(wanted.name());
         let in_namespace = |object: &Object| {
@@ -95,13 +101,17 @@ impl Layer<'_, '_> {
                 .identities()
                 .any(|(_, known)| known == wanted.id().namespace)
         };
-        let exact = objects
-            .iter()
-            .position(|object| named(object) && in_namespace(object));
-        if let Some(index) = exact.or_else(|| objects.iter().position(named)) {
-            if !apply(&mut objects[index], patch, options) {
-                objects.remove(index);
-            }
+        let mut first = |namespace: Option<&str>| {
+            let candidates = self
+                .directory
+                .candidates(objects, Some(wanted.name()), namespace);
+            candidates.into_iter().find(|position| {
+                let object = &objects[*position];
+                named(object) && (namespace.is_none() || in_namespace(object))
+            })
+        };
+        if let Some(position) = first(Some(wanted.id().namespace)).or_else(|| first(None)) {
+            self.patch_at(position, patch, options);
         } else if self.build.is_whole()
             && self.sees_every_object()
             && patch.is_map()
@@ -156,13 +166,7 @@ fn apply(object: &mut Object, patch: &Node, options: &Node) -> bool {
         }
         strategic_merge(&object.node, &patch, is_built_in_group(object.group()))
     };
-    if ["name", "namespace"]
-        .iter()
-        .any(|key| !patched["metadata"][*key].same(&object.metadata()[*key]))
-    {
-        object.remember_identity();
-    }
-    object.node = patched;
+    object.become_patched(patched);
     true
 }
 

@@ -128,7 +128,7 @@ impl Layer<'_, '_> {
             "merge" | "replace"
         ) && let Some(index) = self.overridden_by(generated, true)
         {
-            self.build.objects.remove(index);
+            self.directory.delete(&mut self.build.objects, index);
         }
     }
 

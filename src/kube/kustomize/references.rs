@@ -113,7 +113,7 @@ impl<'a> Layer<'a, '_> {
             _ if is_remote(reference) => {
                 let what = format!(
                     "{} in {}",
-                    crate::repo::git::without_credentials(reference),
+                    crate::url_credentials::stripped(reference),
                     self.folder
                 );
                 self.build

@@ -102,17 +102,15 @@ impl Layer<'_, '_> {
         }
     }
 
-    fn source_value(&self, replacement: &Node) -> Option<Node> {
+    fn source_value(&mut self, replacement: &Node) -> Option<Node> {
         if let Some(value) = replacement.get("sourceValue") {
             return Some(value.clone());
         }
         let source = &replacement["source"];
         let selector = Target::new(source);
-        let object = self
-            .build
-            .objects
-            .iter()
-            .find(|object| selector.matches(object))?;
+        let object = &self.build.objects[*selector
+            .select(&self.build.objects, self.directory)
+            .first()?];
         let value = read(
             &object.node,
             &steps(source["fieldPath"].str().unwrap_or("metadata.name")),
@@ -141,14 +139,17 @@ impl Layer<'_, '_> {
             if paths.is_empty() {
                 paths.push("metadata.name");
             }
-            for object in &mut self.build.objects {
-                if selector.matches(object) && !rejects.iter().any(|reject| reject.matches(object))
-                {
-                    object.remember_identity();
-                    for path in &paths {
-                        object.node = write(&object.node, &steps(path), &value, &target["options"]);
-                    }
+            for position in selector.select(&self.build.objects, self.directory) {
+                let object = &mut self.build.objects[position];
+                if rejects.iter().any(|reject| reject.matches(object)) {
+                    continue;
                 }
+                let mut replaced = object.node.clone();
+                for path in &paths {
+                    replaced = write(&replaced, &steps(path), &value, &target["options"]);
+                }
+                object.become_patched(replaced);
+                self.directory.changed(&self.build.objects, position);
             }
         }
     }

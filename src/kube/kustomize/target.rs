@@ -2,6 +2,7 @@
 
 use regex::Regex;
 
+use super::directory::Directory;
 use crate::kube::object::Object;
 use crate::kube::selector::selects;
 use crate::yaml::Node;
@@ -27,6 +28,13 @@ impl<'a> Pattern<'a> {
         }
     }
 
+    fn exact(&self) -> Option<&'a str> {
+        match self {
+            Self::Exact(text) => Some(text),
+            _ => None,
+        }
+    }
+
     fn matches(&self, text: &str) -> bool {
         match self {
             Self::Any => true,
@@ -48,6 +56,14 @@ impl<'a> Target<'a> {
                 .map(|key| Pattern::new(&spec[key])),
             spec,
         }
+    }
+
+    /// The positions of the objects that it selects.
+    pub fn select(&self, objects: &[Object], directory: &mut Directory) -> Vec<usize> {
+        let [.., name, namespace] = &self.patterns;
+        let mut found = directory.candidates(objects, name.exact(), namespace.exact());
+        found.retain(|position| self.matches(&objects[*position]));
+        found
     }
 
     pub fn matches(&self, object: &Object) -> bool {

@@ -24,6 +24,7 @@ impl Layer<'_, '_> {
         let Some(namespace) = setting.str() else {
             return;
         };
+        self.sweep();
         for object in &mut self.build.objects {
             if object.is("", "Namespace") {
                 if !only_if_unset && object.name() != namespace {
@@ -50,6 +51,7 @@ impl Layer<'_, '_> {
         if prefix.is_empty() && suffix.is_empty() {
             return;
         }
+        self.sweep();
         for object in self
             .build
             .objects
@@ -62,6 +64,7 @@ impl Layer<'_, '_> {
 
     pub(super) fn add_metadata(&mut self, field: &str, pairs: &Node, with_selectors: bool) {
         for (key, value) in pairs.entries() {
+            self.sweep();
             for object in &mut self.build.objects {
                 let value = Node::string(value.text()).placed(value.at);
                 if with_selectors && object.is("", "Service") {

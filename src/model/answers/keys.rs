@@ -45,13 +45,14 @@ macro_rules! keys {
 
 pub const KEYS: &[Key] = keys! {
     "Chart" {
-        "chart" One "REF" "HOST/PATH/CHART, the same with oci://, or a bare name";
+        "chart" One "REF" "HOST/PATH/CHART, the same with oci://, or a bare name; :VERSION may follow";
         "chart-repo" One "URL" "Where a bare name lives: an OCI location or an https:// Helm repository";
         "bundle" One "URL" "An oci:// kustomize bundle in place of a chart";
         "version" One "V" "An exact version, or `latest` to pin the highest stable one";
         "unpublished" Switch "" "Write a placeholder version; `check` fails until `bump` replaces it";
         "values" Many "FILE" "A file of Helm values";
-        "set" Pairs "KEY=VALUE" "One Helm value";
+        "set" Pairs "KEY=VALUE" "One Helm value, typed as Helm types it";
+        "set-string" Pairs "KEY=VALUE" "One Helm value that stays a string";
     }
     "Overlay" {
         "namespace" One "NS" "The workload's namespace [default: NAME]";

@@ -6,9 +6,11 @@ use std::collections::BTreeMap;
 
 pub use keys::{Arity, KEYS, Key, SECRET_KEYS};
 
+use super::Chart;
+use super::helm_values::{changes_type_when_set, escaped_for_set};
 use crate::failure::{Failure, Result};
 use crate::text;
-use crate::yaml::Node;
+use crate::yaml::{Node, Type};
 
 /// Choosing one of a pair overrides the other in a weaker layer.
 const RIVALS: [(&str, &str); 3] = [
@@ -16,6 +18,9 @@ const RIVALS: [(&str, &str); 3] = [
     ("wait", "no-wait"),
     ("chart", "bundle"),
 ];
+
+/// The two flags that set one Helm value.
+pub const SET_KEYS: [&str; 2] = ["set", "set-string"];
 
 #[derive(Clone, Debug, Default)]
 pub struct Answers(BTreeMap<&'static str, Vec<String>>);
@@ -55,30 +60,15 @@ pub fn toml_to_node(value: &toml::Value) -> Result<Node> {
     })
 }
 
-/// Flattens a map to `K=V` texts. With `dotted`, as `--set` spells nested values.
-fn flatten(prefix: &str, node: &Node, dotted: bool, pairs: &mut Vec<String>) {
+/// Flattens a map to `K=V` texts.
+fn flatten(prefix: &str, node: &Node, pairs: &mut Vec<String>) {
+    let dot = if prefix.is_empty() { "" } else { "." };
     for (key, value) in node.entries() {
-        flatten(
-            &format!(
-                "{prefix}{}{}",
-                if prefix.is_empty() { "" } else { "." },
-                key.text()
-            ),
-            value,
-            dotted,
-            pairs,
-        );
+        flatten(&format!("{prefix}{dot}{}", key.text()), value, pairs);
     }
-    if node.is_list() && dotted {
-        node.items()
-            .iter()
-            .enumerate()
-            .for_each(|(index, item)| flatten(&format!("{prefix}[{index}]"), item, true, pairs));
-    } else if node.is_list() {
-        pairs.push(format!(
-            "{prefix}={}",
-            node.strings().collect::<Vec<_>>().join(",")
-        ));
+    if node.is_list() {
+        let items: Vec<&str> = node.strings().collect();
+        pairs.push(format!("{prefix}={}", items.join(",")));
     } else if node.is_scalar() {
         pairs.push(format!("{prefix}={}", node.text()));
     }
@@ -126,7 +116,14 @@ impl Answers {
                 {
                     values.extend(value.items().iter().map(|item| item.text().to_owned()));
                 }
-                Arity::Pairs if value.is_map() => flatten("", value, name == "set", &mut values),
+                Arity::Pairs if value.is_map() && SET_KEYS.contains(&name) => {
+                    answers.0.entry(key.name).or_default();
+                    for (path, inner) in value.entries() {
+                        answers.push_helm_value(key.name, path.text(), inner);
+                    }
+                    continue;
+                }
+                Arity::Pairs if value.is_map() => flatten("", value, &mut values),
                 _ => {}
             }
             if values.is_empty() && !value.is_empty() {
@@ -135,9 +132,56 @@ impl Answers {
                     key.arity.expectation(),
                 ));
             }
-            answers.0.insert(key.name, values);
+            answers.0.entry(key.name).or_default().extend(values);
         }
         Ok(answers)
+    }
+
+    /// Spells a value of an answers file as the flags that give the same, so a string stays one.
+    fn push_helm_value(&mut self, flag: &'static str, path: &str, value: &Node) {
+        for (key, inner) in value.entries() {
+            let key = key.text().replace('.', "\\.");
+            self.push_helm_value(flag, &format!("{path}.{key}"), inner);
+        }
+        for (index, item) in value.items().iter().enumerate() {
+            self.push_helm_value(flag, &format!("{path}[{index}]"), item);
+        }
+        let text = escaped_for_set(value.text());
+        match value.type_of() {
+            Type::List if value.is_empty() => self.push(flag, format!("{path}={{}}")),
+            Type::List | Type::Map => {}
+            _ if flag == "set-string" => self.push(flag, format!("{path}={text}")),
+            Type::Null => self.push(flag, format!("{path}=null")),
+            Type::Bool | Type::BoolWord => self.push(flag, format!("{path}={}", value.is_true())),
+            Type::String if changes_type_when_set(&text) => {
+                self.push("set-string", format!("{path}={text}"))
+            }
+            _ => self.push(flag, format!("{path}={text}")),
+        }
+    }
+
+    /// Moves the version out of `--chart REF:1.2.3` or `REF@1.2.3`, and likewise for a bundle.
+    pub fn split_version_from_chart(&mut self) -> Result<()> {
+        for key in ["chart", "bundle"] {
+            let Some(written) = self.one(key).map(str::to_owned) else {
+                continue;
+            };
+            let Some((reference, version)) = Chart::split_version(&written)? else {
+                continue;
+            };
+            if self.has("unpublished") || self.one("version").is_some_and(|other| other != version)
+            {
+                return Err(Failure::unusable(
+                    format!(
+                        "--{key} ends in the version {version}, and another flag says otherwise"
+                    ),
+                    "give the version once",
+                ));
+            }
+            self.set(key, reference);
+            self.set("version", version);
+        }
+        Ok(())
     }
 
     pub fn set(&mut self, key: &'static str, value: impl ToString) {
@@ -205,10 +249,14 @@ impl Answers {
             .iter()
             .filter(|key| weaker.0.contains_key(key.name) && !outranked(key.name))
             .collect();
+        let own_sets = SET_KEYS.map(|key| self.all(key)).concat();
         for key in offered {
             let mut values = weaker.all(key.name).to_vec();
+            let name = |pair: &str| pair.split('=').next().map(str::to_owned);
+            if SET_KEYS.contains(&key.name) {
+                values.retain(|pair| own_sets.iter().all(|kept| name(kept) != name(pair)));
+            }
             if let Some(own) = self.0.get(key.name) {
-                let name = |pair: &str| pair.split('=').next().map(str::to_owned);
                 values.retain(|pair| {
                     key.arity == Arity::Pairs && own.iter().all(|kept| name(kept) != name(pair))
                 });
@@ -216,6 +264,26 @@ impl Answers {
             }
             self.0.insert(key.name, values);
         }
+    }
+
+    /// A flag that takes one value may be overridden, and the result says so.
+    /// For a part that would lose what the user asked for, so it is refused.
+    pub fn judge_repeats(&self) -> Result<Vec<String>> {
+        let mut notes = Vec::new();
+        for key in KEYS.iter().filter(|key| key.arity == Arity::One) {
+            if self.all(key.name).windows(2).all(|pair| pair[0] == pair[1]) {
+                continue;
+            }
+            let repeated = format!("--{} is given more than once", key.name);
+            if ["service", "pvc", "tunnel"].contains(&key.name) {
+                return Err(Failure::unusable(
+                    repeated,
+                    "it takes one value: keep one, and add the other to the generated file",
+                ));
+            }
+            notes.push(format!("{repeated}, and only the last counts"));
+        }
+        Ok(notes)
     }
 
     pub fn refuse_rivals(&self) -> Result<()> {
@@ -232,7 +300,13 @@ impl Answers {
     pub fn arguments(&self) -> Vec<String> {
         let mut arguments = Vec::new();
         for key in KEYS.iter().filter(|key| self.has(key.name)) {
-            for value in self.all(key.name) {
+            let all = self.all(key.name);
+            let counting = if key.arity == Arity::One {
+                &all[all.len() - 1..]
+            } else {
+                all
+            };
+            for value in counting {
                 match key.arity {
                     Arity::Switch => arguments.push(format!("--{}", key.name)),
                     _ if value.starts_with('-') => {

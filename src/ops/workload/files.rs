@@ -4,36 +4,36 @@ use std::io::Read;
 use std::path::Path;
 
 use crate::failure::{Failure, Result};
+use crate::model::HelmValues;
 use crate::model::answers::Answers;
-use crate::model::set_value;
 use crate::ops::workspace::Workspace;
 use crate::template::Template;
-use crate::yaml::{self, Encoding, FileId, Node};
+use crate::yaml::{self, Encoding, FileId, Node, SyntaxError};
 
-fn parse_yaml(text: &str, origin: &str) -> Result<Node> {
-    let located = |at: yaml::Place, message: &str, help| {
-        Failure::unusable(
-            format!(
-                "{origin}:{}: {message}",
-                yaml::line_and_column(text, at.start).0
-            ),
-            help,
-        )
-    };
-    match &yaml::parse(text, FileId::NONE)
+fn located(error: &SyntaxError, text: &str, origin: &str) -> Failure {
+    let (line, _) = yaml::line_and_column(text, error.at.start);
+    Failure::unusable(format!("{origin}:{line}: {}", error.message), error.help)
+}
+
+fn parse_answers(text: &str, origin: &str) -> Result<Node> {
+    let documents = yaml::parse(text, FileId::NONE)
         .into_result()
-        .map_err(|error| located(error.at, &error.message, error.help))?[..]
-    {
+        .map_err(|error| located(&error, text, origin))?;
+    match &documents[..] {
         [] => Ok(Node::NULL),
         [only] if only.is_map() => Ok(only.clone()),
-        [.., last] => Err(located(
-            last.at,
-            "this is not one map of keys and values",
-            "write `key: value` lines, in one document",
-        )),
+        [.., last] => {
+            let error = SyntaxError {
+                at: last.at,
+                message: "this is not one map of keys and values".into(),
+                help: "write `key: value` lines, in one document",
+            };
+            Err(located(&error, text, origin))
+        }
     }
 }
 
+/// UTF-8 stays as it is, with any byte-order mark.
 fn read_text(path: &str) -> Result<String> {
     let mut bytes = Vec::new();
     let read = match path {
@@ -44,14 +44,19 @@ fn read_text(path: &str) -> Result<String> {
         _ => crate::repo::read_limited(Path::new(path), crate::limits::FILE_BYTES),
     };
     let bytes = read.map_err(|error| Failure::io(format_args!("read {path}"), &error))?;
+    if let Ok(text) = str::from_utf8(&bytes)
+        && !text.contains('\0')
+    {
+        return Ok(text.to_owned());
+    }
     Ok(Encoding::decode(bytes)
         .map_err(|why| Failure::unusable(why, "it must be YAML or JSON").within(path))?
         .0)
 }
 
 pub fn read_answers_file(path: &str) -> Result<Answers> {
-    let text = read_text(path)?;
-    let mut answers = Answers::from_node(&parse_yaml(&text, path)?, |node| {
+    let text = read_text(path)?.trim_start_matches('\u{feff}').to_owned();
+    let mut answers = Answers::from_node(&parse_answers(&text, path)?, |node| {
         format!("{path}:{}: ", yaml::line_and_column(&text, node.at.start).0)
     })?;
     let files = answers.all("values").to_vec();
@@ -76,8 +81,8 @@ pub fn helm_values(
     template: &Template,
     given: &Answers,
     answers: &Answers,
-) -> Result<Node> {
-    let mut values = Node::NULL;
+) -> Result<HelmValues> {
+    let mut values = HelmValues::default();
     for path in answers.all("values") {
         let in_repository = || {
             Some(
@@ -103,14 +108,15 @@ pub fn helm_values(
         } else {
             by_default.ok_or_else(missing)?.to_owned()
         };
-        let layer = parse_yaml(&text, path)?;
-        if layer.is_map() {
-            values.merge(&layer);
-        }
+        values
+            .add_file(&text)
+            .map_err(|error| located(&error, text.trim_start_matches('\u{feff}'), path))?;
     }
-    answers
-        .pairs("set")?
-        .into_iter()
-        .try_for_each(|(path, value)| set_value(&mut values, path, value))?;
+    for (path, value) in answers.pairs("set")? {
+        values.set(path, value)?;
+    }
+    for (path, value) in answers.pairs("set-string")? {
+        values.set_string(path, value)?;
+    }
     Ok(values)
 }

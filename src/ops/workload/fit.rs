@@ -4,9 +4,9 @@ use super::inputs::Resolved;
 use crate::failure::Result;
 use crate::kube::Object;
 use crate::kube::names::{MetadataKey, Name};
+use crate::model::Model;
 use crate::model::answers::Answers;
 use crate::model::request::{Port, Request};
-use crate::model::{Model, set_value};
 use crate::ops::conclude::releases_of;
 use crate::ops::session::Session;
 use crate::ops::workspace::Workspace;
@@ -165,13 +165,13 @@ pub fn to_chart(
         let Some(path) = paths_to(&defaults, key)
             .into_iter()
             .next()
-            .filter(|_| !request.values.any_scalar(|text| text == name))
+            .filter(|_| !request.values.tree().any_scalar(|text| text == name))
         else {
             continue;
         };
         match session.prompter {
             Some(prompter) if prompter.confirm(&format!("Point the chart's {path} at {name}?"), true)? => {
-                set_value(&mut request.values, &path, &name)?;
+                request.values.set(&path, &name)?;
                 given.push("set", format!("{path}={name}"));
             }
             Some(_) => {}

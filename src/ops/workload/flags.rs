@@ -1,10 +1,14 @@
 //! Judges the flags together: what they name, what is missing, and what would have no effect.
 
+use foldhash::HashMap;
+
 use super::placement::Place;
 use crate::engine::{ENGINES, engine};
 use crate::failure::{Failure, Result};
-use crate::model::answers::Answers;
-use crate::model::{Chart, ChartRepo, Model};
+use crate::model::answers::{Answers, SET_KEYS};
+use crate::model::{Chart, ChartRepo, Model, looks_like_more_keys};
+use crate::system::registry::known_repository;
+use crate::template::{QuestionKind, Template};
 
 pub fn missing_flags(flags: &[String]) -> Failure {
     Failure::unusable(
@@ -76,6 +80,7 @@ pub fn refuse_idle_flags(
         ("age", "init"),
         ("values", "chart"),
         ("set", "chart"),
+        ("set-string", "chart"),
     ];
     if let Some((flag, needed)) = needs.iter().find(|(flag, needed)| {
         given.has(flag) && !answers.has(needed) && (*needed != "chart" || answers.has("bundle"))
@@ -152,4 +157,81 @@ pub fn chart_of(answers: &Answers) -> Result<Option<Chart>> {
         ));
     }
     Ok(chart)
+}
+
+/// `bitnami/redis` names a repository by the alias that `helm repo add` gave it.
+/// Only beside a chart repository that the user or the team has named can it be a path below that.
+pub fn expand_repository_alias(given: &mut Answers, has_default_repo: bool) -> Result<()> {
+    let Some(reference) = given.one("chart").map(str::to_owned) else {
+        return Ok(());
+    };
+    Chart::refuse_other_forms(&reference)?;
+    let Some((alias, name)) = reference.trim_end_matches('/').split_once('/') else {
+        return Ok(());
+    };
+    if Chart::is_qualified(&reference) || given.has("chart-repo") {
+        return Ok(());
+    }
+    match known_repository(alias) {
+        Some(url) => {
+            given.set("chart-repo", url);
+            given.set("chart", name);
+            Ok(())
+        }
+        None if has_default_repo => Ok(()),
+        None => Err(Failure::unusable(
+            format!(
+                "`{}` is neither a registry nor a repository that `helm repo list` knows",
+                alias.escape_debug()
+            ),
+            format!(
+                "give --chart {} --chart-repo URL, or --chart HOST/PATH/CHART",
+                name.escape_debug()
+            ),
+        )),
+    }
+}
+
+/// Says where a flag may not do what its author expects.
+pub fn notes_on(given: &Answers, template: &Template) -> Vec<String> {
+    let mut notes = Vec::new();
+    for flag in SET_KEYS {
+        for (path, value) in given.pairs(flag).unwrap_or_default() {
+            if looks_like_more_keys(value) {
+                notes.push(format!(
+                    "the comma is part of the value of {path}, where Helm would start another key: give each key a --{flag} of its own"
+                ));
+            }
+        }
+    }
+    let questions = template.questions();
+    let takes_several = |name: &str| {
+        questions
+            .iter()
+            .any(|question| question.name == name && question.kind == QuestionKind::Multi)
+    };
+    let groups: [&[&str]; 5] = [
+        &SET_KEYS,
+        &["var"],
+        &["namespace-label"],
+        &["namespace-annotation"],
+        &["selector"],
+    ];
+    for flags in groups {
+        let mut seen = HashMap::default();
+        for flag in flags {
+            for (key, value) in given.pairs(flag).unwrap_or_default() {
+                if seen
+                    .insert(key, value)
+                    .is_some_and(|earlier| earlier != value)
+                    && !takes_several(key)
+                {
+                    notes.push(format!(
+                        "{key} is given more than once, and the last --{flag} counts"
+                    ));
+                }
+            }
+        }
+    }
+    notes
 }

@@ -1,7 +1,7 @@
 //! From flags, files, defaults, neighbours and prompts to one typed request.
 
 use super::files::helm_values;
-use super::flags::{chart_of, lacking, missing_flags, refuse_idle_flags};
+use super::flags::{chart_of, expand_repository_alias, lacking, missing_flags, refuse_idle_flags};
 use super::interview;
 use super::placement::{self, Place};
 use crate::engine::ENGINES;
@@ -155,6 +155,7 @@ pub fn resolve<'m>(
     let mut template = session.template(reference.as_deref(), crate::model::EngineKind::Argo)?;
     let mut defaults = template.defaults();
     defaults.fill_from(&config.defaults);
+    defaults.split_version_from_chart()?;
     if is_amend {
         [
             "pvc",
@@ -165,6 +166,7 @@ pub fn resolve<'m>(
             "own-namespace",
             "values",
             "set",
+            "set-string",
             "depends-on",
             "wait-for-crd",
             "namespace",
@@ -198,6 +200,9 @@ pub fn resolve<'m>(
         .filter(|other| other.kind() != kind)
         .flat_map(|other| other.own_flags())
         .for_each(|flag| defaults.remove(flag));
+    if !is_amend {
+        expand_repository_alias(given, defaults.has("chart-repo"))?;
+    }
     let mut learned = from_neighbours(model, &place, &inputs.name);
     let mut inferences = vec![format!("root: {} (from the repository)", place.root)];
     let is_unset = |key: &&str| !given.has(key) && !defaults.has(key);
@@ -276,6 +281,7 @@ pub fn resolve<'m>(
         secret.name = name.clone();
     }
     request.values = helm_values(workspace, &template, given, &answers)?;
+    session.witness.see_document(request.values.tree());
     Ok(Resolved {
         place,
         template,

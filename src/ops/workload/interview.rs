@@ -164,8 +164,11 @@ impl Interview<'_> {
                 });
             let anywhere = ChartRepo::Classic(String::new());
             self.ask(given, "chart", &prompt, Some(self.name), |text| {
-                Chart::parse(text, Some(repo.as_ref().unwrap_or(&anywhere)))
+                let reference =
+                    Chart::split_version(text)?.map_or(text, |(reference, _)| reference);
+                Chart::parse(reference, Some(repo.as_ref().unwrap_or(&anywhere)))
             })?;
+            given.split_version_from_chart()?;
         }
         if self
             .known(given)

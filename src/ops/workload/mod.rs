@@ -191,6 +191,8 @@ pub fn propose<'p>(
     {
         inputs.given.set("fix-sops-rule", true);
     }
+    plan.notes
+        .extend(flags::notes_on(&inputs.given, &resolved.template));
     plan.todo.extend(advice.into_iter().flatten());
     inferences.splice(0..0, resolved.inferences.iter().cloned());
 
@@ -232,6 +234,7 @@ pub fn propose<'p>(
             title,
             workload: None,
             addition,
+            values: request.values.tree().clone(),
             expected,
             run_hooks: answers.is_on("run-hooks"),
         },

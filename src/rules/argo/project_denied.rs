@@ -87,7 +87,7 @@ fn check_application(
                 url.at,
                 format!(
                     "the source {}",
-                    crate::repo::git::without_credentials(url.text())
+                    crate::url_credentials::stripped(url.text())
                 ),
                 "sourceRepos",
             );

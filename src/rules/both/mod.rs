@@ -8,6 +8,7 @@ mod missing_namespace;
 mod missing_reference;
 mod placeholder;
 mod plaintext_secret;
+mod readable_credential;
 mod secret_pending;
 mod secret_wiring;
 mod shared_ownership;
@@ -31,6 +32,7 @@ pub const RULES: &[super::Rule] = &[
     unpinned_chart::RULE,
     placeholder::RULE,
     plaintext_secret::RULE,
+    readable_credential::RULE,
     secret_pending::RULE,
     secret_wiring::RULE,
     sops_rule::RULE,

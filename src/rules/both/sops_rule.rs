@@ -1,18 +1,22 @@
+use std::collections::BTreeSet;
+
 use foldhash::HashMap;
 
 use crate::kube::sops;
-use crate::kube::sops_config::{CreationRule, FILE_NAME, SOUND_SELECTOR, SopsConfig};
+use crate::kube::sops_config::{CreationRule, FILE_NAME, SOUND_SELECTOR, SopsConfig, recipients};
 use crate::model::Model;
 use crate::model::Severity;
 use crate::rules::{Context, Rule, Verdict};
+use crate::yaml::FileId;
 
 pub const RULE: Rule = Rule {
     name: "sops-rule",
     severity: Severity::Warning,
-    summary: "`.sops.yaml` has a rule that never applies or a pattern that does not compile, or would leave a \
-        stub's key readable.",
+    summary: "`.sops.yaml` has a rule that never applies or that `sops` refuses, would leave a stub's key \
+        readable, or names other recipients than a file is encrypted for.",
     why: "The first matching rule wins, and an `encrypted_regex` that is broken or lists only some key \
-        names leaves the rest in the clear while `sops` reports success.",
+        names leaves the rest in the clear while `sops` reports success. A change of recipients reaches a \
+        file only through `sops updatekeys`.",
     example: "creation_rules:\n  - encrypted_regex: ^(password|token)$\n  - path_regex: secret  # never reached",
     fix: "Put specific rules first, and use `encrypted_regex: ^(data|stringData)$`. `--fix-sops-rule` adds \
         such a rule for one file.",
@@ -30,6 +34,9 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
     configs
         .values()
         .for_each(|config| check_rules(model, config, verdict));
+    if !configs.is_empty() {
+        check_recipients(model, &configs, verdict);
+    }
     for secret in model.applied().filter(|_| !configs.is_empty()) {
         let mut keys = sops::pending_keys(&secret);
         if keys.is_empty() {
@@ -61,6 +68,51 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
     }
 }
 
+fn check_recipients(model: &Model, configs: &HashMap<FileId, SopsConfig>, verdict: &mut Verdict) {
+    let encrypted = model
+        .snapshot
+        .files()
+        .filter(|file| file.path.is_yaml() && sops::is_encrypted(file.document()));
+    for file in encrypted.filter(|file| model.is_reached(file.id)) {
+        let config = SopsConfig::nearest_file(model.snapshot, &file.path)
+            .and_then(|found| configs.get(&found.id));
+        let Some((_, rule)) = config.and_then(|config| config.rule_for(&file.path)) else {
+            continue;
+        };
+        let of = |holder| -> BTreeSet<&str> {
+            let all = ["age", "pgp", "kms", "gcp_kms"]
+                .into_iter()
+                .flat_map(|kind| recipients(holder, kind));
+            // A KMS key may be followed by `+ROLE`.
+            all.map(|key| key.split("+arn:").next().unwrap_or(key))
+                .collect()
+        };
+        let (wanted, present) = (of(rule.node), of(&file.document()["sops"]));
+        let difference = match (
+            wanted.difference(&present).next(),
+            present.difference(&wanted).next(),
+        ) {
+            _ if wanted.is_empty() || present.is_empty() => continue,
+            (Some(lacking), _) => {
+                format!("is not encrypted for {lacking}, which {FILE_NAME} names")
+            }
+            (None, Some(extra)) => {
+                format!("can still be opened by {extra}, which {FILE_NAME} does not name")
+            }
+            (None, None) => continue,
+        };
+        let path = shlex::try_quote(file.path.as_str()).unwrap_or_default();
+        verdict
+            .report(
+                file.document().key_place("sops"),
+                format!("{} {difference}", file.path),
+                format!("with a key that opens it, run `sops updatekeys {path}`"),
+            )
+            .related(rule.node.at)
+            .caused_by(&difference, &file.path);
+    }
+}
+
 fn check_rules(model: &Model, config: &SopsConfig, verdict: &mut Verdict) {
     if let Some(error) = &config.file.parsed().error {
         verdict.report(error.at, &error.message, error.help);
@@ -76,6 +128,10 @@ fn check_rules(model: &Model, config: &SopsConfig, verdict: &mut Verdict) {
                 message,
                 "it is a Go regular expression, not a glob, and has no lookaround",
             );
+        }
+        if let [first, second, ..] = rule.selectors()[..] {
+            let message = format!("`sops` refuses a rule with both `{first}` and `{second}`");
+            verdict.report(rule.node.key_place(second), message, "keep one of the two");
         }
         let pattern = rule.node["path_regex"].text();
         let earlier = &config.rules[..index];

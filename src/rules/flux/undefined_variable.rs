@@ -1,5 +1,7 @@
 use crate::engine::flux::Variables;
 use crate::kube::envsubst::{Piece, default_of, pieces};
+use crate::kube::reference::is_reference;
+use crate::kube::sops::is_secret;
 use crate::limits;
 use crate::model::Model;
 use crate::model::Severity;
@@ -57,6 +59,11 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
                         }
                         (_, Some(source)) => {
                             verdict.skip(format!("variables of {owner}"), format!("{source} is not applied from git"))
+                        }
+                        // Amid other text in a Secret, what looks like a variable may be part of a password.
+                        (Some(_), None) if is_secret(&object.node) && !is_reference(scalar.text()) => {
+                            let message = format!("a `${{…}}` in Secret {} has no value", object.name());
+                            verdict.report(at, message, "define it under `postBuild`, or write `$${` to keep it as text");
                         }
                         (Some(name), None) => {
                             let message = format!("${{{name}}} in {kind} {} has no value", object.name());

@@ -2,6 +2,7 @@
 
 mod absence;
 mod charts;
+pub mod encrypting;
 mod readers;
 mod schema;
 mod shapes;

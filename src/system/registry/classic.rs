@@ -1,19 +1,25 @@
 //! Helm repositories that serve an `index.yaml`.
 
+use std::sync::Arc;
+
 use super::http::{Request, parse_url};
 use super::{Answer, CHART_LAYER, Layer, Miss, Registry, credentials};
 use crate::model::{Chart, Version};
 use crate::yaml::{self, Node};
 
 impl Registry {
-    /// `reference` may be relative to the repository, whose login goes only to its own host.
+    /// `reference` may be relative to the repository.
     pub(super) fn classic_get(&self, chart: &Chart, reference: &str) -> Answer<Vec<u8>> {
-        let base = parse_url(&format!("{}/", chart.repo.as_str()))?;
-        let url = base
+        let mut base = parse_url(chart.repo.as_str())?;
+        base.set_path(&format!("{}/", base.path().trim_end_matches('/')));
+        let mut url = base
             .join(reference)
             .map_err(|_| Miss::Unanswered("the index holds a malformed URL".into()))?;
-        let login = credentials::for_repository(chart.repo.as_str())
-            .filter(|_| url.origin() == base.origin());
+        // As Helm does, a relative reference keeps the repository's query.
+        if base.query().is_some() && !reference.contains("://") {
+            url.set_query(base.query());
+        }
+        let login = credentials::for_repository(chart.repo.as_str(), url.origin() != base.origin());
         let request = Request {
             accept: "*/*",
             authorization: login.as_deref(),
@@ -37,39 +43,33 @@ impl Registry {
     }
 
     pub(super) fn classic_entries(&self, chart: &Chart) -> Answer<Vec<(Version, Layer)>> {
-        self.entries.get(&chart.url(), || {
-            let index = self.indexes.get(chart.repo.as_str(), || {
-                Ok(String::from_utf8_lossy(&self.classic_get(chart, "index.yaml")?).into())
-            })?;
-            let malformed = || {
+        let index = self.indexes.get(chart.repo.as_str(), || {
+            let bytes = self.classic_get(chart, "index.yaml")?;
+            let lists = yaml::lists_under(
+                &String::from_utf8_lossy(&bytes),
+                "entries",
+                &["version", "digest", "urls"],
+            );
+            lists.map(Arc::new).ok_or_else(|| {
                 Miss::Unanswered(format!(
                     "the index.yaml of {} is malformed",
                     chart.repo.host()
                 ))
-            };
-            let items = yaml::items_under(&index, ["entries", &chart.name])
-                .ok()
-                .flatten()
-                .ok_or_else(malformed)?;
-            if items.is_empty() {
-                return Err(Miss::Absent);
-            }
-            let entry = |item: &Node| {
-                let digest = item["digest"]
-                    .str()
-                    .map(|digest| format!("sha256:{}", digest.trim_start_matches("sha256:")))
-                    .unwrap_or_default();
-                let url = item["urls"].strings().next().unwrap_or_default().to_owned();
-                Some((
-                    Version::exact(item["version"].text())?,
-                    Layer {
-                        media_type: CHART_LAYER.into(),
-                        digest,
-                        url,
-                    },
-                ))
-            };
-            Ok(items.iter().filter_map(entry).collect())
-        })
+            })
+        })?;
+        let items = index.get(&chart.name).ok_or(Miss::Absent)?;
+        Ok(items.iter().filter_map(entry).collect())
     }
+}
+
+fn entry(item: &Node) -> Option<(Version, Layer)> {
+    let digest = item["digest"]
+        .str()
+        .map(|digest| format!("sha256:{}", digest.trim_start_matches("sha256:")));
+    let layer = Layer {
+        media_type: CHART_LAYER.into(),
+        digest: digest.unwrap_or_default(),
+        url: item["urls"].text().to_owned(),
+    };
+    Some((Version::exact(item["version"].text())?, layer))
 }

@@ -1,8 +1,8 @@
-//! Requests with short time-outs, bounded replies, retries, and redirects that leave credentials behind.
+//! Requests with time-outs, bounded replies, retries, and redirects that leave credentials behind.
 
-use std::io::Read;
+use std::io::{self, Read};
 use std::sync::{Mutex, OnceLock, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use foldhash::HashMap;
 use ureq::Agent;
@@ -12,10 +12,14 @@ use url::Url;
 use super::{Answer, Miss};
 
 const CONNECT: Duration = Duration::from_secs(3);
-const SILENCE: Duration = Duration::from_secs(5);
-const WHOLE_REPLY: Duration = Duration::from_secs(60);
-const LONGEST_RETRY_WAIT: u64 = 3;
-const RETRIES: usize = 3;
+/// A registry that has to fetch or build its answer sends nothing for a while.
+const SILENCE: Duration = Duration::from_secs(20);
+const WHOLE_REPLY: Duration = Duration::from_secs(120);
+/// Helm retries as often, and its waits double likewise.
+const RETRIES: u32 = 5;
+const FIRST_WAIT: Duration = Duration::from_millis(200);
+/// All that one request waits between its tries.
+const PATIENCE: Duration = Duration::from_secs(30);
 const REDIRECTS: usize = 8;
 
 #[derive(Clone, Copy, Default)]
@@ -42,6 +46,18 @@ impl Reply {
             .get_all(name)
             .into_iter()
             .filter_map(|value| value.to_str().ok())
+    }
+
+    /// `Retry-After`, which is a number of seconds or a date.
+    fn asked_wait(&self) -> Option<Duration> {
+        let asked = self.headers("retry-after").next()?.trim();
+        if let Ok(seconds) = asked.parse() {
+            return Some(Duration::from_secs(seconds));
+        }
+        httpdate::parse_http_date(asked)
+            .ok()?
+            .duration_since(SystemTime::now())
+            .ok()
     }
 
     pub fn successful(self) -> Answer<Self> {
@@ -75,6 +91,20 @@ fn host(url: &Url) -> &str {
 
 pub fn parse_url(address: &str) -> Answer<Url> {
     Url::parse(address).map_err(|_| Miss::Unanswered("its address is not a URL".into()))
+}
+
+enum Interruption {
+    /// The connection broke, and another may hold.
+    Dropped(String),
+    Final(String),
+}
+
+fn is_dropped(error: &io::Error) -> bool {
+    use io::ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset, UnexpectedEof};
+    matches!(
+        error.kind(),
+        BrokenPipe | ConnectionAborted | ConnectionReset | UnexpectedEof
+    )
 }
 
 #[derive(Default)]
@@ -112,16 +142,16 @@ impl Http {
         })
     }
 
-    fn send_once(&self, url: &Url, request: Request) -> Answer<Reply> {
+    fn send_once(&self, url: &Url, request: Request) -> Result<Reply, Interruption> {
         if !matches!(url.scheme(), "http" | "https") {
-            return Err(Miss::Unanswered(format!(
+            return Err(Interruption::Final(format!(
                 "a reply points to a `{}:` address",
                 url.scheme()
             )));
         }
         let silent = || self.silent.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(why) = silent().get(host(url)) {
-            return Err(Miss::Unanswered(why.clone()));
+            return Err(Interruption::Final(why.clone()));
         }
         let sent = match request.form {
             Some(form) => self
@@ -150,8 +180,11 @@ impl Http {
                 } else {
                     format!("{} did not answer ({error})", host(url))
                 };
+                if matches!(&error, ureq::Error::Io(error) if is_dropped(error)) {
+                    return Interruption::Dropped(why);
+                }
                 silent().insert(host(url).to_owned(), why.clone());
-                Miss::Unanswered(why)
+                Interruption::Final(why)
             })?
             .into_parts();
         let mut bytes = Vec::new();
@@ -165,10 +198,15 @@ impl Http {
             })
             .read_to_end(&mut bytes);
         read.map_err(|error| {
-            Miss::Unanswered(format!("the reply of {} broke off ({error})", host(url)))
+            let why = format!("the reply of {} broke off ({error})", host(url));
+            if is_dropped(&error) {
+                Interruption::Dropped(why)
+            } else {
+                Interruption::Final(why)
+            }
         })?;
         if declared.max(bytes.len() as u64) > request.limit {
-            return Err(Miss::Unanswered(format!(
+            return Err(Interruption::Final(format!(
                 "the reply of {} is larger than the limit of {}",
                 host(url),
                 crate::limits::mebibytes(request.limit)
@@ -182,43 +220,46 @@ impl Http {
         })
     }
 
-    pub fn send(&self, start: &Url, request: Request) -> Answer<Reply> {
-        let (mut url, mut retries) = (start.clone(), 0);
-        for _ in 0..REDIRECTS + RETRIES {
-            let is_same_origin = url.origin() == start.origin();
-            let reply = self.send_once(
-                &url,
-                if is_same_origin {
-                    request
-                } else {
-                    Request {
-                        authorization: None,
-                        form: None,
-                        ..request
-                    }
-                },
-            )?;
-            match reply.status {
-                301..=303 | 307 | 308 => {
-                    let target = reply
-                        .headers("location")
-                        .find_map(|location| url.join(location).ok());
-                    url = target.ok_or_else(|| reply.malformed())?;
+    fn send_patiently(&self, url: &Url, request: Request) -> Answer<Reply> {
+        let (mut retries, mut waited) = (0, Duration::ZERO);
+        loop {
+            let (answer, asked_wait) = match self.send_once(url, request) {
+                Ok(reply) if matches!(reply.status, 408 | 429 | 500..) => {
+                    let asked_wait = reply.asked_wait();
+                    (Ok(reply), asked_wait)
                 }
-                408 | 429 | 502..=504 if retries < RETRIES => {
-                    retries += 1;
-                    let asked = reply
-                        .headers("retry-after")
-                        .find_map(|wait| wait.trim().parse::<u64>().ok());
-                    if asked.is_some_and(|seconds| seconds > LONGEST_RETRY_WAIT) {
-                        retries = RETRIES;
-                    }
-                    std::thread::sleep(asked.map_or(Duration::from_millis(300), |seconds| {
-                        Duration::from_secs(seconds.min(LONGEST_RETRY_WAIT))
-                    }));
-                }
-                _ => return Ok(reply),
+                Ok(reply) => return Ok(reply),
+                Err(Interruption::Dropped(why)) => (Err(Miss::Unanswered(why)), None),
+                Err(Interruption::Final(why)) => return Err(Miss::Unanswered(why)),
+            };
+            let wait = asked_wait.unwrap_or(FIRST_WAIT * 2u32.pow(retries));
+            waited = waited.saturating_add(wait);
+            if retries == RETRIES || waited > PATIENCE {
+                return answer;
             }
+            std::thread::sleep(wait);
+            retries += 1;
+        }
+    }
+
+    pub fn send(&self, start: &Url, request: Request) -> Answer<Reply> {
+        let anonymous = Request {
+            authorization: None,
+            form: None,
+            ..request
+        };
+        let mut url = start.clone();
+        for _ in 0..=REDIRECTS {
+            let is_same_origin = url.origin() == start.origin();
+            let reply =
+                self.send_patiently(&url, if is_same_origin { request } else { anonymous })?;
+            if !matches!(reply.status, 301..=303 | 307 | 308) {
+                return Ok(reply);
+            }
+            let target = reply
+                .headers("location")
+                .find_map(|location| url.join(location).ok());
+            url = target.ok_or_else(|| reply.malformed())?;
         }
         Err(Miss::Unanswered(format!(
             "{} redirects too often",

@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use foldhash::HashMap;
 
+pub use self::credentials::known_repository;
 use self::http::Http;
 use super::cache;
 use crate::model::{Chart, Version};
@@ -66,8 +67,7 @@ pub struct Registry {
     http: Http,
     /// The `Authorization` that each OCI repository last accepted.
     authorizations: Mutex<HashMap<String, String>>,
-    indexes: Memo<Answer<Arc<str>>>,
-    entries: Memo<Answer<Vec<(Version, Layer)>>>,
+    indexes: Memo<Answer<Arc<crate::yaml::Lists>>>,
     tags: Memo<Answer<Vec<Version>>>,
     manifests: Memo<Answer<Vec<Layer>>>,
 }

@@ -13,6 +13,19 @@ use crate::model::Version;
 const MANIFEST_TYPES: &str = "application/vnd.oci.image.manifest.v1+json, application/vnd.oci.image.index.v1+json, \
     application/vnd.docker.distribution.manifest.v2+json, application/vnd.docker.distribution.manifest.list.v2+json";
 
+const NESTED_INDEXES: usize = 2;
+const MANIFESTS_OF_INDEX: usize = 8;
+
+fn descriptor(described: &serde_json::Value) -> Option<Layer> {
+    let is_digest = |text: &&str| text.chars().all(|c| c.is_ascii_alphanumeric() || c == ':');
+    let digest = described["digest"].as_str().filter(is_digest)?;
+    Some(Layer {
+        media_type: described["mediaType"].as_str()?.into(),
+        digest: digest.into(),
+        url: format!("blobs/{digest}"),
+    })
+}
+
 fn repository(remote: Remote) -> String {
     let location = format!("{}/{}", remote.chart.repo.as_str(), remote.chart.name);
     location
@@ -104,6 +117,9 @@ impl Registry {
             .find(is_bearer)
             .unwrap_or_default();
         let login = credentials::for_registry(remote.chart.repo.host());
+        if let Some(Login::RegistryToken(token)) = &login {
+            return Ok(Some(format!("Bearer {token}")));
+        }
         let basic = if let Some(Login::Basic(header)) = &login {
             Some(header.as_str())
         } else {
@@ -174,9 +190,9 @@ impl Registry {
             }
         })?;
         let granted = reply.json()?;
-        let token = granted["token"]
-            .as_str()
-            .or(granted["access_token"].as_str())
+        let token = ["access_token", "token"]
+            .iter()
+            .find_map(|field| granted[field].as_str().filter(|token| !token.is_empty()))
             .ok_or_else(|| reply.malformed())?;
         Ok(Some(format!("Bearer {token}")))
     }
@@ -214,6 +230,11 @@ impl Registry {
     }
 
     pub(super) fn oci_layers(&self, remote: Remote, reference: &str) -> Answer<Vec<Layer>> {
+        self.layers_within(remote, reference, NESTED_INDEXES)
+    }
+
+    /// Of an index, the manifest with a chart counts, and else the first.
+    fn layers_within(&self, remote: Remote, reference: &str, depth: usize) -> Answer<Vec<Layer>> {
         let reply = self.oci_get(
             remote,
             &endpoint(remote, &format!("manifests/{reference}"))?,
@@ -221,25 +242,30 @@ impl Registry {
             limits::REGISTRY_REPLY_BYTES,
         )?;
         let manifest = reply.json()?;
-        let layer = |layer: &serde_json::Value| {
-            let digest = layer["digest"].as_str().filter(|digest| {
-                digest
-                    .chars()
-                    .all(|c| c.is_ascii_alphanumeric() || c == ':')
-            })?;
-            Some(Layer {
-                media_type: layer["mediaType"].as_str()?.into(),
-                digest: digest.into(),
-                url: format!("blobs/{digest}"),
-            })
+        let described = |list: &serde_json::Value| -> Answer<Vec<Layer>> {
+            let all = list
+                .as_array()
+                .and_then(|all| all.iter().map(descriptor).collect());
+            all.ok_or_else(|| reply.malformed())
         };
-        // An index of images has no layers of its own.
-        let layers = manifest["layers"]
-            .as_array()
-            .map(|layers| layers.iter().map(layer).collect());
-        layers
-            .unwrap_or(manifest.get("manifests").map(|_| Vec::new()))
-            .ok_or_else(|| reply.malformed())
+        if manifest.get("layers").is_some() || depth == 0 {
+            return described(&manifest["layers"]);
+        }
+        let mut first = None;
+        for inner in described(&manifest["manifests"])?
+            .iter()
+            .take(MANIFESTS_OF_INDEX)
+        {
+            let layers = match self.layers_within(remote, &inner.digest, depth - 1) {
+                Err(Miss::Absent) => continue,
+                layers => layers?,
+            };
+            if layers.iter().any(Layer::is_chart) {
+                return Ok(layers);
+            }
+            first.get_or_insert(layers);
+        }
+        Ok(first.unwrap_or_default())
     }
 
     pub(super) fn oci_blob(&self, remote: Remote, path: &str) -> Answer<Vec<u8>> {

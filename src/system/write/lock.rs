@@ -1,6 +1,6 @@
 //! Keeps two runs from changing one repository at once.
 
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 
 const ATTEMPTS: usize = 64;
@@ -28,7 +28,13 @@ fn is_still_at(_: &File, _: &Path) -> bool {
 
 impl Lock {
     /// Where locking fails, the check of each file's expected bytes still stands.
-    pub fn acquire(root: &Path, may_create: bool) -> Self {
+    pub fn acquire(root: &Path, may_create: bool, before_waiting: impl Fn()) -> Self {
+        let take = |folder: &File| {
+            if matches!(folder.try_lock(), Err(TryLockError::WouldBlock)) {
+                before_waiting();
+            }
+            folder.lock().is_ok()
+        };
         let mut lock = Self::default();
         // The run that held the lock may have removed the folder before letting go.
         for _ in 0..if may_create { ATTEMPTS } else { 1 } {
@@ -43,7 +49,7 @@ impl Lock {
             lock.made_folders.extend(made.map(Path::to_owned));
             lock.held = File::open(root)
                 .ok()
-                .filter(|folder| folder.lock().is_ok() && is_still_at(folder, root));
+                .filter(|folder| take(folder) && is_still_at(folder, root));
             if lock.held.is_some() {
                 break;
             }

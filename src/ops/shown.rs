@@ -1,0 +1,99 @@
+//! The one way out for text. Every report is rendered from a `Shown`, and only masking makes one.
+
+use std::ops::Deref;
+
+use super::outcome::Outcome;
+use crate::secrets::{Masker, Witness, masked_file};
+use crate::yaml::{self, FileId};
+
+/// An outcome with no secret in it.
+pub struct Shown(Outcome);
+
+impl Deref for Shown {
+    type Target = Outcome;
+
+    fn deref(&self) -> &Outcome {
+        &self.0
+    }
+}
+
+/// Every field is named, so that a new one cannot be forgotten.
+fn texts_of(outcome: &mut Outcome) -> Vec<&mut String> {
+    let Outcome {
+        title: _,
+        changes: _,
+        written: _,
+        findings,
+        expected: _,
+        skipped,
+        verified,
+        notes,
+        todo,
+        inferences,
+        equivalent,
+        workloads: _,
+        templates,
+        objects: _,
+        rules: _,
+        coverage: _,
+        path_prefix: _,
+        failure,
+        is_check: _,
+        has_failed: _,
+    } = outcome;
+    let mut texts: Vec<&mut String> = [verified, notes, todo, inferences]
+        .into_iter()
+        .flatten()
+        .collect();
+    texts.extend(equivalent.iter_mut().flatten());
+    for finding in findings {
+        texts.extend([&mut finding.message, &mut finding.help]);
+    }
+    for gap in skipped {
+        texts.extend([&mut gap.what, &mut gap.why]);
+    }
+    for template in templates.iter_mut().flatten() {
+        texts.extend([&mut template.source, &mut template.description]);
+    }
+    if let Some(failure) = failure {
+        texts.extend([&mut failure.message, &mut failure.help]);
+    }
+    texts
+}
+
+fn mask_files(outcome: &mut Outcome, masker: &Masker) {
+    for change in &mut outcome.changes {
+        for bytes in change.before.iter_mut().chain([&mut change.after]) {
+            *bytes = masker.mask(&masked_file(bytes)).into_bytes();
+        }
+    }
+    for (line, span) in outcome
+        .findings
+        .iter_mut()
+        .filter_map(|finding| finding.excerpt.as_mut())
+    {
+        *line = masker.mask(line);
+        *span = line.floor_char_boundary(span.start)..line.floor_char_boundary(span.end);
+    }
+}
+
+impl Shown {
+    pub fn new(mut outcome: Outcome, witness: &Witness) -> Self {
+        if outcome.changes.is_empty() && texts_of(&mut outcome).is_empty() {
+            return Self(outcome);
+        }
+        for change in &outcome.changes {
+            let text = String::from_utf8_lossy(&change.after);
+            witness.see_text(&text);
+            for document in &yaml::parse(&text, FileId::NONE).documents {
+                witness.see_document(document);
+            }
+        }
+        let masker = witness.masker();
+        for text in texts_of(&mut outcome) {
+            *text = masker.mask(text);
+        }
+        mask_files(&mut outcome, &masker);
+        Self(outcome)
+    }
+}
