@@ -15,12 +15,35 @@ pub struct Failure {
     pub kind: FailureKind,
     pub message: String,
     pub help: String,
+    pub code: Code,
+    pub missing: Vec<Missing>,
+}
+
+/// A stable word for scripts. `docs/ci.md` lists them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Code {
+    MissingInput,
+    Ambiguous,
+    NameTaken,
+    Refused,
+    Unusable,
+}
+
+/// A flag that would let the command go on.
+#[derive(Clone, Debug)]
+pub struct Missing {
+    /// Without its dashes.
+    pub flag: String,
+    pub candidates: Vec<String>,
 }
 
 impl Failure {
     pub fn refused(message: impl Into<String>, help: impl Into<String>) -> Self {
         Self {
             kind: FailureKind::Refused,
+            code: Code::Refused,
+            missing: Vec::new(),
             message: message.into(),
             help: help.into(),
         }
@@ -29,6 +52,8 @@ impl Failure {
     pub fn unusable(message: impl Into<String>, help: impl Into<String>) -> Self {
         Self {
             kind: FailureKind::Unusable,
+            code: Code::Unusable,
+            missing: Vec::new(),
             message: message.into(),
             help: help.into(),
         }
@@ -39,6 +64,19 @@ impl Failure {
             format!("cannot {doing}: {error}"),
             "check the path, its permissions and the free space",
         )
+    }
+
+    pub fn with_code(self, code: Code) -> Self {
+        Self { code, ..self }
+    }
+
+    /// Names the flag that settles a choice, and what to choose from.
+    pub fn choose(mut self, flag: &str, candidates: Vec<String>) -> Self {
+        self.missing.push(Missing {
+            flag: flag.into(),
+            candidates,
+        });
+        self.with_code(Code::Ambiguous)
     }
 
     /// Says where the input that caused the failure came from.

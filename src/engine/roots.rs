@@ -6,8 +6,9 @@ use foldhash::HashMap;
 
 use super::engine;
 use crate::failure::{Failure, Result};
+use crate::kube::Origin;
 use crate::model::{
-    EngineKind, Form, Model, OutsideRoot, Reconciler, ReconcilerId, Role, Source, Workload,
+    EngineKind, Form, Model, OutsideRoot, Reconciler, ReconcilerId, Role, Shape, Source, Workload,
     add_to_config,
 };
 use crate::repo::RepoPath;
@@ -48,8 +49,10 @@ impl<'a> Root<'a> {
     }
 
     pub fn holding(model: &'a Model, workload: &Workload) -> Option<Self> {
-        let reconciler = &model[workload.root];
-        let declaration = &model[workload.owner].declaration;
+        let reconciler = &model[root_of(model, workload)];
+        let declaration = &go_between(model, workload)
+            .unwrap_or(&model[workload.owner])
+            .declaration;
         let source = reconciler.sources.iter().find(|source| {
             source.build.objects.iter().any(|object| {
                 object.node.at == declaration.node.at && object.name() == declaration.name()
@@ -58,6 +61,12 @@ impl<'a> Root<'a> {
         source
             .map(|source| Self { reconciler, source })
             .or_else(|| Self::of(reconciler))
+    }
+
+    pub fn workloads(&self, model: &'a Model) -> impl Iterator<Item = &'a Workload> + use<'a> {
+        let id = self.reconciler.id;
+        let all = model.workloads.iter();
+        all.filter(move |workload| workload.root == id || root_of(model, workload) == id)
     }
 
     pub fn folder(&self) -> RepoPath {
@@ -85,6 +94,31 @@ impl fmt::Display for Root<'_> {
             None => formatter.write_str(&self.reconciler.name),
         }
     }
+}
+
+/// The Application that a template makes only to apply the folder with this workload's own Application.
+pub fn go_between<'a>(model: &'a Model, workload: &Workload) -> Option<&'a Reconciler> {
+    let parent = &model[workload.root];
+    let is_named_alike = |folder: &RepoPath| {
+        !folder.is_root() && (workload.name.contains(folder.name()) || parent.children.len() == 1)
+    };
+    let is_made = matches!(
+        parent.declaration.origin,
+        Origin::Templated { .. } | Origin::Rendered
+    );
+    (is_made
+        && workload.shape == Shape::Declared
+        && parent.is("Application")
+        && parent.parent.is_some()
+        && parent.folders().any(is_named_alike))
+    .then_some(parent)
+}
+
+/// The root that a workload beside this one would join.
+fn root_of(model: &Model, workload: &Workload) -> ReconcilerId {
+    go_between(model, workload)
+        .and_then(|between| between.parent)
+        .unwrap_or(workload.root)
 }
 
 /// Lower is likelier. Only the likeliest tier is offered.
@@ -121,7 +155,7 @@ fn tier(root: &Root, workloads: &[&Workload], is_mostly_by_hand: bool) -> u8 {
                 2
             }
         }
-        _ if root.source.folder.is_none() => 4,
+        _ if root.source.folder.is_none() && !has_charts => 4,
         _ if has_charts || is_empty || matches!(root.source.form, Form::LocalChart) => 0,
         _ if workloads.is_empty() => 5,
         _ => u8::from(super::flux::manages_itself(reconciler)),
@@ -131,10 +165,12 @@ fn tier(root: &Root, workloads: &[&Workload], is_mostly_by_hand: bool) -> u8 {
 /// The roots that a workload could join without being told which.
 pub fn candidates<'a>(model: &'a Model, wanted_engine: Option<EngineKind>) -> Vec<Root<'a>> {
     let mut members: HashMap<ReconcilerId, Vec<&Workload>> = HashMap::default();
-    model
-        .workloads
-        .iter()
-        .for_each(|workload| members.entry(workload.root).or_default().push(workload));
+    model.workloads.iter().for_each(|workload| {
+        members
+            .entry(root_of(model, workload))
+            .or_default()
+            .push(workload)
+    });
     // A root whose list is broken loses its workloads, and they are no more applied by hand than before.
     let applied: Vec<&RepoPath> = model
         .reconcilers
@@ -149,12 +185,18 @@ pub fn candidates<'a>(model: &'a Model, wanted_engine: Option<EngineKind>) -> Ve
     };
     let is_mostly_by_hand =
         model.workloads.iter().filter(is_by_hand).count() * 3 > model.workloads.len() * 2;
+    let go_betweens: Vec<ReconcilerId> = model
+        .workloads
+        .iter()
+        .filter_map(|workload| Some(go_between(model, workload)?.id))
+        .collect();
     let reconcilers = model
         .reconcilers
         .iter()
         .filter(|reconciler| wanted_engine.is_none_or(|wanted| wanted == reconciler.engine));
     let roots = reconcilers
         .filter(|reconciler| engine(reconciler.engine).is_root(reconciler, model))
+        .filter(|reconciler| !go_betweens.contains(&reconciler.id))
         .flat_map(Root::all_of);
     let ranked: Vec<(u8, Root)> = roots
         .map(|root| {
@@ -223,7 +265,33 @@ pub fn named<'a>(model: &'a Model, wanted: &str) -> Vec<Root<'a>> {
         .filter(|root| Some(rank(root)) == best)
         .collect();
     found.dedup_by_key(|root| root.key());
-    found
+    let is_folder_alone = found
+        .iter()
+        .all(|root| matches!(root.reconciler.role, Role::ByHand | Role::Assumed));
+    let listing = path
+        .filter(|_| is_folder_alone)
+        .map(|folder| listing_the_content_of(model, &folder));
+    listing.filter(|roots| !roots.is_empty()).unwrap_or(found)
+}
+
+/// The ApplicationSets and the charts that name the workloads in a folder, one by one.
+fn listing_the_content_of<'a>(model: &'a Model, folder: &RepoPath) -> Vec<Root<'a>> {
+    let is_inside = |workload: &&Workload| {
+        let own = go_between(model, workload).unwrap_or(&model[workload.owner]);
+        own.folders()
+            .any(|own| own.parent() == *folder && !folder.is_root())
+    };
+    let roots = model
+        .workloads
+        .iter()
+        .filter(is_inside)
+        .filter_map(|workload| Root::holding(model, workload));
+    let lists = roots.filter(|root| match root.source.form {
+        Form::LocalChart => true,
+        Form::Generated { .. } => root.source.folder.is_none(),
+        _ => false,
+    });
+    distinct(lists.filter(|root| root.reconciler.is_controller()))
 }
 
 /// Why there is no root to work with, and what to do about it.
@@ -275,7 +343,7 @@ pub fn only<'a>(model: &Model, roots: &[Root<'a>]) -> Result<Root<'a>> {
                 "choose with --root NAME|PATH, such as --root {}, or follow a neighbour with --like WORKLOAD",
                 roots[0].key()
             ),
-        )),
+        ).choose("root", roots.iter().map(Root::key).collect())),
     }
 }
 
@@ -370,5 +438,12 @@ pub fn ambiguous(model: &Model, workloads: &[&Workload]) -> Failure {
             text::listing(workloads.iter().map(describe))
         ),
         "choose with --root NAME|PATH, or write NAMESPACE/NAME",
+    )
+    .choose(
+        "root",
+        workloads
+            .iter()
+            .filter_map(|workload| Some(Root::holding(model, workload)?.key()))
+            .collect(),
     )
 }

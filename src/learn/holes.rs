@@ -7,6 +7,7 @@ const NAMESPACE: char = '\u{2}';
 const CHART: char = '\u{3}';
 const FAMILY: char = '\u{4}';
 const MEMBER: char = '\u{5}';
+const CLUSTER: char = '\u{6}';
 /// A text has one pattern for each way to read its names; real ones have a handful.
 const MOST_PATTERNS: usize = 64;
 
@@ -17,13 +18,15 @@ pub struct Holes {
     pub chart: String,
     /// For `shop-worker` that lives in `shop`'s folder: `shop`.
     pub family: String,
+    /// The last segment of its root's folder, when the neighbours are those of another cluster.
+    pub cluster: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Pattern(String);
 
 impl Holes {
-    fn all(&self) -> [(char, &str); 5] {
+    fn all(&self) -> [(char, &str); 6] {
         let member = self
             .name
             .strip_prefix(&self.family)
@@ -35,6 +38,7 @@ impl Holes {
             (CHART, &self.chart),
             (FAMILY, &self.family),
             (MEMBER, member),
+            (CLUSTER, &self.cluster),
         ]
     }
 
@@ -103,11 +107,15 @@ impl Pattern {
             .any(|segment| segment.chars().eq([FAMILY]))
     }
 
-    /// Whether the folder of the path differs from one workload to the next.
-    pub fn has_own_folder(&self) -> bool {
-        self.0
-            .rsplit_once('/')
-            .is_some_and(|(folder, _)| !Self(folder.into()).is_literal())
+    /// The segments before the first that holds the name.
+    pub fn folder_above_name(&self) -> Option<Self> {
+        let (before, _) = self.0.split_once(NAME)?;
+        Some(Self(
+            before
+                .rsplit_once('/')
+                .map_or("", |(folder, _)| folder)
+                .into(),
+        ))
     }
 
     pub fn has_chart(&self) -> bool {
@@ -119,13 +127,14 @@ impl Pattern {
     }
 
     pub fn is_literal(&self) -> bool {
-        !self.0.contains(|c| (NAME..=MEMBER).contains(&c))
+        !self.0.contains(|c| (NAME..=CLUSTER).contains(&c))
     }
 
     /// Breaks ties in favour of the name, then the namespace, and against the chart.
     pub fn generality(&self) -> impl Ord + use<> {
         let count = |hole| self.0.matches(hole).count();
         (
+            count(CLUSTER),
             count(NAME),
             count(NAMESPACE),
             count(FAMILY) + count(MEMBER),
@@ -142,6 +151,7 @@ impl fmt::Display for Pattern {
             (CHART, "CHART"),
             (FAMILY, "FAMILY"),
             (MEMBER, "MEMBER"),
+            (CLUSTER, "CLUSTER"),
         ];
         formatter.pad(&words.iter().fold(self.0.clone(), |text, (hole, word)| {
             text.replace(*hole, word)

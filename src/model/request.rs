@@ -236,6 +236,15 @@ fn metadata(answers: &Answers, flag: &str, are_labels: bool) -> Result<Pairs> {
 }
 
 impl Request {
+    /// Whether it asks for any object beside the chart.
+    pub fn has_parts(&self) -> bool {
+        self.own_namespace
+            || self.pvc.is_some()
+            || self.service.is_some()
+            || self.tunnel.is_some()
+            || self.secret.is_some()
+    }
+
     /// Everything but the package and the values, which need the repository, files and a registry.
     pub fn parse(name: &Name, answers: &Answers) -> Result<Self> {
         answers.refuse_rivals()?;

@@ -36,7 +36,10 @@ impl Values {
             Self::File(path) => snapshot
                 .file_at(path)
                 .filter(|file| file.parsed().whole)
-                .map(|file| file.document().clone()),
+                .map(|file| match file.documents() {
+                    [only] => only.clone(),
+                    several => Self::merged(several),
+                }),
             Self::Unknown => None,
         };
         let readable: Vec<Node> = layers.iter().filter_map(read).collect();

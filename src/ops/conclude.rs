@@ -8,7 +8,7 @@ use super::session::Session;
 use super::shown::Shown;
 use super::workspace::Workspace;
 use crate::failure::{Failure, Result};
-use crate::model::{Model, Online, Publication, ReleaseId, Severity};
+use crate::model::{Model, Online, Publication, ReleaseId, Severity, Workload};
 use crate::plan::Plan;
 use crate::rules::{self, Context};
 use crate::system::{hooks, write};
@@ -31,9 +31,19 @@ pub struct Proposal<'a> {
 
 /// Of the workload, or of the HelmRelease of that name.
 pub fn releases_of(model: &Model, workload: Option<&str>) -> Vec<ReleaseId> {
-    workload
-        .into_iter()
-        .flat_map(|name| model.workloads_named(name))
+    let Some(name) = workload else {
+        return Vec::new();
+    };
+    let mut named: Vec<_> = model.workloads_named(name).collect();
+    if named.is_empty() {
+        // An overlay or a template may have added to the name.
+        let is_renamed = |other: &&Workload| {
+            other.name.ends_with(name) && other.path.segments().any(|segment| segment == name)
+        };
+        named.extend(model.workloads.iter().filter(is_renamed));
+    }
+    named
+        .iter()
         .flat_map(|workload| workload.releases.iter().copied())
         .collect()
 }
@@ -44,7 +54,7 @@ fn prove(before: &Model, after: &Model, proposal: &Proposal) -> Result<()> {
         proof::applies_new_manifests(&proposal.plan, after)?;
     }
     match &proposal.addition {
-        Some(addition) => addition.prove(before, after),
+        Some(addition) => addition.prove(before, after, &proposal.values),
         None => Ok(()),
     }
 }

@@ -2,10 +2,11 @@
 
 use crate::engine::roots::Root;
 use crate::failure::{Failure, Result};
+use crate::kube::envsubst::is_unresolved;
 use crate::kube::kustomize::is_kustomization;
 use crate::kube::{Gap, sops};
-use crate::model::{Model, Reconciler, Role};
-use crate::model::{ReleaseId, Values};
+use crate::model::request::Package;
+use crate::model::{Model, Reconciler, Release, ReleaseId, Role, Values};
 use crate::plan::Plan;
 use crate::repo::RepoPath;
 use crate::yaml::Node;
@@ -15,16 +16,18 @@ const HELP: &str =
 
 /// A new workload: the root that must lead to it, and the chart that it must install.
 pub struct Addition {
-    chart: String,
+    package: Package,
+    namespace: String,
     root_role: Role,
     root_name: String,
     root_folder: Option<RepoPath>,
 }
 
 impl Addition {
-    pub fn new(root: &Root, chart: &str) -> Self {
+    pub fn new(root: &Root, package: &Package, namespace: &str) -> Self {
         Self {
-            chart: chart.to_owned(),
+            package: package.clone(),
+            namespace: namespace.to_owned(),
             root_role: root.reconciler.role,
             root_name: root.reconciler.name.clone(),
             root_folder: root.reconciler.folders().next().cloned(),
@@ -38,31 +41,91 @@ impl Addition {
         reconciler.role == self.root_role && (is_same || self.root_role == Role::ByHand)
     }
 
-    fn installs_in(&self, model: &Model) -> usize {
+    fn installs_in<'m>(&self, model: &'m Model) -> Vec<&'m Release> {
         let is_under_root = |owner: &Reconciler| {
             std::iter::successors(Some(owner), |child| child.parent.map(|id| &model[id]))
                 .any(|above| self.is_root(above))
         };
-        model
-            .releases
-            .iter()
+        let releases = model.releases.iter();
+        releases
             .filter(|release| {
-                release.chart_name == self.chart && is_under_root(&model[release.owner])
+                release.chart_name == self.package.chart.name
+                    && is_under_root(&model[release.owner])
             })
-            .count()
+            .collect()
     }
 
-    pub fn prove(&self, before: &Model, after: &Model) -> Result<()> {
-        if self.installs_in(after) > self.installs_in(before) {
+    /// What the release has that was not asked for. What cannot be read is not held against it.
+    fn difference(&self, release: &Release, model: &Model, values: &Node) -> Option<String> {
+        let is_known = |text: &&str| !is_unresolved(text);
+        let version = release
+            .pin()
+            .str()
+            .filter(is_known)
+            .map(|pin| pin.replace('_', "+"));
+        let namespace = release
+            .namespace
+            .as_deref()
+            .filter(is_known)
+            .filter(|_| !self.package.is_bundle);
+        let (layers, is_all) = Values::read(&release.values, model.snapshot);
+        let delivered = Values::merged(&layers);
+        if let Some(version) = version.filter(|version| *version != self.package.pin.text()) {
+            return Some(format!("at the version {version}"));
+        }
+        if let Some(namespace) = namespace.filter(|namespace| *namespace != self.namespace) {
+            return Some(format!("into the namespace {namespace}"));
+        }
+        let delivered = delivered.positions();
+        let lacking = values
+            .entries()
+            .iter()
+            .find(|(key, value)| is_all && !value.is_null() && !delivered.contains_key(key.text()));
+        lacking.map(|(key, _)| format!("without the value `{}`", key.text()))
+    }
+
+    pub fn prove(&self, before: &Model, after: &Model, values: &Node) -> Result<()> {
+        let (chart, root) = (&self.package.chart.name, &self.root_name);
+        let as_asked = |model: &Model| {
+            let installs = self.installs_in(model).into_iter();
+            installs
+                .filter(|release| self.difference(release, model, values).is_none())
+                .count()
+        };
+        if as_asked(after) > as_asked(before) {
             return Ok(());
         }
-        Err(Failure::refused(
-            format!(
-                "the root {} would not install {} from these files",
-                self.root_name, self.chart
-            ),
-            HELP,
-        ))
+        let earlier: Vec<&str> = self
+            .installs_in(before)
+            .iter()
+            .map(|release| release.name.as_str())
+            .collect();
+        let new = self
+            .installs_in(after)
+            .into_iter()
+            .find(|release| !earlier.contains(&release.name.as_str()));
+        Err(
+            match new.and_then(|release| Some((release, self.difference(release, after, values)?)))
+            {
+                Some((release, difference)) => {
+                    let other = release
+                        .namespace
+                        .as_ref()
+                        .filter(|namespace| **namespace != self.namespace);
+                    let help = other.map_or(HELP.to_owned(), |namespace| {
+                        format!("give --namespace {namespace}")
+                    });
+                    Failure::refused(
+                        format!("the root {root} would install {chart} {difference}"),
+                        help,
+                    )
+                }
+                None => Failure::refused(
+                    format!("the root {root} would not install {chart} from these files"),
+                    HELP,
+                ),
+            },
+        )
     }
 
     /// Set when no root in git leads to the workload, so that its deployment cannot be proved.

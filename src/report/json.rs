@@ -1,8 +1,29 @@
 //! The JSON contract: one object, on failure too.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
+use crate::failure::Failure;
 use crate::ops::Outcome;
+
+fn error(failure: &Failure) -> Value {
+    let mut error =
+        json!({ "message": failure.message, "help": failure.help, "code": failure.code });
+    if !failure.missing.is_empty() {
+        error["missing"] = failure
+            .missing
+            .iter()
+            .map(|missing| missing.flag.as_str())
+            .collect();
+        let with_choices = failure
+            .missing
+            .iter()
+            .filter(|missing| !missing.candidates.is_empty());
+        error["candidates"] = with_choices
+            .map(|missing| (missing.flag.clone(), json!(missing.candidates)))
+            .collect();
+    }
+    error
+}
 
 pub fn render(outcome: &Outcome) -> String {
     let mut changes: Vec<_> = outcome.changes.iter().collect();
@@ -42,13 +63,7 @@ pub fn render(outcome: &Outcome) -> String {
                     .collect()
             }),
         ),
-        (
-            "error",
-            outcome
-                .failure
-                .as_ref()
-                .map(|failure| json!({ "message": failure.message, "help": failure.help })),
-        ),
+        ("error", outcome.failure.as_ref().map(error)),
     ];
     for (key, value) in lists
         .map(|(key, list)| (key, (!list.is_empty()).then(|| json!(list))))

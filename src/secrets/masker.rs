@@ -231,7 +231,16 @@ impl Masker {
         {
             let is_inside_word = text[..occurrence.start()].ends_with(char::is_alphanumeric)
                 || text[occurrence.end()..].starts_with(char::is_alphanumeric);
-            if occurrence.len() >= UNMISTAKABLE_LENGTH || !is_inside_word {
+            // A password such as `root` is a word of our own sentences too, so it must stand as a value does.
+            let is_plain_word = text[occurrence.range()]
+                .chars()
+                .all(|c| c.is_ascii_lowercase());
+            let before = &text[..occurrence.start()];
+            let stands_as_value =
+                before.ends_with(['"', '\'', '=', '<', ':']) || before.ends_with(": ");
+            if occurrence.len() >= UNMISTAKABLE_LENGTH
+                || !is_inside_word && (!is_plain_word || stands_as_value)
+            {
                 found.push(occurrence.range());
             }
         }

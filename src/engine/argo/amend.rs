@@ -1,9 +1,9 @@
 //! Adds parts to an Argo CD workload that exists.
 
+use super::carrier::wrapper_overlay;
 use super::conventions::{git_source, has_sync_option, values_file};
 use super::parts::{add_parts, extend_gate};
 use super::plan::{overlay_folder, overlay_source};
-use super::plan_folder::wrapper_overlay;
 use super::{SKIP_DRY_RUN, permissions};
 use crate::engine::generate::{Job, Overlay, Route, Writer, add_values};
 use crate::failure::{Failure, Result};

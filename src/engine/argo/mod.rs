@@ -2,6 +2,7 @@
 
 mod amend;
 mod application;
+mod carrier;
 mod conventions;
 pub mod gate;
 mod helm_values;
@@ -11,6 +12,7 @@ mod parts;
 mod permissions;
 mod plan;
 mod plan_folder;
+mod plan_templated;
 pub mod project;
 mod releases;
 mod set;
@@ -171,18 +173,12 @@ impl Engine for Argo {
         let root = job.root;
         match (job.amended(), &root.source.form) {
             (Some(workload), _) => amend::plan(job, writer, workload),
-            (None, Form::Generated { .. }) => plan_folder::plan(job, writer),
-            (None, Form::LocalChart) => Err(Failure::refused(
-                format!(
-                    "the root {root} is a Helm chart, and only its author knows how its values become Applications"
-                ),
-                "add the workload to that chart by hand, or point a root at a plain folder and name it with --root",
-            )),
+            (None, Form::Generated { .. } | Form::LocalChart) => plan_templated::plan(job, writer),
             (None, Form::External) => Err(Failure::refused(
                 format!("the folder of the root {root} cannot be read in this repository"),
                 "run `scaffold check` to see why, or name the folder with --root PATH",
             )),
-            (None, _) => plan::plan(job, writer),
+            (None, _) => plan::plan(job, writer).map(drop),
         }
     }
 

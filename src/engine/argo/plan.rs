@@ -1,9 +1,10 @@
 //! A workload with an Application of its own.
 
+use super::carrier::Carrier;
 use super::conventions::{Conventions, git_source, has_sync_option, set_sync_option, values_file};
 use super::parts::{add_parts, extend_gate};
 use super::{CREATE_NAMESPACE, SKIP_DRY_RUN, permissions};
-use crate::engine::generate::{Job, Overlay, Route, Sibling, Writer, fields, filled, text};
+use crate::engine::generate::{Job, Route, Sibling, Writer, fields, filled, text};
 use crate::failure::Result;
 use crate::model::request::Package;
 use crate::model::{Form, Shape};
@@ -128,7 +129,38 @@ fn sources(
     Ok(others)
 }
 
-pub fn plan(job: &Job, writer: &mut Writer) -> Result<()> {
+/// The one source of an Application whose folder names the chart.
+fn folder_source<'a>(job: &Job<'a>, carrier: Carrier, folder: &RepoPath) -> Result<Node> {
+    let written = |sibling: &Sibling<'a>| {
+        let mut sources = sibling.owner.sources.iter();
+        sources
+            .find(|source| source.folder.is_some())
+            .map(|source| &source.spec)
+    };
+    let shared = job.siblings.shared(
+        carrier.users(job.siblings),
+        written,
+        &[&["plugin"], &["kustomize", "version"]],
+    );
+    let mut source = overlay_source(job, folder)?;
+    for (key, value) in ["helm", "kustomize", "plugin"]
+        .iter()
+        .filter_map(|key| shared.entry(key))
+    {
+        source.set(&[key.text()], value.clone());
+    }
+    // No other values file is written.
+    if source["helm"]["valueFiles"]
+        .strings()
+        .any(|file| file != "values.yaml")
+    {
+        source.remove(&["helm", "valueFiles"]);
+    }
+    Ok(source)
+}
+
+/// Returns the Application's path.
+pub fn plan(job: &Job, writer: &mut Writer) -> Result<RepoPath> {
     let request = job.request;
     let mut conventions = Conventions::learn(job);
     let from = if job.siblings.all.is_empty() {
@@ -163,11 +195,27 @@ pub fn plan(job: &Job, writer: &mut Writer) -> Result<()> {
             .unwrap_or_default(),
     );
 
-    let folder = overlay_folder(job, writer);
+    let usual = Carrier::usual(job.siblings)
+        .filter(|_| job.package().is_ok_and(|package| !package.is_bundle));
+    let in_folder = usual
+        .filter(|carrier| *carrier != Carrier::Application)
+        .and_then(|carrier| {
+            let placement = job
+                .siblings
+                .place_own(carrier.users(job.siblings), |sibling| {
+                    sibling.folder().cloned()
+                })?;
+            Some((
+                carrier,
+                writer.choose("folder", Some(&placement), RepoPath::root),
+            ))
+        });
+    let (carrier, folder) =
+        in_folder.unwrap_or_else(|| (Carrier::Application, overlay_folder(job, writer)));
     if job.root.folder().is_within(&folder) {
         job.refuse_taken_folder(&folder)?;
     }
-    let overlay = Overlay::new(&folder, Route::ListedIn(folder.clone()));
+    let overlay = carrier.overlay(job, &folder)?;
     let uncreated = !has_sync_option(&conventions.sync_policy, CREATE_NAMESPACE)
         && !job.namespace_exists(&conventions.cluster);
     let keeps_namespace = request.own_namespace || uncreated && job.neighbours_keep_namespaces();
@@ -183,11 +231,16 @@ pub fn plan(job: &Job, writer: &mut Writer) -> Result<()> {
         !parts.crds.is_empty(),
     );
 
-    let overlay_folder = (parts.any || namespace_in_overlay).then_some(&folder);
+    let overlay_folder =
+        (parts.any || namespace_in_overlay || carrier != Carrier::Application).then_some(&folder);
     overlay_folder
         .map(|folder| job.refuse_taken_folder(folder))
         .transpose()?;
-    let sources = sources(job, writer, conventions.helm.clone(), overlay_folder)?;
+    carrier.write(job, writer, &folder, job.siblings)?;
+    let sources = match carrier {
+        Carrier::Application => sources(job, writer, conventions.helm.clone(), overlay_folder)?,
+        _ => vec![folder_source(job, carrier, &folder)?],
+    };
     let mut destination = conventions.destination.clone();
     destination.set(&["namespace"], Node::string(&request.namespace));
     let argocd = Node::map([
@@ -215,5 +268,6 @@ pub fn plan(job: &Job, writer: &mut Writer) -> Result<()> {
     if let Some(document) = application.documents.first() {
         permissions::widen(job, writer, &document["spec"])?;
     }
-    writer.add_declaration(&path, &application, route)
+    writer.add_declaration(&path, &application, route)?;
+    Ok(path)
 }

@@ -24,6 +24,8 @@ const OWN_FIELDS: [&str; 11] = [
 
 pub struct ReleaseConventions {
     shared: Node,
+    /// Set where the neighbours add something to their names, as in `base-shop`.
+    name: Option<Node>,
     interval: Node,
     /// The namespace of the HelmRelease itself.
     pub home: String,
@@ -60,6 +62,8 @@ impl ReleaseConventions {
             ["interval", "reconcileStrategy"]
                 .map(|key| (key, filled(&shared["spec"]["chart"]["spec"][key]))),
         );
+        let name = filled(&shared["metadata"]["name"])
+            .filter(|name| name.text().contains(&*job.request.name));
         OWN_FIELDS
             .iter()
             .for_each(|key| shared.remove(&["spec", key]));
@@ -78,6 +82,7 @@ impl ReleaseConventions {
             siblings.most(among(), |sibling| Some(elsewhere(sibling).is_some())) == Some(true);
         Self {
             shared,
+            name,
             interval: siblings
                 .usual(among(), |sibling| {
                     filled(&written(sibling)?["spec"]["interval"])
@@ -149,6 +154,10 @@ impl ReleaseConventions {
             &["release"],
             Node::map([("namespace", namespace), ("spec", spec)]),
         );
-        writer.render("helm-release.yaml", &self.shared)
+        let mut rendered = writer.render("helm-release.yaml", &self.shared)?;
+        if let (Some(document), Some(name)) = (rendered.documents.first_mut(), &self.name) {
+            document.set(&["metadata", "name"], name.clone());
+        }
+        Ok(rendered)
     }
 }

@@ -16,6 +16,7 @@ mod plan;
 mod releases;
 mod resource_set;
 mod source;
+mod values_map;
 mod variables;
 
 pub use artifacts::Artifacts;

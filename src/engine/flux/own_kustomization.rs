@@ -40,6 +40,10 @@ pub fn usual_decryption(job: &Job) -> Node {
         .reconcilers
         .iter()
         .filter(|other| other.home == job.root.reconciler.cluster);
+    let of_model = job.siblings.all.iter().find(|sibling| sibling.is_model);
+    if let Some(decryption) = of_model.and_then(|sibling| sibling.owner.spec().get("decryption")) {
+        return decryption.clone();
+    }
     let printed: Vec<(String, &Node)> = neighbours
         .filter_map(|other| other.spec().get("decryption"))
         .map(|node| (Printer::inline(node, true), node))
@@ -261,15 +265,16 @@ impl OwnKustomization {
     /// The OCIRepository stands in the Kustomization's own file, since the bundle brings everything else.
     pub fn write_bundle(mut self, job: &Job, writer: &mut Writer) -> Result<()> {
         let request = job.request;
-        let has_parts = request.own_namespace
-            || request.pvc.is_some()
-            || request.service.is_some()
-            || request.tunnel.is_some()
-            || request.secret.is_some();
-        if has_parts {
+        let has_template_files = !writer
+            .add_parts(
+                &crate::engine::generate::Overlay::new(&self.folder, Route::Present),
+                &request.name,
+            )
+            .is_ok_and(|parts| !parts.any);
+        if request.has_parts() || has_template_files {
             return Err(Failure::refused(
                 "a bundle's Kustomization reads the registry, so it has no folder here for other parts",
-                "leave them out",
+                "leave them out, and any template that adds files",
             ));
         }
         let peers: Vec<&Sibling> = job.siblings.with_charts().collect();

@@ -4,7 +4,7 @@ use super::dependencies::names_kustomization;
 use super::helm_release::ReleaseConventions;
 use super::own_kustomization::OwnKustomization;
 
-use super::{manages_itself, source};
+use super::{manages_itself, source, values_map};
 use crate::engine::generate::{Job, Overlay, Route, Sibling, Writer};
 use crate::failure::{Failure, Result};
 use crate::model::{Form, Shape};
@@ -121,7 +121,13 @@ pub fn plan<'a>(job: &Job<'a>, writer: &mut Writer) -> Result<()> {
     }
     writer.add_parts(&overlay, &release.release_name(job))?;
     let has_secret = writer.add_secret(&overlay, route.clone())?.is_some();
-    let chart_fields = source::add(job, writer, &peers, &release.home, &overlay, &path)?;
+    let mut chart_fields = source::add(job, writer, &peers, &release.home, &overlay, &path)?;
+    if overlay.prefix.is_empty()
+        && let Some(values_from) = values_map::add(job, writer, &peers, &path.parent())?
+    {
+        chart_fields.set(&["valuesFrom"], values_from);
+        writer.context.set(&["values"], Node::empty_map());
+    }
     let mut rendered = release.render(job, writer, chart_fields, &overlay, own.is_none())?;
     match &mut own {
         Some(own) => {

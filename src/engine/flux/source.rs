@@ -5,6 +5,7 @@ use crate::engine::generate::{
 };
 use crate::failure::Result;
 use crate::kube::Object;
+use crate::learn::{self, most_common};
 use crate::model::request::Package;
 use crate::model::{Applied, ChartRepo};
 use crate::repo::RepoPath;
@@ -178,6 +179,11 @@ pub fn add<'a>(
             .filter(|sibling| source_of(sibling).is_some())
             .collect();
     }
+    // A source that ten releases share is still one example.
+    let mut seen = foldhash::HashSet::default();
+    alike.retain(|sibling| {
+        seen.insert(source_of(sibling).map(|source| source.node.at)) || sibling.is_model
+    });
     let paths = |sibling: &Sibling<'a>| {
         Some((
             siblings.path_of(source_of(sibling)?),
@@ -203,9 +209,27 @@ pub fn add<'a>(
         })
     {
         // Sources stand together, away from their releases.
-        let path = folder
-            .parent()
-            .child(&format!("{}.{}", job.request.name, folder.extension()));
+        let central = alike
+            .iter()
+            .filter_map(|sibling| paths(sibling))
+            .filter(|(source, _)| source.parent() == folder.parent());
+        let ending = |(source, _): (RepoPath, RepoPath)| {
+            source
+                .stem()
+                .rfind('-')
+                .map(|at| source.stem()[at..].to_owned())
+        };
+        let endings: Vec<Option<String>> = central.map(ending).collect();
+        let usual = most_common(&endings).filter(|usual| {
+            endings.len() > 2
+                && learn::most(endings.iter().map(|ending| ending == *usual)) == Some(true)
+        });
+        let ending = usual.cloned().flatten().unwrap_or_default();
+        let path = folder.parent().child(&format!(
+            "{}{ending}.{}",
+            job.request.name,
+            folder.extension()
+        ));
         (
             path,
             Route::Like(example.clone(), job.holes().clone()),

@@ -5,6 +5,7 @@ use super::{Sibling, fields, text};
 use crate::failure::{Failure, Result};
 use crate::kube::kustomize::{KUSTOMIZATION_NAMES, kustomization_in};
 use crate::learn::most;
+use crate::model::Form;
 use crate::repo::RepoPath;
 use crate::yaml::{Address, Node, Quoting};
 
@@ -59,6 +60,12 @@ fn position(entries: &[Node], new: &Node) -> usize {
     entries.len()
 }
 
+/// Whether an entry of `patches` gives its object another name.
+fn renames(patch: &Node) -> bool {
+    patch["options"]["allowNameChange"].is_true()
+        || patch["patch"].text().contains("/metadata/name\n")
+}
+
 impl<'j> Writer<'j> {
     pub(super) fn register(&mut self, path: &RepoPath, route: &Route) -> Result<()> {
         let snapshot = self.job.model.snapshot;
@@ -86,7 +93,10 @@ impl<'j> Writer<'j> {
                             self.job.holes(),
                         )),
                     };
-                    if folder != target {
+                    // A kustomization in a scanned root would hide all else that is there.
+                    let is_scanned = folder == self.job.root.folder()
+                        && matches!(self.job.root.source.form, Form::Scan);
+                    if folder != target && !is_scanned {
                         self.list(&folder, "resources", &target, target != *path)?;
                     }
                     target = folder;
@@ -206,6 +216,62 @@ impl<'j> Writer<'j> {
         Ok(true)
     }
 
+    /// Gives a new kustomization the `wanted` entries that most of the neighbours' have under `field`.
+    /// A file of their own that an entry names is written too, with what theirs share. Returns whether there were any.
+    pub fn copy_into_kustomization(
+        &mut self,
+        folder: &RepoPath,
+        field: &str,
+        wanted: fn(&Node) -> bool,
+    ) -> Result<bool> {
+        let (siblings, snapshot) = (self.job.siblings, self.job.model.snapshot);
+        let theirs = |sibling: &Sibling<'j>| {
+            let file = self.counterpart(sibling, folder)?;
+            Some((
+                file,
+                file.document()[field]
+                    .items()
+                    .iter()
+                    .find(|entry| wanted(entry)),
+            ))
+        };
+        let is_common = siblings.most(&siblings.all, |sibling| Some(theirs(sibling)?.1.is_some()))
+            == Some(true);
+        let usual = siblings.usual(&siblings.all, |sibling| theirs(sibling)?.1.cloned());
+        let Some(entry) =
+            usual.filter(|_| is_common && kustomization_in(snapshot, folder).is_none())
+        else {
+            return Ok(false);
+        };
+        let named = |entry: &Node, folder: &RepoPath| {
+            folder.join(entry.get("path").unwrap_or(entry).str()?)
+        };
+        if let Some(path) = named(&entry, folder).filter(|path| !snapshot.exists(path)) {
+            let document = |sibling: &Sibling<'j>| {
+                let (file, entry) = theirs(sibling)?;
+                Some(
+                    snapshot
+                        .file_at(&named(entry?, &file.path.parent())?)?
+                        .document(),
+                )
+            };
+            let identity: [&[&str]; 4] = [
+                &["apiVersion"],
+                &["kind"],
+                &["metadata", "name"],
+                &["nameReference"],
+            ];
+            let mut shared = siblings.shared(&siblings.all, document, &identity);
+            shared.remove(&["spec", "values"]);
+            if shared.is_empty() {
+                return Ok(false);
+            }
+            self.draft
+                .create(&path, &self.style_of(&[]).print_as_is(&shared, None, false))?;
+        }
+        self.set_in_new_kustomization(folder, field, |_, _| Node::list([entry]))
+    }
+
     fn list(
         &mut self,
         folder: &RepoPath,
@@ -224,6 +290,9 @@ impl<'j> Writer<'j> {
             Node::list(list.items().iter().cloned().chain(new))
         };
         if self.set_in_new_kustomization(folder, field, with_entry)? {
+            if is_folder {
+                self.copy_into_kustomization(folder, "patches", renames)?;
+            }
             return Ok(());
         }
         let Some(file) = kustomization_in(self.job.model.snapshot, folder) else {

@@ -1,6 +1,8 @@
 //! The part of generation that both engines share: what the neighbours do, and how files get written and registered.
 
+mod category;
 mod context;
+mod entry;
 mod family;
 mod init;
 mod listing;
@@ -11,6 +13,7 @@ mod values;
 mod writer;
 
 pub use context::request_context;
+pub use entry::Entries;
 pub use init::skeleton;
 pub use overlay::{Overlay, Parts, PlannedSecret};
 pub use siblings::{Placement, Sibling, Siblings, as_written};

@@ -9,12 +9,11 @@ use crate::repo::RepoPath;
 
 impl<'a> Job<'a> {
     fn namespace_of(&self, sibling: &Sibling<'a>) -> Option<Applied<'a>> {
-        self.model.find(
-            &sibling.owner.cluster,
-            "Namespace",
-            "",
-            &sibling.holes.namespace,
-        )
+        // The engine's installer wrote that of its own namespace, and no owner's habit shows in it.
+        let own = crate::engine::engine(self.root.reconciler.engine).default_namespace();
+        let namespace = Some(&sibling.holes.namespace).filter(|namespace| *namespace != own)?;
+        self.model
+            .find(&sibling.owner.cluster, "Namespace", "", namespace)
     }
 
     pub fn neighbours_keep_namespaces(&self) -> bool {
@@ -123,6 +122,29 @@ impl<'j> Writer<'j> {
         let mut shared = siblings.shared(keepers.iter().copied(), written, &[]);
         shared.remove(&["metadata", "name"]);
         let rendered = self.render("namespace.yaml", &shared)?;
+        let theirs: Vec<_> = keepers
+            .iter()
+            .filter_map(|sibling| Some(&written(sibling)?["metadata"]["labels"]))
+            .collect();
+        let ours = rendered
+            .documents
+            .first()
+            .map(|document| &document["metadata"]["labels"]);
+        for label in theirs
+            .first()
+            .filter(|_| theirs.len() > 1)
+            .into_iter()
+            .flat_map(|labels| labels.keys())
+        {
+            if theirs.iter().all(|labels| labels.get(label).is_some())
+                && ours.is_some_and(|labels| labels.get(label).is_none())
+            {
+                let step = format!(
+                    "each neighbour's Namespace has the label {label}, with values that differ: give --namespace-label {label}=VALUE"
+                );
+                self.draft.plan.todo.push(step);
+            }
+        }
         if !is_shared_file {
             self.add(&path, &rendered, route);
         } else if let Some(document) = rendered.documents.first().filter(|_| present.is_none()) {

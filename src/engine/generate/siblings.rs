@@ -6,7 +6,7 @@ use super::family;
 use crate::engine::roots::Root;
 use crate::kube::Object;
 use crate::learn::{self, Example, Holes, Pattern};
-use crate::model::{Model, Reconciler, Release, Shape, Workload};
+use crate::model::{EngineKind, Model, Reconciler, Release, Shape, Workload};
 use crate::repo::{RepoPath, Snapshot};
 use crate::yaml::Node;
 
@@ -24,7 +24,9 @@ pub struct Sibling<'a> {
 
 pub struct Siblings<'a> {
     snapshot: &'a Snapshot,
-    root_folder: RepoPath,
+    pub(super) root_folder: RepoPath,
+    /// The folder of `--folder`, and those that the neighbours would suggest.
+    pub(super) chosen_folder: Option<(RepoPath, Vec<RepoPath>)>,
     pub all: Vec<Sibling<'a>>,
     pub target: Holes,
 }
@@ -48,16 +50,60 @@ pub fn as_written<'a>(snapshot: &'a Snapshot, object: &'a Object) -> &'a Node {
         .unwrap_or(&object.node)
 }
 
+/// The name that its paths are made of. An overlay or a template may add to it, as in `prod--shop`.
+fn short_name(workload: &Workload) -> &str {
+    let (name, path) = (workload.name.as_str(), &workload.path);
+    let is_word_in = |word: &str, text: &str| {
+        let holes = Holes {
+            name: word.into(),
+            ..Holes::default()
+        };
+        holes.patterns(text, 0).iter().any(Pattern::has_name)
+    };
+    if is_word_in(name, path.as_str()) || family::of(workload).is_some() {
+        return name;
+    }
+    let is_ending = |segment: &&str| name.ends_with(segment) && is_word_in(segment, name);
+    path.segments().filter(is_ending).last().unwrap_or(name)
+}
+
+/// Fields that the cluster sets, and that a neighbour has only because it was exported from there.
+fn without_server_fields(mut document: Node) -> Node {
+    document.remove(&["status"]);
+    for field in [
+        "creationTimestamp",
+        "generation",
+        "resourceVersion",
+        "uid",
+        "managedFields",
+        "ownerReferences",
+    ] {
+        document.remove(&["metadata", field]);
+    }
+    document.remove(&[
+        "metadata",
+        "annotations",
+        "kubectl.kubernetes.io/last-applied-configuration",
+    ]);
+    document
+}
+
 impl<'a> Sibling<'a> {
+    /// The folder that its Application or Kustomization reads.
+    pub fn folder(&self) -> Option<&'a RepoPath> {
+        self.owner.folders().next()
+    }
+
     pub fn new(model: &'a Model, workload: &'a Workload) -> Self {
         let release = model.first_release(workload);
         let holes = Holes {
-            name: workload.name.clone(),
+            name: short_name(workload).to_owned(),
             namespace: workload.namespace.clone().unwrap_or_default(),
             chart: release
                 .map(|release| release.chart_name.clone())
                 .unwrap_or_default(),
             family: family::of(workload).unwrap_or_default().to_owned(),
+            cluster: String::new(),
         };
         Self {
             workload,
@@ -71,12 +117,54 @@ impl<'a> Sibling<'a> {
 
 impl<'a> Siblings<'a> {
     /// The workloads under `root`, without the one being written.
-    pub fn under(model: &'a Model, root: &Root, like: Option<&'a Workload>, target: Holes) -> Self {
-        let members = model
-            .workloads
+    pub fn under(
+        model: &'a Model,
+        root: &Root<'a>,
+        like: Option<&'a Workload>,
+        target: Holes,
+    ) -> Self {
+        let own = Self::of(
+            model,
+            root.workloads(model),
+            root.folder(),
+            like,
+            target.clone(),
+        );
+        if own.with_charts().next().is_some() || like.is_some() {
+            return own;
+        }
+        // A cluster with no chart yet follows its twin: the root of the same name, in the folder beside its own.
+        let twins = model
+            .reconcilers
             .iter()
-            .filter(|workload| workload.root == root.reconciler.id);
-        Self::of(model, members, root.folder(), like, target)
+            .filter_map(Root::of)
+            .filter(|other| {
+                let (ours, theirs) = (root.reconciler, other.reconciler);
+                theirs.name == ours.name
+                    && theirs.home != ours.home
+                    && other.folder() != root.folder()
+                    && other.folder().parent() == root.folder().parent()
+            });
+        let of_twin = |twin: Root<'a>| {
+            let mut siblings = Self::of(
+                model,
+                twin.workloads(model),
+                root.folder(),
+                None,
+                target.clone(),
+            );
+            siblings.target.cluster = root.folder().name().to_owned();
+            for sibling in &mut siblings.all {
+                sibling.holes.cluster = twin.folder().name().to_owned();
+            }
+            siblings
+        };
+        let followed = twins
+            .map(of_twin)
+            .filter(|siblings| siblings.with_charts().next().is_some());
+        followed
+            .max_by_key(|siblings| siblings.all.len())
+            .unwrap_or(own)
     }
 
     pub fn of(
@@ -107,6 +195,7 @@ impl<'a> Siblings<'a> {
         Self {
             snapshot: model.snapshot,
             root_folder,
+            chosen_folder: None,
             all,
             target,
         }
@@ -119,9 +208,15 @@ impl<'a> Siblings<'a> {
     /// Those with a chart, unless there are too few of them to agree on anything.
     pub fn peers(&self, shape: Shape) -> Vec<&Sibling<'a>> {
         let shaped = || {
+            // An Application among a chart's templates is written much like any other.
             self.all
                 .iter()
-                .filter(|sibling| sibling.workload.shape == shape)
+                .filter(|sibling| match sibling.workload.shape {
+                    Shape::Rendered => {
+                        shape == Shape::Declared && sibling.workload.engine == EngineKind::Argo
+                    }
+                    own => own == shape,
+                })
         };
         let enough = shaped().filter(|sibling| sibling.release.is_some()).count() >= 3;
         shaped()
@@ -213,11 +308,11 @@ impl<'a> Siblings<'a> {
                 }
             }
         }
-        shared
+        without_server_fields(shared)
     }
 
-    /// Votes on where a file goes. The neighbour named by `--like` decides, then the family, then a folder that
-    /// waits for it, then those in the same namespace, then the most namespaces, then the most neighbours.
+    /// Votes on where a file goes. The neighbour named by `--like` decides, then the family,
+    /// then those in the same namespace, then the most namespaces, then the most neighbours.
     pub fn place<'s>(
         &self,
         among: impl IntoIterator<Item = &'s Sibling<'a>>,
@@ -276,7 +371,6 @@ impl<'a> Siblings<'a> {
             (
                 votes.by_model,
                 votes.in_family,
-                self.has_folder_waiting(pattern),
                 nearby,
                 votes.namespaces.len(),
                 votes.overall,
@@ -285,25 +379,11 @@ impl<'a> Siblings<'a> {
             )
         })?;
         Some(Placement {
-            path: RepoPath::parse(&self.target.fill(&pattern))?,
+            path: self.moved(RepoPath::parse(&self.target.fill(&pattern))?),
             pattern,
             example,
             support: votes.overall,
         })
-    }
-
-    /// Whether the pattern leads into a folder that exists and has no workload yet, as when its other files came first.
-    fn has_folder_waiting(&self, pattern: &Pattern) -> bool {
-        let path = RepoPath::parse(&self.target.fill(pattern)).unwrap_or_default();
-        let folder = path.parent();
-        let occupies = |sibling: &Sibling| {
-            sibling.workload.path.is_within(&folder)
-                || sibling.owner.folders().any(|own| own.is_within(&folder))
-        };
-        path.is_yaml()
-            && pattern.has_own_folder()
-            && self.snapshot.is_folder(&folder)
-            && !self.all.iter().any(occupies)
     }
 
     /// For a file that each workload has for itself.

@@ -8,6 +8,7 @@ use crate::engine::engine;
 use crate::failure::Result;
 use crate::kube::Object;
 use crate::learn::{Holes, Style};
+use crate::model::Form;
 use crate::plan::{Draft, Plan};
 use crate::repo::RepoPath;
 use crate::template::Rendered;
@@ -135,7 +136,10 @@ impl<'j> Writer<'j> {
         placement: Option<&super::Placement>,
         default: impl FnOnce() -> RepoPath,
     ) -> RepoPath {
-        let path = placement.map_or_else(default, |placement| placement.path.clone());
+        let path = placement.map_or_else(
+            || self.job.siblings.moved(default()),
+            |placement| placement.path.clone(),
+        );
         let from = placement.map(|placement| {
             format!(
                 "{} at {}",
@@ -176,7 +180,8 @@ impl<'j> Writer<'j> {
     fn style_for(&self, document: &Node) -> Style {
         let (model, siblings) = (self.job.model, self.job.siblings);
         let is_alike = |object: &&Object| {
-            object.kind() == document["kind"].text()
+            object.origin != crate::kube::Origin::Rendered
+                && object.kind() == document["kind"].text()
                 && object.api_version() == document["apiVersion"].text()
         };
         let mut charts = foldhash::HashSet::default();
@@ -329,6 +334,14 @@ impl<'j> Writer<'j> {
     /// Writes and registers the files so far, so that what follows comes after them in the plan.
     pub fn flush(&mut self) -> Result<()> {
         for PendingFile { path, text, route } in std::mem::take(&mut self.files) {
+            let is_helm_template = matches!(self.job.root.source.form, Form::LocalChart)
+                && path.is_within(&self.job.root.folder().child("templates"));
+            // Helm would run a `{{` in the user's values.
+            let text = if is_helm_template {
+                text.replace("{{", "{{`{{`}}")
+            } else {
+                text
+            };
             self.draft.create(&path, &text)?;
             self.register(&path, &route)?;
         }

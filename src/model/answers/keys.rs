@@ -76,6 +76,7 @@ pub const KEYS: &[Key] = keys! {
     }
     "Placement" {
         "root" One "NAME|PATH" "The root that the workload joins";
+        "folder" One "DIR" "The folder in which the declaration, or the workload's own folder, goes";
         "like" One "WORKLOAD" "The neighbour to follow";
         "project" One "PROJECT" "Argo CD: the project";
         "wave" One "N" "Argo CD: the sync wave";

@@ -4,17 +4,27 @@ use foldhash::HashMap;
 
 use super::placement::Place;
 use crate::engine::{ENGINES, engine};
-use crate::failure::{Failure, Result};
+use crate::failure::{Code, Failure, Result};
 use crate::model::answers::{Answers, SET_KEYS};
 use crate::model::{Chart, ChartRepo, Model, looks_like_more_keys};
 use crate::system::registry::known_repository;
 use crate::template::{QuestionKind, Template};
 
+/// Each of `flags` starts with the flag, and may go on with advice.
 pub fn missing_flags(flags: &[String]) -> Failure {
-    Failure::unusable(
+    let mut failure = Failure::unusable(
         format!("missing {}", flags.join(", ")),
         "give them as flags or in --answers FILE, or run in a terminal to be asked",
-    )
+    );
+    let mut names: Vec<&str> = flags
+        .iter()
+        .filter_map(|text| text.trim_start_matches('-').split(' ').next())
+        .collect();
+    names.dedup();
+    for name in names {
+        failure = failure.choose(name, Vec::new());
+    }
+    failure.with_code(Code::MissingInput)
 }
 
 pub fn lacking(answers: &Answers) -> Vec<String> {
@@ -124,6 +134,7 @@ pub fn refuse_idle_flags(
         "wait",
         "no-wait",
         "bundle",
+        "folder",
     ]
     .into_iter()
     .find(|flag| given.has(flag))

@@ -16,6 +16,7 @@ use crate::model::{ChartRepo, Model, Workload};
 use crate::ops::session::Session;
 use crate::ops::versions;
 use crate::ops::workspace::Workspace;
+use crate::repo::RepoPath;
 use crate::system::registry::Remote;
 use crate::template::Template;
 use crate::yaml::Node;
@@ -31,6 +32,8 @@ pub struct Inputs {
 
 pub struct Resolved<'m> {
     pub place: Place<'m>,
+    /// Set when it was given or chosen among several.
+    pub folder: Option<RepoPath>,
     pub template: Template,
     /// With every default filled in.
     pub answers: Answers,
@@ -163,6 +166,9 @@ pub fn resolve<'m>(
             "tunnel",
             "secret",
             "secret-random",
+            "secret-env",
+            "secret-file",
+            "folder",
             "own-namespace",
             "values",
             "set",
@@ -282,8 +288,10 @@ pub fn resolve<'m>(
     }
     request.values = helm_values(workspace, &template, given, &answers)?;
     session.witness.see_document(request.values.tree());
+    let folder = placement::folder(session, model, &place, &request, &answers, given)?;
     Ok(Resolved {
         place,
+        folder,
         template,
         answers,
         vars,

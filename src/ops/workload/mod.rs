@@ -20,7 +20,7 @@ use super::session::Session;
 use super::workspace::Workspace;
 use crate::engine::engine;
 use crate::engine::generate::{Job, Planned, Siblings};
-use crate::failure::{Failure, Result};
+use crate::failure::{Code, Failure, FailureKind, Result};
 use crate::kube::sops_config;
 use crate::learn::Holes;
 use crate::model::request::{Pin, Request, ValueSource};
@@ -213,7 +213,7 @@ pub fn propose<'p>(
     .filter_map(|(rule, asked)| asked.then_some(rule))
     .collect();
     let addition = match (&request.package, place.existing) {
-        (Some(package), None) => Some(Addition::new(&place.root, &package.chart.name)),
+        (Some(package), None) => Some(Addition::new(&place.root, package, &request.namespace)),
         _ => None,
     };
     let title = match &request.package {
@@ -266,7 +266,10 @@ fn plan(
         chart: chart.cloned().unwrap_or_default(),
         ..Holes::default()
     };
-    let siblings = Siblings::under(model, &place.root, place.like, holes);
+    let mut siblings = Siblings::under(model, &place.root, place.like, holes);
+    if let Some(folder) = &resolved.folder {
+        siblings.settle_in(folder);
+    }
     let given = answers
         .one("git-url")
         .or(workspace.config.git_url.as_deref())
@@ -286,7 +289,7 @@ fn plan(
     planned.map_err(|failure| {
         place
             .existing
-            .filter(|_| request.package.is_some() && failure.exit_code() == 1)
+            .filter(|_| request.package.is_some() && failure.kind == FailureKind::Refused)
             .map_or(failure, taken)
     })
 }
@@ -301,5 +304,5 @@ fn taken(existing: &Workload) -> Failure {
         format!(
             "add parts with --amend, change its version with `scaffold bump {name}`, or choose another name"
         ),
-    )
+    ).with_code(Code::NameTaken)
 }

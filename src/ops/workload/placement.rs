@@ -1,8 +1,12 @@
 //! Settles the root, the neighbour to follow, and whether the workload exists.
 
+use crate::engine::generate::Siblings;
 use crate::engine::roots::{self, Root};
-use crate::failure::{Failure, Result};
+use crate::failure::{Code, Failure, Result};
+use crate::kube::scope::is_built_in_namespace;
+use crate::learn::Holes;
 use crate::model::answers::Answers;
+use crate::model::request::Request;
 use crate::model::{Config, EngineKind, Model, OutsideRoot, Workload};
 use crate::ops::session::Session;
 use crate::repo::RepoPath;
@@ -91,6 +95,84 @@ fn root_of_dependency<'m>(
         .collect()
 }
 
+/// Among several roots, `--folder` picks those with workloads there. On one cluster, so does a namespace in use.
+fn narrowed<'m>(model: &'m Model, candidates: Vec<Root<'m>>, answers: &Answers) -> Vec<Root<'m>> {
+    let folder = answers.one("folder").and_then(RepoPath::parse);
+    let namespace = answers
+        .one("namespace")
+        .filter(|name| !is_built_in_namespace(name));
+    let is_one_cluster = candidates
+        .windows(2)
+        .all(|pair| pair[0].reconciler.cluster == pair[1].reconciler.cluster);
+    let fits = |root: &Root| {
+        let mut members = root.workloads(model);
+        match &folder {
+            Some(folder) => {
+                *folder == root.folder() || members.any(|workload| workload.path.is_within(folder))
+            }
+            None => {
+                is_one_cluster
+                    && namespace.is_some()
+                    && members.any(|workload| workload.namespace.as_deref() == namespace)
+            }
+        }
+    };
+    let fitting: Vec<Root> = candidates.iter().copied().filter(fits).collect();
+    if fitting.is_empty() {
+        candidates
+    } else {
+        fitting
+    }
+}
+
+/// The folder that the user names, or chooses where the neighbours are sorted into several.
+pub fn folder(
+    session: &Session,
+    model: &Model,
+    place: &Place,
+    request: &Request,
+    answers: &Answers,
+    given: &mut Answers,
+) -> Result<Option<RepoPath>> {
+    if let Some(folder) = answers.one("folder") {
+        let inside = RepoPath::parse(folder).filter(|_| !folder.starts_with('/'));
+        return inside.map(Some).ok_or_else(|| {
+            Failure::unusable(
+                format!("--folder {folder} is outside the repository"),
+                "give a path from the repository's root",
+            )
+        });
+    }
+    if request.package.is_none() {
+        return Ok(None);
+    }
+    let holes = Holes {
+        name: request.name.to_string(),
+        namespace: request.namespace.to_string(),
+        ..Holes::default()
+    };
+    let mut folders = Siblings::under(model, &place.root, place.like, holes).possible_folders();
+    // The command that added a workload may be repeated.
+    if let Some(existing) = place.existing {
+        folders.retain(|folder| existing.path.is_within(folder));
+    }
+    if folders.len() < 2 {
+        return Ok(folders.pop());
+    }
+    let names: Vec<String> = folders.iter().map(ToString::to_string).collect();
+    let Some(prompter) = session.prompter else {
+        let message = format!(
+            "the neighbours are sorted into several folders: {}",
+            crate::text::listing(&names)
+        );
+        let help = "choose with --folder DIR, or follow a neighbour with --like WORKLOAD";
+        return Err(Failure::unusable(message, help).choose("folder", names));
+    };
+    let chosen = folders.swap_remove(prompter.select("Folder", &names, 0)?);
+    given.set("folder", &chosen);
+    Ok(Some(chosen))
+}
+
 pub fn choose<'m>(
     session: &Session,
     model: &'m Model,
@@ -133,12 +215,22 @@ pub fn choose<'m>(
         return Err(Failure::unusable(
             format!("there is no root or folder `{wanted}`"),
             format!("give a root's name or source path; the repository has: {known}"),
+        )
+        .choose(
+            "root",
+            roots::candidates(model, None)
+                .iter()
+                .map(Root::key)
+                .collect(),
         ));
     }
     if by_workload.is_none() && !answers.has("root") {
         candidates = Some(root_of_dependency(model, answers, &candidates))
             .filter(|found| !found.is_empty())
             .unwrap_or(candidates);
+    }
+    if by_workload.is_none() {
+        candidates = narrowed(model, candidates, answers);
     }
     if let Some(problem) = model
         .unparsed_roots
@@ -181,7 +273,8 @@ pub fn choose<'m>(
                 model.snapshot.path_of(other.place())
             ),
             "choose another name",
-        ));
+        )
+        .with_code(Code::NameTaken));
     }
     Ok(Place {
         root,

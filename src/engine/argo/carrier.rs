@@ -1,0 +1,176 @@
+//! What names a workload's chart: its Application, a wrapper chart, or a kustomization's `helmCharts`.
+
+use crate::engine::generate::{
+    Job, Overlay, Route, Sibling, Siblings, Writer, fields, filled, text,
+};
+use crate::failure::{Failure, Result};
+use crate::kube::kustomize::kustomization_in;
+use crate::learn::most_common;
+use crate::repo::RepoPath;
+use crate::yaml::Node;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Carrier {
+    Application,
+    Wrapper,
+    HelmCharts,
+}
+
+impl Carrier {
+    pub fn of(sibling: &Sibling) -> Option<Self> {
+        let spec = &sibling.release?.spec;
+        Some(if spec.get("repository").is_some() {
+            Self::Wrapper
+        } else if spec.get("repo").is_some() {
+            Self::HelmCharts
+        } else {
+            Self::Application
+        })
+    }
+
+    /// That of the neighbour named by `--like`, else the most frequent.
+    pub fn usual(siblings: &Siblings) -> Option<Self> {
+        let of_model = siblings
+            .all
+            .iter()
+            .find(|sibling| sibling.is_model)
+            .and_then(Self::of);
+        of_model.or_else(|| most_common(siblings.all.iter().filter_map(Self::of)))
+    }
+
+    pub fn users<'s, 'a>(self, siblings: &'s Siblings<'a>) -> Vec<&'s Sibling<'a>> {
+        siblings
+            .all
+            .iter()
+            .filter(|sibling| Self::of(sibling) == Some(self))
+            .collect()
+    }
+
+    /// Where the parts go, in the workload's own folder.
+    pub fn overlay(self, job: &Job, folder: &RepoPath) -> Result<Overlay> {
+        match self {
+            Self::Wrapper => wrapper_overlay(job, folder),
+            _ => Ok(Overlay::new(folder, Route::ListedIn(folder.clone()))),
+        }
+    }
+
+    /// Names the chart in that folder, with its values.
+    pub fn write(
+        self,
+        job: &Job,
+        writer: &mut Writer,
+        folder: &RepoPath,
+        peers: &Siblings,
+    ) -> Result<()> {
+        match self {
+            Self::Application => Ok(()),
+            Self::Wrapper => wrap(job, writer, folder, peers),
+            Self::HelmCharts => inflate(job, writer, folder, peers),
+        }
+    }
+}
+
+/// A wrapper chart's own manifests go into its `templates`.
+pub fn wrapper_overlay(job: &Job, folder: &RepoPath) -> Result<Overlay> {
+    let request = job.request;
+    if request.secret.is_some() {
+        return Err(Failure::refused(
+            "Helm builds this folder, and cannot decrypt a SOPS Secret",
+            "keep the Secret in a workload that kustomize builds",
+        ));
+    }
+    if request
+        .namespace_annotations
+        .iter()
+        .any(|(_, value)| value.contains("{{"))
+        || job.vars.any_scalar(|value| value.contains("{{"))
+    {
+        return Err(Failure::refused(
+            "Helm builds this folder, and would run the `{{` in an answer as a template",
+            "leave it out",
+        ));
+    }
+    Ok(Overlay::new(&folder.child("templates"), Route::Present))
+}
+
+fn wrap(job: &Job, writer: &mut Writer, folder: &RepoPath, peers: &Siblings) -> Result<()> {
+    let names_file = |sibling: &Sibling| {
+        let sources = sibling.owner.sources.iter();
+        Some(
+            sources
+                .flat_map(|source| source.spec["helm"]["valueFiles"].strings())
+                .any(|file| file == "values.yaml"),
+        )
+    };
+    // An Application that names the file fails without it.
+    let is_expected = peers.most(Carrier::Wrapper.users(peers), names_file) == Some(true);
+    if let Some(values) = filled(job.request.values.tree()).or(is_expected.then(Node::empty_map)) {
+        let nested = Node::map([(&job.package()?.chart.name, values)]);
+        writer.add_data(&folder.child("values.yaml"), &nested);
+    }
+    let chart = writer.render("wrapper-chart.yaml", &Node::NULL)?;
+    writer.add(&folder.child("Chart.yaml"), &chart, Route::Present);
+    Ok(())
+}
+
+fn inflate<'a>(
+    job: &Job,
+    writer: &mut Writer,
+    folder: &RepoPath,
+    peers: &Siblings<'a>,
+) -> Result<()> {
+    let (request, package) = (job.request, job.package()?);
+    let entry_of = |sibling: &Sibling<'a>| {
+        sibling
+            .release
+            .map(|release| &release.spec)
+            .filter(|entry| entry.get("repo").is_some())
+    };
+    let mut entry = fields([
+        ("name", text(&package.chart.name)),
+        ("repo", text(package.chart.repo.url())),
+        ("version", text(package.pin.text())),
+        ("releaseName", text(&request.name)),
+        ("namespace", text(&request.namespace)),
+    ]);
+    let shared = peers.shared(peers.with_charts(), entry_of, &[&["includeCRDs"]]);
+    for (key, value) in ["includeCRDs", "skipTests", "skipHooks", "kubeVersion"]
+        .iter()
+        .filter_map(|key| shared.entry(key))
+    {
+        entry.set(&[key.text()], value.clone());
+    }
+    if let Some(values) = filled(request.values.tree()) {
+        if peers.most(peers.with_charts(), |sibling| {
+            Some(entry_of(sibling)?.get("valuesInline").is_some())
+        }) == Some(true)
+        {
+            entry.set(&["valuesInline"], values);
+        } else {
+            let usual = peers.usual(peers.with_charts(), |sibling| {
+                filled(&entry_of(sibling)?["valuesFile"])
+            });
+            let name = usual
+                .filter(|name| !name.text().trim_start_matches("./").contains('/'))
+                .unwrap_or_else(|| Node::string("values.yaml"));
+            writer.add_values_file(&folder.child(name.text()));
+            entry.set(&["valuesFile"], name);
+        }
+    }
+    writer.flush()?;
+    let present = kustomization_in(job.model.snapshot, folder).filter(|file| {
+        !file.document()["helmCharts"]
+            .items()
+            .iter()
+            .any(|known| known.same(&entry))
+    });
+    if let Some(file) = present {
+        return Err(Failure::refused(
+            format!("{} exists, with other content", file.path),
+            "choose another name",
+        ));
+    }
+    writer
+        .set_in_new_kustomization(folder, "helmCharts", |_, _| Node::list([entry]))
+        .map(drop)
+}
