@@ -28,6 +28,8 @@ pub enum Code {
     NameTaken,
     Refused,
     Unusable,
+    /// A person wants the question before. The interview catches it.
+    WentBack,
 }
 
 /// A flag that would let the command go on.

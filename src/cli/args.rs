@@ -241,7 +241,7 @@ pub fn answers(matches: &ArgMatches) -> Answers {
     let Some((_, matches)) = matches.subcommand() else {
         return answers;
     };
-    for key in KEYS {
+    for key in KEYS.iter() {
         if key.arity != Arity::Switch {
             matches
                 .try_get_many::<String>(key.name)

@@ -267,6 +267,7 @@ fn dispatch(cli: &Cli, session: &Session, mut given: Answers) -> Result<Outcome>
                     given,
                     secret_name: None,
                     is_secret_only: false,
+                    refused: None,
                 },
             )
         }

@@ -9,6 +9,7 @@ mod graph;
 mod helm_values;
 mod online;
 mod outside;
+pub mod parts;
 mod reconciler;
 pub mod request;
 mod version;

@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use super::answers::Answers;
 use super::chart::Chart;
+use super::parts::{PARTS, Part, namespace};
 use super::version::{PLACEHOLDER, Version};
 use crate::failure::{Failure, Result};
-use crate::kube::names::{self, CrdName, Hostname, MetadataKey, Name, ObjectName, SecretKey, Size};
+use crate::kube::names::{self, CrdName, MetadataKey, Name, ObjectName, SecretKey};
 use crate::yaml::Node;
 
 /// The version to write.
@@ -184,16 +185,12 @@ pub struct Request {
     /// `None` when parts are added to a workload that exists.
     pub package: Option<Package>,
     pub values: super::HelmValues,
+    /// Each part reads its own.
+    pub answers: Answers,
     pub own_namespace: bool,
-    pub namespace_labels: Pairs,
-    pub namespace_annotations: Pairs,
-    pub pvc: Option<Size>,
-    pub storage_class: Option<ObjectName>,
     pub service: Option<Port>,
     pub selector: Pairs,
-    pub tunnel: Option<Hostname>,
     pub tunnel_service: Option<Name>,
-    pub tunnel_ref: Option<TunnelRef>,
     pub secret: Option<SecretRequest>,
     pub wait_for_crds: Vec<CrdName>,
     pub wave: Option<i32>,
@@ -202,19 +199,11 @@ pub struct Request {
     pub wait: Option<bool>,
 }
 
-fn optional<T>(
-    answers: &Answers,
-    key: &str,
-    parse: impl Fn(&str) -> Result<T>,
-) -> Result<Option<T>> {
-    answers
-        .one(key)
-        .map(parse)
-        .transpose()
-        .map_err(|failure| failure.within(format_args!("--{key}")))
+pub fn as_map(pairs: &Pairs) -> Node {
+    Node::map(pairs.iter().map(|(key, value)| (key, Node::string(value))))
 }
 
-fn metadata(answers: &Answers, flag: &str, are_labels: bool) -> Result<Pairs> {
+pub fn metadata(answers: &Answers, flag: &str, are_labels: bool) -> Result<Pairs> {
     let checked = |(key, value): (&str, &str)| {
         if are_labels && !names::is_label_value(value) {
             let help = "use at most 63 letters, digits, `-`, `_` and `.`";
@@ -236,13 +225,12 @@ fn metadata(answers: &Answers, flag: &str, are_labels: bool) -> Result<Pairs> {
 }
 
 impl Request {
-    /// Whether it asks for any object beside the chart.
+    pub fn asks_for(&self, part: &Part) -> bool {
+        part.is_asked_for(&self.answers)
+    }
+
     pub fn has_parts(&self) -> bool {
-        self.own_namespace
-            || self.pvc.is_some()
-            || self.service.is_some()
-            || self.tunnel.is_some()
-            || self.secret.is_some()
+        PARTS.iter().any(|part| self.asks_for(part))
     }
 
     /// Everything but the package and the values, which need the repository, files and a registry.
@@ -257,21 +245,16 @@ impl Request {
         };
         let request = Self {
             name: name.clone(),
-            namespace: optional(answers, "namespace", Name::parse)?.unwrap_or_else(|| name.clone()),
+            namespace: answers
+                .parsed("namespace", Name::parse)?
+                .unwrap_or_else(|| name.clone()),
             package: None,
             values: Default::default(),
-            own_namespace: ["own-namespace", "namespace-label", "namespace-annotation"]
-                .iter()
-                .any(|key| answers.has(key)),
-            namespace_labels: metadata(answers, "namespace-label", true)?,
-            namespace_annotations: metadata(answers, "namespace-annotation", false)?,
-            pvc: optional(answers, "pvc", Size::parse)?,
-            storage_class: optional(answers, "storage-class", ObjectName::parse)?,
-            service: optional(answers, "service", Port::parse)?,
+            answers: answers.clone(),
+            own_namespace: namespace::PART.is_asked_for(answers),
+            service: answers.parsed("service", Port::parse)?,
             selector: metadata(answers, "selector", true)?,
-            tunnel: optional(answers, "tunnel", Hostname::parse)?,
-            tunnel_service: optional(answers, "tunnel-service", Name::parse)?,
-            tunnel_ref: optional(answers, "tunnel-ref", TunnelRef::parse)?,
+            tunnel_service: answers.parsed("tunnel-service", Name::parse)?,
             secret: (!keys.is_empty()).then_some(SecretRequest {
                 name: secret_name,
                 keys,
@@ -281,15 +264,15 @@ impl Request {
                 .iter()
                 .map(|crd| CrdName::parse(crd))
                 .collect::<Result<_>>()?,
-            wave: optional(answers, "wave", wave)?,
-            project: optional(answers, "project", ObjectName::parse)?,
+            wave: answers.parsed("wave", wave)?,
+            project: answers.parsed("project", ObjectName::parse)?,
             depends_on: answers.all("depends-on").to_vec(),
             wait: (answers.is_on("wait")
                 || answers.is_on("no-wait")
                 || answers.one("wait").is_some())
             .then(|| answers.is_on("wait")),
         };
-        optional(answers, "version", |text| {
+        answers.parsed("version", |text| {
             (text != "latest").then(|| Version::parse(text)).transpose()
         })?;
         if request.service.is_some() && name.starts_with(|c: char| c.is_ascii_digit()) {
@@ -300,6 +283,9 @@ impl Request {
                 message,
                 "choose a name that starts with a letter, or leave out --service",
             ));
+        }
+        for part in PARTS {
+            (part.variables)(&request)?;
         }
         Ok(request)
     }

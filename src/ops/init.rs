@@ -53,6 +53,42 @@ pub fn git_url<'a>(workspace: &'a Workspace, answers: &'a Answers) -> Option<&'a
         .or(workspace.remote_url.as_deref())
 }
 
+/// In a folder with no root, asks a person whether to start a repository, and who can open its Secrets.
+pub fn offer(session: &Session, workspace: &Workspace, answers: &mut Answers) -> Result<()> {
+    let Some(prompter) = session
+        .prompter
+        .filter(|_| !answers.has("init") && !answers.has("root"))
+    else {
+        return Ok(());
+    };
+    if !prompter.confirm("Start a GitOps repository here?", true)? {
+        return Ok(());
+    }
+    answers.set("init", true);
+    let has_rules = workspace
+        .snapshot
+        .files()
+        .any(|file| file.path.name() == crate::kube::sops_config::FILE_NAME);
+    if !has_rules && !answers.has("age") {
+        let check = |text: &str| {
+            if text.is_empty() {
+                Ok(())
+            } else {
+                check_recipient(text)
+            }
+        };
+        let recipient = prompter.text(
+            "Age recipient (the age1… key that Secrets are encrypted for; empty for none)",
+            Some(""),
+            &check,
+        )?;
+        if !recipient.is_empty() {
+            answers.set("age", recipient);
+        }
+    }
+    Ok(())
+}
+
 /// Empty where the repository has a root already, but for a first `.sops.yaml`. Records what it asks in `answers`.
 pub fn plan(
     session: &Session,
@@ -109,7 +145,9 @@ pub fn plan(
             return Err(Failure::unusable(
                 "missing --git-url: git has no remote here",
                 "give the URL that the cluster pulls this repository from",
-            ));
+            )
+            .choose("git-url", Vec::new())
+            .with_code(crate::failure::Code::MissingInput));
         }
     };
     let template = session.template(

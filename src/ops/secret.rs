@@ -269,6 +269,7 @@ pub fn run(
             given: answers,
             secret_name,
             is_secret_only: true,
+            refused: None,
         };
         workload::add(session, workspace, &model, inputs, Some(workload))
     })

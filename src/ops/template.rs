@@ -145,15 +145,12 @@ fn trials(template: &Template, engine: EngineKind) -> Result<Vec<Answers>> {
         );
     }
     let mut full = bare.clone();
-    let parts = [
-        ("own-namespace", "true"),
-        ("pvc", "1Gi"),
-        ("service", "80:8080"),
-        ("tunnel", "sample.example.com"),
-        ("tunnel-ref", "sample"),
-        ("secret", "TOKEN"),
-    ];
-    parts.iter().for_each(|(key, value)| full.set(key, value));
+    for (key, value) in crate::model::parts::PARTS
+        .iter()
+        .flat_map(|part| part.sample)
+    {
+        full.set(key, value);
+    }
     if template.defaults().has("tunnel") {
         bare.set("tunnel-ref", "sample");
     }
@@ -248,6 +245,7 @@ pub fn check(session: &Session, wanted: &[String], engine: Option<EngineKind>) -
                 given,
                 secret_name: None,
                 is_secret_only: false,
+                refused: None,
             };
             let (proposal, _) =
                 propose(&sandbox, &empty, &before, &mut inputs, None).map_err(faulty)?;

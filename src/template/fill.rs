@@ -106,8 +106,14 @@ impl Slots {
         }
     }
 
-    pub fn parse(marked: &str) -> Result<Vec<Node>, SyntaxError> {
-        yaml::parse(marked, FileId::RENDERED).into_result()
+    /// With `may_override`, a block may repeat a key of the file that it extends, and then replaces it.
+    pub fn parse(marked: &str, may_override: bool) -> Result<Vec<Node>, SyntaxError> {
+        let parsed = yaml::parse(marked, FileId::RENDERED);
+        if may_override && parsed.whole {
+            Ok(parsed.documents)
+        } else {
+            parsed.into_result()
+        }
     }
 
     /// `documents` are `marked`, parsed.

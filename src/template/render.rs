@@ -292,7 +292,7 @@ impl Template {
     /// A file that no folder of the chain has renders to nothing.
     pub fn render(&self, name: &str, context: &Node) -> Result<Rendered> {
         let (text, spans, slots) = self.run(name, context)?;
-        let documents = Slots::parse(&text).map_err(|error| {
+        let documents = Slots::parse(&text, !name.contains('/')).map_err(|error| {
             let offset = error.at.start as usize;
             let is_teams = |span: &&OutputSpan| {
                 split(span.name()).is_some_and(|(level, _)| !self.chain[level].is_built_in)

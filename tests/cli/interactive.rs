@@ -90,6 +90,9 @@ fn with_neighbour(engine: &str) -> Repo {
 #[test]
 fn every_part_is_asked_for_checked_previewed_and_written() {
     let repo = with_neighbour("argocd");
+    // A sign that the operator is installed.
+    repo.write("operator.yaml", "group: networking.cfargotunnel.com\n");
+    let fresh = Repo::copy_of(&repo.root());
     let mut screen = Screen::open(&repo, "workload shop");
     screen
         .shows("registry.example.com/acme/charts")
@@ -137,7 +140,7 @@ fn every_part_is_asked_for_checked_previewed_and_written() {
             "{file}"
         );
     }
-    assert_equivalent(&seen, &repo, &with_neighbour("argocd"));
+    assert_equivalent(&seen, &repo, &fresh);
 }
 
 #[test]
@@ -328,4 +331,86 @@ fn what_a_killed_run_leaves_while_a_prompt_is_open_does_not_block_the_write() {
     repo.write(".scaffold-staging/0", "half");
     screen.press("\r").exits(0);
     assert!(repo.read(LIST).contains("shop-app.yaml") && !repo.has(".scaffold-staging"));
+}
+
+#[test]
+fn with_neighbours_and_an_exact_chart_five_questions_are_enough() {
+    let repo = with_neighbour("flux");
+    for name in ["docs", "wiki"] {
+        repo.run(&format!("workload {name} {CHART}")).ok();
+    }
+    let mut screen = Screen::open(&repo, "workload shop");
+    screen
+        .shows("Following blog")
+        .answer("Chart", "web:1.2.3\r")
+        .answer("Namespace", "\r");
+    let seen = screen
+        .answer("Parts", "\r")
+        .answer("Depends on", "\r")
+        .answer("Write", "\r")
+        .exits(0);
+    assert!(
+        !seen.contains("TunnelBinding"),
+        "no operator could serve one"
+    );
+}
+
+#[test]
+fn going_back_returns_to_the_question_before() {
+    let repo = with_neighbour("argocd");
+    let mut screen = Screen::open(&repo, "workload shop");
+    screen
+        .answer("Chart", "wrong\r")
+        .answer("Version", "<\r")
+        .answer("Chart", "web\r")
+        .answer("Version", "1.2.3\r");
+    screen
+        .answer("Namespace", "\r")
+        .answer("Parts", &format!("{DOWN} \r"))
+        .answer("Size", "<\r");
+    let seen = screen.answer("Parts", "\r").answer("Write", "\r").exits(0);
+    assert_eq!(
+        equivalent(&seen),
+        "workload shop --chart web --version 1.2.3 --no-input"
+    );
+}
+
+#[test]
+fn a_refused_answer_is_asked_for_again_and_the_others_are_kept() {
+    let repo = with_neighbour("argocd");
+    repo.run("workload blog --amend --tunnel taken.example.com --tunnel-ref main")
+        .ok();
+    let mut screen = Screen::open(&repo, "workload shop");
+    screen
+        .answer("Chart", "web:1.2.3\r")
+        .answer("Namespace", "store\r");
+    screen
+        .answer("Parts", &format!("{} \r", DOWN.repeat(3)))
+        .answer("Hostname", "taken.example.com\r");
+    screen
+        .shows("That was refused")
+        .answer("Still add", "\r")
+        .answer("Hostname", "free.example.com\r");
+    let seen = screen.answer("Write", "\r").exits(0);
+    assert!(
+        equivalent(&seen).contains("--namespace store --tunnel free.example.com"),
+        "{seen}"
+    );
+}
+
+#[test]
+fn an_empty_folder_is_offered_a_start() {
+    let repo = Repo::empty();
+    let mut screen = Screen::open(&repo, &format!("workload shop {CHART}"));
+    screen.answer("Start a GitOps", "\r").answer(
+        "Age recipient",
+        "age1ql3z7hjy54pw3hyww5ayyfg7zqgvc7w3j2elw8zmrj2kg5sfn9aqmcac8p\r",
+    );
+    let seen = screen
+        .answer("Engine", "\r")
+        .answer("Git URL", &format!("{GIT_URL}\r"))
+        .answer("Write", "\r")
+        .exits(0);
+    assert!(repo.has(".sops.yaml"));
+    assert_equivalent(&seen, &repo, &Repo::empty());
 }

@@ -108,7 +108,7 @@ spec:
             .contains("  - 'registry.example.com/acme/charts'\n")
             && repo
                 .read("argo/project.yaml")
-                .ends_with("  - {namespace: shop, server: '*'}\n")
+                .contains("  - {namespace: shop, server: '*'}\n")
     );
 }
 

@@ -28,6 +28,7 @@ mod rules_argo;
 mod rules_both;
 mod rules_flux;
 mod secrets;
+mod shapes;
 mod templates;
 mod workload;
 mod workload_flux;

@@ -323,3 +323,66 @@ spec:
     );
     repo.real("scaffold objects .").ok().says("eu-web");
 }
+
+#[test]
+fn a_workload_joins_a_root_chart_through_its_values_or_its_templates() {
+    let application = |name: &str, source: &str, namespace: &str| {
+        format!("---\napiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata:\n  name: {name}\n  namespace: argocd\nspec:\n  project: default
+  source:\n    {}\n  destination:\n    server: https://kubernetes.default.svc\n    namespace: {namespace}\n  syncPolicy:\n    syncOptions: [CreateNamespace=true]\n", source.replace('\n', "\n    "))
+    };
+    let in_git = |path: &str| {
+        format!(
+            "repoURL: {}\ntargetRevision: main\npath: {path}",
+            crate::support::GIT_URL
+        )
+    };
+    let start = || {
+        let repo = Repo::empty();
+        repo.write("root.yaml", application("root", &in_git("index"), "argocd"))
+            .write(
+                "index/Chart.yaml",
+                "apiVersion: v2\nname: index\nversion: 0.1.0\n",
+            );
+        repo
+    };
+    let add = "scaffold workload shop --chart web:2.0.0 --chart-repo https://charts.example.com --set 'text={{ kept }}'";
+
+    let listed = start();
+    let each = application("{{ $name }}", &in_git("{{ $app.path }}"), "{{ $name }}");
+    listed.write(
+        "index/templates/all.yaml",
+        format!("{{{{- range $name, $app := .Values.apps }}}}\n{each}{{{{- end }}}}\n"),
+    );
+    listed.write(
+        "index/values.yaml",
+        "apps:\n  blog:\n    path: stacks/blog\n  wiki:\n    path: stacks/wiki\n",
+    );
+    let one_by_one = start();
+    for name in ["blog", "wiki"] {
+        let wrapper = format!(
+            "apiVersion: v2\nname: {name}\nversion: 0.1.0\ndependencies: [{{name: {name}, version: 1.0.0, repository: 'https://charts.example.com'}}]\n"
+        );
+        listed.write(&format!("stacks/{name}/Chart.yaml"), wrapper);
+        let remote =
+            format!("repoURL: https://charts.example.com\nchart: {name}\ntargetRevision: 1.0.0");
+        one_by_one.write(
+            &format!("index/templates/{name}.yaml"),
+            application(name, &remote, name),
+        );
+    }
+    listed.real(add).ok();
+    listed
+        .real("helm template index")
+        .ok()
+        .says("path: stacks/shop");
+    assert!(
+        listed
+            .read("stacks/shop/values.yaml")
+            .contains("{{ kept }}")
+    );
+    one_by_one.real(add).ok();
+    one_by_one
+        .real("helm template index")
+        .ok()
+        .says("text: \"{{ kept }}\"");
+}

@@ -80,9 +80,10 @@ pub fn wrapper_overlay(job: &Job, folder: &RepoPath) -> Result<Overlay> {
         ));
     }
     if request
-        .namespace_annotations
+        .answers
+        .all("namespace-annotation")
         .iter()
-        .any(|(_, value)| value.contains("{{"))
+        .any(|pair| pair.contains("{{"))
         || job.vars.any_scalar(|value| value.contains("{{"))
     {
         return Err(Failure::refused(
@@ -173,4 +174,9 @@ fn inflate<'a>(
     writer
         .set_in_new_kustomization(folder, "helmCharts", |_, _| Node::list([entry]))
         .map(drop)
+}
+
+/// Helm builds a wrapper chart's folder, and cannot decrypt.
+pub fn can_hold_secret(siblings: &Siblings) -> bool {
+    Carrier::usual(siblings) != Some(Carrier::Wrapper)
 }

@@ -4,6 +4,7 @@ use super::{IN_CLUSTER, NAMESPACE, SKIP_DRY_RUN, sources_of};
 use crate::engine::generate::{Job, Placement, Sibling, as_written, fields, filled, text};
 use crate::failure::{Failure, Result};
 use crate::model::{ClusterId, Form, Role, Shape};
+use crate::repo::RepoPath;
 use crate::yaml::Node;
 
 const WAVE: [&str; 3] = ["metadata", "annotations", "argocd.argoproj.io/sync-wave"];
@@ -156,6 +157,44 @@ impl Conventions {
             helm,
             singular_source: siblings.most(siblings.with_charts(), is_singular) == Some(true),
         }
+    }
+}
+
+impl Conventions {
+    /// What decides deletion follows the Applications in `folder`, where they differ from the rest. Returns notes on that.
+    pub fn follow_nearest(&mut self, job: &Job, folder: &RepoPath) -> Vec<String> {
+        let all = &job.siblings.all;
+        let nearest: Vec<&Sibling> = all
+            .iter()
+            .filter(|sibling| sibling.workload.path.parent() == *folder)
+            .collect();
+        if all.iter().any(|sibling| sibling.is_model) || nearest.len() == all.len() {
+            return Vec::new();
+        }
+        let most_lack = |has: fn(&Node) -> bool| {
+            job.siblings.most(nearest.iter().copied(), |sibling| {
+                Some(!has(&sibling.owner.declaration.node))
+            }) == Some(true)
+        };
+        let mut notes = Vec::new();
+        if !self.shared["metadata"]["finalizers"].is_empty()
+            && most_lack(|written| !written["metadata"]["finalizers"].is_empty())
+        {
+            self.shared.remove(&["metadata", "finalizers"]);
+            notes.push(format!("like its neighbours in {folder} it has no finalizer, so deleting it leaves its objects"));
+        }
+        if self.sync_policy["automated"]["prune"].is_true()
+            && most_lack(|written| {
+                written
+                    .dig(&["spec", "syncPolicy", "automated", "prune"])
+                    .is_true()
+            })
+        {
+            self.sync_policy
+                .set(&["automated", "prune"], Node::literal(false));
+            notes.push(format!("like its neighbours in {folder} it does not prune"));
+        }
+        notes
     }
 }
 

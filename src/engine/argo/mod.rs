@@ -17,6 +17,7 @@ pub mod project;
 mod releases;
 mod set;
 
+pub use carrier::can_hold_secret;
 pub use conventions::has_sync_option;
 
 use super::generate::{Job, Writer};

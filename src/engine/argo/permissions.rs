@@ -1,10 +1,12 @@
 //! Extends the AppProject when it would deny the workload.
 
+use super::conventions::has_sync_option;
 use super::project::Projects;
-use super::sources_of;
+use super::{CREATE_NAMESPACE, sources_of};
 use crate::engine::generate::{Job, Route, Sibling, Writer, as_written, fields, filled, text};
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
 use crate::kube::{Object, Origin};
+use crate::model::Form;
 use crate::template::Rendered;
 use crate::yaml::{Node, Quoting};
 
@@ -16,6 +18,43 @@ fn quoted_like(value: &str, model: Option<&Node>) -> Node {
             .filter(|quoting| *quoting != Quoting::Plain)
             .unwrap_or(Quoting::Text),
     )
+}
+
+/// Argo CD creates the namespace with the project's rights. Returns the entry that the project lacks for that.
+fn right_to_create_namespace(
+    job: &Job,
+    projects: &Projects,
+    mut project: Object,
+    spec: &Node,
+) -> Result<Option<Node>> {
+    let name = &job.request.namespace;
+    let manifest = fields([
+        ("apiVersion", text("v1")),
+        ("kind", text("Namespace")),
+        ("metadata", Some(fields([("name", text(name))]))),
+    ]);
+    let namespace = Object::new(manifest, Origin::Manifest);
+    if !has_sync_option(&spec["syncPolicy"], CREATE_NAMESPACE)
+        || job.namespace_exists(&job.root.reconciler.cluster)
+        || projects.allows_kind(&project, &namespace, true)
+    {
+        return Ok(None);
+    }
+    let entry = fields([("group", text("")), ("kind", text("Namespace"))]);
+    project.node.set(
+        &["spec", "clusterResourceWhitelist"],
+        Node::list([entry.clone()]),
+    );
+    if projects.allows_kind(&project, &namespace, true) {
+        return Ok(Some(entry));
+    }
+    Err(Failure::refused(
+        format!(
+            "AppProject {} forbids creating the namespace {name}",
+            project.name()
+        ),
+        "give a --namespace that exists, or another --project",
+    ))
 }
 
 /// Where neighbours each have a project named after themselves, the workload gets one too.
@@ -76,6 +115,17 @@ fn add_own_project<'a>(
         &["spec", "destinations"],
         Node::list([spec["destination"].clone()]),
     );
+    let planned = Object::new(project.clone(), Origin::Manifest);
+    if let Some(entry) = right_to_create_namespace(job, projects, planned, spec)? {
+        let allowed = project["spec"]["clusterResourceWhitelist"]
+            .items()
+            .iter()
+            .cloned();
+        project.set(
+            &["spec", "clusterResourceWhitelist"],
+            Node::list(allowed.chain([entry]).collect::<Vec<_>>()),
+        );
+    }
     writer.add(
         &placement.path,
         &Rendered::of(project),
@@ -85,6 +135,35 @@ fn add_own_project<'a>(
         "this widens permissions: the new AppProject {name} allows this workload's sources and namespace"
     ));
     Ok(())
+}
+
+/// A project is widened only if the user named it, or the neighbours leave no doubt.
+fn refuse_guessed_project(job: &Job, project: &str) -> Result<()> {
+    let siblings = job.siblings;
+    let project_of = |sibling: &Sibling| sibling.owner.spec()["project"].text().to_owned();
+    let is_same = |sibling: &Sibling| Some(project_of(sibling) == project);
+    let is_near = |sibling: &&Sibling| sibling.holes.namespace == *job.request.namespace;
+    let is_agreed = siblings.most(&siblings.all, is_same) != Some(false)
+        || siblings.most(siblings.all.iter().filter(is_near), is_same) == Some(true);
+    let mut candidates: Vec<String> = siblings.all.iter().map(project_of).collect();
+    candidates.sort();
+    candidates.dedup();
+    let is_ours_to_choose = !matches!(job.root.source.form, Form::Generated { .. })
+        && candidates.iter().any(|known| known == project);
+    if is_agreed || !is_ours_to_choose || job.request.project.is_some() || job.existing.is_some() {
+        return Ok(());
+    }
+    let message = format!(
+        "AppProject {project} would have to be widened, and the neighbours use several projects"
+    );
+    Err(Failure::unusable(
+        message,
+        format!(
+            "choose with --project: {}",
+            crate::text::listing(&candidates)
+        ),
+    )
+    .choose("project", candidates))
 }
 
 /// `spec` is the Application's.
@@ -140,6 +219,18 @@ pub fn widen(job: &Job, writer: &mut Writer, spec: &Node) -> Result<()> {
             quoted_like(namespace, entry.get("namespace")),
         );
         additions.push(("destinations", format!("the namespace {namespace}"), entry));
+    }
+    if let Some(whole) = projects.with_inherited(&job.root.reconciler.cluster, project)
+        && let Some(entry) = right_to_create_namespace(job, &projects, whole, spec)?
+    {
+        additions.push((
+            "clusterResourceWhitelist",
+            "creating namespaces".into(),
+            entry,
+        ));
+    }
+    if !additions.is_empty() {
+        refuse_guessed_project(job, project.name())?;
     }
     for (field, what, entry) in additions {
         // One plan may add two sources with one URL.

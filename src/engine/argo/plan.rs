@@ -163,6 +163,12 @@ fn folder_source<'a>(job: &Job<'a>, carrier: Carrier, folder: &RepoPath) -> Resu
 pub fn plan(job: &Job, writer: &mut Writer) -> Result<RepoPath> {
     let request = job.request;
     let mut conventions = Conventions::learn(job);
+    let (path, route) = application_file(job, writer);
+    writer
+        .draft
+        .plan
+        .notes
+        .extend(conventions.follow_nearest(job, &path.parent()));
     let from = if job.siblings.all.is_empty() {
         "the procedure"
     } else {
@@ -261,9 +267,14 @@ pub fn plan(job: &Job, writer: &mut Writer) -> Result<RepoPath> {
         ("sync_policy", conventions.sync_policy.clone()),
     ]);
     writer.context.set(&["argocd"], argocd);
-    let application = writer.render("application.yaml", &conventions.shared)?;
+    let mut application = writer.render("application.yaml", &conventions.shared)?;
 
-    let (path, route) = application_file(job, writer);
+    // The flag outranks a template's own project.
+    if let (Some(document), Some(project)) = (application.documents.first_mut(), &request.project)
+        && document["spec"]["project"].text() != &**project
+    {
+        document.set(&["spec", "project"], Node::string(project));
+    }
     extend_gate(job, writer, &parts.crds)?;
     if let Some(document) = application.documents.first() {
         permissions::widen(job, writer, &document["spec"])?;

@@ -18,6 +18,7 @@ mod resource_set;
 mod source;
 mod values_map;
 mod variables;
+pub mod versions;
 
 pub use artifacts::Artifacts;
 pub use dependencies::available as dependency_candidates;

@@ -54,7 +54,7 @@ pub fn add<'a>(
     };
     if request.values.is_empty()
         || siblings.most(among(), uses_map) != Some(true)
-        || kustomization_in(job.model.snapshot, folder).is_some()
+        || job.existing.is_none() && kustomization_in(job.model.snapshot, folder).is_some()
     {
         return Ok(None);
     }

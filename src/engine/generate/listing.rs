@@ -101,6 +101,13 @@ impl<'j> Writer<'j> {
                     }
                     target = folder;
                 }
+                // The twin's root may be scanned where this one is a list.
+                let root = self.job.root.folder();
+                let is_list = matches!(self.job.root.source.form, Form::Kustomize);
+                if is_list && !holes.cluster.is_empty() && target != root && target.is_within(&root)
+                {
+                    self.list(&root, "resources", &target, target != *path)?;
+                }
                 Ok(())
             }
         }

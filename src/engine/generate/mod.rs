@@ -8,6 +8,7 @@ mod init;
 mod listing;
 mod namespace;
 mod overlay;
+mod part_habits;
 mod siblings;
 mod values;
 mod writer;
@@ -58,6 +59,9 @@ impl<'a> Job<'a> {
         }
         self.refuse_other_shapes()?;
         let mut writer = Writer::new(self);
+        if let Some(workload) = self.amended() {
+            writer.refuse_changed_answers(workload)?;
+        }
         engine(self.root.reconciler.engine).plan(self, &mut writer)?;
         writer.finish()
     }

@@ -1,20 +1,16 @@
 //! The parts that the repository owns beside the chart.
 
+use super::part_habits::PartHabits;
 use super::writer::{Route, Writer};
 use super::{Job, fields, text};
 use crate::failure::{Failure, Result};
 use crate::kube::sops::{self, PENDING_ANNOTATION};
 use crate::kube::sops_config::SopsConfig;
 use crate::kube::{Object, Origin, scope};
+use crate::model::parts::{PARTS, secret};
 use crate::model::request::ValueSource;
 use crate::repo::RepoPath;
 use crate::yaml::Node;
-
-const STANDARD_PARTS: [&str; 3] = [
-    "persistent-volume-claim.yaml",
-    "service.yaml",
-    "tunnel-binding.yaml",
-];
 
 pub struct Overlay {
     pub folder: RepoPath,
@@ -33,6 +29,16 @@ impl Overlay {
             route,
             omits_namespace: false,
         }
+    }
+
+    /// Under the neighbours' name for such a file, unless the workload has one under the usual name already.
+    fn path_of_part(&self, job: &Job, name: &str, habits: &PartHabits) -> RepoPath {
+        let usual = self.path(name);
+        let learned = habits
+            .file_name
+            .as_ref()
+            .filter(|_| self.prefix.is_empty() && !job.model.snapshot.exists(&usual));
+        learned.map_or(usual, |name| self.folder.child(name))
     }
 
     pub fn path(&self, name: &str) -> RepoPath {
@@ -79,9 +85,9 @@ impl Job<'_> {
             .any(|sibling| sibling.owner.objects().take(64).any(excused))
     }
 
-    /// `NAME.yaml`, unless `.sops.yaml` has a rule only for names like `NAME.sops.yaml`.
-    fn secret_path(&self, folder: &RepoPath, name: &str) -> RepoPath {
-        let snapshot = self.model.snapshot;
+    /// As the neighbours name theirs. Else `NAME.yaml`, unless `.sops.yaml` has a rule only for names like `NAME.sops.yaml`.
+    fn secret_path(&self, overlay: &Overlay, name: &str) -> RepoPath {
+        let (snapshot, folder) = (self.model.snapshot, &overlay.folder);
         let candidates = ["yaml", "sops.yaml", "enc.yaml", "secret.yaml"]
             .map(|ending| folder.child(&format!("{name}.{ending}")));
         let config = SopsConfig::nearest_file(snapshot, &candidates[0]).map(SopsConfig::read);
@@ -90,8 +96,23 @@ impl Job<'_> {
                 .as_ref()
                 .is_some_and(|config| config.rule_for(path).is_some())
         };
+        let is_first = name == format!("{}-secret", self.request.name);
+        let learned = self
+            .habits_for(&secret::PART)
+            .file_name
+            .filter(|_| is_first && overlay.prefix.is_empty())
+            .map(|name| folder.child(&name));
+        // Under that name the workload may have another Secret.
+        let is_free = |path: &&RepoPath| {
+            snapshot
+                .file_at(path)
+                .is_none_or(|file| file.document()["metadata"]["name"].text() == name)
+        };
         let existing = candidates.iter().find(|path| snapshot.exists(path));
         existing
+            .or(learned
+                .as_ref()
+                .filter(|path| is_free(path) && (config.is_none() || has_rule(path))))
             .or_else(|| candidates.iter().find(has_rule))
             .unwrap_or(&candidates[0])
             .clone()
@@ -127,7 +148,12 @@ impl Writer<'_> {
         }
         let mut parts = Parts::default();
         for name in job.template.files_in("overlay") {
-            let (source, path) = (format!("overlay/{name}"), overlay.path(name));
+            let part = PARTS.iter().find(|part| part.file == Some(name));
+            let habits = part.map(|part| job.habits_for(part)).unwrap_or_default();
+            let (source, path) = (
+                format!("overlay/{name}"),
+                overlay.path_of_part(job, name, &habits),
+            );
             if crate::kube::kustomize::is_kustomization(&path) {
                 return Err(Failure::unusable(
                     format!("the template has {source}"),
@@ -139,11 +165,8 @@ impl Writer<'_> {
                 self.add_text(&path, content, Route::Present);
                 continue;
             }
-            let mut rendered = self.render(&source, &Node::NULL)?;
-            if rendered.documents.is_empty()
-                && STANDARD_PARTS.contains(&name)
-                && job.model.snapshot.exists(&path)
-            {
+            let mut rendered = self.render(&source, &habits.shared)?;
+            if rendered.documents.is_empty() && part.is_some() && job.model.snapshot.exists(&path) {
                 self.unrequested.push(path.clone());
             }
             for document in &mut rendered.documents {
@@ -169,12 +192,12 @@ impl Writer<'_> {
     pub fn add_secret(&mut self, overlay: &Overlay, route: Route) -> Result<Option<RepoPath>> {
         let job = self.job;
         let Some(secret) = &job.request.secret else {
-            let usual = job.secret_path(&overlay.folder, &format!("{}-secret", job.request.name));
+            let usual = job.secret_path(overlay, &format!("{}-secret", job.request.name));
             self.unrequested
                 .extend(job.model.snapshot.exists(&usual).then_some(usual));
             return Ok(None);
         };
-        let path = job.secret_path(&overlay.folder, &secret.name);
+        let path = job.secret_path(overlay, &secret.name);
         if let Some(present) = job.model.snapshot.file_at(&path) {
             let keys: foldhash::HashSet<&str> = sops::values(present.document())
                 .map(|(key, _)| key.text())
@@ -204,7 +227,7 @@ impl Writer<'_> {
             annotations.set(&[PENDING_ANNOTATION], Node::string(pending.join(",")));
         }
         self.context.set(&["secret", "annotations"], annotations);
-        let rendered = self.render("secret.yaml", &Node::NULL)?;
+        let rendered = self.render("secret.yaml", &job.habits_for(&secret::PART).shared)?;
         let [stub] = &rendered.documents[..] else {
             return Err(Failure::unusable(
                 "the template's secret.yaml.j2 must render exactly one Secret",

@@ -341,7 +341,19 @@ impl<'a> Siblings<'a> {
             let patterns = sibling
                 .holes
                 .patterns(path.as_str(), self.fixed_length(&path));
-            for pattern in patterns.into_iter().filter(|pattern| !pattern.has_chart()) {
+            // The neighbour of `--like` gets a sibling, and nothing inside its own folder.
+            let is_inside = |pattern: &Pattern| {
+                let name = &sibling.holes.name;
+                sibling.is_model
+                    && *name != self.target.namespace
+                    && self.target.fill(pattern)[self.fixed_length(&path)..]
+                        .split('/')
+                        .any(|segment| segment == name)
+            };
+            for pattern in patterns
+                .into_iter()
+                .filter(|pattern| !pattern.has_chart() && !is_inside(pattern))
+            {
                 let (votes, example) = votes.entry(pattern).or_insert((Votes::default(), sibling));
                 if sibling.is_model || is_near && votes.in_namespace == 0 && !votes.by_model {
                     *example = sibling;

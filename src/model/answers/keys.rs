@@ -1,5 +1,9 @@
 //! Every input of `workload`. The flags, the answers file, the defaults and their schemas all come from here.
 
+use std::sync::LazyLock;
+
+use crate::model::parts::PARTS;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Arity {
     Switch,
@@ -20,12 +24,31 @@ impl Arity {
     }
 }
 
+#[derive(Clone, Copy)]
 pub struct Key {
     pub name: &'static str,
     pub arity: Arity,
     pub value_name: &'static str,
     pub heading: &'static str,
     pub help: &'static str,
+}
+
+impl Key {
+    pub const fn new(
+        heading: &'static str,
+        name: &'static str,
+        arity: Arity,
+        value_name: &'static str,
+        help: &'static str,
+    ) -> Self {
+        Self {
+            name,
+            arity,
+            value_name,
+            heading,
+            help,
+        }
+    }
 }
 
 /// The keys that `scaffold secret` takes too.
@@ -39,11 +62,21 @@ pub const SECRET_KEYS: [&str; 5] = [
 
 macro_rules! keys {
     ($($heading:literal { $($name:literal $arity:ident $value:literal $help:literal;)* })*) => {
-        &[$($(Key { name: $name, arity: Arity::$arity, value_name: $value, heading: $heading, help: $help },)*)*]
+        &[$($(Key::new($heading, $name, Arity::$arity, $value, $help),)*)*]
     };
 }
 
-pub const KEYS: &[Key] = keys! {
+pub static KEYS: LazyLock<Vec<Key>> = LazyLock::new(|| {
+    let of_parts = PARTS.iter().flat_map(|part| part.keys());
+    BEFORE_PARTS
+        .iter()
+        .chain(of_parts)
+        .chain(AFTER_PARTS)
+        .copied()
+        .collect()
+});
+
+const BEFORE_PARTS: &[Key] = keys! {
     "Chart" {
         "chart" One "REF" "HOST/PATH/CHART, the same with oci://, or a bare name; :VERSION may follow";
         "chart-repo" One "URL" "Where a bare name lives: an OCI location or an https:// Helm repository";
@@ -56,22 +89,11 @@ pub const KEYS: &[Key] = keys! {
     }
     "Overlay" {
         "namespace" One "NS" "The workload's namespace [default: NAME]";
-        "own-namespace" Switch "" "Keep the Namespace in git";
-        "namespace-label" Pairs "K=V" "A label on the Namespace";
-        "namespace-annotation" Pairs "K=V" "An annotation on the Namespace";
-        "pvc" One "SIZE" "Add the claim NAME-data, protected against pruning";
-        "storage-class" One "CLASS" "The claim's storage class";
-        "service" One "PORT[:TARGET]" "Add the Service NAME";
-        "selector" Pairs "K=V" "The Service's selector [default: the labels of the chart's pods]";
-        "tunnel" One "HOSTNAME" "Add a TunnelBinding for this hostname";
-        "tunnel-service" One "SERVICE" "The Service to expose [default: the overlay's, else the chart's]";
-        "tunnel-ref" One "[KIND/]NAME" "The tunnel [default: the neighbours']";
     }
+};
+
+const AFTER_PARTS: &[Key] = keys! {
     "Secret" {
-        "secret" Many "KEY" "A key whose value is asked for in a terminal, and otherwise left empty";
-        "secret-env" Pairs "KEY[=VAR]" "A key whose value is in the environment";
-        "secret-file" Pairs "KEY=PATH" "A key whose value is in a file; - is standard input";
-        "secret-random" Many "KEY" "A key with a random value";
         "fix-sops-rule" Switch "" "Add a rule to .sops.yaml if the present ones would leave a value readable";
     }
     "Placement" {

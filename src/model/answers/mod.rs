@@ -22,7 +22,7 @@ const RIVALS: [(&str, &str); 3] = [
 /// The two flags that set one Helm value.
 pub const SET_KEYS: [&str; 2] = ["set", "set-string"];
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Answers(BTreeMap<&'static str, Vec<String>>);
 
 pub fn parse_toml<T: serde::de::DeserializeOwned>(text: &str, file: &str) -> Result<T> {
@@ -209,6 +209,12 @@ impl Answers {
         self.all(key).last().map(String::as_str)
     }
 
+    /// An error names the flag.
+    pub fn parsed<T>(&self, key: &str, parse: impl Fn(&str) -> Result<T>) -> Result<Option<T>> {
+        let parsed = self.one(key).map(parse).transpose();
+        parsed.map_err(|failure| failure.within(format_args!("--{key}")))
+    }
+
     pub fn is_on(&self, key: &str) -> bool {
         self.one(key) == Some("true")
     }
@@ -275,7 +281,10 @@ impl Answers {
                 continue;
             }
             let repeated = format!("--{} is given more than once", key.name);
-            if ["service", "pvc", "tunnel"].contains(&key.name) {
+            if super::parts::PARTS
+                .iter()
+                .any(|part| part.flag() == key.name)
+            {
                 return Err(Failure::unusable(
                     repeated,
                     "it takes one value: keep one, and add the other to the generated file",

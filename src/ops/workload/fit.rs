@@ -6,6 +6,7 @@ use crate::kube::Object;
 use crate::kube::names::{MetadataKey, Name};
 use crate::model::Model;
 use crate::model::answers::Answers;
+use crate::model::parts::{claim, tunnel};
 use crate::model::request::{Port, Request};
 use crate::ops::conclude::releases_of;
 use crate::ops::session::Session;
@@ -77,7 +78,10 @@ fn fit_tunnel(request: &mut Request, objects: &[Object], release: &str) {
             service.name().len(),
         )
     });
-    if request.tunnel.is_some() && request.service.is_none() && request.tunnel_service.is_none() {
+    if request.asks_for(&tunnel::PART)
+        && request.service.is_none()
+        && request.tunnel_service.is_none()
+    {
         request.tunnel_service = main.and_then(|service| Name::parse(service.name()).ok());
     }
 }
@@ -107,8 +111,8 @@ pub fn to_chart(
     resolved: &Resolved,
 ) -> Result<Option<Vec<String>>> {
     let has_parts = request.service.is_some()
-        || request.tunnel.is_some()
-        || request.pvc.is_some()
+        || request.asks_for(&tunnel::PART)
+        || request.asks_for(&claim::PART)
         || request.secret.is_some();
     if session.inspector.offline || !has_parts {
         return Ok(None);
@@ -138,7 +142,7 @@ pub fn to_chart(
     let made = [
         (
             "existingClaim",
-            request.pvc.as_ref().map(|_| request.claim_name()),
+            request.asks_for(&claim::PART).then(|| request.claim_name()),
         ),
         (
             "existingSecret",

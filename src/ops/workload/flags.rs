@@ -6,6 +6,7 @@ use super::placement::Place;
 use crate::engine::{ENGINES, engine};
 use crate::failure::{Code, Failure, Result};
 use crate::model::answers::{Answers, SET_KEYS};
+use crate::model::parts::PARTS;
 use crate::model::{Chart, ChartRepo, Model, looks_like_more_keys};
 use crate::system::registry::known_repository;
 use crate::template::{QuestionKind, Template};
@@ -82,16 +83,15 @@ pub fn refuse_idle_flags(
             help,
         ));
     }
-    let needs = [
-        ("storage-class", "pvc"),
-        ("selector", "service"),
-        ("tunnel-service", "tunnel"),
-        ("tunnel-ref", "tunnel"),
+    let mut needs = vec![
         ("age", "init"),
         ("values", "chart"),
         ("set", "chart"),
         ("set-string", "chart"),
     ];
+    for part in PARTS {
+        needs.extend(part.options.iter().map(|option| (option.name, part.flag())));
+    }
     if let Some((flag, needed)) = needs.iter().find(|(flag, needed)| {
         given.has(flag) && !answers.has(needed) && (*needed != "chart" || answers.has("bundle"))
     }) {

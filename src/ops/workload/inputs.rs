@@ -11,6 +11,7 @@ use crate::kube::names::{Name, ObjectName, SecretKey};
 use crate::kube::scope::TUNNEL_GROUP;
 use crate::learn::{most, most_common};
 use crate::model::answers::Answers;
+use crate::model::parts::{PARTS, namespace};
 use crate::model::request::{Package, Pin, Request, ValueSource};
 use crate::model::{ChartRepo, Model, Workload};
 use crate::ops::session::Session;
@@ -28,6 +29,8 @@ pub struct Inputs {
     pub secret_name: Option<ObjectName>,
     /// `scaffold secret` is asking, so no defaults add other parts.
     pub is_secret_only: bool,
+    /// The flag whose typed answer was refused, and is asked for again.
+    pub refused: Option<&'static str>,
 }
 
 pub struct Resolved<'m> {
@@ -160,29 +163,24 @@ pub fn resolve<'m>(
     defaults.fill_from(&config.defaults);
     defaults.split_version_from_chart()?;
     if is_amend {
-        [
-            "pvc",
-            "service",
-            "tunnel",
-            "secret",
-            "secret-random",
-            "secret-env",
-            "secret-file",
+        for key in [
             "folder",
-            "own-namespace",
             "values",
             "set",
             "set-string",
             "depends-on",
             "wait-for-crd",
             "namespace",
-        ]
-        .iter()
-        .for_each(|part| defaults.remove(part));
-        ["namespace-label", "namespace-annotation"]
+        ] {
+            defaults.remove(key);
+        }
+        // The Namespace that is asked for still gets the team's labels.
+        let unasked = PARTS
             .iter()
-            .filter(|_| !given.has("own-namespace"))
-            .for_each(|part| defaults.remove(part));
+            .filter(|part| part.kind != namespace::PART.kind || !given.has(part.flag()));
+        for key in unasked.flat_map(|part| part.asked_by) {
+            defaults.remove(key.name);
+        }
     }
     let layered = |given: &Answers, defaults: &Answers| {
         let mut answers = given.clone();
@@ -239,6 +237,7 @@ pub fn resolve<'m>(
             place: &place,
             name: &inputs.name,
             defaults: &defaults,
+            refused: inputs.refused.take(),
         }
         .run(given)?;
     }
@@ -253,7 +252,7 @@ pub fn resolve<'m>(
             package(session, &answers)?
         };
     }
-    let vars = interview::template_answers(
+    let vars = super::template_questions::template_answers(
         session,
         &template,
         &request,

@@ -2,26 +2,22 @@
 
 use super::flags::chart_of;
 use super::placement::Place;
+use crate::engine::argo::can_hold_secret;
 use crate::engine::flux::dependency_candidates;
-use crate::engine::generate::request_context;
-use crate::failure::{Failure, Result};
-use crate::kube::names::{Hostname, Name, SecretKey, Size};
+use crate::engine::generate::Siblings;
+use crate::failure::{Code, Failure, Result};
+use crate::kube::names::{Name, SecretKey};
+use crate::learn::Holes;
 use crate::model::answers::Answers;
-use crate::model::request::{Port, Request, TunnelRef};
+use crate::model::parts::{PARTS, Part, secret};
+use crate::model::request::{Request, TunnelRef};
 use crate::model::{Chart, ChartRepo, EngineKind, Model, Shape, Version};
 use crate::ops::session::{Prompter, Session};
 use crate::ops::versions;
 use crate::system::registry::Remote;
-use crate::template::{Question, QuestionKind, Template};
-use crate::yaml::Node;
 
-const PARTS: [(&str, &str); 5] = [
-    ("own-namespace", "Namespace  kept in git"),
-    ("pvc", "PersistentVolumeClaim  storage"),
-    ("service", "Service  a port of the chart's pods"),
-    ("tunnel", "TunnelBinding  a public hostname"),
-    ("secret", "Secret  encrypted with SOPS"),
-];
+/// Typed as an answer, it returns to the question before.
+const BACK: &str = "<";
 const VERSIONS_SHOWN: usize = 10;
 
 pub fn pick_template(session: &Session, given: &mut Answers) -> Result<()> {
@@ -73,6 +69,8 @@ pub fn ask_secret_keys(prompter: &dyn Prompter, given: &mut Answers) -> Result<(
     Ok(())
 }
 
+type Step<I> = fn(&I, &mut Answers) -> Result<()>;
+
 pub struct Interview<'a> {
     pub session: &'a Session<'a>,
     pub prompter: &'a dyn Prompter,
@@ -80,6 +78,7 @@ pub struct Interview<'a> {
     pub place: &'a Place<'a>,
     pub name: &'a Name,
     pub defaults: &'a Answers,
+    pub refused: Option<&'static str>,
 }
 
 impl Interview<'_> {
@@ -100,57 +99,137 @@ impl Interview<'_> {
         if !self.known(given).has(key) {
             given.set(
                 key,
-                self.prompter
-                    .text(prompt, default, &|text| parse(text).map(drop))?,
+                self.typed(prompt, default, &|text| parse(text).map(drop))?,
             );
         }
         Ok(())
     }
 
+    fn typed(
+        &self,
+        prompt: &str,
+        default: Option<&str>,
+        check: &dyn Fn(&str) -> Result<()>,
+    ) -> Result<String> {
+        let typed = self.prompter.text(prompt, default, &|text| {
+            if text == BACK { Ok(()) } else { check(text) }
+        })?;
+        if typed == BACK {
+            return Err(Failure::refused("cancelled, and nothing was written", "")
+                .with_code(Code::WentBack));
+        }
+        Ok(typed)
+    }
+
+    fn siblings(&self) -> Siblings<'_> {
+        let holes = Holes {
+            name: self.name.to_string(),
+            ..Holes::default()
+        };
+        Siblings::under(self.model, &self.place.root, self.place.like, holes)
+    }
+
     /// A command line that is complete gets no questions.
     pub fn run(&self, given: &mut Answers) -> Result<()> {
         let known = self.known(given);
-        let has_parts = PARTS.iter().any(|(key, _)| given.has(key))
-            || ["secret-env", "secret-file", "secret-random"]
-                .iter()
-                .any(|key| given.has(key));
+        let has_parts = PARTS.iter().any(|part| part.is_asked_for(given));
+        let is_open = !known.has("bundle")
+            && (!known.has("chart") || !known.has("version") && !known.has("unpublished"));
+        let mut steps: Vec<Step<Self>> = Vec::new();
         if known.is_on("amend") {
-            if !has_parts && given.arguments().len() == 1 {
-                self.parts(given)?;
+            if !has_parts && given.arguments().len() == 1 && self.refused.is_none() {
+                steps.push(Self::parts);
             }
         } else {
-            let is_open = !known.has("bundle")
-                && (!given.has("chart") && !known.has("chart")
-                    || !known.has("version") && !known.has("unpublished"));
-            self.chart(given)?;
-            self.version(given)?;
-            if is_open {
-                self.ask(
-                    given,
-                    "namespace",
-                    "Namespace",
-                    Some(self.name),
-                    Name::parse,
-                )?;
-                if given.one("namespace") == Some(self.name) {
-                    given.remove("namespace");
-                }
-                if !has_parts {
-                    self.parts(given)?;
-                }
-                self.dependencies(given)?;
+            steps.extend([Self::chart as Step<Self>, Self::version]);
+            if is_open && self.refused.is_none() {
+                self.introduce();
+                steps.push(Self::namespace);
+                steps.extend((!has_parts).then_some(Self::parts as Step<Self>));
+                steps.push(Self::dependencies);
             }
         }
-        if self.known(given).has("tunnel") {
-            self.ask(
-                given,
-                "tunnel-ref",
-                "Tunnel ([KIND/]NAME)",
-                None,
-                TunnelRef::parse,
-            )?;
+        steps.extend([Self::refused_answer as Step<Self>, Self::tunnel]);
+        self.take(&steps, given)
+    }
+
+    fn take(&self, steps: &[Step<Self>], given: &mut Answers) -> Result<()> {
+        // Each step that has been taken, with the answers as they were before it.
+        let mut taken: Vec<Answers> = Vec::new();
+        while let Some(step) = steps.get(taken.len()) {
+            let before = given.clone();
+            match step(self, given) {
+                Ok(()) => taken.push(before),
+                Err(failure) if failure.code == Code::WentBack => {
+                    let is_within_step = *given != before;
+                    *given = before.clone();
+                    while !is_within_step
+                        && *given == before
+                        && let Some(earlier) = taken.pop()
+                    {
+                        *given = earlier;
+                    }
+                }
+                Err(failure) => return Err(failure),
+            }
+        }
+        if given.one("namespace") == Some(self.name) && !self.defaults.has("namespace") {
+            given.remove("namespace");
         }
         Ok(())
+    }
+
+    fn introduce(&self) {
+        let siblings = self.siblings();
+        let placement = siblings.place_declaration(siblings.with_charts());
+        let example = self
+            .place
+            .like
+            .or(placement.map(|placement| placement.example.workload));
+        let following =
+            example.map(|example| format!("Following {} ({}). ", example.name, example.path));
+        self.prompter.say(&format!(
+            "{}Answer {BACK} to go back.",
+            following.unwrap_or_default()
+        ));
+    }
+
+    fn namespace(&self, given: &mut Answers) -> Result<()> {
+        self.ask(
+            given,
+            "namespace",
+            "Namespace",
+            Some(self.name),
+            Name::parse,
+        )
+    }
+
+    fn tunnel(&self, given: &mut Answers) -> Result<()> {
+        if !self.known(given).has("tunnel") {
+            return Ok(());
+        }
+        self.ask(
+            given,
+            "tunnel-ref",
+            "Tunnel ([KIND/]NAME)",
+            None,
+            TunnelRef::parse,
+        )
+    }
+
+    /// The chart and the version are asked for anyway, once they are missing.
+    fn refused_answer(&self, given: &mut Answers) -> Result<()> {
+        match PARTS.iter().find(|part| Some(part.flag()) == self.refused) {
+            Some(part)
+                if self
+                    .prompter
+                    .confirm(&format!("Still add the {}?", part.kind), true)? =>
+            {
+                self.part(part, given)
+            }
+            None if self.refused == Some("namespace") => self.namespace(given),
+            _ => Ok(()),
+        }
     }
 
     fn chart(&self, given: &mut Answers) -> Result<()> {
@@ -233,8 +312,7 @@ impl Interview<'_> {
         match if chosen < offered {
             items.swap_remove(chosen)
         } else {
-            self.prompter
-                .text("Version (such as 1.2.3, or `unpublished`)", None, &check)?
+            self.typed("Version (such as 1.2.3, or `unpublished`)", None, &check)?
         } {
             typed if typed == "unpublished" => given.set("unpublished", true),
             version => given.set("version", version),
@@ -242,36 +320,59 @@ impl Interview<'_> {
         Ok(())
     }
 
+    fn can_work(&self, part: &Part) -> bool {
+        let is_installed = |group: &str| {
+            let mut manifests = self
+                .model
+                .snapshot
+                .files()
+                .filter(|file| file.path.is_yaml());
+            manifests.any(|file| file.text().contains(group))
+        };
+        let has_option = part
+            .options
+            .iter()
+            .any(|option| self.defaults.has(option.name));
+        (part.operator.is_none_or(is_installed) || has_option)
+            && (part.kind != secret::PART.kind || can_hold_secret(&self.siblings()))
+    }
+
     fn parts(&self, given: &mut Answers) -> Result<()> {
         let open: Vec<_> = PARTS
             .iter()
-            .filter(|(key, _)| !self.defaults.has(key))
+            .filter(|part| !self.defaults.has(part.flag()) && self.can_work(part))
             .collect();
         let items: Vec<(String, bool)> = open
             .iter()
-            .map(|(_, label)| ((*label).to_owned(), false))
+            .map(|part| (format!("{}  {}", part.kind, part.purpose), false))
             .collect();
-        for index in if items.is_empty() {
-            Vec::new()
-        } else {
-            self.prompter
-                .select_many("Parts beside the chart", &items)?
-        } {
-            match open[index].0 {
-                "pvc" => self.ask(given, "pvc", "Size of the claim", Some("1Gi"), Size::parse)?,
-                "service" => self.ask(
-                    given,
-                    "service",
-                    "Service port (PORT[:TARGET])",
-                    Some("80"),
-                    Port::parse,
-                )?,
-                "tunnel" => self.ask(given, "tunnel", "Hostname", None, Hostname::parse)?,
-                "secret" => ask_secret_keys(self.prompter, given)?,
-                switch => given.set(switch, true),
+        if items.is_empty() {
+            return Ok(());
+        }
+        let chosen = self
+            .prompter
+            .select_many("Parts beside the chart", &items)?;
+        // It shows that this step has asked something, even if nothing is chosen, so going back returns here.
+        given.clear(open[0].flag());
+        chosen
+            .into_iter()
+            .try_for_each(|index| self.part(open[index], given))
+    }
+
+    fn part(&self, part: &Part, given: &mut Answers) -> Result<()> {
+        let check = |text: &str| {
+            let mut alone = Answers::default();
+            alone.set(part.flag(), text);
+            Request::parse(self.name, &alone)
+        };
+        match part.question {
+            Some((prompt, default)) => self.ask(given, part.flag(), prompt, default, check),
+            None if part.kind == secret::PART.kind => ask_secret_keys(self.prompter, given),
+            None => {
+                given.set(part.flag(), true);
+                Ok(())
             }
         }
-        Ok(())
     }
 
     fn dependencies(&self, given: &mut Answers) -> Result<()> {
@@ -313,116 +414,4 @@ impl Interview<'_> {
         }
         Ok(())
     }
-}
-
-fn ask_question(prompter: &dyn Prompter, question: &Question) -> Result<String> {
-    question.help.iter().for_each(|help| prompter.say(help));
-    let (prompt, default, choices) = (
-        question.prompt(),
-        question.default_answer(),
-        &question.choices,
-    );
-    let is_default = |choice: &String| {
-        default
-            .as_ref()
-            .is_some_and(|default| default.split(',').any(|chosen| chosen == choice))
-    };
-    Ok(match question.kind {
-        QuestionKind::Bool => prompter
-            .confirm(prompt, default.as_deref() == Some("true"))?
-            .to_string(),
-        QuestionKind::Choice => choices[prompter.select(
-            prompt,
-            choices,
-            choices.iter().position(is_default).unwrap_or(0),
-        )?]
-        .clone(),
-        QuestionKind::Multi => {
-            let chosen = prompter.select_many(
-                prompt,
-                &choices
-                    .iter()
-                    .map(|choice| (choice.clone(), is_default(choice)))
-                    .collect::<Vec<_>>(),
-            )?;
-            chosen
-                .into_iter()
-                .map(|index| choices[index].as_str())
-                .collect::<Vec<_>>()
-                .join(",")
-        }
-        _ => prompter.text(prompt, default.as_deref(), &|text| {
-            question.read(text).map(drop)
-        })?,
-    })
-}
-
-/// The template's `vars`. A question whose `when` is false gets its default, or `none`.
-pub fn template_answers(
-    session: &Session,
-    template: &Template,
-    request: &Request,
-    answers: &mut Answers,
-    given: &mut Answers,
-    missing: &mut Vec<String>,
-) -> Result<Node> {
-    let questions = template.questions();
-    let names = || questions.iter().map(|question| question.name.as_str());
-    if let Some((unknown, _)) = given
-        .pairs("var")?
-        .into_iter()
-        .find(|(name, _)| !names().any(|known| known == *name))
-    {
-        return Err(Failure::unusable(
-            format!("the template has no question `{unknown}`"),
-            crate::text::suggest(unknown, names(), "check --template and --var"),
-        ));
-    }
-    let mut vars = Node::empty_map();
-    for question in &questions {
-        let mut context = request_context(request, &vars);
-        vars.entries()
-            .iter()
-            .filter(|(name, _)| context.get(name.text()).is_none())
-            .cloned()
-            .collect::<Vec<_>>()
-            .into_iter()
-            .for_each(|(name, value)| context.set(&[name.text()], value));
-        let holds = question
-            .when
-            .as_ref()
-            .map_or(Ok(true), |when| template.holds(when, &context));
-        let applies = holds.or_else(|failure| {
-            if missing.is_empty() {
-                Err(failure.within(&question.origin))
-            } else {
-                Ok(false)
-            }
-        })?;
-        let stated: Vec<&str> = answers
-            .pairs("var")?
-            .into_iter()
-            .filter(|(name, _)| *name == question.name)
-            .map(|(_, value)| value)
-            .collect();
-        let stated = if question.kind == QuestionKind::Multi {
-            Some(stated.join(",")).filter(|_| !stated.is_empty())
-        } else {
-            stated.last().map(ToString::to_string)
-        };
-        let answer = match (stated, session.prompter.filter(|_| applies)) {
-            (None, Some(prompter)) => Some(ask_question(prompter, question)?)
-                .inspect(|answer| given.push("var", format!("{}={answer}", question.name))),
-            (stated, _) => stated.or_else(|| question.default_answer()),
-        };
-        missing.extend((applies && answer.is_none()).then(|| format!("--var {}=…", question.name)));
-        vars.set(
-            &[&question.name],
-            answer
-                .map(|answer| question.read(&answer))
-                .transpose()?
-                .unwrap_or_default(),
-        );
-    }
-    Ok(vars)
 }

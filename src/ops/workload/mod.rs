@@ -6,6 +6,8 @@ mod flags;
 mod inputs;
 mod interview;
 mod placement;
+mod second_try;
+mod template_questions;
 
 pub use files::read_answers_file;
 pub use inputs::Inputs;
@@ -17,6 +19,7 @@ use super::outcome::Outcome;
 use super::proof::Addition;
 use super::seal::{self, Sealing};
 use super::session::Session;
+use super::shown::Shown;
 use super::workspace::Workspace;
 use crate::engine::engine;
 use crate::engine::generate::{Job, Planned, Siblings};
@@ -27,7 +30,7 @@ use crate::model::request::{Pin, Request, ValueSource};
 use crate::model::{Model, Workload};
 use crate::plan::Plan;
 
-pub fn run(session: &Session, inputs: Inputs) -> Result<Outcome> {
+pub fn run(session: &Session, mut inputs: Inputs) -> Result<Outcome> {
     // Bad flags are reported before anything is read or asked.
     Request::parse(&inputs.name, &inputs.given)?;
     inputs
@@ -41,6 +44,12 @@ pub fn run(session: &Session, inputs: Inputs) -> Result<Outcome> {
             .git_urls
             .extend(inputs.given.one("git-url").map(str::to_owned));
         let model = workspace.model(&workspace.snapshot);
+        if model.reconcilers.is_empty()
+            && model.unparsed_roots.is_empty()
+            && model.unread_roots.is_empty()
+        {
+            super::init::offer(session, workspace, &mut inputs.given)?;
+        }
         let Some(hint) = placement::outside_root(&model, &inputs.given, &workspace.config) else {
             let outcome = add(session, workspace, &model, inputs, None);
             std::mem::forget(model);
@@ -66,18 +75,32 @@ pub fn add(
     mut inputs: Inputs,
     amended: Option<&Workload>,
 ) -> Result<Outcome> {
-    let (proposal, inferences) = propose(session, workspace, before, &mut inputs, amended)?;
     let name = inputs.name.to_string();
-    let mut outcome = conclude(
-        session,
-        workspace,
-        before,
-        &Proposal {
-            workload: Some(&name),
-            ..proposal
-        },
-    )?;
-    outcome.inferences = inferences;
+    let from_flags = inputs.given.clone();
+    let mut outcome = loop {
+        let attempt = propose(session, workspace, before, &mut inputs, amended).and_then(
+            |(proposal, inferences)| {
+                let proposal = Proposal {
+                    workload: Some(&name),
+                    ..proposal
+                };
+                Ok(Outcome {
+                    inferences,
+                    ..conclude(session, workspace, before, &proposal)?
+                })
+            },
+        );
+        let Some(prompter) = session.prompter.filter(|_| !inputs.is_secret_only) else {
+            break attempt?;
+        };
+        let outcome = attempt.clone().unwrap_or_else(Outcome::from);
+        let Some(flag) = second_try::refused_answer(&outcome, &from_flags, &inputs.given) else {
+            break attempt?;
+        };
+        second_try::explain(prompter, &Shown::new(outcome, session.witness));
+        second_try::forget(&mut inputs.given, &from_flags, flag);
+        inputs.refused = Some(flag);
+    };
     if session.prompter.is_some() && !inputs.is_secret_only {
         outcome.equivalent = Some(
             ["scaffold", "workload", &name]

@@ -1,8 +1,6 @@
-use foldhash::HashMap;
-
-use crate::engine::flux::{GROUP_SUFFIX, NAMESPACE};
+use crate::engine::flux::GROUP_SUFFIX;
+use crate::engine::flux::versions::installed;
 use crate::model::Severity;
-use crate::model::{ClusterId, Model};
 use crate::rules::{Context, Rule, Verdict};
 
 pub const RULE: Rule = Rule {
@@ -25,56 +23,6 @@ fn removal(group: &str, version: &str) -> Option<(u32, &'static str)> {
         ("helm", "v2beta2") => Some((8, "v2")),
         _ => None,
     }
-}
-
-fn minor(version: &str) -> Option<u32> {
-    version
-        .trim()
-        .trim_start_matches('v')
-        .strip_prefix("2.")?
-        .split('.')
-        .next()?
-        .parse()
-        .ok()
-}
-
-fn installed<'a>(model: &'a Model) -> HashMap<&'a ClusterId, u32> {
-    let mut versions = HashMap::default();
-    for applied in model.applied() {
-        let version = match applied.kind() {
-            "Namespace" | "Deployment"
-                if applied.name() == NAMESPACE || applied.name() == "kustomize-controller" =>
-            {
-                applied.metadata()["labels"]["app.kubernetes.io/version"].text()
-            }
-            "FluxInstance" => applied.spec()["distribution"]["version"].text(),
-            "HelmRelease" => applied
-                .spec()
-                .dig(&["values", "instance", "distribution", "version"])
-                .text(),
-            _ => "",
-        };
-        versions.extend(minor(version).map(|minor| (&applied.owner.cluster, minor)));
-    }
-    for file in model
-        .snapshot
-        .files()
-        .filter(|file| file.path.name() == "gotk-components.yaml")
-    {
-        let header = file
-            .text()
-            .lines()
-            .take(8)
-            .find_map(|line| minor(line.strip_prefix("# Flux Version:")?));
-        versions.extend(
-            model
-                .reconcilers
-                .iter()
-                .filter(|owner| owner.reads(file.id))
-                .filter_map(|owner| Some((&owner.cluster, header?))),
-        );
-    }
-    versions
 }
 
 fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {

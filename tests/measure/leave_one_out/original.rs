@@ -177,17 +177,19 @@ impl Original {
                         .is_some_and(|path| path.starts_with(&format!("{folder}/")))
             })
         };
-        let homes = self
-            .main_files
-            .iter()
-            .map(|file| parent(file))
-            .filter(|folder| folder.ends_with(&format!("/{}", self.name)));
-        self.belongings
-            .iter()
-            .map(String::as_str)
-            .chain(homes)
-            .filter(|path| !is_shared(path))
-            .for_each(|path| remove(repo, path));
+        // Every file or folder that is named after it goes too, so that nothing is left to show the way.
+        let tree = repo.tree();
+        let named_after_it = tree.keys().filter_map(|path| {
+            let segments: Vec<&str> = path.split('/').collect();
+            let is_named = |segment: &&str| segment.split('.').next() == Some(&self.name);
+            let own = segments.iter().rposition(is_named)?;
+            Some(segments[..=own].join("/"))
+        });
+        for path in self.belongings.iter().cloned().chain(named_after_it) {
+            if !is_shared(&path) && repo.has(&path) {
+                remove(repo, &path);
+            }
+        }
         for list in repo
             .tree()
             .into_keys()

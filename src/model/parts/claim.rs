@@ -1,0 +1,45 @@
+//! A PersistentVolumeClaim.
+
+use super::{Part, text_or_null};
+use crate::failure::Result;
+use crate::kube::names::{ObjectName, Size};
+use crate::model::answers::{Arity, Key};
+use crate::model::request::Request;
+use crate::yaml::Node;
+
+const SIZE: Key = Key::new(
+    "Overlay",
+    "pvc",
+    Arity::One,
+    "SIZE",
+    "Add the claim NAME-data, protected against pruning",
+);
+const CLASS: Key = Key::new(
+    "Overlay",
+    "storage-class",
+    Arity::One,
+    "CLASS",
+    "The claim's storage class",
+);
+
+pub const PART: Part = Part {
+    kind: "PersistentVolumeClaim",
+    purpose: "storage",
+    asked_by: &[SIZE],
+    options: &[CLASS],
+    question: Some(("Size of the claim", Some("1Gi"))),
+    sample: &[(SIZE.name, "1Gi")],
+    file: Some("persistent-volume-claim.yaml"),
+    learned: &["storageClassName"],
+    operator: None,
+    variables,
+};
+
+fn variables(request: &Request) -> Result<Node> {
+    let size = request.answers.parsed(SIZE.name, Size::parse)?;
+    let class = request.answers.parsed(CLASS.name, ObjectName::parse)?;
+    Ok(Node::map([
+        ("pvc", text_or_null(size)),
+        ("storage_class", text_or_null(class)),
+    ]))
+}

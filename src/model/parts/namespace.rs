@@ -1,0 +1,56 @@
+//! The workload's Namespace, kept in git.
+
+use super::Part;
+use crate::failure::Result;
+use crate::model::answers::{Arity, Key};
+use crate::model::request::{Request, as_map, metadata};
+use crate::yaml::Node;
+
+const OWN: Key = Key::new(
+    "Overlay",
+    "own-namespace",
+    Arity::Switch,
+    "",
+    "Keep the Namespace in git",
+);
+const LABEL: Key = Key::new(
+    "Overlay",
+    "namespace-label",
+    Arity::Pairs,
+    "K=V",
+    "A label on the Namespace",
+);
+const ANNOTATION: Key = Key::new(
+    "Overlay",
+    "namespace-annotation",
+    Arity::Pairs,
+    "K=V",
+    "An annotation on the Namespace",
+);
+
+pub const PART: Part = Part {
+    kind: "Namespace",
+    purpose: "kept in git",
+    asked_by: &[OWN, LABEL, ANNOTATION],
+    options: &[],
+    question: None,
+    sample: &[(OWN.name, "true")],
+    file: None,
+    learned: &[],
+    operator: None,
+    variables,
+};
+
+fn variables(request: &Request) -> Result<Node> {
+    Ok(Node::map([
+        ("own_namespace", Node::literal(request.own_namespace)),
+        (
+            "namespace_label",
+            as_map(&metadata(&request.answers, LABEL.name, true)?),
+        ),
+        (
+            "namespace_annotation",
+            as_map(&metadata(&request.answers, ANNOTATION.name, false)?),
+        ),
+    ]))
+}

@@ -1,0 +1,60 @@
+//! A Secret, encrypted with SOPS.
+
+use super::Part;
+use crate::failure::Result;
+use crate::model::answers::{Arity, Key};
+use crate::model::request::Request;
+use crate::yaml::Node;
+
+const ASKED: Key = Key::new(
+    "Secret",
+    "secret",
+    Arity::Many,
+    "KEY",
+    "A key whose value is asked for in a terminal, and otherwise left empty",
+);
+const FROM_ENVIRONMENT: Key = Key::new(
+    "Secret",
+    "secret-env",
+    Arity::Pairs,
+    "KEY[=VAR]",
+    "A key whose value is in the environment",
+);
+const FROM_FILE: Key = Key::new(
+    "Secret",
+    "secret-file",
+    Arity::Pairs,
+    "KEY=PATH",
+    "A key whose value is in a file; - is standard input",
+);
+const RANDOM: Key = Key::new(
+    "Secret",
+    "secret-random",
+    Arity::Many,
+    "KEY",
+    "A key with a random value",
+);
+
+pub const PART: Part = Part {
+    kind: "Secret",
+    purpose: "encrypted with SOPS",
+    asked_by: &[ASKED, FROM_ENVIRONMENT, FROM_FILE, RANDOM],
+    options: &[],
+    question: None,
+    sample: &[(ASKED.name, "TOKEN")],
+    file: None,
+    learned: &[],
+    operator: None,
+    variables,
+};
+
+fn variables(request: &Request) -> Result<Node> {
+    let secret = request.secret.as_ref().map_or(Node::NULL, |secret| {
+        let keys = secret.keys.iter().map(|(key, _)| Node::string(key));
+        Node::map([
+            ("name", Node::string(&secret.name)),
+            ("keys", Node::list(keys)),
+        ])
+    });
+    Ok(Node::map([("secret", secret)]))
+}

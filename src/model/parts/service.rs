@@ -1,0 +1,50 @@
+//! A Service in front of the chart's pods.
+
+use super::Part;
+use crate::failure::Result;
+use crate::model::answers::{Arity, Key};
+use crate::model::request::{Request, as_map};
+use crate::yaml::Node;
+
+const PORT: Key = Key::new(
+    "Overlay",
+    "service",
+    Arity::One,
+    "PORT[:TARGET]",
+    "Add the Service NAME",
+);
+const SELECTOR: Key = Key::new(
+    "Overlay",
+    "selector",
+    Arity::Pairs,
+    "K=V",
+    "The Service's selector [default: the labels of the chart's pods]",
+);
+
+pub const PART: Part = Part {
+    kind: "Service",
+    purpose: "a port of the chart's pods",
+    asked_by: &[PORT],
+    options: &[SELECTOR],
+    question: Some(("Service port (PORT[:TARGET])", Some("80"))),
+    sample: &[(PORT.name, "80:8080")],
+    file: Some("service.yaml"),
+    learned: &["ipFamilyPolicy"],
+    operator: None,
+    variables,
+};
+
+/// The request holds the port and the selector, since fitting to the chart changes them.
+fn variables(request: &Request) -> Result<Node> {
+    let service = request.service.as_ref().map_or(Node::NULL, |port| {
+        let number = Node::literal(port.number);
+        Node::map([
+            ("port", number.clone()),
+            ("target", port.target.clone().unwrap_or(number)),
+        ])
+    });
+    Ok(Node::map([
+        ("service", service),
+        ("selector", as_map(&request.selector)),
+    ]))
+}

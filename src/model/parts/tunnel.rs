@@ -1,0 +1,66 @@
+//! A TunnelBinding of the Cloudflare operator.
+
+use super::{Part, text_or_null};
+use crate::failure::Result;
+use crate::kube::names::Hostname;
+use crate::kube::scope::TUNNEL_GROUP;
+use crate::model::answers::{Arity, Key};
+use crate::model::request::{Request, TunnelRef};
+use crate::yaml::Node;
+
+const HOSTNAME: Key = Key::new(
+    "Overlay",
+    "tunnel",
+    Arity::One,
+    "HOSTNAME",
+    "Add a TunnelBinding for this hostname",
+);
+const SERVICE: Key = Key::new(
+    "Overlay",
+    "tunnel-service",
+    Arity::One,
+    "SERVICE",
+    "The Service to expose [default: the overlay's, else the chart's]",
+);
+const TUNNEL: Key = Key::new(
+    "Overlay",
+    "tunnel-ref",
+    Arity::One,
+    "[KIND/]NAME",
+    "The tunnel [default: the neighbours']",
+);
+
+pub const PART: Part = Part {
+    kind: "TunnelBinding",
+    purpose: "a public hostname",
+    asked_by: &[HOSTNAME],
+    options: &[SERVICE, TUNNEL],
+    question: Some(("Hostname", None)),
+    sample: &[
+        (HOSTNAME.name, "sample.example.com"),
+        (TUNNEL.name, "sample"),
+    ],
+    file: Some("tunnel-binding.yaml"),
+    learned: &[],
+    operator: Some(TUNNEL_GROUP),
+    variables,
+};
+
+fn variables(request: &Request) -> Result<Node> {
+    let hostname = request.answers.parsed(HOSTNAME.name, Hostname::parse)?;
+    let tunnel = request
+        .answers
+        .parsed(TUNNEL.name, TunnelRef::parse)?
+        .map_or(Node::NULL, |tunnel| {
+            Node::map([
+                ("kind", Node::string(tunnel.kind)),
+                ("name", Node::string(&tunnel.name)),
+            ])
+        });
+    let service = request.tunnel_service.as_ref().unwrap_or(&request.name);
+    Ok(Node::map([
+        ("tunnel", text_or_null(hostname)),
+        ("tunnel_service", Node::string(service)),
+        ("tunnel_ref", tunnel),
+    ]))
+}

@@ -1,0 +1,58 @@
+//! A new workload takes its neighbours' whole shape.
+
+mod argo;
+mod flux;
+mod habits;
+
+use crate::support::{GIT_URL, Repo, Run};
+
+const ADD: &str =
+    "workload shop --chart web:2.0.0 --chart-repo https://charts.example.com/new --format json";
+const NEIGHBOURS: [&str; 3] = ["blog", "docs", "wiki"];
+
+/// The text once for each neighbour, whose name stands where it has `@`.
+fn for_each_neighbour(text: &str) -> String {
+    NEIGHBOURS.map(|name| text.replace('@', name)).concat()
+}
+
+fn application(name: &str, source: &str, namespace: &str) -> String {
+    format!(
+        "apiVersion: argoproj.io/v1alpha1
+kind: Application
+metadata:
+  name: {name}
+  namespace: argocd
+spec:
+  project: default
+  source: {source}
+  destination: {{server: 'https://kubernetes.default.svc', namespace: {namespace}}}
+  syncPolicy: {{syncOptions: [CreateNamespace=true]}}
+"
+    )
+}
+
+fn in_git(path: &str) -> String {
+    format!("{{repoURL: '{GIT_URL}', targetRevision: main, path: '{path}'}}")
+}
+
+fn with_argo_root(path: &str) -> Repo {
+    let repo = Repo::empty();
+    repo.write("root.yaml", application("root", &in_git(path), "argocd"));
+    repo
+}
+
+/// Adds `shop` with one value, and checks that the repository is still sound.
+#[track_caller]
+fn add_with_values(repo: &Repo, flags: &str) -> Run {
+    let run = repo.run(&format!("{ADD} --set replicas=3 {flags}")).ok();
+    repo.check().ok();
+    run
+}
+
+#[track_caller]
+fn assert_holds(repo: &Repo, path: &str, lines: &[&str]) {
+    let text = repo.read(path);
+    for line in lines {
+        assert!(text.contains(line), "{path} lacks {line:?}:\n{text}");
+    }
+}

@@ -1,0 +1,96 @@
+//! Values in a generated ConfigMap, bases that an overlay renames, and a cluster that follows its twin.
+
+use super::{ADD, add_with_values, assert_holds, for_each_neighbour};
+use crate::support::{GIT_URL, Repo};
+
+const BASE: &str = "
+== base/@/source.yaml
+apiVersion: source.toolkit.fluxcd.io/v1
+kind: HelmRepository
+metadata: {name: @, namespace: flux-system}
+spec: {interval: 1h, url: 'https://charts.example.com/@'}
+== base/@/release.yaml
+apiVersion: helm.toolkit.fluxcd.io/v2
+kind: HelmRelease
+metadata: {name: @, namespace: flux-system}
+spec:
+  interval: 1h
+  chart: {spec: {chart: @, version: 1.0.0, sourceRef: {kind: HelmRepository, name: @}}}
+== base/@/kustomization.yaml
+resources: [source.yaml, release.yaml]
+== live/prod/@/kustomization.yaml
+resources: [../../../base/@]";
+
+fn with_clusters(clusters: &[&str], neighbour: &str) -> Repo {
+    let repo = Repo::empty();
+    for cluster in clusters {
+        let reads = |name: &str, path: &str| {
+            format!("---\napiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata: {{name: {name}, namespace: flux-system}}
+spec: {{interval: 1h, prune: true, path: ./{path}/{cluster}, sourceRef: {{kind: GitRepository, name: flux-system}}}}\n")
+        };
+        let source = format!("apiVersion: source.toolkit.fluxcd.io/v1\nkind: GitRepository\nmetadata: {{name: flux-system, namespace: flux-system}}
+spec: {{interval: 1m, url: '{GIT_URL}', ref: {{branch: main}}}}\n");
+        repo.write(
+            &format!("clusters/{cluster}/sync.yaml"),
+            source + &reads("flux-system", "clusters") + &reads("apps", "live"),
+        );
+    }
+    repo.files(&for_each_neighbour(neighbour));
+    repo
+}
+
+#[test]
+fn values_go_into_a_generated_config_map_whose_name_the_release_finds() {
+    let wired = BASE
+        .replace("  interval: 1h\n  chart", "  valuesFrom: [{kind: ConfigMap, name: @-settings}]\n  interval: 1h\n  chart")
+        .replace("release.yaml]", "release.yaml]\nconfigMapGenerator:
+  - {name: @-settings, namespace: flux-system, files: [values.yaml=helm.yaml], options: {disableNameSuffixHash: true}}\n== base/@/helm.yaml\na: 1");
+    let repo = with_clusters(&["prod"], &wired);
+    add_with_values(&repo, "");
+    assert_holds(&repo, "base/shop/helm.yaml", &["replicas: 3"]);
+    assert_holds(
+        &repo,
+        "base/shop/kustomization.yaml",
+        &[
+            "name: shop-settings",
+            "values.yaml=helm.yaml",
+            "disableNameSuffixHash: true",
+        ],
+    );
+    assert_holds(&repo, "base/shop/release.yaml", &["name: shop-settings"]);
+    assert!(!repo.read("base/shop/release.yaml").contains("replicas"));
+    add_with_values(&repo, "").changes(&[]);
+}
+
+#[test]
+fn an_overlay_renames_the_release_as_the_others_do() {
+    let renamed = format!("{BASE}\npatches: [{{path: name.yaml, target: {{kind: HelmRelease}}, options: {{allowNameChange: true}}}}]
+== live/prod/@/name.yaml\napiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata: {{name: prod--@}}");
+    let repo = with_clusters(&["prod"], &renamed);
+    add_with_values(&repo, "").says("chart web 2.0.0");
+    repo.run("list").ok().says("prod--shop");
+}
+
+#[test]
+fn a_cluster_with_no_chart_follows_its_twin() {
+    let repo = with_clusters(&["prod", "lab"], BASE);
+    repo.write("live/lab/kustomization.yaml", "resources: []\n");
+    add_with_values(&repo, "--root live/lab");
+    assert_holds(
+        &repo,
+        "live/lab/shop/kustomization.yaml",
+        &["../../../base/shop"],
+    );
+    assert!(repo.has("base/shop/release.yaml") && !repo.has("live/prod/shop"));
+}
+
+#[test]
+fn only_api_versions_that_the_installed_flux_serves_are_written() {
+    let repo = with_clusters(&["prod"], BASE);
+    let installed = "apiVersion: v1\nkind: Namespace\nmetadata: {name: flux-system, labels: {app.kubernetes.io/version: v2.2.3}}\n";
+    repo.write("clusters/prod/flux.yaml", installed)
+        .run(ADD)
+        .ok();
+    assert_holds(&repo, "base/shop/release.yaml", &["fluxcd.io/v2beta2\n"]);
+    assert_holds(&repo, "base/shop/source.yaml", &["fluxcd.io/v1beta2\n"]);
+}

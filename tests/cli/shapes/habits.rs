@@ -1,0 +1,151 @@
+//! What parts learn from the neighbours, and what a template may override.
+
+use super::{ADD, NEIGHBOURS, assert_holds};
+use crate::support::{CHART, Repo};
+
+fn with_neighbours(engine: &str, flags: &str) -> Repo {
+    let repo = Repo::started(engine);
+    for name in NEIGHBOURS {
+        repo.run(&format!(
+            "workload {name} {CHART} {}",
+            flags.replace('@', name)
+        ))
+        .ok();
+    }
+    repo
+}
+
+fn with_template(engine: &str, file: &str, blocks: &str) -> Repo {
+    let repo = with_neighbours(engine, "");
+    repo.write(
+        ".scaffold/templates/team/template.toml",
+        "[[question]]\nname = 'team'\ndefault = 'core'\n",
+    )
+    .write(&format!(".scaffold/templates/team/{file}"), blocks);
+    repo
+}
+
+#[test]
+fn a_claim_learns_its_file_name_labels_and_class() {
+    let repo = with_neighbours("argocd", "--pvc 1Gi --storage-class fast");
+    for name in NEIGHBOURS {
+        let old = format!("workloads/{name}/persistent-volume-claim.yaml");
+        let text = repo.read(&old).replace(
+            "  annotations:",
+            &format!("  labels:\n    backup: {name}\n  annotations:"),
+        );
+        repo.remove(&old).write(
+            &format!("workloads/{name}/pvc.yaml"),
+            text + "  volumeName: disk\nstatus:\n  phase: Bound\n",
+        );
+        repo.replace(
+            &format!("workloads/{name}/kustomization.yaml"),
+            "persistent-volume-claim",
+            "pvc",
+        );
+    }
+    repo.run(&format!("{ADD} --pvc 2Gi")).ok();
+    assert_holds(
+        &repo,
+        "workloads/shop/pvc.yaml",
+        &["backup: shop", "storageClassName: fast", "storage: 2Gi"],
+    );
+    let text = repo.read("workloads/shop/pvc.yaml");
+    assert!(
+        !text.contains("volumeName") && !text.contains("status"),
+        "{text}"
+    );
+    repo.run(&format!("{ADD} --pvc 2Gi")).ok().changes(&[]);
+}
+
+#[test]
+fn a_namespace_label_whose_values_differ_is_named() {
+    let repo = Repo::started("argocd");
+    for (name, team) in NEIGHBOURS.into_iter().zip(["red", "green", "blue"]) {
+        repo.run(&format!(
+            "workload {name} {CHART} --namespace-label team={team}"
+        ))
+        .ok();
+    }
+    repo.run(&format!("{ADD} --own-namespace"))
+        .ok()
+        .says("--namespace-label team=VALUE");
+}
+
+#[test]
+fn a_template_overrides_a_field_or_takes_it_away() {
+    let blocks = |spec: &str| {
+        format!("{{% extends 'application.yaml.j2' %}}{{% block spec %}}\n{spec}\n{{% endblock %}}")
+    };
+    let flux = with_template(
+        "flux",
+        "application.yaml.j2",
+        &blocks("interval: 7m\ntimeout: null"),
+    );
+    let diff = flux
+        .run(&format!("{ADD} --template team --dry-run"))
+        .ok()
+        .says("+  interval: 7m");
+    diff.never_says("timeout");
+    let argo = with_template("argocd", "application.yaml.j2", &blocks("project: team"));
+    argo.run(&format!("{ADD} --template team --dry-run"))
+        .ok()
+        .says("+  project: team");
+    argo.run(&format!("{ADD} --template team --project own --dry-run"))
+        .ok()
+        .says("+  project: own");
+}
+
+#[test]
+fn amending_with_another_answer_is_refused() {
+    let blocks = "{% extends 'application.yaml.j2' %}{% block labels %}\nteam: {{ vars.team }}\n{% endblock %}";
+    for engine in ["argocd", "flux"] {
+        let repo = with_template(engine, "application.yaml.j2", blocks);
+        repo.run(&format!("{ADD} --template team --var team=red"))
+            .ok();
+        repo.run("workload shop --amend --template team --var team=red")
+            .ok();
+        repo.refuses("workload shop --amend --template team --var team=blue", 1)
+            .says("metadata.labels.team");
+    }
+}
+
+#[test]
+fn a_flux_bundle_does_not_drop_the_files_of_a_template() {
+    let repo = with_template(
+        "flux",
+        "overlay/map.yaml.j2",
+        "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\n",
+    );
+    repo.refuses(
+        "workload shop --bundle oci://registry.example.com/acme/shop:1.0.0 --template team",
+        1,
+    )
+    .says("template that adds files");
+}
+
+#[test]
+fn amending_adds_no_secret_from_the_defaults() {
+    let repo = with_neighbours("argocd", "");
+    repo.write(
+        ".scaffold/config.toml",
+        "[defaults]\nsecret-env = ['TOKEN']\n",
+    );
+    repo.run("workload blog --amend --pvc 1Gi")
+        .ok()
+        .never_says("secret");
+}
+
+#[test]
+fn the_neighbour_of_like_decides_how_to_decrypt() {
+    let repo = with_neighbours("flux", "--secret TOKEN");
+    let declaration = repo
+        .tree()
+        .into_keys()
+        .find(|path| path.starts_with("workloads/apps/wiki"))
+        .unwrap();
+    repo.replace(&declaration, "sops-age", "other-key");
+    repo.run(&format!("{ADD} --secret TOKEN --like wiki --dry-run"))
+        .ok()
+        .says("name: other-key");
+}
