@@ -11,7 +11,7 @@ fn a_plain_directory_root_gets_no_kustomization() {
     run.ok().finds(&[]).changes(&[
         "create apps/shop/custom-values.yaml",
         "create apps/shop/manifests/kustomization.yaml",
-        "create apps/shop/manifests/persistent-volume-claim.yaml",
+        "create apps/shop/manifests/shop-pvc.yaml",
         "create argocd-apps/shop.yaml",
     ]);
     repo.real("kustomize build apps/shop/manifests")

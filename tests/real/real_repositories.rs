@@ -11,10 +11,11 @@ fn the_findings_are_few_and_none_is_an_error() {
     let (range, wait) = ("warning unpinned-chart", "note blocking-wait");
     for (name, workloads, findings) in [
         // Nothing in git creates n8n or uptime-kuma, and the latter alone has `selfHeal: false`.
+        // The values of n8n hold its encryption key.
         (
             "pablodelarco+kubernetes-homelab",
             28,
-            &[namespace, namespace, drift][..],
+            &["warning readable-credential", namespace, namespace, drift][..],
         ),
         // Argo CD's own Application alone does not prune.
         ("jbwittner+homelab_gitops", 18, &[drift]),

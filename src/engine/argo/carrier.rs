@@ -65,7 +65,11 @@ impl Carrier {
         match self {
             Self::Application => Ok(()),
             Self::Wrapper => wrap(job, writer, folder, peers),
-            Self::HelmCharts => inflate(job, writer, folder, peers),
+            Self::HelmCharts => {
+                let base = base_folder(job, peers).filter(|base| base != folder);
+                inflate(job, writer, base.as_ref().unwrap_or(folder), peers)?;
+                base.map_or(Ok(()), |base| writer.list(folder, "resources", &base, true))
+            }
         }
     }
 }
@@ -112,6 +116,23 @@ fn wrap(job: &Job, writer: &mut Writer, folder: &RepoPath, peers: &Siblings) -> 
     let chart = writer.render("wrapper-chart.yaml", &Node::NULL)?;
     writer.add(&folder.child("Chart.yaml"), &chart, Route::Present);
     Ok(())
+}
+
+/// Where most neighbours name their chart in a base that their own folder lists, the new one's base.
+fn base_folder(job: &Job, peers: &Siblings) -> Option<RepoPath> {
+    let base_of = |sibling: &Sibling| {
+        let folder = job
+            .model
+            .snapshot
+            .path_of(sibling.release?.spec.at)
+            .parent();
+        Some(folder).filter(|folder| Some(folder) != sibling.folder())
+    };
+    let users = Carrier::HelmCharts.users(peers);
+    let is_usual = peers.most(users.iter().copied(), |sibling| {
+        Some(base_of(sibling).is_some())
+    }) == Some(true);
+    Some(peers.place_own(users, base_of).filter(|_| is_usual)?.path)
 }
 
 fn inflate<'a>(

@@ -175,6 +175,9 @@ impl Engine for Argo {
         match (job.amended(), &root.source.form) {
             (Some(workload), _) => amend::plan(job, writer, workload),
             (None, Form::Generated { .. } | Form::LocalChart) => plan_templated::plan(job, writer),
+            (None, Form::External) if job.siblings.with_charts().next().is_some() => {
+                plan_templated::plan(job, writer)
+            }
             (None, Form::External) => Err(Failure::refused(
                 format!("the folder of the root {root} cannot be read in this repository"),
                 "run `scaffold check` to see why, or name the folder with --root PATH",

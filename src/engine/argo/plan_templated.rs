@@ -34,7 +34,7 @@ pub fn plan(job: &Job, writer: &mut Writer) -> Result<()> {
             &entries,
         ),
         (None, Form::Generated { .. }) => plan_folder::plan(job, writer),
-        (None, _) if siblings.place_declaration(peers).is_some() => {
+        (None, Form::LocalChart) if siblings.place_declaration(peers).is_some() => {
             plan::plan(job, writer).map(drop)
         }
         (None, _) => Err(Failure::refused(

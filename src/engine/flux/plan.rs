@@ -77,8 +77,14 @@ pub fn plan<'a>(job: &Job<'a>, writer: &mut Writer) -> Result<()> {
     let placement = siblings
         .place_own(peers.iter().copied(), release_path)
         .filter(|found| {
+            // A release may also stand in a base, which the Kustomization's folder lists.
+            let is_in_base = || {
+                release_path(found.example)
+                    .zip(found.example.folder())
+                    .is_some_and(|(path, folder)| !path.is_within(folder))
+            };
             own.as_ref()
-                .is_none_or(|own| found.path.is_within(&own.folder))
+                .is_none_or(|own| found.path.is_within(&own.folder) || is_in_base())
         });
     let default_folder = own.as_ref().map_or_else(
         || job.root.folder().child(&request.name),

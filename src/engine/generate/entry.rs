@@ -18,6 +18,8 @@ const CHART_URL: &str = "\u{e013}";
 const FOLDER: &str = "\u{e014}";
 const VALUES: &str = "\u{e015}";
 const VALUES_FILE: &str = "\u{e016}";
+const CHART: &str = "\u{e017}";
+const NAMESPACE: &str = "\u{e018}";
 
 #[derive(Clone, Copy)]
 enum Holder<'a> {
@@ -88,6 +90,19 @@ fn generator_inputs<'a>(holder: &'a Node, kind: &str, key: &str, found: &mut Vec
 fn inputs<'a>(job: &Job<'a>) -> (Vec<&'a Node>, Vec<&'a File>) {
     let (snapshot, root) = (job.model.snapshot, job.root);
     let (mut trees, mut globs) = (Vec::new(), Vec::new());
+    // The `argocd-apps` chart has a key for its Applications.
+    for release in job.model.releases_of(root.reconciler.id) {
+        let layers = job.model[*release]
+            .values
+            .iter()
+            .rev()
+            .filter_map(|layer| match layer {
+                Values::Inline(values) => Some(values),
+                Values::File(path) => snapshot.file_at(path).map(File::document),
+                Values::Unknown => None,
+            });
+        trees.extend(layers.filter_map(|values| values.get("applications")));
+    }
     if let Form::LocalChart = root.source.form {
         let helm = &root.source.spec["helm"];
         trees.extend(helm.get("valuesObject"));
@@ -174,7 +189,8 @@ impl<'s, 'a> Entries<'s, 'a> {
         Some(Self { job, found })
     }
 
-    fn with_stand_ins(sibling: &Sibling, node: &Node) -> Node {
+    /// A name, a namespace and a chart are often one word, and then only `key` tells them apart.
+    fn with_stand_ins(sibling: &Sibling, key: &str, node: &Node) -> Node {
         let release = sibling.release;
         let chart = release.and_then(|release| release.chart.as_ref());
         let is_values = |layer: &Values| matches!(layer, Values::Inline(values) if values.is_map() && values.same(node));
@@ -184,7 +200,16 @@ impl<'s, 'a> Entries<'s, 'a> {
                 && RepoPath::parse(node.text()).as_ref() == path
         };
         let text = node.text().trim_end_matches('/');
+        let key = key.to_lowercase();
         let known = [
+            (
+                NAMESPACE,
+                key.ends_with("namespace") && text == sibling.holes.namespace,
+            ),
+            (
+                CHART,
+                key.starts_with("chart") && text == sibling.holes.chart,
+            ),
             (
                 VERSION,
                 release.is_some_and(|release| release.pin().str() == Some(text)),
@@ -213,8 +238,15 @@ impl<'s, 'a> Entries<'s, 'a> {
         }
         if node.is_map() {
             let entries = node.entries().iter();
-            return Node::map(
-                entries.map(|(key, value)| (key.text(), Self::with_stand_ins(sibling, value))),
+            return Node::map(entries.map(|(key, value)| {
+                (key.text(), Self::with_stand_ins(sibling, key.text(), value))
+            }));
+        }
+        if node.is_list() {
+            return Node::list(
+                node.items()
+                    .iter()
+                    .map(|item| Self::with_stand_ins(sibling, "", item)),
             );
         }
         node.clone()
@@ -229,9 +261,30 @@ impl<'s, 'a> Entries<'s, 'a> {
             .collect();
         if let Some(stand_in) = wanted
             .iter()
+            .filter(|stand_in| **stand_in != NAMESPACE)
             .find(|stand_in| examples.iter().any(|(node, _)| node.text() == **stand_in))
         {
             return Some(Node::string(stand_in));
+        }
+        // A list of maps, such as `sources`, is compared item by item.
+        let lists: Vec<Example> = examples
+            .iter()
+            .copied()
+            .filter(|(node, _)| node.items().first().is_some_and(Node::is_map))
+            .collect();
+        if lists
+            .iter()
+            .any(|(list, _)| list.any_scalar(|text| text == VERSION))
+        {
+            let length = learn::most_common(lists.iter().map(|(list, _)| list.items().len()))?;
+            let items = (0..length).filter_map(|index| {
+                let at_index: Vec<Example> = lists
+                    .iter()
+                    .filter_map(|(list, holes)| Some((list.items().get(index)?, *holes)))
+                    .collect();
+                self.agreed(&at_index, wanted)
+            });
+            return Some(Node::list(items));
         }
         if maps.len() * 2 <= examples.len() {
             return self.usual_value(examples);
@@ -255,7 +308,6 @@ impl<'s, 'a> Entries<'s, 'a> {
         Some(map)
     }
 
-    /// Where all neighbours' names equal their namespaces or charts, the key says which is meant.
     fn usual_value(&self, examples: &[Example]) -> Option<Node> {
         let is_name = |(node, holes): &Example| node.text() == holes.name;
         if examples.iter().all(is_name) {
@@ -274,7 +326,7 @@ impl<'s, 'a> Entries<'s, 'a> {
         let generalised: Vec<Node> = self
             .found
             .iter()
-            .map(|(sibling, entry)| Self::with_stand_ins(sibling, entry.content))
+            .map(|(sibling, entry)| Self::with_stand_ins(sibling, "", entry.content))
             .collect();
         let examples: Vec<Example> = generalised
             .iter()
@@ -286,54 +338,26 @@ impl<'s, 'a> Entries<'s, 'a> {
             None if folder.is_none() && !request.values.is_empty() => wanted.push(VALUES),
             None => {}
         }
+        if request.namespace != request.name {
+            wanted.push(NAMESPACE);
+        }
         let agreed = self.agreed(&examples, &wanted).unwrap_or_default();
         let path =
             |path: Option<&RepoPath>| path.map_or(Node::NULL, |path| Node::string(path.as_str()));
-        let mut content = agreed.map_scalars(&mut |scalar| match scalar.text() {
-            VERSION => Node::string(package.pin.text()),
-            REPOSITORY => Node::string(package.chart.repo.as_str()),
-            REPOSITORY_URL => Node::string(package.chart.repo.url()),
-            CHART_URL => Node::string(package.chart.url()),
-            FOLDER => path(folder),
-            VALUES_FILE => path(values_file),
-            VALUES if wanted.contains(&VALUES) => request.values.tree().clone(),
-            VALUES => Node::NULL,
-            _ => scalar.clone(),
-        });
-        self.name_what_keys_ask_for(&mut content)?;
+        let content =
+            without_unused(&agreed, &wanted).map_scalars(&mut |scalar| match scalar.text() {
+                VERSION => Node::string(package.pin.text()),
+                REPOSITORY => Node::string(package.chart.repo.as_str()),
+                REPOSITORY_URL => Node::string(package.chart.repo.url()),
+                CHART_URL => Node::string(package.chart.url()),
+                CHART => Node::string(&package.chart.name),
+                NAMESPACE => Node::string(&request.namespace),
+                FOLDER => path(folder),
+                VALUES_FILE => path(values_file),
+                VALUES => request.values.tree().clone(),
+                _ => scalar.clone(),
+            });
         Ok(content)
-    }
-
-    /// The request outranks whatever the neighbours happen to share.
-    fn name_what_keys_ask_for(&self, content: &mut Node) -> Result<()> {
-        let request = self.job.request;
-        for (key, value) in content.clone().entries() {
-            let (key, word) = (key.text(), key.text().to_lowercase());
-            if value.is_null() {
-                content.remove(&[key]);
-            } else if matches!(word.as_str(), "chart" | "chartname")
-                && value.is_scalar()
-                && !value.text().contains('/')
-            {
-                content.set(&[key], Node::string(&self.job.package()?.chart.name));
-            }
-        }
-        let is_namespace = |key: &&str| key.to_lowercase().ends_with("namespace");
-        let is_used = |key: &&str| {
-            self.found
-                .iter()
-                .any(|(sibling, entry)| entry.content[*key].text() == sibling.holes.namespace)
-        };
-        let mut keys = self
-            .found
-            .iter()
-            .flat_map(|(_, entry)| entry.content.keys());
-        if let Some(key) = keys.find(|key| is_namespace(key) && is_used(key))
-            && (content.get(key).is_some() || request.namespace != request.name)
-        {
-            content.set(&[key], Node::string(&request.namespace));
-        }
-        Ok(())
     }
 
     pub fn add(
@@ -408,6 +432,23 @@ impl<'s, 'a> Entries<'s, 'a> {
             }
         }
     }
+}
+
+/// Leaves out the keys for values that the new workload does not have.
+fn without_unused(node: &Node, wanted: &[&str]) -> Node {
+    if node.is_list() {
+        return Node::list(node.items().iter().map(|item| without_unused(item, wanted)));
+    }
+    if !node.is_map() {
+        return node.clone();
+    }
+    let is_unused = |text: &str| [VALUES, VALUES_FILE].contains(&text) && !wanted.contains(&text);
+    let kept = node.entries().iter().filter_map(|(key, value)| {
+        let rest = without_unused(value, wanted);
+        let is_emptied = rest.is_empty() && !value.is_empty();
+        (!is_unused(value.text()) && !is_emptied).then(|| (key.clone(), rest))
+    });
+    Node::from_entries(kept)
 }
 
 fn as_json(node: &Node) -> serde_json::Value {

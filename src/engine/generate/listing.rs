@@ -279,7 +279,7 @@ impl<'j> Writer<'j> {
         self.set_in_new_kustomization(folder, field, |_, _| Node::list([entry]))
     }
 
-    fn list(
+    pub fn list(
         &mut self,
         folder: &RepoPath,
         field: &str,

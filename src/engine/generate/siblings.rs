@@ -64,7 +64,7 @@ fn short_name(workload: &Workload) -> &str {
         return name;
     }
     let is_ending = |segment: &&str| name.ends_with(segment) && is_word_in(segment, name);
-    path.segments().filter(is_ending).last().unwrap_or(name)
+    path.segments().rfind(is_ending).unwrap_or(name)
 }
 
 /// Fields that the cluster sets, and that a neighbour has only because it was exported from there.

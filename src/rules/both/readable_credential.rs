@@ -76,7 +76,7 @@ fn is_pointer(credential: &Credential) -> bool {
     let value = credential.value.text();
     let is_a_name = value
         .chars()
-        .all(|c| c.is_alphabetic() || "-_.".contains(c));
+        .all(|c| c.is_alphabetic() || "-_./".contains(c));
     let names_a_secret = |key: &str| {
         let key = key.to_lowercase();
         key == "name"

@@ -238,3 +238,94 @@ spec:\n  sourceRepos: ['*']\n  destinations: [{server: '*', namespace: '*'}]\n";
         &["clusterResourceWhitelist:\n    - group: \"\"\n      kind: Namespace\n"],
     );
 }
+
+#[test]
+fn a_chart_goes_into_a_base_where_the_neighbours_have_one() {
+    let base = INFLATED.replace("stacks/@/", "stacks/@/base/");
+    let overlay = "\n== stacks/@/overlays/prod/kustomization.yaml\nresources: [../../base]";
+    let declared = with_argo_root("apps");
+    declared.files(&for_each_neighbour(&format!(
+        "\n== apps/@.yaml\n{}",
+        application("@", &in_git("stacks/@/overlays/prod"), "@")
+    )));
+    let generator = format!(
+        "git: {{repoURL: '{GIT_URL}', revision: main, directories: [{{path: 'stacks/*/overlays/prod'}}]}}"
+    );
+    for repo in [
+        declared,
+        with_set(
+            &generator,
+            "'{{path[1]}}'",
+            &in_git("{{path}}"),
+            "'{{path[1]}}'",
+        ),
+    ] {
+        repo.files(&for_each_neighbour(&format!("{base}{overlay}")));
+        add_with_values(&repo, "--pvc 1Gi");
+        assert_holds(
+            &repo,
+            "stacks/shop/base/kustomization.yaml",
+            &["helmCharts:"],
+        );
+        assert_holds(
+            &repo,
+            "stacks/shop/overlays/prod/kustomization.yaml",
+            &["../../base"],
+        );
+        add_with_values(&repo, "--pvc 1Gi").changes(&[]);
+    }
+}
+
+#[test]
+fn the_values_of_the_apps_chart_get_an_entry() {
+    let repo = Repo::empty();
+    let sources = format!(
+        "sources:
+    - {{repoURL: 'https://argoproj.github.io/argo-helm', chart: argocd-apps, targetRevision: 2.0.0, helm: {{valueFiles: [$git/apps.yaml]}}}}
+    - {{repoURL: '{GIT_URL}', targetRevision: main, ref: git}}"
+    );
+    repo.write(
+        "root.yaml",
+        application("root", "X", "argocd").replace("source: X", &sources),
+    );
+    let entry = "
+  @:
+    project: default
+    source:
+      repoURL: https://charts.example.com
+      chart: @
+      targetRevision: 1.0.0
+      helm:
+        valuesObject:
+          own: @
+    destination:
+      server: https://kubernetes.default.svc
+      namespace: @
+    syncPolicy:
+      syncOptions: [CreateNamespace=true]";
+    repo.write(
+        "apps.yaml",
+        format!("applications:{}\n", for_each_neighbour(entry)),
+    );
+    add_with_values(&repo, "--namespace store").changes(&["modify apps.yaml"]);
+    assert_holds(
+        &repo,
+        "apps.yaml",
+        &[
+            "  shop:\n",
+            "chart: web\n",
+            "namespace: store\n",
+            "valuesObject:\n          replicas: 3\n",
+        ],
+    );
+}
+
+#[test]
+fn a_root_that_cannot_be_read_gets_a_folder_like_the_others() {
+    let repo = Repo::empty();
+    repo.files(&for_each_neighbour(WRAPPER));
+    repo.run(&format!("{ADD} --root stacks"))
+        .ok()
+        .changes(&["create stacks/shop/Chart.yaml"])
+        .says("declared outside git");
+}

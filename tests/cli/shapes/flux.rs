@@ -94,3 +94,22 @@ fn only_api_versions_that_the_installed_flux_serves_are_written() {
     assert_holds(&repo, "base/shop/release.yaml", &["fluxcd.io/v2beta2\n"]);
     assert_holds(&repo, "base/shop/source.yaml", &["fluxcd.io/v1beta2\n"]);
 }
+
+#[test]
+fn a_kustomization_of_its_own_reads_an_overlay_over_a_base() {
+    let declaration = "\n== clusters/prod/@.yaml\napiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata: {name: @, namespace: flux-system}
+spec: {interval: 1h, prune: true, path: ./apps/@/prod, sourceRef: {kind: GitRepository, name: flux-system}}";
+    let files = BASE
+        .replace("../../../base/@", "../base")
+        .replace("live/prod/@", "apps/@/prod")
+        .replace("base/@/", "apps/@/base/");
+    let repo = with_clusters(&["prod"], &format!("{files}{declaration}"));
+    repo.write("live/prod/kustomization.yaml", "resources: []\n");
+    add_with_values(&repo, "--like blog");
+    assert_holds(&repo, "apps/shop/prod/kustomization.yaml", &["../base"]);
+    assert_holds(
+        &repo,
+        "apps/shop/base/kustomization.yaml",
+        &["release.yaml", "source.yaml"],
+    );
+}
