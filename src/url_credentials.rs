@@ -90,6 +90,19 @@ pub fn find(text: &str) -> Vec<Range<usize>> {
         );
         searched_to = start + rest.len();
     }
+    // Go's MySQL driver has an address with no scheme.
+    for (at, _) in text.match_indices("@tcp(") {
+        let login = text[..at]
+            .rsplit(|c: char| c.is_whitespace() || "\"'`=".contains(c))
+            .next()
+            .unwrap_or_default();
+        let start = at - login.len();
+        found.extend(
+            secret_parts(&text[start..=at])
+                .into_iter()
+                .map(|part| start + part.start..start + part.end),
+        );
+    }
     found
 }
 

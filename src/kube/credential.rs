@@ -161,10 +161,15 @@ pub fn is_literal(value: &str) -> bool {
 
 /// The literal credentials that lines such as `password=…` or `token: …` give, with their keys.
 pub fn assigned_in(text: &str) -> impl Iterator<Item = (&str, &str)> {
-    text.lines().filter_map(|line| {
+    let lines = text
+        .lines()
+        .filter(|line| !line.trim_start().starts_with('#'));
+    // A connection string has several on one line.
+    let assignments = lines.flat_map(|line| std::iter::once(line).chain(line.split(';').skip(1)));
+    assignments.filter_map(|line| {
         let (key, value) = line.split_once([':', '='])?;
         let key = key.trim().trim_matches(['"', '\'']).rsplit(' ').next()?;
-        if !is_credential_key(key) || line.trim_start().starts_with('#') {
+        if !is_credential_key(key) {
             return None;
         }
         let value = value

@@ -7,8 +7,9 @@ use super::proof::{self, Addition};
 use super::session::Session;
 use super::shown::Shown;
 use super::workspace::Workspace;
+use crate::engine::generate::is_named;
 use crate::failure::{Failure, Result};
-use crate::model::{Model, Online, Publication, ReleaseId, Severity, Workload};
+use crate::model::{Model, Online, Publication, ReleaseId, Severity};
 use crate::plan::Plan;
 use crate::rules::{self, Context};
 use crate::system::{hooks, write};
@@ -36,11 +37,12 @@ pub fn releases_of(model: &Model, workload: Option<&str>) -> Vec<ReleaseId> {
     };
     let mut named: Vec<_> = model.workloads_named(name).collect();
     if named.is_empty() {
-        // An overlay or a template may have added to the name.
-        let is_renamed = |other: &&Workload| {
-            other.name.ends_with(name) && other.path.segments().any(|segment| segment == name)
-        };
-        named.extend(model.workloads.iter().filter(is_renamed));
+        named.extend(
+            model
+                .workloads
+                .iter()
+                .filter(|other| is_named(model, other, name)),
+        );
     }
     named
         .iter()

@@ -32,9 +32,30 @@ fn collect_credentials<'a>(parent: &'a Node, found: &mut Vec<Credential<'a>>) {
         } else {
             key
         };
-        if !value.is_scalar() {
-            collect_credentials(value, found);
-        } else if is_credential_key(key.text()) && is_literal(value.text()) {
+        let name = key.text();
+        let is_plural = ["asswords", "okens"]
+            .iter()
+            .any(|ending| name.ends_with(ending));
+        if is_credential_key(name) || is_plural && value.is_list() {
+            let literals = value
+                .get("value")
+                .unwrap_or(value)
+                .one_or_many()
+                .iter()
+                .filter(|value| is_literal(value.text()));
+            found.extend(literals.map(|value| Credential { key, value, parent }));
+        }
+        collect_credentials(value, found);
+    }
+    // A flag and its value, among a command's arguments.
+    for [key, value] in parent.items().array_windows() {
+        let is_flag = |word: &Node| word.text().starts_with("--");
+        if is_flag(key)
+            && !is_flag(value)
+            && !key.text().contains('=')
+            && is_credential_key(key.text())
+            && is_literal(value.text())
+        {
             found.push(Credential { key, value, parent });
         }
     }

@@ -37,6 +37,11 @@ pub fn secret_ranges(text: &str, parsed: &Parsed) -> Option<Vec<Range<usize>>> {
     ranges.extend(credentials.map(|credential| range_of(credential.value)));
     // A comment beside a value may hold an earlier one.
     for range in &mut ranges {
+        // A block scalar ends only where the next key starts.
+        range.end = range.start
+            + text
+                .get(range.clone())
+                .map_or(range.len(), |value| value.trim_end().len());
         let rest = text
             .get(range.end..)
             .filter(|_| !text[..text.floor_char_boundary(range.end)].ends_with('\n'))

@@ -181,6 +181,11 @@ impl Editor {
         Ok(())
     }
 
+    /// The next edit prints these beside the nodes that it adds.
+    pub fn keep_comments(&mut self, comments: &Comments, added: &Node) {
+        self.comments = Some(comments.fitted_to(added));
+    }
+
     /// Lays `additions` over the map at `address`, with their comments, in one edit.
     pub fn merge(
         &mut self,
@@ -188,7 +193,7 @@ impl Editor {
         additions: &Node,
         comments: &Comments,
     ) -> Result<(), UnsafeEdit> {
-        self.comments = Some(comments.fitted_to(additions));
+        self.keep_comments(comments, additions);
         let Some(present) = self.node(address).filter(|present| !present.is_empty()) else {
             return self.set(address, additions.clone());
         };

@@ -298,10 +298,13 @@ impl Node {
             .iter()
             .position(|(key, _)| key.text() == *first)
             .unwrap_or_else(|| {
-                entries.push((
-                    Node::string(first).placed(value.at),
-                    Node::NULL.placed(value.at),
-                ));
+                // In a file that the user gave, a position also finds comments, which belong to the value alone.
+                let at = if value.at.file.is_given() {
+                    Place::NOWHERE
+                } else {
+                    value.at
+                };
+                entries.push((Node::string(first).placed(at), Node::NULL.placed(at)));
                 entries.len() - 1
             });
         entries[index].1.set(rest, value);

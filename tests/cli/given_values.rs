@@ -41,6 +41,7 @@ fn inlined_values_keep_every_comment_in_order_when_new_and_when_amended() {
                 .ok();
             }
             let text = all_text(&repo);
+            assert_eq!(text.matches("# one").count(), 1, "{text}");
             let mut rest = text.as_str();
             for comment in COMMENTED.lines().filter_map(|line| line.split_once("# ")) {
                 let found = rest.split_once(&format!("# {}\n", comment.1));

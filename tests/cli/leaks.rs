@@ -104,6 +104,26 @@ fn no_argument_or_given_file_gives_its_secret_away() {
     repo.run(&format!("workload wiki {CHART}")).ok();
     let values =
         "auth: {password: &p @@}\ncopy: *p\nconfig: |\n  token = @@\ndb: postgres://u:@@@db/x\n";
+    let others = [
+        "passwords: [@@]",
+        "token: {value: @@}",
+        "args: [--token, @@]",
+        "db: Server=db;Password=@@;",
+        "db: u:@@@tcp(db:3306)/x",
+    ];
+    for other in others {
+        repo.write("../v.yaml", other.replace("@@", MARKER));
+        assert_no_trace(
+            &repo,
+            &format!("workload shop {CHART} --dry-run --values ../v.yaml"),
+            &["human"],
+        );
+    }
+    repo.write("../v.yaml", "apiKey: |\n  abc123\nreplicas: 2\n");
+    repo.run(&format!(
+        "workload shop {CHART} --dry-run --values ../v.yaml"
+    ))
+    .says("replicas: 2");
     repo.write("../v.yaml", values.replace("@@", MARKER));
     repo.write("../a.yaml", format!("set: {{apiKey: {MARKER}}}\n"));
     for line in [

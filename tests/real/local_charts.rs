@@ -371,6 +371,11 @@ fn a_workload_joins_a_root_chart_through_its_values_or_its_templates() {
         );
     }
     listed.real(add).ok();
+    listed.real(add).ok().says("Nothing changed");
+    listed
+        .real("scaffold workload shop --amend --set more=1")
+        .ok()
+        .says("stacks/shop/values.yaml");
     listed
         .real("helm template index")
         .ok()

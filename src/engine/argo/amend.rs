@@ -109,7 +109,7 @@ fn start_values_file(job: &Job, writer: &mut Writer, workload: &Workload) -> Res
 pub fn plan(job: &Job, writer: &mut Writer, workload: &Workload) -> Result<()> {
     let application = &job.model[workload.owner];
     let release = job.model.first_release(workload);
-    let is_generated = workload.shape == Shape::Folder;
+    let is_generated = workload.shape != Shape::Declared;
     let is_overlay = |source: &&Source| is_generated || !matches!(source.form, Form::LocalChart);
     let present = application
         .sources
@@ -153,7 +153,13 @@ pub fn plan(job: &Job, writer: &mut Writer, workload: &Workload) -> Result<()> {
         _ => &[],
     };
     if !start_values_file(job, writer, workload)? {
-        add_values(&mut writer.draft, release, &job.request.values, inline_keys)?;
+        add_values(
+            &mut writer.draft,
+            release,
+            &job.request.values,
+            inline_keys,
+            None,
+        )?;
     }
 
     let declaration = &application.declaration.node;

@@ -98,20 +98,40 @@ pub fn wrapper_overlay(job: &Job, folder: &RepoPath) -> Result<Overlay> {
     Ok(Overlay::new(&folder.child("templates"), Route::Present))
 }
 
-fn wrap(job: &Job, writer: &mut Writer, folder: &RepoPath, peers: &Siblings) -> Result<()> {
-    let names_file = |sibling: &Sibling| {
-        let sources = sibling.owner.sources.iter();
-        Some(
-            sources
-                .flat_map(|source| source.spec["helm"]["valueFiles"].strings())
-                .any(|file| file == "values.yaml"),
-        )
+/// The files beside `Chart.yaml` that the Applications of most wrapper charts name.
+pub fn usual_values_files<'a>(peers: &Siblings<'a>) -> Vec<&'a str> {
+    let named_by = |sibling: &Sibling<'a>| {
+        let files = sibling
+            .owner
+            .sources
+            .iter()
+            .flat_map(|source| source.spec["helm"]["valueFiles"].strings());
+        files.filter(|file| !file.contains(['/', '$', ':', '{', '*']) && !file.contains("secret"))
     };
-    // An Application that names the file fails without it.
-    let is_expected = peers.most(Carrier::Wrapper.users(peers), names_file) == Some(true);
-    if let Some(values) = filled(job.request.values.tree()).or(is_expected.then(Node::empty_map)) {
-        let nested = Node::map([(&job.package()?.chart.name, values)]);
-        writer.add_data(&folder.child("values.yaml"), &nested);
+    let users = Carrier::Wrapper.users(peers);
+    let mut usual = Vec::new();
+    for file in users.iter().flat_map(|sibling| named_by(sibling)) {
+        let names_it = |sibling: &Sibling<'a>| Some(named_by(sibling).any(|named| named == file));
+        if !usual.contains(&file) && peers.most(users.iter().copied(), names_it) == Some(true) {
+            usual.push(file);
+        }
+    }
+    usual
+}
+
+fn wrap(job: &Job, writer: &mut Writer, folder: &RepoPath, peers: &Siblings) -> Result<()> {
+    let name = &job.package()?.chart.name;
+    let mut files = usual_values_files(peers);
+    if !job.request.values.is_empty() && !files.contains(&"values.yaml") {
+        files.push("values.yaml");
+    }
+    // An Application that names a file fails without it.
+    for file in files {
+        let values = filled(job.request.values.tree()).filter(|_| file == "values.yaml");
+        writer.add_data(
+            &folder.child(file),
+            &Node::map([(name, values.unwrap_or_else(Node::empty_map))]),
+        );
     }
     let chart = writer.render("wrapper-chart.yaml", &Node::NULL)?;
     writer.add(&folder.child("Chart.yaml"), &chart, Route::Present);

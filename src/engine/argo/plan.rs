@@ -1,6 +1,6 @@
 //! A workload with an Application of its own.
 
-use super::carrier::Carrier;
+use super::carrier::{Carrier, usual_values_files};
 use super::conventions::{Conventions, git_source, has_sync_option, set_sync_option, values_file};
 use super::parts::{add_parts, extend_gate};
 use super::{CREATE_NAMESPACE, SKIP_DRY_RUN, permissions};
@@ -149,12 +149,15 @@ fn folder_source<'a>(job: &Job<'a>, carrier: Carrier, folder: &RepoPath) -> Resu
     {
         source.set(&[key.text()], value.clone());
     }
-    // No other values file is written.
-    if source["helm"]["valueFiles"]
-        .strings()
-        .any(|file| file != "values.yaml")
-    {
-        source.remove(&["helm", "valueFiles"]);
+    source.remove(&["helm", "valueFiles"]);
+    let files = usual_values_files(job.siblings);
+    if carrier == Carrier::Wrapper && !files.is_empty() {
+        source.set(
+            &["helm", "valueFiles"],
+            Node::list(files.into_iter().map(Node::string)),
+        );
+    } else if source["helm"].is_empty() {
+        source.remove(&["helm"]);
     }
     Ok(source)
 }

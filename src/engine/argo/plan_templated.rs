@@ -21,12 +21,12 @@ pub fn plan(job: &Job, writer: &mut Writer) -> Result<()> {
         |sibling: &Sibling| Some(go_between(job.model, sibling.workload).is_some());
     if siblings.most(peers.iter().copied(), has_own_application) == Some(true) {
         let application = plan::plan(job, writer)?;
-        return entries.map_or(Ok(()), |entries| {
-            entries.add(writer, Some(&application.parent()), None)
-        });
+        return entries
+            .iter()
+            .try_for_each(|place| place.add(writer, Some(&application.parent()), None));
     }
-    match (entries, &job.root.source.form) {
-        (Some(entries), _) => plan_entry(
+    match (entries.first(), &job.root.source.form) {
+        (Some(_), _) => plan_entry(
             job,
             writer,
             carrier.unwrap_or(Carrier::Wrapper),
@@ -53,7 +53,7 @@ fn plan_entry<'a>(
     writer: &mut Writer,
     carrier: Carrier,
     peers: &[&Sibling<'a>],
-    entries: &Entries,
+    entries: &[Entries],
 ) -> Result<()> {
     let (request, siblings) = (job.request, job.siblings);
     plan_folder::refuse_flags_of_an_application(job)?;
@@ -74,7 +74,9 @@ fn plan_entry<'a>(
             Some(path) => writer.add_values_file(path),
             None => {}
         }
-        return entries.add(writer, None, file.as_ref());
+        return entries
+            .iter()
+            .try_for_each(|place| place.add(writer, None, file.as_ref()));
     };
     let folder = writer.choose("folder", Some(&placement), Default::default);
     job.refuse_taken_folder(&folder)?;
@@ -93,5 +95,7 @@ fn plan_entry<'a>(
     }
     add_parts(job, writer, &overlay, &request.name)?;
     carrier.write(job, writer, &folder, siblings)?;
-    entries.add(writer, Some(&folder), None)
+    entries
+        .iter()
+        .try_for_each(|place| place.add(writer, Some(&folder), None))
 }

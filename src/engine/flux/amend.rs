@@ -33,7 +33,7 @@ pub fn ensure_decryption(job: &Job, writer: &mut Writer, owner: &Reconciler) -> 
     }
 }
 
-pub fn plan(job: &Job, writer: &mut Writer, workload: &Workload) -> Result<()> {
+pub fn plan<'a>(job: &Job<'a>, writer: &mut Writer, workload: &'a Workload) -> Result<()> {
     let owner = &job.model[workload.owner];
     let release = job.model.first_release(workload);
     let object = release.and_then(|release| release.object.as_ref());
@@ -95,7 +95,14 @@ pub fn plan(job: &Job, writer: &mut Writer, workload: &Workload) -> Result<()> {
         }
     }
     writer.flush()?;
-    add_values(&mut writer.draft, release, &job.request.values, &["values"])?;
+    let file = super::values_map::file_of(job, workload);
+    add_values(
+        &mut writer.draft,
+        release,
+        &job.request.values,
+        &["values"],
+        file.as_ref(),
+    )?;
 
     let dependant = object
         .filter(|_| workload.shape == Shape::Direct)

@@ -3,6 +3,7 @@
 use crate::engine::generate::{Job, Sibling, Writer, as_written};
 use crate::failure::Result;
 use crate::kube::kustomize::{file_source, kustomization_in};
+use crate::model::Workload;
 use crate::repo::RepoPath;
 use crate::yaml::Node;
 
@@ -36,6 +37,16 @@ fn wiring_of<'a>(job: &Job<'a>, sibling: &Sibling<'a>) -> Option<Wiring<'a>> {
                 reference,
             })
         })
+}
+
+/// The values file of a workload that has one.
+pub fn file_of<'a>(job: &Job<'a>, workload: &'a Workload) -> Option<RepoPath> {
+    let entry = wiring_of(job, &Sibling::new(job.model, workload))?.file;
+    job.model
+        .snapshot
+        .path_of(entry.at)
+        .parent()
+        .join(file_source(entry.text()).1)
 }
 
 /// Writes the values that way if most neighbours with values do, and returns the release's `valuesFrom`.

@@ -8,7 +8,7 @@ use crate::failure::Result;
 use crate::learn::{self, Example, Pattern};
 use crate::model::{Form, Values};
 use crate::repo::{File, RepoPath};
-use crate::yaml::{Comments, Node, Place, Printer};
+use crate::yaml::{Comments, Node, Place};
 
 /// Stand-ins for what the model knows of a neighbour, so that its entry can be compared with the others'.
 const VERSION: &str = "\u{e010}";
@@ -145,10 +145,11 @@ pub struct Entries<'s, 'a> {
 }
 
 impl<'s, 'a> Entries<'s, 'a> {
-    /// `None` unless most of `peers` have one.
-    pub fn of(job: &'s Job<'a>, peers: &[&'s Sibling<'a>]) -> Option<Self> {
+    /// One for each place in which most of `peers` have an entry, such as a chart's values and those of an environment.
+    pub fn of(job: &'s Job<'a>, peers: &[&'s Sibling<'a>]) -> Vec<Self> {
         let (trees, files) = inputs(job);
-        let entry_of = |sibling: &Sibling<'a>| {
+        let mut places: Vec<Self> = Vec::new();
+        for sibling in peers {
             let between = go_between(job.model, sibling.workload)
                 .and_then(|between| between.folders().next());
             let name = between.map_or(sibling.holes.name.as_str(), RepoPath::name);
@@ -160,7 +161,7 @@ impl<'s, 'a> Entries<'s, 'a> {
             if sibling.workload.shape == crate::model::Shape::Rendered
                 && template.stem().contains(name)
             {
-                return None;
+                continue;
             }
             let in_file = |file: &&&File| {
                 file.path.stem() == name || file.path.segments().any(|segment| segment == name)
@@ -169,24 +170,35 @@ impl<'s, 'a> Entries<'s, 'a> {
                 holder: Holder::File(file),
                 content: file.document(),
             });
-            own_file.or_else(|| trees.iter().find_map(|tree| search(tree, name)))
-        };
-        let mut found: Vec<_> = peers
-            .iter()
-            .filter_map(|sibling| Some((*sibling, entry_of(sibling)?)))
-            .collect();
-        if found.len() * 2 <= peers.len() {
-            return None;
+            for entry in own_file
+                .into_iter()
+                .chain(trees.iter().filter_map(|tree| search(tree, name)))
+            {
+                match places
+                    .iter_mut()
+                    .find(|place| place.found[0].1.holder_place() == entry.holder_place())
+                {
+                    Some(place) => place.found.push((sibling, entry)),
+                    None => places.push(Self {
+                        job,
+                        found: vec![(sibling, entry)],
+                    }),
+                }
+            }
         }
-        let of_model = found
-            .iter()
-            .find(|(sibling, _)| sibling.is_model)
-            .map(|(_, entry)| entry.holder_place());
-        let usual = of_model.or(learn::most_common(
-            found.iter().map(|(_, entry)| entry.holder_place()),
-        ))?;
-        found.retain(|(_, entry)| entry.holder_place() == usual);
-        Some(Self { job, found })
+        let has_model = |place: &Self| place.found.iter().any(|(sibling, _)| sibling.is_model);
+        let sizes: Vec<usize> = places.iter().map(|place| place.found.len()).collect();
+        if places.iter().any(has_model) {
+            places.retain(has_model);
+        } else if sizes.iter().any(|size| size * 2 > peers.len()) {
+            places.retain(|place| place.found.len() * 2 > peers.len());
+        } else {
+            // The neighbours are spread over several lists, or have no entries.
+            let is_spread = sizes.iter().sum::<usize>() * 2 > peers.len();
+            places.sort_by_key(|place| std::cmp::Reverse(place.found.len()));
+            places.truncate(usize::from(is_spread));
+        }
+        places
     }
 
     /// A name, a namespace and a chart are often one word, and then only `key` tells them apart.
@@ -367,12 +379,17 @@ impl<'s, 'a> Entries<'s, 'a> {
         values_file: Option<&RepoPath>,
     ) -> Result<()> {
         let (content, name) = (self.content(folder, values_file)?, &self.job.request.name);
-        let by_hand = format!(
-            "add {} beside its neighbours",
-            Printer::inline(&content, true)
-        );
+        let by_hand = format!("add an entry for {name} beside its neighbours");
         let Some((sibling, example)) = self.found.first() else {
             return Ok(());
+        };
+        let mut holds_values = false;
+        content.each_scalar(&mut |scalar| holds_values |= scalar.at.file.is_given());
+        let none = Comments::default();
+        let comments = if holds_values {
+            self.job.request.values.comments()
+        } else {
+            &none
         };
         writer.flush()?;
         match example.holder {
@@ -392,16 +409,14 @@ impl<'s, 'a> Entries<'s, 'a> {
                     labels.len()
                 };
                 writer.draft.edit_at(list, &by_hand, |editor, address| {
+                    editor.keep_comments(comments, &content);
                     editor.insert(address, position, content)
                 })
             }
             Holder::Map(map) if map.get(name).is_some() => Ok(()),
-            Holder::Map(map) => {
-                let comments: &Comments = self.job.request.values.comments();
-                writer.draft.edit_at(map, &by_hand, |editor, address| {
-                    editor.merge(address, &Node::map([(name, content)]), comments)
-                })
-            }
+            Holder::Map(map) => writer.draft.edit_at(map, &by_hand, |editor, address| {
+                editor.merge(address, &Node::map([(name, content)]), comments)
+            }),
             Holder::File(file) => {
                 let path_of = |sibling: &Sibling<'a>| {
                     let (_, entry) = self

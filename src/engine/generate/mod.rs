@@ -9,6 +9,7 @@ mod listing;
 mod namespace;
 mod overlay;
 mod part_habits;
+mod short_name;
 mod siblings;
 mod values;
 mod writer;
@@ -17,6 +18,7 @@ pub use context::request_context;
 pub use entry::Entries;
 pub use init::skeleton;
 pub use overlay::{Overlay, Parts, PlannedSecret};
+pub use short_name::is_named;
 pub use siblings::{Placement, Sibling, Siblings, as_written};
 pub use values::add_values;
 pub use writer::{Planned, Route, Writer};
@@ -27,7 +29,7 @@ use crate::failure::{Failure, Result};
 use crate::kube::kustomize::KUSTOMIZATION_NAMES;
 use crate::learn::Holes;
 use crate::model::request::{Package, Request};
-use crate::model::{Model, Role, Shape, Workload};
+use crate::model::{EngineKind, Model, Role, Shape, Workload};
 use crate::repo::{Entry, RepoPath};
 use crate::template::Template;
 use crate::yaml::Node;
@@ -68,10 +70,11 @@ impl<'a> Job<'a> {
 
     /// A template's output cannot be edited, and under a root that cannot be read only the neighbours show what works.
     fn refuse_other_shapes(&self) -> Result<()> {
-        if let Some(workload) = self
-            .existing
-            .filter(|workload| workload.shape == Shape::Rendered)
-        {
+        if let Some(workload) = self.amended().filter(|workload| {
+            let has_folder = workload.engine == EngineKind::Argo
+                && self.model[workload.owner].folders().next().is_some();
+            workload.shape == Shape::Rendered && !has_folder
+        }) {
             let message = format!(
                 "{} comes from a template, which scaffold does not edit",
                 workload.name

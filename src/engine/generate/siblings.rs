@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 
 use super::family;
+use super::short_name::{is_named, short_name};
 use crate::engine::roots::Root;
 use crate::kube::Object;
 use crate::learn::{self, Example, Holes, Pattern};
@@ -50,23 +51,6 @@ pub fn as_written<'a>(snapshot: &'a Snapshot, object: &'a Object) -> &'a Node {
         .unwrap_or(&object.node)
 }
 
-/// The name that its paths are made of. An overlay or a template may add to it, as in `prod--shop`.
-fn short_name(workload: &Workload) -> &str {
-    let (name, path) = (workload.name.as_str(), &workload.path);
-    let is_word_in = |word: &str, text: &str| {
-        let holes = Holes {
-            name: word.into(),
-            ..Holes::default()
-        };
-        holes.patterns(text, 0).iter().any(Pattern::has_name)
-    };
-    if is_word_in(name, path.as_str()) || family::of(workload).is_some() {
-        return name;
-    }
-    let is_ending = |segment: &&str| name.ends_with(segment) && is_word_in(segment, name);
-    path.segments().rfind(is_ending).unwrap_or(name)
-}
-
 /// Fields that the cluster sets, and that a neighbour has only because it was exported from there.
 fn without_server_fields(mut document: Node) -> Node {
     document.remove(&["status"]);
@@ -97,7 +81,7 @@ impl<'a> Sibling<'a> {
     pub fn new(model: &'a Model, workload: &'a Workload) -> Self {
         let release = model.first_release(workload);
         let holes = Holes {
-            name: short_name(workload).to_owned(),
+            name: short_name(model, workload),
             namespace: workload.namespace.clone().unwrap_or_default(),
             chart: release
                 .map(|release| release.chart_name.clone())
@@ -176,7 +160,7 @@ impl<'a> Siblings<'a> {
     ) -> Self {
         let is_model = |workload: &Workload| like.is_some_and(|like| std::ptr::eq(like, workload));
         let others: Vec<&Workload> = workloads
-            .filter(|workload| workload.name != target.name)
+            .filter(|workload| !is_named(model, workload, &target.name))
             .collect();
         let stride = others.len().div_ceil(MOST_SIBLINGS).max(1);
         let sampled = others

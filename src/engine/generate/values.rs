@@ -1,8 +1,9 @@
 //! Adds Helm values to a workload that exists.
 
 use crate::failure::{Failure, Result};
-use crate::model::{HelmValues, Release};
+use crate::model::{HelmValues, Release, Values};
 use crate::plan::Draft;
+use crate::repo::RepoPath;
 use crate::yaml::{Address, Editor, Node, UnsafeEdit};
 
 /// The part of `values` that `present` lacks. The error is the path of a key that has another value already.
@@ -47,12 +48,14 @@ fn add_missing(
     }
 }
 
-/// They go into the release's last values file, or else inline under `inline_keys` of its declaration.
+/// They go into the release's last values file or the file that its ConfigMap is `generated_from`,
+/// or else inline under `inline_keys` of its declaration.
 pub fn add_values(
     draft: &mut Draft,
     release: Option<&Release>,
     values: &HelmValues,
     inline_keys: &[&str],
+    generated_from: Option<&RepoPath>,
 ) -> Result<()> {
     const BY_HAND: &str = "set the values there yourself";
     if values.is_empty() {
@@ -64,12 +67,11 @@ pub fn add_values(
             "leave out --values and --set",
         )
     })?;
-    if !inline_keys.is_empty()
-        && let Err(path) = missing(release.spec.dig(inline_keys), values.tree())
-    {
+    let (layers, _) = Values::read(&release.values, draft.snapshot);
+    if let Err(path) = missing(&Values::merged(&layers), values.tree()) {
         return Err(Failure::refused(
             format!(
-                "{} is set already, perhaps by a patch, and --amend never overwrites",
+                "{} is set already, and --amend never overwrites",
                 path.join(".")
             ),
             BY_HAND,
@@ -89,7 +91,7 @@ pub fn add_values(
         });
     }
     let has_inline = !release.spec.dig(inline_keys).is_empty();
-    let file = release.values_file();
+    let file = release.values_file().or(generated_from);
     match file.filter(|_| !has_inline) {
         Some(path) => draft.edit(path, BY_HAND, |editor| {
             add_missing(editor, &Address::first_document(), values)

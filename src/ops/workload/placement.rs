@@ -1,6 +1,6 @@
 //! Settles the root, the neighbour to follow, and whether the workload exists.
 
-use crate::engine::generate::Siblings;
+use crate::engine::generate::{Siblings, is_named};
 use crate::engine::roots::{self, Root};
 use crate::failure::{Code, Failure, Result};
 use crate::kube::scope::is_built_in_namespace;
@@ -189,7 +189,7 @@ pub fn choose<'m>(
         model
             .workloads
             .iter()
-            .filter(|workload| workload.name == name)
+            .filter(|workload| is_named(model, workload, name))
     };
     let amended = match amended {
         None if answers.is_on("amend") => {

@@ -329,3 +329,26 @@ fn a_root_that_cannot_be_read_gets_a_folder_like_the_others() {
         .changes(&["create stacks/shop/Chart.yaml"])
         .says("declared outside git");
 }
+
+#[test]
+fn in_a_matrix_only_the_list_of_apps_grows() {
+    let apps = for_each_neighbour("\n                - name: @");
+    let matrix = format!(
+        "matrix:\n        generators:\n          - list:\n              elements: [{{cluster: prod}}, {{cluster: lab}}]\n          - list:\n              elements:{apps}"
+    );
+    let repo = with_set(
+        &matrix,
+        "'{{name}}-{{cluster}}'",
+        &in_git("stacks/{{name}}"),
+        "'{{name}}'",
+    );
+    repo.replace(
+        "sets/all.yaml",
+        "server: 'https://kubernetes.default.svc'",
+        "name: '{{cluster}}'",
+    )
+    .files(&for_each_neighbour(WRAPPER));
+    add_with_values(&repo, "");
+    repo.run("list").ok().says("shop-lab").says("shop-prod");
+    add_with_values(&repo, "").changes(&[]);
+}

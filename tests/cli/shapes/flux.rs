@@ -60,6 +60,11 @@ fn values_go_into_a_generated_config_map_whose_name_the_release_finds() {
     assert_holds(&repo, "base/shop/release.yaml", &["name: shop-settings"]);
     assert!(!repo.read("base/shop/release.yaml").contains("replicas"));
     add_with_values(&repo, "").changes(&[]);
+    repo.refuses("workload shop --amend --set replicas=9", 1)
+        .says("replicas is set already");
+    repo.run("workload shop --amend --set more=1 --format json")
+        .ok()
+        .changes(&["modify base/shop/helm.yaml"]);
 }
 
 #[test]
