@@ -109,3 +109,23 @@ fn a_report_that_cannot_be_written_is_a_failure() {
     assert_eq!(output.status.code(), Some(2));
     assert!(String::from_utf8_lossy(&output.stderr).contains("cannot write the report"));
 }
+
+#[test]
+#[cfg(unix)]
+fn a_run_that_waits_for_another_says_so() {
+    use std::io::BufRead;
+    let repo = Repo::started("argocd");
+    let other_run = std::fs::File::open(repo.root()).unwrap();
+    other_run.lock().unwrap();
+    let mut command = repo.command(&format!("workload shop {CHART} --quiet"));
+    let mut waiting = command
+        .stderr(std::process::Stdio::piped())
+        .spawn()
+        .unwrap();
+    let first_line = std::io::BufReader::new(waiting.stderr.take().unwrap())
+        .lines()
+        .next();
+    other_run.unlock().unwrap();
+    assert!(waiting.wait().unwrap().success());
+    assert!(first_line.unwrap().unwrap().contains("waiting for another"));
+}

@@ -414,3 +414,21 @@ fn an_empty_folder_is_offered_a_start() {
     assert!(repo.has(".sops.yaml"));
     assert_equivalent(&seen, &repo, &Repo::empty());
 }
+
+#[test]
+fn the_offered_command_replays_any_value_and_shows_no_password() {
+    let (repo, fresh) = (with_neighbour("argocd"), with_neighbour("argocd"));
+    let values = "--set 'text=one\n  two\t$x' --set auth.password=hunter2";
+    let seen = Screen::open(&repo, &format!("workload shop {CHART} {values}"))
+        .answer("Write", "\r")
+        .exits(0);
+    assert!(!seen.contains("hunter2"), "{seen}");
+    let (_, offered) = seen.split_once("with no questions\n  scaffold").unwrap();
+    let script = format!("\"$0\"{}", offered.split_once("--no-input").unwrap().0);
+    let mut shell = fresh.program("sh");
+    shell
+        .args(["-c", &script, env!("CARGO_BIN_EXE_scaffold")])
+        .env("AUTH_PASSWORD", "hunter2");
+    crate::support::Run::of(&mut shell, b"").ok();
+    assert!(fresh.tree() == repo.tree(), "{script}");
+}

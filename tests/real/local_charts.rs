@@ -391,3 +391,35 @@ fn a_workload_joins_a_root_chart_through_its_values_or_its_templates() {
         .ok()
         .says("text: \"{{ kept }}\"");
 }
+
+#[test]
+fn a_render_that_fails_for_want_of_a_cluster_is_skipped_and_crds_in_git_are_served() {
+    let check = |template: &str| {
+        let repo = Repo::started("argocd");
+        repo.run(&format!(
+            "workload shop {} --pvc 1Gi",
+            crate::support::CHART
+        ))
+        .ok();
+        repo.remove("workloads/shop")
+            .write("workloads/shop/Chart.yaml", "apiVersion: v2\nname: shop\nversion: 0.1.0\n")
+            .write("workloads/shop/templates/a.yaml", template)
+            .write("crds/widget.yaml", "kind: CustomResourceDefinition\nspec: {group: example.com, names: {kind: Widget}, versions: [{name: v1}]}\n");
+        repo.real("scaffold check")
+    };
+    let needs = |api: &str| {
+        format!(
+            "{{{{ if not (.Capabilities.APIVersions.Has \"{api}\") }}}}\n{{{{ fail \"no API\" }}}}\n{{{{ end }}}}\n"
+        )
+    };
+    check(&needs("example.com/v1/Widget"))
+        .ok()
+        .never_says("depends on the cluster");
+    check(&needs("example.com/v2"))
+        .ok()
+        .says("depends on the cluster");
+    check("{{ $found := lookup \"v1\" \"Secret\" \"a\" \"b\" }}\nkey: {{ $found.data.key }}\n")
+        .ok()
+        .says("depends on the cluster");
+    check("{{ $found := lookup \"v1\" \"Secret\" \"a\" \"b\" }}\nkey: {{ required \"give it\" .Values.key }}\n").exits(1).says("give it");
+}

@@ -1,6 +1,7 @@
 //! The part of generation that both engines share: what the neighbours do, and how files get written and registered.
 
 mod category;
+mod changed_answers;
 mod context;
 mod entry;
 mod family;

@@ -6,10 +6,10 @@ use super::overlay::PlannedSecret;
 use super::{Job, as_written, request_context};
 use crate::engine::engine;
 use crate::engine::flux::versions::with_served_version;
-use crate::failure::{Failure, Result};
+use crate::failure::Result;
 use crate::kube::Object;
 use crate::learn::{Holes, Style};
-use crate::model::{Form, Shape, Workload};
+use crate::model::Form;
 use crate::plan::{Draft, Plan};
 use crate::repo::RepoPath;
 use crate::template::Rendered;
@@ -193,68 +193,6 @@ impl<'j> Writer<'j> {
             .map(|document| with_served_version(self.job, document))
             .collect();
         Ok(rendered)
-    }
-
-    /// `--amend` does not write the declaration again, so an answer that would change it is refused.
-    pub(super) fn refuse_changed_answers(&mut self, workload: &Workload) -> Result<()> {
-        fn differing(
-            ours: &Node,
-            present: &Node,
-            is_answer: &dyn Fn(&str) -> bool,
-        ) -> Option<String> {
-            ours.entries().iter().find_map(|(key, value)| {
-                let (key, theirs) = (key.text(), &present[key.text()]);
-                if value.is_map() {
-                    return differing(value, theirs, is_answer)
-                        .map(|below| format!("{key}.{below}"));
-                }
-                (value.any_scalar(is_answer) && !value.same(theirs)).then(|| key.to_owned())
-            })
-        }
-        let job = self.job;
-        let answers = job.request.answers.pairs("var")?;
-        if answers.is_empty()
-            || workload.shape != Shape::Declared
-            || !job.template.overrides("application.yaml")
-        {
-            return Ok(());
-        }
-        let blank = |keys: &[&str]| Node::map(keys.iter().map(|key| (key, Node::empty_map())));
-        self.context.set(
-            &["argocd"],
-            blank(&[
-                "namespace",
-                "source",
-                "sources",
-                "destination",
-                "sync_policy",
-            ]),
-        );
-        self.context.set(&["flux"], blank(&["namespace", "spec"]));
-        let Some(mut ours) = self
-            .render("application.yaml", &Node::NULL)
-            .ok()
-            .and_then(|mut rendered| rendered.documents.pop())
-        else {
-            return Ok(());
-        };
-        ours.remove(&["metadata", "name"]);
-        let is_answer = |text: &str| {
-            answers
-                .iter()
-                .any(|(_, answer)| !answer.is_empty() && text.contains(answer))
-        };
-        let present = as_written(job.model.snapshot, &job.model[workload.owner].declaration);
-        match differing(&ours, present, &is_answer) {
-            Some(field) => Err(Failure::refused(
-                format!(
-                    "--amend only adds, and --var would change {field} of {}",
-                    workload.name
-                ),
-                format!("edit {} yourself", workload.path),
-            )),
-            None => Ok(()),
-        }
     }
 
     pub fn style_of(&self, examples: &[&Node]) -> Style {
