@@ -97,8 +97,9 @@ impl Settings {
 
     fn leave(&self) -> ! {
         let _whole_change = hold_off_writing();
-        self.restore(true);
         let _ = (Term::stderr().show_cursor(), writeln!(std::io::stderr()));
+        // This comes last, since a prompt on another thread may still be changing the settings.
+        self.restore(true);
         std::process::exit(INTERRUPTED)
     }
 }

@@ -36,7 +36,8 @@ fn collect_credentials<'a>(parent: &'a Node, found: &mut Vec<Credential<'a>>) {
         let is_plural = ["asswords", "okens"]
             .iter()
             .any(|ending| name.ends_with(ending));
-        if is_credential_key(name) || is_plural && value.is_list() {
+        // A list under `id_token` holds claims, and one under `tokens` holds tokens.
+        if value.is_list() && is_plural || !value.is_list() && is_credential_key(name) {
             let literals = value
                 .get("value")
                 .unwrap_or(value)

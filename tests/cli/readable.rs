@@ -83,6 +83,7 @@ fn a_literal_in_values_an_entry_or_a_url_is_a_warning() {
         "auth: {password: '', usePassword: true, token: '${TOKEN}', apiKey: $KEY}",
         "tls: {secret: shop-tls, privateKey: /etc/tls/key}",
         "secretKeys: {adminPassword: admin-password}",
+        "claims: {id_token: [email, groups]}",
         "automountServiceAccountToken: false\nurl: https://git@example.com:8443/a@b",
     ] {
         found(values).finds(&[]);
