@@ -163,6 +163,10 @@ fn execute(cli: &Cli, matches: &ArgMatches) -> u8 {
         let overridden = given.judge_repeats()?;
         let mut outcome = dispatch(cli, &session, given)?;
         outcome.path_prefix = repo::git::prefix(&session.root);
+        // A quiet report has no notes, and a value must not be dropped in silence.
+        for note in overridden.iter().filter(|_| global.quiet) {
+            let _ = writeln!(anstream::stderr(), "{note}");
+        }
         outcome.notes.extend(overridden);
         Ok(outcome)
     });

@@ -69,6 +69,31 @@ impl Object {
         }
     }
 
+    /// Stands in for an object that is declared outside git. Findings about it point at `at`.
+    pub fn made_up(
+        api_version: &str,
+        kind: &str,
+        namespace: &str,
+        name: &str,
+        spec: Node,
+        at: Place,
+    ) -> Self {
+        let metadata = Node::map([
+            ("name", Node::string(name)),
+            ("namespace", Node::string(namespace)),
+        ]);
+        let manifest = Node::map([
+            ("apiVersion", Node::string(api_version)),
+            ("kind", Node::string(kind)),
+            ("metadata", metadata),
+            ("spec", spec),
+        ]);
+        Self::new(
+            manifest.relocated(at),
+            Origin::Templated { is_complete: true },
+        )
+    }
+
     /// The manifests in a document: itself, or the items of a `List`.
     pub fn unpack(document: &Node) -> &[Node] {
         let is_list = document["kind"].text().ends_with("List") && document.get("items").is_some();

@@ -174,6 +174,13 @@ impl<'s> Model<'s> {
         self.clusters.get(id).copied().unwrap_or_default()
     }
 
+    /// Not even one that fails to parse, or that cannot be read.
+    pub fn has_no_root(&self) -> bool {
+        self.reconcilers.is_empty()
+            && self.unparsed_roots.is_empty()
+            && self.unread_roots.is_empty()
+    }
+
     pub fn is_reached(&self, file: FileId) -> bool {
         self.reached.get(file.0 as usize) == Some(&true)
     }

@@ -96,10 +96,7 @@ impl Workspace {
     /// The model of a folder that has to be a GitOps repository.
     pub fn existing_model(&self) -> Result<Model<'_>> {
         let model = self.model(&self.snapshot);
-        if model.reconcilers.is_empty()
-            && model.unparsed_roots.is_empty()
-            && model.unread_roots.is_empty()
-        {
+        if model.has_no_root() {
             return Err(engine::roots::none_found(&model));
         }
         Ok(model)

@@ -9,7 +9,7 @@ fn quoted(text: &str) -> String {
     for piece in text.split_inclusive(is_unprintable) {
         let plain = piece.strip_suffix(is_unprintable).unwrap_or(piece);
         if !plain.is_empty() {
-            line.push_str(&shlex::try_quote(plain).unwrap_or_default());
+            line.push_str(&crate::text::shell_word(plain));
         }
         if plain.len() < piece.len() {
             let octal: String = piece[plain.len()..]

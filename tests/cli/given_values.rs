@@ -187,3 +187,25 @@ fn a_repeated_flag_drops_no_value_in_silence() {
     .ok()
     .says("--version is given more than once");
 }
+
+#[test]
+fn an_overridden_flag_is_named_even_in_a_quiet_run() {
+    let repo = Repo::started("argocd");
+    repo.run(&format!("workload shop {CHART} --version 2.0.0 --quiet"))
+        .ok()
+        .says("--version is given more than once");
+}
+
+#[test]
+fn a_token_in_the_address_of_a_neighbour_does_not_stop_another_chart() {
+    let repo = Repo::started("argocd");
+    repo.run(&format!("workload shop {CHART}")).ok();
+    repo.replace(
+        APP,
+        "registry.example.com/acme/charts",
+        "https://charts.example.com?token=hunter2",
+    );
+    repo.run(&format!("workload wiki {CHART} --verbose"))
+        .ok()
+        .never_says("hunter2");
+}

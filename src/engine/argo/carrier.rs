@@ -30,11 +30,7 @@ impl Carrier {
 
     /// That of the neighbour named by `--like`, else the most frequent.
     pub fn usual(siblings: &Siblings) -> Option<Self> {
-        let of_model = siblings
-            .all
-            .iter()
-            .find(|sibling| sibling.is_model)
-            .and_then(Self::of);
+        let of_model = siblings.like().and_then(Self::of);
         of_model.or_else(|| most_common(siblings.all.iter().filter_map(Self::of)))
     }
 

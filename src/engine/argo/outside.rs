@@ -3,8 +3,8 @@
 use super::{GROUP, IN_CLUSTER, NAMESPACE, application, in_values, set};
 use crate::engine::identity::THIS_REPOSITORY;
 use crate::engine::reading::Reading;
+use crate::kube::Object;
 use crate::kube::kustomize::kustomization_in;
-use crate::kube::{Object, Origin};
 use crate::model::{ClusterId, EngineKind, Form, OutsideRoot, Reconciler, Source};
 use crate::repo::RepoPath;
 use crate::yaml::{Node, Place};
@@ -13,21 +13,13 @@ use crate::yaml::{Node, Place};
 const UNKNOWN_PROJECT: &str = "${project}";
 
 fn declaration(kind: &str, name: &str, spec: Node, at: Place) -> Object {
-    let manifest = Node::map([
-        ("apiVersion", Node::string(format!("{GROUP}/v1alpha1"))),
-        ("kind", Node::string(kind)),
-        (
-            "metadata",
-            Node::map([
-                ("name", Node::string(name)),
-                ("namespace", Node::string(NAMESPACE)),
-            ]),
-        ),
-        ("spec", spec),
-    ]);
-    Object::new(
-        manifest.relocated(at),
-        Origin::Templated { is_complete: true },
+    Object::made_up(
+        &format!("{GROUP}/v1alpha1"),
+        kind,
+        NAMESPACE,
+        name,
+        spec,
+        at,
     )
 }
 

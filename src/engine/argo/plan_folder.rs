@@ -101,9 +101,7 @@ pub fn plan(job: &Job, writer: &mut Writer) -> Result<()> {
         None,
         job.holes().clone(),
     );
-    let peers = if job.siblings.with_charts().count() > 2
-        || job.siblings.all.iter().any(|sibling| sibling.is_model)
-    {
+    let peers = if job.siblings.with_charts().count() > 2 || job.siblings.like().is_some() {
         job.siblings
     } else {
         &cousins

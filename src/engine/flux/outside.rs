@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{NAMESPACE, local_charts};
 use crate::engine::reading::Reading;
 use crate::kube::kustomize::kustomization_in;
-use crate::kube::{Build, Builder, Fault, Object, Origin};
+use crate::kube::{Build, Builder, Fault, Object};
 use crate::model::{Form, OutsideRoot, Reconciler, Source};
 use crate::repo::RepoPath;
 use crate::yaml::Node;
@@ -74,20 +74,12 @@ fn kustomization(folder: &RepoPath, container: &Reconciler) -> Object {
             ]),
         ),
     ]);
-    let manifest = Node::map([
-        ("apiVersion", Node::string("kustomize.toolkit.fluxcd.io/v1")),
-        ("kind", Node::string("Kustomization")),
-        (
-            "metadata",
-            Node::map([
-                ("name", Node::string(name)),
-                ("namespace", Node::string(NAMESPACE)),
-            ]),
-        ),
-        ("spec", spec),
-    ]);
-    Object::new(
-        manifest.relocated(container.place()),
-        Origin::Templated { is_complete: true },
+    Object::made_up(
+        "kustomize.toolkit.fluxcd.io/v1",
+        "Kustomization",
+        NAMESPACE,
+        &name,
+        spec,
+        container.place(),
     )
 }

@@ -40,7 +40,7 @@ pub fn usual_decryption(job: &Job) -> Node {
         .reconcilers
         .iter()
         .filter(|other| other.home == job.root.reconciler.cluster);
-    let of_model = job.siblings.all.iter().find(|sibling| sibling.is_model);
+    let of_model = job.siblings.like();
     if let Some(decryption) = of_model.and_then(|sibling| sibling.owner.spec().get("decryption")) {
         return decryption.clone();
     }

@@ -92,10 +92,7 @@ impl<'a> Siblings<'a> {
     /// The folders to choose from. One if the request points at it, and none if the neighbours agree.
     pub fn possible_folders(&self) -> Vec<RepoPath> {
         let mut categories = self.categories();
-        let Some(first) = categories
-            .first()
-            .filter(|_| !self.all.iter().any(|sibling| sibling.is_model))
-        else {
+        let Some(first) = categories.first().filter(|_| self.like().is_none()) else {
             return Vec::new();
         };
         let (parent, leading) = (first.folder.parent(), first.members.len());
@@ -142,7 +139,7 @@ impl<'a> Siblings<'a> {
             .iter()
             .map(|sibling| self.folders_suggested_by(sibling).contains(folder))
             .collect();
-        let has_model = self.all.iter().any(|sibling| sibling.is_model);
+        let has_model = self.like().is_some();
         let can_follow = self.all.iter().zip(&is_there).any(|(sibling, is_there)| {
             *is_there
                 && if has_model {

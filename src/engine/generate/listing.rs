@@ -269,7 +269,10 @@ impl<'j> Writer<'j> {
                 &["nameReference"],
             ];
             let mut shared = siblings.shared(&siblings.all, document, &identity);
-            shared.remove(&["spec", "values"]);
+            // These may hold a neighbour's secrets.
+            for keys in [&["spec", "values"][..], &["data"], &["stringData"]] {
+                shared.remove(keys);
+            }
             if shared.is_empty() {
                 return Ok(false);
             }

@@ -185,6 +185,11 @@ impl<'a> Siblings<'a> {
         }
     }
 
+    /// The neighbour that `--like` names.
+    pub fn like(&self) -> Option<&Sibling<'a>> {
+        self.all.iter().find(|sibling| sibling.is_model)
+    }
+
     pub fn with_charts(&self) -> impl Iterator<Item = &Sibling<'a>> {
         self.all.iter().filter(|sibling| sibling.release.is_some())
     }

@@ -77,7 +77,8 @@ fn from_neighbours(model: &Model, place: &Place, name: &str) -> Answers {
         .filter_map(|peer| Some(&model.first_release(peer)?.chart.as_ref()?.repo))
         .collect();
     if let Some(usual) = most_common(&repos).filter(|usual| {
-        most(repos.iter().map(|repo| repo == *usual)) == Some(true) && usual.is_well_formed()
+        most(repos.iter().map(|repo| repo == *usual)) == Some(true)
+            && ChartRepo::parse(usual.as_str()).is_ok()
     }) {
         learned.set("chart-repo", usual.as_str());
     }

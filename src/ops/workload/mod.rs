@@ -44,10 +44,7 @@ pub fn run(session: &Session, mut inputs: Inputs) -> Result<Outcome> {
             .git_urls
             .extend(inputs.given.one("git-url").map(str::to_owned));
         let model = workspace.model(&workspace.snapshot);
-        if model.reconcilers.is_empty()
-            && model.unparsed_roots.is_empty()
-            && model.unread_roots.is_empty()
-        {
+        if model.has_no_root() {
             super::init::offer(session, workspace, &mut inputs.given)?;
         }
         let Some(hint) = placement::outside_root(&model, &inputs.given, &workspace.config) else {

@@ -101,7 +101,7 @@ fn check_recipients(model: &Model, configs: &HashMap<FileId, SopsConfig>, verdic
             }
             (None, None) => continue,
         };
-        let path = shlex::try_quote(file.path.as_str()).unwrap_or_default();
+        let path = crate::text::shell_word(file.path.as_str());
         verdict
             .report(
                 file.document().key_place("sops"),

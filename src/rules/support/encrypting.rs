@@ -3,10 +3,7 @@
 use crate::kube::sops;
 use crate::kube::sops_config::{CreationRule, SOUND_SELECTOR, SopsConfig, recipients};
 use crate::repo::{File, Snapshot};
-
-fn quoted(word: &str) -> String {
-    shlex::try_quote(word).unwrap_or_default().into_owned()
-}
+use crate::text::shell_word;
 
 /// `sops … encrypt`, with the flags that make it cover `keys`. With no `selector`, it encrypts every value.
 fn encrypt(snapshot: &Snapshot, file: &File, keys: &[&str], selector: Option<&str>) -> String {
@@ -17,11 +14,14 @@ fn encrypt(snapshot: &Snapshot, file: &File, keys: &[&str], selector: Option<&st
         .map(|(_, rule)| rule);
     let named_config = match &config {
         Some(config) if !config.file.path.parent().is_root() => {
-            format!(" --config {}", quoted(config.file.path.as_str()))
+            format!(" --config {}", shell_word(config.file.path.as_str()))
         }
         _ => String::new(),
     };
-    let choice = format!(" --encrypted-regex {}", quoted(selector.unwrap_or(".*")));
+    let choice = format!(
+        " --encrypted-regex {}",
+        shell_word(selector.unwrap_or(".*"))
+    );
     // Another selector cannot be overridden by a flag.
     match rule.filter(|rule| {
         rule.selectors()
@@ -47,7 +47,7 @@ fn encrypt(snapshot: &Snapshot, file: &File, keys: &[&str], selector: Option<&st
             let age = known
                 .find(|keys| !keys.is_empty())
                 .map(|keys| Vec::from_iter(keys).join(","));
-            let age = quoted(age.as_deref().unwrap_or("AGE_PUBLIC_KEY"));
+            let age = shell_word(age.as_deref().unwrap_or("AGE_PUBLIC_KEY"));
             format!("sops --config /dev/null encrypt --age {age}{choice}")
         }
     }
@@ -56,7 +56,7 @@ fn encrypt(snapshot: &Snapshot, file: &File, keys: &[&str], selector: Option<&st
 /// `keys` lead to the readable value.
 pub fn how_to_encrypt(snapshot: &Snapshot, file: &File, keys: &[&str], is_secret: bool) -> String {
     const ROTATE: &str = "Rotate the value if it was pushed";
-    let path = quoted(file.path.as_str());
+    let path = shell_word(file.path.as_str());
     // The command must cover the Secret's other keys too.
     let covered = if is_secret { &keys[..1] } else { &[] };
     let encrypt = encrypt(snapshot, file, covered, is_secret.then_some(SOUND_SELECTOR));

@@ -352,3 +352,17 @@ fn in_a_matrix_only_the_list_of_apps_grows() {
     repo.run("list").ok().says("shop-lab").says("shop-prod");
     add_with_values(&repo, "").changes(&[]);
 }
+
+#[test]
+fn an_element_gets_no_password_of_a_neighbour() {
+    let element = r#"{name: @, tier: apps, password: hunter2@, db: "mysql://u:hunter2\u0040db"}"#;
+    let repo = with_set(
+        &list_of(element),
+        "'{{name}}'",
+        &in_git("stacks/{{name}}"),
+        "'{{name}}'",
+    );
+    repo.files(&for_each_neighbour(WRAPPER));
+    add_with_values(&repo, "");
+    assert_holds(&repo, "sets/all.yaml", &["- {name: shop, tier: apps}\n"]);
+}

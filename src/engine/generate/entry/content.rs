@@ -3,9 +3,11 @@
 use super::Entries;
 use crate::engine::generate::Sibling;
 use crate::failure::Result;
+use crate::kube::credential::{is_credential_key, is_literal};
 use crate::learn::{self, Example};
 use crate::model::Values;
 use crate::repo::RepoPath;
+use crate::url_credentials;
 use crate::yaml::Node;
 
 /// Stand-ins for what the model knows of a neighbour, so that its entry can be compared with the others'.
@@ -68,7 +70,11 @@ impl Entries<'_, '_> {
             return Node::string(stand_in);
         }
         if node.is_map() {
-            let entries = node.entries().iter();
+            // A neighbour's password is never handed on.
+            let entries = node.entries().iter().filter(|(key, value)| {
+                !(is_credential_key(key.text()) && is_literal(value.text())
+                    || url_credentials::is_in(value.text()))
+            });
             return Node::map(entries.map(|(key, value)| {
                 (key.text(), Self::with_stand_ins(sibling, key.text(), value))
             }));
