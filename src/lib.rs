@@ -5,6 +5,7 @@
 mod cli;
 mod engine;
 mod failure;
+mod generate;
 mod go_template;
 mod kube;
 mod learn;

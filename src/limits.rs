@@ -36,3 +36,6 @@ pub const DOWNLOAD_BYTES: u64 = 256 * MIB;
 pub fn mebibytes(bytes: u64) -> String {
     format!("{} MiB", bytes / MIB)
 }
+
+/// Files in the folder of `--manifests`.
+pub const GIVEN_FILES: usize = 1_000;

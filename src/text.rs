@@ -63,3 +63,8 @@ pub fn sha256(bytes: &[u8]) -> String {
 pub fn shell_word(text: &str) -> String {
     shlex::try_quote(text).unwrap_or_default().into_owned()
 }
+
+/// Letters and digits alone, as in a kind. Ciphertext and placeholders are not.
+pub fn is_word(text: &str) -> bool {
+    !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric())
+}

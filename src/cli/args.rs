@@ -63,6 +63,7 @@ pub enum Command {
     #[command(after_help = "Examples:
   scaffold workload shop
   scaffold workload shop --chart registry.example.com/acme/charts/shop --version 1.2.3 --pvc 10Gi
+  scaffold workload wiki --image registry.example.com/acme/wiki:2.0.1 --port 8080 --host wiki.example.com
   scaffold workload shop --amend --service 80:8080 --dry-run")]
     Workload {
         /// The name of the workload, and of its Helm release
@@ -106,7 +107,7 @@ pub enum Command {
         #[arg(long, value_name = "NAME")]
         chart: Option<String>,
     },
-    /// Fill a workload's Secret stub, or add a Secret; no private key is needed
+    /// Fill a workload's Secret stub, set one key, or add a Secret; no private key is needed
     #[command(after_help = "Examples:
   scaffold secret shop
   scaffold secret shop --name shop-db --secret-env DATABASE_URL --secret-random PASSWORD")]
@@ -166,6 +167,9 @@ pub enum TemplateCommand {
     New {
         /// The template's name
         name: String,
+        /// Make it of this workload
+        #[arg(long, value_name = "WORKLOAD")]
+        from: Option<String>,
     },
     /// Render templates with sample answers, and run the rules on the result
     Check {

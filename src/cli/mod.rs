@@ -311,7 +311,9 @@ fn dispatch(cli: &Cli, session: &Session, mut given: Answers) -> Result<Outcome>
         Command::List { outdated, roots } => ops::list::run(session, *outdated, roots),
         Command::Init => ops::init::run(session, given),
         Command::Template(TemplateCommand::List) => ops::template::list(session),
-        Command::Template(TemplateCommand::New { name }) => ops::template::new(session, name),
+        Command::Template(TemplateCommand::New { name, from }) => {
+            ops::template::new(session, name, from.as_deref())
+        }
         Command::Template(TemplateCommand::Check { templates, engine }) => ops::template::check(
             session,
             templates,

@@ -1,7 +1,7 @@
 //! Charts that a kustomization inflates.
 
 use crate::kube::Inflation;
-use crate::model::{Chart, ChartRepo, Reconciler, Release, Values};
+use crate::model::{Carrier, Chart, ChartRepo, Reconciler, Release, Values};
 
 pub fn releases(owner: &Reconciler) -> impl Iterator<Item = Release> {
     let remote = owner
@@ -17,6 +17,7 @@ pub fn releases(owner: &Reconciler) -> impl Iterator<Item = Release> {
          }| {
             let mut release = Release::new(
                 owner.id,
+                Carrier::HelmCharts,
                 entry["releaseName"].str().unwrap_or("release-name"),
                 entry,
                 &["version"],

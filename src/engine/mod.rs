@@ -1,10 +1,10 @@
-//! Argo CD and Flux behind one trait. Discovery and generation are shared; an engine says only what differs.
+//! Argo CD and Flux behind one trait. Discovery is shared, and an engine says only what differs.
 
 pub mod argo;
 mod catalog;
+mod direct;
 mod discover;
 pub mod flux;
-pub mod generate;
 mod identity;
 mod inflation;
 mod reading;
@@ -13,10 +13,8 @@ pub mod roots;
 pub use catalog::is_chart_template;
 pub use discover::{Hints, discover, folders_of_workloads};
 
-use self::generate::{Job, Writer};
 use self::identity::Claim;
 use self::reading::{Reading, WrittenIndex};
-use crate::failure::Result;
 use crate::kube::{Build, Object};
 use crate::model::{
     EngineKind, Form, Model, OutsideRoot, Reconciler, Release, Source, Values, Workload,
@@ -39,8 +37,6 @@ pub trait Engine: Sync {
     fn reconciler_kinds(&self) -> &'static [(&'static str, &'static str)];
     /// Where the controller runs.
     fn default_namespace(&self) -> &'static str;
-    /// The flags of `workload` that mean something to this engine alone.
-    fn own_flags(&self) -> &'static [&'static str];
 
     fn declares(&self, object: &Object) -> bool {
         let kind = object.kind();
@@ -73,17 +69,6 @@ pub trait Engine: Sync {
     /// The annotations that keep an object from being deleted.
     fn prune_guard(&self) -> Node;
     fn is_guarded(&self, object: &Object, removal: Removal) -> bool;
-
-    /// Writes a new workload, or the requested parts of one that exists.
-    fn plan(&self, job: &Job, writer: &mut Writer) -> Result<()>;
-    /// The git address as the engine accepts it.
-    fn git_address(&self, url: &str) -> String;
-    /// What to do once after `init`.
-    fn bootstrap_step(&self) -> &'static str;
-    /// Whether a Secret's kind and name must stay readable when it is encrypted.
-    fn needs_readable_metadata(&self) -> bool;
-    /// What a Secret needs so that its values reach the cluster as they are.
-    fn secret_annotations(&self) -> Node;
 }
 
 pub const ENGINES: [&dyn Engine; 2] = [&argo::Argo, &flux::Flux];

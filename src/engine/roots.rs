@@ -122,16 +122,16 @@ fn root_of(model: &Model, workload: &Workload) -> ReconcilerId {
 }
 
 /// Lower is likelier. Only the likeliest tier is offered.
-fn tier(root: &Root, workloads: &[&Workload], is_mostly_by_hand: bool) -> u8 {
+fn tier(root: &Root, workloads: &[&Workload], is_mostly_by_hand: bool, wants_chart: bool) -> u8 {
     let reconciler = root.reconciler;
     // The root that bootstraps Flux may hold Flux's own charts, which says nothing about where apps go.
     let is_flux_itself = |workload: &Workload| {
         super::flux::manages_itself(reconciler)
             && workload.namespace.as_deref() == Some(super::flux::NAMESPACE)
     };
-    let has_charts = workloads
-        .iter()
-        .any(|workload| !workload.releases.is_empty() && !is_flux_itself(workload));
+    let has_peers = workloads.iter().any(|workload| {
+        (!wants_chart || !workload.releases.is_empty()) && !is_flux_itself(workload)
+    });
     let is_empty = root.source.build.hidden_children.is_none()
         && reconciler.children.is_empty()
         && workloads.is_empty()
@@ -155,15 +155,19 @@ fn tier(root: &Root, workloads: &[&Workload], is_mostly_by_hand: bool) -> u8 {
                 2
             }
         }
-        _ if root.source.folder.is_none() && !has_charts => 4,
-        _ if has_charts || is_empty || matches!(root.source.form, Form::LocalChart) => 0,
+        _ if root.source.folder.is_none() && !has_peers => 4,
+        _ if has_peers || is_empty || matches!(root.source.form, Form::LocalChart) => 0,
         _ if workloads.is_empty() => 5,
         _ => u8::from(super::flux::manages_itself(reconciler)),
     }
 }
 
-/// The roots that a workload could join without being told which.
-pub fn candidates<'a>(model: &'a Model, wanted_engine: Option<EngineKind>) -> Vec<Root<'a>> {
+/// The roots that a workload could join without being told which. A chart prefers roots that have charts.
+pub fn candidates<'a>(
+    model: &'a Model,
+    wanted_engine: Option<EngineKind>,
+    wants_chart: bool,
+) -> Vec<Root<'a>> {
     let mut members: HashMap<ReconcilerId, Vec<&Workload>> = HashMap::default();
     model.workloads.iter().for_each(|workload| {
         members
@@ -205,6 +209,7 @@ pub fn candidates<'a>(model: &'a Model, wanted_engine: Option<EngineKind>) -> Ve
                     &root,
                     members.get(&root.reconciler.id).map_or(&[], Vec::as_slice),
                     is_mostly_by_hand,
+                    wants_chart,
                 ),
                 root,
             )

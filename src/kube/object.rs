@@ -220,6 +220,20 @@ impl Object {
         self
     }
 
+    /// Whether it keeps pods running, as opposed to running them once.
+    pub fn serves(&self) -> bool {
+        matches!(
+            self.kind(),
+            "Deployment" | "StatefulSet" | "DaemonSet" | "Rollout"
+        ) && self.pod().is_some()
+    }
+
+    /// Its containers, without those that only prepare the pod.
+    pub fn containers(&self) -> &[Node] {
+        self.pod()
+            .map_or(&[], |(_, spec)| spec["containers"].items())
+    }
+
     /// The labels and the spec of the pods that it runs.
     pub fn pod(&self) -> Option<(&Node, &Node)> {
         let template = match self.kind() {
@@ -231,4 +245,11 @@ impl Object {
             .get("containers")
             .map(|_| (&template["metadata"]["labels"], &template["spec"]))
     }
+}
+
+/// The name of the Secret that a Secret, a SealedSecret or an ExternalSecret stands for.
+pub fn secret_name(object: &Object) -> &str {
+    object.spec()["target"]["name"]
+        .str()
+        .unwrap_or(object.name())
 }

@@ -156,10 +156,27 @@ pub fn is_stub(secret: &Node) -> bool {
 /// The keys of a stub that still wait for a value. An empty Secret that nothing marks as a stub may be
 /// one that a controller fills.
 pub fn pending_keys(secret: &Object) -> Vec<&Node> {
-    if !is_secret(&secret.node) {
-        return Vec::new();
-    }
     let marked = secret.annotation(PENDING_ANNOTATION);
+    match secret.kind() {
+        "SealedSecret" => {
+            let blank = secret.spec()["encryptedData"]
+                .entries()
+                .iter()
+                .filter(|(_, value)| value.is_empty());
+            return blank.map(|(key, _)| key).collect();
+        }
+        "ExternalSecret" => {
+            let is_blank = |item: &&Node| item["remoteRef"].get("key").is_some_and(Node::is_empty);
+            return secret.spec()["data"]
+                .items()
+                .iter()
+                .filter(is_blank)
+                .map(|item| &item["secretKey"])
+                .collect();
+        }
+        _ if !is_secret(&secret.node) => return Vec::new(),
+        _ => {}
+    }
     let is_blank =
         is_stub(&secret.node) && (secret.origin == Origin::Ksops || is_encrypted(&secret.node));
     let is_pending = |key: &str| {

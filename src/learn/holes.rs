@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::yaml::{Node, Place};
+
 const NAME: char = '\u{1}';
 const NAMESPACE: char = '\u{2}';
 const CHART: char = '\u{3}';
@@ -85,6 +87,49 @@ impl Holes {
             .filter(|pattern| !pattern.has_family() || !other.family.is_empty())
             .max_by_key(Pattern::generality);
         best.map_or_else(|| text.to_owned(), |pattern| other.fill(&pattern))
+    }
+
+    /// A document as `other` would have it. Keys stay, and so does what names a type.
+    pub fn translate_tree(&self, node: &Node, other: &Holes) -> Node {
+        self.translate_under("", node, other)
+    }
+
+    fn translate_under(&self, key: &str, node: &Node, other: &Holes) -> Node {
+        if node.is_map() {
+            let entries = node.entries().iter();
+            return Node::map(
+                entries.map(|(key, value)| {
+                    (key.text(), self.translate_under(key.text(), value, other))
+                }),
+            );
+        }
+        if node.is_list() {
+            return Node::list(
+                node.items()
+                    .iter()
+                    .map(|item| self.translate_under(key, item, other)),
+            );
+        }
+        // A name and a namespace are often one word, and then only the key tells them apart.
+        let names_namespace = key.to_lowercase().contains("namespace")
+            || matches!(key, "kubernetes.io/metadata.name" | "matchNames");
+        let text = match key {
+            "apiVersion" | "apiGroup" | "apiGroups" | "kind" => node.text().to_owned(),
+            _ if names_namespace && node.text() == self.namespace => other.namespace.clone(),
+            _ if names_namespace => node.text().to_owned(),
+            _ => {
+                let name_alone = Self {
+                    name: self.name.clone(),
+                    ..Self::default()
+                };
+                name_alone.translate(node.text(), 0, other)
+            }
+        };
+        if text == node.text() {
+            node.relocated(Place::NOWHERE)
+        } else {
+            Node::string(text)
+        }
     }
 }
 

@@ -2,12 +2,14 @@
 
 mod consensus;
 mod holes;
+mod impersonal;
 mod style;
 
 use std::hash::Hash;
 
 pub use consensus::{Example, consensus, plurality};
 pub use holes::{Holes, Pattern};
+pub use impersonal::{impersonal, without_secrets};
 pub use style::Style;
 
 /// The earliest of the most frequent.

@@ -178,7 +178,7 @@ impl Chart {
         } else if reference.starts_with(['.', '/', '~']) {
             (
                 "a path on this machine",
-                "publish the chart, and give --chart HOST/PATH/CHART".to_owned(),
+                "give ./FOLDER from the repository's root, or publish the chart and give --chart HOST/PATH/CHART".to_owned(),
             )
         } else if last == "index.yaml" || folder.ends_with(":/") {
             let repo = reference.trim_end_matches("/index.yaml");

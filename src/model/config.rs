@@ -30,6 +30,7 @@ enum Level {
 struct Stored {
     template: Option<String>,
     git_url: Option<String>,
+    seal_cert: Option<Spanned<String>>,
     exclude: Vec<String>,
     defaults: toml::Table,
     rules: BTreeMap<String, Level>,
@@ -111,6 +112,7 @@ impl Checker<'_> {
 pub struct Config {
     pub template: Option<String>,
     pub git_url: Option<String>,
+    pub seal_cert: Option<RepoPath>,
     pub defaults: Answers,
     /// `None` turns the rule off.
     pub rules: BTreeMap<String, Option<Severity>>,
@@ -156,6 +158,10 @@ impl Config {
                 .iter()
                 .map(|artifact| checker.artifact(artifact))
                 .collect::<Result<_>>()?,
+            seal_cert: stored
+                .seal_cert
+                .map(|path| checker.path(&path, false))
+                .transpose()?,
             exclude: exclude.collect::<Result<_>>()?,
             defaults: Answers::from_toml(&stored.defaults)
                 .map_err(|failure| failure.within(CONFIG_PATH))?,

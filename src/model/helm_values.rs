@@ -126,6 +126,17 @@ impl HelmValues {
         Ok(())
     }
 
+    /// Adds values that scaffold worked out. The user's own outrank them.
+    pub fn lay_over(&mut self, mut weaker: Node) {
+        if self.tree.is_map() {
+            weaker.merge(&self.tree);
+            self.tree.merge(&weaker);
+        } else {
+            self.tree = weaker;
+        }
+        self.verbatim = None;
+    }
+
     /// `--set`. A comma is part of the value: one call sets one key.
     pub fn set(&mut self, path: &str, text: &str) -> Result<()> {
         self.put(path, parsed(text, typed))

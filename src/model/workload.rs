@@ -57,11 +57,26 @@ impl Values {
     }
 }
 
+/// What names a release's chart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Carrier {
+    /// A source of an Argo CD Application.
+    Application,
+    /// A dependency of a chart in this repository.
+    Wrapper,
+    /// An entry of a kustomization's `helmCharts`.
+    HelmCharts,
+    HelmRelease,
+    /// A Flux Kustomization that reads a bundle.
+    Kustomization,
+}
+
 /// One use of a chart or a bundle.
 #[derive(Clone, Debug)]
 pub struct Release {
     pub owner: ReconcilerId,
     pub artifact: Artifact,
+    pub carrier: Carrier,
     /// Helm's name for it.
     pub name: String,
     pub namespace: Option<String>,
@@ -85,6 +100,7 @@ pub struct Release {
 impl Release {
     pub fn new(
         owner: ReconcilerId,
+        carrier: Carrier,
         name: &str,
         spec: &Node,
         pin_keys: &'static [&'static str],
@@ -92,6 +108,7 @@ impl Release {
         Self {
             owner,
             artifact: Artifact::Chart,
+            carrier,
             name: name.to_owned(),
             namespace: None,
             chart_name: name.to_owned(),
@@ -169,7 +186,7 @@ pub enum Shape {
     Folder,
     /// A template of its root declares it: that of a chart or a ResourceSet.
     Rendered,
-    /// A HelmRelease that its root applies directly.
+    /// A HelmRelease or plain pods, which its root applies directly.
     Direct,
 }
 
@@ -185,4 +202,6 @@ pub struct Workload {
     /// Its main file, or its folder.
     pub path: RepoPath,
     pub releases: Vec<ReleaseId>,
+    /// The HelmRelease or the pods of a direct workload.
+    pub object: Option<Object>,
 }

@@ -9,10 +9,11 @@ use crate::engine::roots;
 use crate::failure::{Failure, Result};
 use crate::kube::Origin;
 use crate::model::{Model, Pinning, Release, Version, Workload};
-use crate::plan::Draft;
+use crate::plan::{Draft, Edit, Op, Target};
+use crate::repo::Snapshot;
 use crate::system::registry::Remote;
 use crate::text::listing;
-use crate::yaml::{Node, UnsafeEdit};
+use crate::yaml::Node;
 
 pub struct Options<'a> {
     pub workload: &'a str,
@@ -73,7 +74,7 @@ fn choose<'a>(model: &'a Model, options: &Options) -> Result<(&'a Workload, &'a 
     }
 }
 
-fn repin(draft: &mut Draft, release: &Release, text: &str) -> Result<()> {
+fn repin(snapshot: &Snapshot, release: &Release, text: &str) -> Result<Edit> {
     let (pin, by_hand) = (release.pin(), format!("set the version to {text} yourself"));
     match release.pinning() {
         Pinning::Digest(_) => Err(Failure::refused(
@@ -87,25 +88,23 @@ fn repin(draft: &mut Draft, release: &Release, text: &str) -> Result<()> {
             ),
             by_hand,
         )),
-        Pinning::Absent => draft.edit_at(&release.pin_holder, &by_hand, |editor, address| {
-            editor.set(
-                &release
-                    .pin_keys
-                    .iter()
-                    .fold(address.clone(), |address, key| address.key(key)),
-                Node::string(text),
-            )
-        }),
-        _ => draft.edit_at(pin, &by_hand, |editor, address| {
-            match editor.node(address) {
-                Some(written) if written.text() == pin.text() => {
-                    editor.set(address, Node::string(text))
-                }
-                _ => Err(UnsafeEdit(
-                    "the version comes from a variable, a template or an inline patch".into(),
-                )),
+        Pinning::Absent => {
+            let at = Target::of(snapshot, &release.pin_holder).dig(release.pin_keys);
+            Ok(at.edit(Op::Set(Node::string(text)), by_hand))
+        }
+        _ => {
+            let at = Target::of(snapshot, pin);
+            if at.written(snapshot).text() != pin.text() {
+                return Err(Failure::refused(
+                    format!(
+                        "{} cannot be edited safely: the version comes from a variable, a template or an inline patch",
+                        at.path
+                    ),
+                    by_hand,
+                ));
             }
-        }),
+            Ok(at.edit(Op::Set(Node::string(text)), by_hand))
+        }
     }
 }
 
@@ -175,15 +174,12 @@ pub fn run(session: &Session, options: &Options) -> Result<Outcome> {
             });
         }
         let mut draft = Draft::new(&workspace.snapshot);
-        repin(
-            &mut draft,
-            release,
-            &if release.pin_is_tag {
-                version.tag()
-            } else {
-                version.to_string()
-            },
-        )?;
+        let text = if release.pin_is_tag {
+            version.tag()
+        } else {
+            version.to_string()
+        };
+        draft.apply(&repin(&workspace.snapshot, release, &text)?)?;
         if model[release.owner].declaration.origin != Origin::Manifest
             || release
                 .object

@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 
 use super::outcome::{Outcome, locate};
-use super::proof::{self, Addition};
 use super::session::Session;
 use super::shown::Shown;
 use super::workspace::Workspace;
-use crate::engine::generate::is_named;
 use crate::failure::{Failure, Result};
+use crate::generate::is_named;
+use crate::generate::prove::{self, Addition};
+use crate::kube::Gap;
 use crate::model::{Model, Online, Publication, ReleaseId, Severity};
 use crate::plan::Plan;
 use crate::rules::{self, Context};
@@ -26,6 +27,9 @@ pub struct Proposal<'a> {
     pub expected: Vec<&'static str>,
     pub run_hooks: bool,
     pub addition: Option<Addition>,
+    /// What the command itself has made sure of, and what it could not.
+    pub verified: Vec<String>,
+    pub skipped: Vec<Gap>,
     /// The Helm values that the user gave.
     pub values: Node,
 }
@@ -51,9 +55,9 @@ pub fn releases_of(model: &Model, workload: Option<&str>) -> Vec<ReleaseId> {
 }
 
 fn prove(before: &Model, after: &Model, proposal: &Proposal) -> Result<()> {
-    proof::keeps_what_was_applied(before, after)?;
+    prove::keeps_what_was_applied(before, after)?;
     if proposal.workload.is_some() {
-        proof::applies_new_manifests(&proposal.plan, after)?;
+        prove::applies_new_manifests(&proposal.plan, after)?;
     }
     match &proposal.addition {
         Some(addition) => addition.prove(before, after, &proposal.values),
@@ -150,6 +154,8 @@ pub fn judge(
         .skipped
         .extend(proposal.addition.as_ref().and_then(Addition::doubt));
 
+    verdict.skipped.extend_from_slice(&proposal.skipped);
+
     let mut outcome = Outcome {
         title: proposal.title.clone(),
         changes: proposal.plan.changes.clone(),
@@ -172,7 +178,7 @@ pub fn judge(
     let releases = releases_of(&after, proposal.workload);
     outcome
         .notes
-        .extend(proof::changed_values(&after, &releases, &proposal.values));
+        .extend(prove::changed_values(&after, &releases, &proposal.values));
     outcome.failure = match others
         .iter()
         .filter(|finding| finding.severity == Severity::Error)
@@ -189,6 +195,7 @@ pub fn judge(
     };
     if outcome.failure.is_none() {
         outcome.verified = verified(&after, &online);
+        outcome.verified.extend_from_slice(&proposal.verified);
     }
     std::mem::forget(after);
     std::mem::forget(planned);

@@ -4,8 +4,8 @@ use super::conclude::{Proposal, conclude};
 use super::outcome::Outcome;
 use super::session::Session;
 use super::workspace::Workspace;
-use crate::engine::{engine, generate};
 use crate::failure::{Failure, Result};
+use crate::generate;
 use crate::model::answers::Answers;
 use crate::model::{EngineKind, Model};
 use crate::plan::{Draft, Plan};
@@ -157,7 +157,7 @@ pub fn plan(
         kind,
     )?;
     let mut draft = Draft::new(&workspace.snapshot);
-    generate::skeleton(&mut draft, engine(kind), &template, git, answers.all("age"))?;
+    generate::skeleton(&mut draft, kind, &template, git, answers.all("age"))?;
     Ok(draft.plan)
 }
 

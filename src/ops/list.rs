@@ -5,6 +5,7 @@ use super::session::Session;
 use super::workspace::Workspace;
 use crate::failure::Result;
 use crate::kube::Gap;
+use crate::model::footprint::Footprints;
 use crate::model::{Pinning, Release, Version};
 use crate::system::inspect::{Inspector, in_parallel};
 use crate::system::registry::Miss;
@@ -34,6 +35,7 @@ pub fn run(session: &Session, outdated: bool, roots: &[String]) -> Result<Outcom
     let answers = session.waiting("Asking the registries", || {
         in_parallel(asked, |release| newer(inspector, release))
     });
+    let footprints = Footprints::new(&model);
     let mut rows = Vec::new();
     for workload in &model.workloads {
         let chart = |id: &crate::model::ReleaseId| ChartRow {
@@ -54,6 +56,12 @@ pub fn run(session: &Session, outdated: bool, roots: &[String]) -> Result<Outcom
             namespace: workload.namespace.clone(),
             path: workload.path.to_string(),
             charts: workload.releases.iter().map(chart).collect(),
+            images: footprints
+                .of(workload)
+                .images()
+                .iter()
+                .map(|image| image.text().to_owned())
+                .collect(),
         });
     }
     rows.retain(|row| !outdated || row.charts.iter().any(|chart| chart.latest.is_some()));

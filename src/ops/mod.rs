@@ -7,7 +7,6 @@ pub mod init;
 pub mod list;
 pub mod objects;
 mod outcome;
-mod proof;
 mod seal;
 pub mod secret;
 mod session;

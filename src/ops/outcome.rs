@@ -45,6 +45,7 @@ pub struct WorkloadRow {
     pub namespace: Option<String>,
     pub path: String,
     pub charts: Vec<ChartRow>,
+    pub images: Vec<String>,
 }
 
 #[derive(Clone, Serialize)]

@@ -5,11 +5,13 @@ use super::outcome::{Outcome, TemplateRow};
 use super::session::Session;
 use super::workload::{Inputs, propose};
 use super::workspace::Workspace;
+use crate::engine::roots;
 use crate::failure::{Failure, Result};
+use crate::generate::template_of;
 use crate::kube::names::Name;
 use crate::model::answers::Answers;
 use crate::model::{EngineKind, Severity};
-use crate::plan::Draft;
+use crate::plan::{Draft, Edit};
 use crate::repo::{RepoPath, Snapshot};
 use crate::system::inspect::Inspector;
 use crate::template::{Folder, TEAM_FOLDER, Template};
@@ -76,7 +78,7 @@ pub fn list(session: &Session) -> Result<Outcome> {
     })
 }
 
-pub fn new(session: &Session, name: &str) -> Result<Outcome> {
+pub fn new(session: &Session, name: &str, from: Option<&str>) -> Result<Outcome> {
     let folder = RepoPath::root()
         .child(TEAM_FOLDER)
         .child(&Name::parse(name)?);
@@ -88,16 +90,25 @@ pub fn new(session: &Session, name: &str) -> Result<Outcome> {
             ));
         }
         let mut draft = Draft::new(&workspace.snapshot);
-        Folder::starter()?
-            .iter()
-            .try_for_each(|(path, text)| draft.create(&folder.child(path), text))?;
+        let model = workspace.model(&workspace.snapshot);
+        let files = match from {
+            Some(wanted) => {
+                let made = template_of(&model, roots::only_workload(&model, wanted, None)?)?;
+                draft.plan.notes = made.notes;
+                made.files
+            }
+            None => Folder::starter()?,
+        };
+        for (path, text) in files {
+            draft.apply(&Edit::create(folder.child(&path), text))?;
+        }
         draft.plan.todo.push(format!(
             "edit its files, then run `scaffold template check {name}`"
         ));
         conclude(
             session,
             workspace,
-            &workspace.model(&workspace.snapshot),
+            &model,
             &Proposal {
                 plan: draft.plan,
                 title: format!("Start the template {name}"),
@@ -116,17 +127,30 @@ fn trials(template: &Template, engine: EngineKind) -> Result<Vec<Answers>> {
         ("git-url", "https://git.example.com/acme/cluster.git"),
         ("root", "workloads/apps"),
     ];
-    fixed
-        .iter()
-        .chain(&[
-            ("chart", "registry.example.com/acme/charts/sample"),
-            ("version", "1.2.3"),
-        ])
-        .for_each(|(key, value)| bare.set(key, value));
+    for (key, value) in fixed {
+        bare.set(key, value);
+    }
+    let defaults = template.defaults();
+    match defaults.source_flag() {
+        None if template.supplies_pods() => {}
+        Some("image") => bare.set("image", "registry.example.com/acme/sample:1.2.3"),
+        _ => bare.set("chart", "registry.example.com/acme/charts/sample"),
+    }
+    if bare.has("chart") {
+        bare.set("version", "1.2.3");
+    } else if defaults.has("version") {
+        bare.clear("version");
+    }
     // These name things in a real repository.
-    ["like", "depends-on", "secret-random"]
+    ["like", "depends-on", "secret-random", "with"]
         .iter()
         .for_each(|key| bare.clear(key));
+    if defaults.has("secret-ref") || defaults.one("secret-backend") == Some("external") {
+        bare.set("secret-store", "sample");
+    }
+    if defaults.has("host") {
+        bare.set("expose", "ingress");
+    }
     let questions = template.questions();
     for question in &questions {
         let unanswerable = || {

@@ -2,7 +2,7 @@
 
 use super::session::Session;
 use crate::failure::{Failure, Result};
-use crate::model::Version;
+use crate::model::{Image, Version};
 use crate::system::registry::{Miss, Remote};
 
 /// Highest first.
@@ -47,4 +47,13 @@ pub fn resolve(session: &Session, remote: Remote, wanted: &str) -> Result<Versio
             };
             Failure::refused(format!("{} has no stable version", remote.chart), help)
         })
+}
+
+/// The highest stable version among an image's tags.
+pub fn latest_tag(session: &Session, image: &Image) -> Result<String> {
+    let remote = Remote {
+        chart: &image.location(),
+        plain_http: session.inspector.plain_http,
+    };
+    Ok(resolve(session, remote, "latest")?.tag())
 }

@@ -133,6 +133,20 @@ impl Snapshot {
         }
     }
 
+    /// Links inside the repository are followed, so that a link stays a link.
+    pub fn real_path(&self, path: &RepoPath) -> RepoPath {
+        let in_real_folder = path
+            .ancestors()
+            .find_map(|folder| match self.entry(&folder) {
+                Entry::Folder(real) => Some(real.child(path.below(&folder)?)),
+                _ => None,
+            });
+        self.file_at(path)
+            .map(|file| file.path.clone())
+            .or(in_real_folder)
+            .unwrap_or_else(|| path.clone())
+    }
+
     /// The file that a place lies in; the root for a place that is nowhere.
     pub fn path_of(&self, place: Place) -> RepoPath {
         self.file(place.file)

@@ -159,6 +159,14 @@ fn table(header: &[&str], rows: Vec<Vec<String>>) -> String {
     }
 }
 
+/// A digest would fill the line, so only its start is shown.
+fn short_image(image: &str) -> String {
+    match image.split_once("@sha256:") {
+        Some((name, digest)) => format!("{name}@{}", digest.get(..8).unwrap_or(digest)),
+        None => image.to_owned(),
+    }
+}
+
 fn tables(outcome: &Outcome) -> String {
     let workloads = outcome.workloads.iter().flatten().map(|row| {
         let pin = |chart: &crate::ops::ChartRow| {
@@ -177,7 +185,12 @@ fn tables(outcome: &Outcome) -> String {
             row.name.clone(),
             row.root.clone(),
             row.namespace.clone().unwrap_or_default(),
-            row.charts.iter().map(pin).collect::<Vec<_>>().join(", "),
+            row.charts
+                .iter()
+                .map(pin)
+                .chain(row.images.iter().map(|image| short_image(image)))
+                .collect::<Vec<_>>()
+                .join(", "),
         ]
     });
     let templates = outcome.templates.iter().flatten().map(|row| {
@@ -194,7 +207,7 @@ fn tables(outcome: &Outcome) -> String {
     });
     [
         table(
-            &["NAME", "ROOT", "NAMESPACE", "CHARTS"],
+            &["NAME", "ROOT", "NAMESPACE", "CHARTS AND IMAGES"],
             workloads.collect(),
         ),
         table(&["NAME", "SOURCE", "DESCRIPTION"], templates.collect()),

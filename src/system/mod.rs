@@ -4,6 +4,7 @@ mod cache;
 pub mod helm;
 pub mod hooks;
 pub mod inspect;
+pub mod kubeseal;
 pub mod local_helm;
 mod process;
 pub mod registry;

@@ -1,4 +1,4 @@
-//! A secret value, from its source to the edge of `sops`. No error here repeats a value, or what may be one.
+//! A secret value, from its source to the edge of `sops` or `kubeseal`. No error here repeats a value, or what may be one.
 
 use std::io::Read;
 
@@ -25,7 +25,9 @@ impl SecretValue {
             Failure::unusable(format!("the value for {key} {problem}"), help)
         };
         let bytes = match source {
-            ValueSource::Prompt | ValueSource::Typed => return Ok(None),
+            ValueSource::Prompt | ValueSource::Typed | ValueSource::Store { .. } => {
+                return Ok(None);
+            }
             ValueSource::Random => {
                 let mut random = [0; 32];
                 getrandom::fill(&mut random).map_err(|error| {
@@ -79,6 +81,10 @@ impl SecretValue {
 
     pub fn size(&self) -> u64 {
         self.0.expose_secret().len() as u64
+    }
+
+    pub(super) fn bytes(&self) -> &[u8] {
+        self.0.expose_secret()
     }
 
     /// The field that carries it, and its text there. What YAML might not carry exactly goes under `data`.

@@ -15,7 +15,9 @@ use crate::yaml::Encoding;
 pub const MANIFEST: &str = "template.toml";
 static BUILT_IN: Dir = include_dir!("$CARGO_MANIFEST_DIR/templates");
 /// These would let a template read the environment or other files, or run the repository's code.
-const FORBIDDEN_DEFAULTS: [&str; 7] = [
+const FORBIDDEN_DEFAULTS: [&str; 9] = [
+    "manifests",
+    "seal-cert",
     "secret-env",
     "secret-file",
     "run-hooks",

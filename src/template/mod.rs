@@ -84,6 +84,13 @@ impl Template {
         })
     }
 
+    /// Whether a team's template writes pods of its own into the overlay.
+    pub fn supplies_pods(&self) -> bool {
+        let files = self.chain.iter().flat_map(|folder| &folder.files);
+        let mut texts = files.filter(|(name, _)| name.starts_with("overlay/"));
+        texts.any(|(_, text)| text.lines().any(|line| line.trim() == "containers:"))
+    }
+
     /// A file that is no template, such as the values that the defaults name.
     pub fn file(&self, name: &str) -> Option<&str> {
         self.chain

@@ -51,6 +51,14 @@ impl Address {
         Self([&self.0[..], &[Step::Key(key.into())]].concat())
     }
 
+    /// `documents` is the list of a file's documents.
+    pub fn find<'a>(&self, documents: &'a Node) -> Option<&'a Node> {
+        self.0.iter().try_fold(documents, |node, step| match step {
+            Step::Key(key) => node.get(key),
+            Step::Index(index) => node.items().get(*index),
+        })
+    }
+
     fn parent(&self) -> Option<(Self, &Step)> {
         self.0
             .split_last()
@@ -120,13 +128,7 @@ impl Editor {
     }
 
     pub fn node(&self, address: &Address) -> Option<&Node> {
-        address
-            .0
-            .iter()
-            .try_fold(&self.tree, |node, step| match step {
-                Step::Key(key) => node.get(key),
-                Step::Index(index) => node.items().get(*index),
-            })
+        address.find(&self.tree)
     }
 
     /// The items of the list there; none if it is missing.
@@ -263,6 +265,53 @@ impl Editor {
         let splice = self.splicer().insert_item(list, index, &item);
         items.insert(index, item);
         self.commit(splice, &replaced(&self.tree, &address.0, Node::list(items)))
+    }
+
+    /// Takes out a key, an item or a document, with the comments right above it.
+    /// A collection that is left empty is written as `{}` or `[]`.
+    pub fn remove(&mut self, address: &Address) -> Result<(), UnsafeEdit> {
+        let (Some(node), Some((parent_address, step))) = (self.node(address), address.parent())
+        else {
+            return Ok(());
+        };
+        let parent = self.node(&parent_address).ok_or_else(unusual)?;
+        let (mut rest, mut key) = (parent.clone(), None);
+        match step {
+            Step::Key(name) => {
+                key = parent.entry(name).map(|(key, _)| key);
+                rest.remove(&[name]);
+            }
+            Step::Index(index) => {
+                let mut items = parent.items().to_vec();
+                items.remove(*index);
+                rest = Node::list(items);
+            }
+        }
+        let splicer = self.splicer();
+        let splices = if parent_address.0.is_empty() {
+            vec![splicer.remove_document(node)]
+        } else {
+            let holder = parent_address
+                .parent()
+                .and_then(|(above, step)| match step {
+                    Step::Key(name) => self.node(&above)?.entry(name),
+                    Step::Index(_) => None,
+                });
+            splicer
+                .remove(holder.map(|(key, _)| key), parent, key, node, &rest)
+                .ok_or_else(unusual)?
+        };
+        let mut expected = replaced(&self.tree, &parent_address.0, rest.clone());
+        if parent_address.0.len() == 1 && rest.is_empty() && !splicer.is_flow(parent) {
+            expected = Node::list(
+                self.tree
+                    .items()
+                    .iter()
+                    .filter(|document| document.at != parent.at)
+                    .cloned(),
+            );
+        }
+        self.commit_all(splices, &expected)
     }
 
     /// Turns `key: {…}` in the map at `address` into `new_key: [{…}]`.

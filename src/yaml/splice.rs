@@ -233,6 +233,112 @@ impl Splicer<'_> {
         ))
     }
 
+    /// From the start of a line, over the comments right above it.
+    fn with_comments_above(&self, mut start: usize) -> usize {
+        let own_margin = margin(self.text, start);
+        while let Some(above) = start
+            .checked_sub(1)
+            .map(|offset| line_start(self.text, offset))
+            && self.text[above..start].trim_start().starts_with('#')
+            && margin(self.text, above) == own_margin
+        {
+            start = above;
+        }
+        start
+    }
+
+    /// Whole lines. At the end of a file with no final line break, the one before them goes.
+    fn lines(&self, start: usize, last_line_end: usize) -> Range<usize> {
+        match self.text[last_line_end..].find('\n') {
+            Some(length) => start..last_line_end + length + 1,
+            None => self.text[..start].trim_end_matches(['\r', '\n']).len()..self.text.len(),
+        }
+    }
+
+    /// Takes `node` out of `parent`, which leaves `rest`. `holder` and `key` are the keys of the two, if they have any.
+    pub fn remove(
+        &self,
+        holder: Option<&Node>,
+        parent: &Node,
+        key: Option<&Node>,
+        node: &Node,
+        rest: &Node,
+    ) -> Option<Vec<Splice>> {
+        let first = key.unwrap_or(node).at.start as usize;
+        let end = (node.at.end as usize).max(key.map_or(0, |key| key.at.end as usize));
+        if self.is_flow(parent) {
+            let after = &self.text[end..];
+            let range = match after.trim_start().strip_prefix(',') {
+                Some(next) => first..self.text.len() - next.trim_start().len(),
+                None => {
+                    let before = self.text[..first].trim_end();
+                    before.strip_suffix(',').map_or(first, str::len)..end
+                }
+            };
+            return Some(vec![(range, String::new())]);
+        }
+        let last_line_end = line_end(
+            self.text,
+            self.text[..self.text.floor_char_boundary(end)]
+                .trim_end()
+                .len(),
+        );
+        let opening = if key.is_some() {
+            first
+        } else {
+            self.dash(node)?
+        };
+        let start = line_start(self.text, opening);
+        // The first key of a list's item shares its line with the dash.
+        if opening > start + margin(self.text, start) {
+            let next = rest.entries().first().map(|(key, _)| key.at.start as usize);
+            return Some(vec![
+                next.map_or((opening..last_line_end, "{}".into()), |next| {
+                    (opening..next, String::new())
+                }),
+            ]);
+        }
+        // A comment above the first line of a file, or a line that is commented out, is about something else.
+        let commented = self.with_comments_above(start);
+        let is_own = commented > 0
+            && !self.text[commented..start]
+                .lines()
+                .any(|line| line.contains("# -") || line.contains("#-") || line.contains(": "));
+        let mut splices = vec![(
+            self.lines(if is_own { commented } else { start }, last_line_end),
+            String::new(),
+        )];
+        if let Some(holder) = holder.filter(|_| rest.is_empty()) {
+            let colon =
+                holder.at.end as usize + self.text.get(holder.at.end as usize..)?.find(':')? + 1;
+            splices.insert(
+                0,
+                (colon..colon, format!(" {}", Printer::inline(rest, true))),
+            );
+        }
+        Some(splices)
+    }
+
+    /// From the document's own `---` to the next one.
+    pub fn remove_document(&self, document: &Node) -> Splice {
+        let markers = || {
+            self.text
+                .match_indices("---")
+                .map(|(at, _)| at)
+                .filter(|at| *at == line_start(self.text, *at))
+        };
+        let own = markers()
+            .filter(|at| *at <= document.at.start as usize)
+            .last();
+        let next = markers().find(|at| *at > document.at.start as usize);
+        let range = match (own, next) {
+            (Some(own), next) => own..next.unwrap_or(self.text.len()),
+            (None, Some(next)) => self.lines(0, next),
+            (None, None) => 0..self.text.len(),
+        };
+        (range, String::new())
+    }
+
     /// Renames `key` and makes its map the one item of a list.
     pub fn wrap_in_list(&self, key: &Node, map: &Node, new_key: &str) -> Option<Splice> {
         let (key_start, key_end) = (key.at.start as usize, key.at.end as usize);

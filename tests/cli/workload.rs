@@ -158,7 +158,7 @@ fn one_error_names_every_missing_flag() {
         Repo::started("argocd").refuses("workload shop --tunnel shop.example.com --format json", 2);
     assert_eq!(
         run.json()["error"]["message"],
-        "missing --chart, --version (or --unpublished), --tunnel-ref"
+        "missing --chart (or --image, --manifests, --git-source), --version (or --unpublished), --tunnel-ref"
     );
 }
 

@@ -6,7 +6,9 @@ use regex::Regex;
 
 use crate::kube::Object;
 use crate::model::Reconciler;
-use crate::yaml::{Address, Editor, Node, UnsafeEdit};
+use crate::plan::{Op, Order, Target};
+use crate::repo::Snapshot;
+use crate::yaml::{Node, Quoting};
 
 pub struct Gate<'a> {
     pub job: &'a Object,
@@ -70,64 +72,34 @@ impl<'a> Gate<'a> {
         names
     }
 
-    /// `documents` are those of the job's file.
-    pub fn add(
-        &self,
-        editor: &mut Editor,
-        documents: &[Node],
-        crd: &str,
-    ) -> Result<(), UnsafeEdit> {
+    /// Where and how the CRD joins the others. `None` for a script of a shape that is not known.
+    pub fn addition(&self, snapshot: &Snapshot, crd: &str) -> Option<(Target, Op)> {
+        let is_argument = |word: &Node| {
+            ARGUMENT
+                .as_ref()
+                .and_then(|argument| argument.find(word.text()))
+                .is_some_and(|found| found.len() == word.text().len())
+        };
         for list in &self.words {
-            let is_argument = |word: &Node| {
-                ARGUMENT
-                    .as_ref()
-                    .and_then(|argument| argument.find(word.text()))
-                    .is_some_and(|found| found.len() == word.text().len())
-            };
-            if let (Some(last), Some(address)) = (
-                list.items().iter().rfind(|word| is_argument(word)),
-                Address::of(documents, list.at),
-            ) {
-                let prefix = last.text().split('/').next().unwrap_or_default();
-                let position = editor
-                    .items(&address)
-                    .iter()
-                    .rposition(is_argument)
-                    .unwrap_or_default();
-                let quoting = last.quoting().unwrap_or(crate::yaml::Quoting::Text);
-                return editor.insert(
-                    &address,
-                    position + 1,
-                    Node::scalar(&format!("{prefix}/{crd}"), quoting),
-                );
+            let words = list.items();
+            if let Some(last) = words.iter().rposition(is_argument) {
+                let prefix = words[last].text().split('/').next().unwrap_or_default();
+                let quoting = words[last].quoting().unwrap_or(Quoting::Text);
+                let word = Node::scalar(&format!("{prefix}/{crd}"), quoting);
+                return Some((
+                    Target::of(snapshot, list),
+                    Op::insert(word, Order::At(last + 1)),
+                ));
             }
-            for script in list
-                .items()
-                .iter()
-                .filter(|word| insertion(word.text(), crd).is_some())
-            {
-                let Some(address) = Address::of(documents, script.at) else {
-                    continue;
-                };
-                let before = editor
-                    .node(&address)
-                    .map(|script| script.text().to_owned())
-                    .unwrap_or_default();
-                let expected = insertion(&before, crd)
-                    .map(|(at, new)| format!("{}{new}{}", &before[..at], &before[at..]));
-                let words = |text: &str| {
-                    text.split_whitespace()
-                        .map(str::to_owned)
-                        .collect::<Vec<_>>()
-                };
-                let accept =
-                    |after: &str| expected.is_some_and(|expected| words(&expected) == words(after));
-                return editor.splice_string(&address, |source| insertion(source, crd), accept);
+            let takes_it = |word: &&Node| insertion(word.text(), crd).is_some();
+            if let Some(script) = words.iter().find(takes_it) {
+                return Some((
+                    Target::of(snapshot, script),
+                    Op::AddWord(crd.into(), insertion),
+                ));
             }
         }
-        Err(UnsafeEdit(
-            "its CRDs are not in a `CRDS=(…)` array, a `for` loop or `crd/NAME` arguments".into(),
-        ))
+        None
     }
 }
 

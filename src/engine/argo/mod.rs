@@ -1,32 +1,21 @@
 //! Argo CD.
 
-mod amend;
 mod application;
-mod carrier;
-mod conventions;
 pub mod gate;
 mod helm_values;
 pub mod in_values;
 pub mod outside;
-mod parts;
-mod permissions;
-mod plan;
-mod plan_folder;
-mod plan_templated;
 pub mod project;
 mod releases;
 mod set;
 
-pub use carrier::can_hold_secret;
-pub use conventions::has_sync_option;
+pub use set::application_for_folder;
 
-use super::generate::{Job, Writer};
 use super::identity::Claim;
 use super::reading::{Reading, WrittenIndex};
 use super::{Engine, Removal};
-use crate::failure::{Failure, Result};
 use crate::kube::Object;
-use crate::model::{EngineKind, Form, Model, OutsideRoot, Reconciler, Release, Workload};
+use crate::model::{EngineKind, Model, OutsideRoot, Reconciler, Release, Workload};
 use crate::repo::RepoPath;
 use crate::yaml::Node;
 
@@ -35,7 +24,7 @@ pub const NAMESPACE: &str = "argocd";
 pub const IN_CLUSTER: &str = "https://kubernetes.default.svc";
 pub const CREATE_NAMESPACE: &str = "CreateNamespace=true";
 pub const SKIP_DRY_RUN: &str = "SkipDryRunOnMissingResource=true";
-const SYNC_OPTIONS: &str = "argocd.argoproj.io/sync-options";
+pub const SYNC_OPTIONS: &str = "argocd.argoproj.io/sync-options";
 
 /// The sources that count: `sources` overrides `source`, and the hydrator overrides both.
 pub fn sources_of(spec: &Node) -> &[Node] {
@@ -45,6 +34,12 @@ pub fn sources_of(spec: &Node) -> &[Node] {
     single
         .filter(|source| source.is_map())
         .map_or(spec["sources"].items(), std::slice::from_ref)
+}
+
+pub fn has_sync_option(sync_policy: &Node, option: &str) -> bool {
+    sync_policy["syncOptions"]
+        .strings()
+        .any(|set| set == option)
 }
 
 pub struct Argo;
@@ -60,10 +55,6 @@ impl Engine for Argo {
 
     fn default_namespace(&self) -> &'static str {
         NAMESPACE
-    }
-
-    fn own_flags(&self) -> &'static [&'static str] {
-        &["project", "wave", "wait-for-crd"]
     }
 
     fn stands_alone(&self, declaration: &Object) -> bool {
@@ -168,37 +159,5 @@ impl Engine for Argo {
         options.any(|set| set == (option, "false") || set == (option, "confirm"))
             || removal == Removal::Cascaded
                 && object.annotation("helm.sh/resource-policy") == "keep"
-    }
-
-    fn plan(&self, job: &Job, writer: &mut Writer) -> Result<()> {
-        let root = job.root;
-        match (job.amended(), &root.source.form) {
-            (Some(workload), _) => amend::plan(job, writer, workload),
-            (None, Form::Generated { .. } | Form::LocalChart) => plan_templated::plan(job, writer),
-            (None, Form::External) if job.siblings.with_charts().next().is_some() => {
-                plan_templated::plan(job, writer)
-            }
-            (None, Form::External) => Err(Failure::refused(
-                format!("the folder of the root {root} cannot be read in this repository"),
-                "run `scaffold check` to see why, or name the folder with --root PATH",
-            )),
-            (None, _) => plan::plan(job, writer).map(drop),
-        }
-    }
-
-    fn git_address(&self, url: &str) -> String {
-        url.to_owned()
-    }
-
-    fn bootstrap_step(&self) -> &'static str {
-        "after pushing, apply the root once: kubectl apply -f bootstrap/workloads-app.yaml"
-    }
-
-    fn secret_annotations(&self) -> Node {
-        Node::empty_map()
-    }
-
-    fn needs_readable_metadata(&self) -> bool {
-        false
     }
 }

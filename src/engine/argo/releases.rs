@@ -4,8 +4,8 @@ use super::helm_values;
 use crate::engine::reading::Reading;
 use crate::kube::{Origin, chart};
 use crate::model::{
-    Artifact, Chart, ChartRepo, EngineKind, Form, Model, Reconciler, Release, Shape, Values,
-    Workload,
+    Artifact, Carrier, Chart, ChartRepo, EngineKind, Form, Model, Reconciler, Release, Shape,
+    Values, Workload,
 };
 use crate::repo::{RepoPath, Snapshot};
 use crate::yaml::Node;
@@ -48,6 +48,7 @@ pub fn releases(owner: &Reconciler, reading: Reading) -> Vec<Release> {
         let release = |holder: &Node, keys, chart| {
             let mut release = Release::new(
                 owner.id,
+                Carrier::Application,
                 spec["helm"]["releaseName"].str().unwrap_or(&owner.name),
                 holder,
                 keys,
@@ -103,6 +104,7 @@ pub fn releases(owner: &Reconciler, reading: Reading) -> Vec<Release> {
                 // A dependency that is turned off keeps its pin, and renders nothing that can be asked about.
                 wrapped.values = dependency_values(dependency, folder, &wrapped.values, snapshot)
                     .unwrap_or(vec![Values::Unknown]);
+                wrapped.carrier = Carrier::Wrapper;
                 releases.push(wrapped);
             }
         }
@@ -171,5 +173,6 @@ pub fn workload(owner: &Reconciler, model: &Model) -> Option<Workload> {
             .or_else(|| owner.namespace.clone()),
         path: folder.unwrap_or_else(|| model.snapshot.path_of(owner.declaration.node.at)),
         releases: releases.to_vec(),
+        object: None,
     })
 }

@@ -485,7 +485,14 @@ impl<'s> Discovery<'s, '_> {
                 .iter()
                 .flat_map(|engine| engine.workloads(owner, model))
         });
-        model.workloads = workloads.collect();
+        let mut workloads: Vec<_> = workloads.collect();
+        let plain: Vec<_> = model
+            .reconcilers
+            .iter()
+            .flat_map(|owner| super::direct::workloads(owner, model, &workloads))
+            .collect();
+        workloads.extend(plain);
+        model.workloads = workloads;
         model.unread_roots = unread::unread_roots(model);
         self.note_roots_in_code();
         self.note_likely_roots();

@@ -1,43 +1,33 @@
 //! Flux.
 
-mod amend;
 mod artifacts;
-mod dependencies;
 mod generated_artifact;
-mod helm_release;
 mod instance;
 mod kustomization;
 mod local_charts;
 mod location;
 mod outside;
-mod own_artifact;
-mod own_kustomization;
-mod plan;
 mod releases;
 mod resource_set;
-mod source;
-mod values_map;
 mod variables;
 pub mod versions;
 
 pub use artifacts::Artifacts;
-pub use dependencies::available as dependency_candidates;
+pub use generated_artifact::definitions as artifact_definitions;
 pub use instance::implied_roots;
 pub use outside::read_folder;
-pub use variables::Variables;
+pub use variables::{SUBSTITUTE, Variables};
 
-use super::generate::{Job, Writer};
 use super::identity::Claim;
 use super::reading::{Reading, WrittenIndex};
 use super::{Engine, Removal};
-use crate::failure::Result;
 use crate::kube::Object;
 use crate::model::{EngineKind, Form, Model, OutsideRoot, Reconciler, Release, Workload};
 use crate::yaml::Node;
 
 pub const NAMESPACE: &str = "flux-system";
 pub const GROUP_SUFFIX: &str = ".toolkit.fluxcd.io";
-const PRUNE: &str = "kustomize.toolkit.fluxcd.io/prune";
+pub const PRUNE: &str = "kustomize.toolkit.fluxcd.io/prune";
 
 pub fn is_helm_release(object: &Object) -> bool {
     object.is("helm.toolkit.fluxcd.io", "HelmRelease")
@@ -78,10 +68,6 @@ impl Engine for Flux {
 
     fn default_namespace(&self) -> &'static str {
         NAMESPACE
-    }
-
-    fn own_flags(&self) -> &'static [&'static str] {
-        &["depends-on", "wait", "no-wait"]
     }
 
     fn stands_alone(&self, declaration: &Object) -> bool {
@@ -145,33 +131,5 @@ impl Engine for Flux {
         object.is_marked(PRUNE, "disabled")
             || object.annotation("fluxcd.controlplane.io/prune") == "disabled"
             || object.is_marked("kustomize.toolkit.fluxcd.io/reconcile", "disabled")
-    }
-
-    fn plan(&self, job: &Job, writer: &mut Writer) -> Result<()> {
-        match job.amended() {
-            Some(workload) => amend::plan(job, writer, workload),
-            None => plan::plan(job, writer),
-        }
-    }
-
-    /// A GitRepository rejects the short `git@host:path` form.
-    fn git_address(&self, url: &str) -> String {
-        if url.contains("://") {
-            url.to_owned()
-        } else {
-            format!("ssh://{}", url.replacen(':', "/", 1))
-        }
-    }
-
-    fn bootstrap_step(&self) -> &'static str {
-        "after pushing, start Flux once: flux install && kubectl apply -k clusters/main"
-    }
-
-    fn secret_annotations(&self) -> Node {
-        Node::map([(variables::SUBSTITUTE, Node::string("disabled"))])
-    }
-
-    fn needs_readable_metadata(&self) -> bool {
-        true
     }
 }

@@ -1,10 +1,12 @@
 //! HelmReleases and bundles, and the workloads that they make up.
 
 use super::{is_helm_release, reference};
+use crate::engine::direct;
 use crate::engine::reading::Reading;
 use crate::kube::{Object, Origin, sops};
 use crate::model::{
-    Artifact, Chart, ChartRepo, EngineKind, Model, Reconciler, Release, Shape, Values, Workload,
+    Artifact, Carrier, Chart, ChartRepo, EngineKind, Model, Reconciler, Release, Shape, Values,
+    Workload,
 };
 use crate::yaml::Node;
 
@@ -46,6 +48,7 @@ pub fn helm_release(object: &Object, owner: &Reconciler, reading: Reading) -> Op
     );
     let mut release = Release::new(
         owner.id,
+        Carrier::HelmRelease,
         spec["releaseName"].str().unwrap_or(&default_name),
         spec,
         &["version"],
@@ -128,7 +131,13 @@ pub fn releases(owner: &Reconciler, reading: Reading) -> Vec<Release> {
     if kind == "OCIRepository" && is_elsewhere {
         let mut bundle = Release {
             artifact: Artifact::Bundle,
-            ..Release::new(owner.id, &owner.name, owner.spec(), &[])
+            ..Release::new(
+                owner.id,
+                Carrier::Kustomization,
+                &owner.name,
+                owner.spec(),
+                &[],
+            )
         };
         bundle.namespace = owner.spec()["targetNamespace"].str().map(str::to_owned);
         pin_to_artifact(
@@ -174,7 +183,10 @@ fn is_dedicated(owner: &Reconciler, model: &Model) -> bool {
         .iter()
         .filter(|id| model[**id].object.as_ref().is_none_or(named_alike))
         .count();
-    has_content && (releases.is_empty() || beside_its_files || alike * 2 >= releases.len())
+    if releases.is_empty() {
+        return has_content && (beside_its_files || !direct::gathers_others(owner, model));
+    }
+    has_content && (beside_its_files || alike * 2 >= releases.len())
 }
 
 pub fn is_root(owner: &Reconciler, model: &Model) -> bool {
@@ -192,6 +204,7 @@ pub fn workloads(owner: &Reconciler, model: &Model) -> Vec<Workload> {
         namespace,
         path: model.snapshot.path_of(object.node.at),
         releases,
+        object: (shape == Shape::Direct).then(|| object.clone()),
     };
     match owner.parent.filter(|_| is_dedicated(owner, model)) {
         Some(root) => {

@@ -52,8 +52,12 @@ impl Key {
 }
 
 /// The keys that `scaffold secret` takes too.
-pub const SECRET_KEYS: [&str; 5] = [
+pub const SECRET_KEYS: [&str; 9] = [
     "secret",
+    "secret-ref",
+    "secret-backend",
+    "secret-store",
+    "seal-cert",
     "secret-env",
     "secret-file",
     "secret-random",
@@ -77,15 +81,28 @@ pub static KEYS: LazyLock<Vec<Key>> = LazyLock::new(|| {
 });
 
 const BEFORE_PARTS: &[Key] = keys! {
-    "Chart" {
-        "chart" One "REF" "HOST/PATH/CHART, the same with oci://, or a bare name; :VERSION may follow";
-        "chart-repo" One "URL" "Where a bare name lives: an OCI location or an https:// Helm repository";
-        "bundle" One "URL" "An oci:// kustomize bundle in place of a chart";
-        "version" One "V" "An exact version, or `latest` to pin the highest stable one";
+    "Source (give one)" {
+        "chart" One "REF" "HOST/PATH/CHART, the same with oci://, a bare name, or ./FOLDER; :VERSION may follow";
+        "bundle" One "URL" "An oci:// kustomize bundle";
+        "image" One "REF" "A container image, with its tag or digest, to run in a Deployment";
+        "manifests" One "PATH" "Your own file or folder of manifests, copied in as it is";
+        "git-source" One "URL" "Another git repository";
+    }
+    "Where and which version" {
+        "chart-repo" One "URL" "Where a bare chart name lives: an OCI location or an https:// Helm repository";
+        "git-path" One "PATH" "The folder in the other git repository [default: its top]";
+        "version" One "V" "An exact version, tag or commit, or `latest` to pin the highest stable version";
         "unpublished" Switch "" "Write a placeholder version; `check` fails until `bump` replaces it";
+    }
+    "Helm values" {
         "values" Many "FILE" "A file of Helm values";
         "set" Pairs "KEY=VALUE" "One Helm value, typed as Helm types it";
         "set-string" Pairs "KEY=VALUE" "One Helm value that stays a string";
+    }
+    "Container" {
+        "port" One "N" "The container's port. With --image it adds the Service";
+        "env" Pairs "K=V" "A variable of the container";
+        "mount" One "PATH" "Where the claim of --pvc is mounted [default: /data]";
     }
     "Overlay" {
         "namespace" One "NS" "The workload's namespace [default: NAME]";

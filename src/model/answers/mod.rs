@@ -8,15 +8,16 @@ pub use keys::{Arity, KEYS, Key, SECRET_KEYS};
 
 use super::Chart;
 use super::helm_values::{changes_type_when_set, escaped_for_set};
+use super::request::SOURCE_FLAGS;
 use crate::failure::{Failure, Result};
 use crate::text;
 use crate::yaml::{Node, Type};
 
-/// Choosing one of a pair overrides the other in a weaker layer.
-const RIVALS: [(&str, &str); 3] = [
-    ("version", "unpublished"),
-    ("wait", "no-wait"),
-    ("chart", "bundle"),
+/// Choosing one of a group overrides the others in a weaker layer.
+const RIVALS: [&[&str]; 3] = [
+    &["version", "unpublished"],
+    &["wait", "no-wait"],
+    &SOURCE_FLAGS,
 ];
 
 /// The two flags that set one Helm value.
@@ -166,6 +167,9 @@ impl Answers {
             let Some(written) = self.one(key).map(str::to_owned) else {
                 continue;
             };
+            if self.local_chart().is_some() {
+                continue;
+            }
             let Some((reference, version)) = Chart::split_version(&written)? else {
                 continue;
             };
@@ -247,13 +251,21 @@ impl Answers {
     /// Fills what is missing from a weaker layer. Pairs combine key by key.
     pub fn fill_from(&mut self, weaker: &Self) {
         let outranked = |name| {
-            RIVALS
-                .iter()
-                .any(|(a, b)| *a == name && self.has(b) || *b == name && self.has(a))
+            let mut groups = RIVALS.iter().filter(|group| group.contains(&name));
+            groups.any(|group| group.iter().any(|rival| *rival != name && self.has(rival)))
         };
+        // A version or values that were meant for another source do not carry over.
+        let has_other_source = self
+            .source_flag()
+            .zip(weaker.source_flag())
+            .is_some_and(|(ours, theirs)| ours != theirs && ours != "bundle" && theirs != "bundle");
+        let is_left_behind =
+            |name| has_other_source && ["version", "values", "set", "set-string"].contains(&name);
         let offered: Vec<&Key> = KEYS
             .iter()
-            .filter(|key| weaker.0.contains_key(key.name) && !outranked(key.name))
+            .filter(|key| {
+                weaker.0.contains_key(key.name) && !outranked(key.name) && !is_left_behind(key.name)
+            })
             .collect();
         let own_sets = SET_KEYS.map(|key| self.all(key)).concat();
         for key in offered {
@@ -296,13 +308,27 @@ impl Answers {
     }
 
     pub fn refuse_rivals(&self) -> Result<()> {
-        match RIVALS.iter().find(|(a, b)| self.has(a) && self.has(b)) {
-            Some((a, b)) => Err(Failure::unusable(
-                format!("--{a} and --{b} exclude each other"),
-                "give one of them",
-            )),
-            None => Ok(()),
+        for group in RIVALS {
+            let mut given = group.iter().filter(|flag| self.has(flag));
+            if let (Some(a), Some(b)) = (given.next(), given.next()) {
+                return Err(Failure::unusable(
+                    format!("--{a} and --{b} exclude each other"),
+                    "give one of them",
+                ));
+            }
         }
+        Ok(())
+    }
+
+    /// The flag that names the workload's source.
+    pub fn source_flag(&self) -> Option<&'static str> {
+        SOURCE_FLAGS.into_iter().find(|flag| self.has(flag))
+    }
+
+    /// The folder of `--chart ./FOLDER`, as it was written.
+    pub fn local_chart(&self) -> Option<&str> {
+        self.one("chart")
+            .filter(|chart| chart.starts_with("./") && !chart.ends_with(".tgz"))
     }
 
     /// The flags that say the same.

@@ -3,7 +3,9 @@
 //! Flags, prompts, the answers schema and the samples of `template check` all come from `PARTS`.
 
 pub mod claim;
+pub mod companion;
 pub mod namespace;
+pub mod route;
 pub mod secret;
 pub mod service;
 pub mod tunnel;
@@ -18,6 +20,8 @@ pub const PARTS: &[&Part] = &[
     &claim::PART,
     &service::PART,
     &tunnel::PART,
+    &companion::PART,
+    &route::PART,
     &secret::PART,
 ];
 

@@ -1,4 +1,4 @@
-//! A Secret, encrypted with SOPS.
+//! A Secret, kept the way that the repository keeps its others.
 
 use super::Part;
 use crate::failure::Result;
@@ -35,11 +35,40 @@ const RANDOM: Key = Key::new(
     "A key with a random value",
 );
 
+const FROM_STORE: Key = Key::new(
+    "Secret",
+    "secret-ref",
+    Arity::Pairs,
+    "KEY=PATH[#PROPERTY]",
+    "A key that an ExternalSecret reads from a store",
+);
+const BACKEND: Key = Key::new(
+    "Secret",
+    "secret-backend",
+    Arity::One,
+    "BACKEND",
+    "sops, sealed or external [default: the neighbours', else sops]",
+);
+const STORE: Key = Key::new(
+    "Secret",
+    "secret-store",
+    Arity::One,
+    "[KIND/]NAME",
+    "The ExternalSecret's store [default: the neighbours']",
+);
+const CERTIFICATE: Key = Key::new(
+    "Secret",
+    "seal-cert",
+    Arity::One,
+    "FILE",
+    "The Sealed Secrets certificate [default: the config's, else the repository's]",
+);
+
 pub const PART: Part = Part {
     kind: "Secret",
-    purpose: "encrypted with SOPS",
-    asked_by: &[ASKED, FROM_ENVIRONMENT, FROM_FILE, RANDOM],
-    options: &[],
+    purpose: "kept as the neighbours keep theirs",
+    asked_by: &[ASKED, FROM_ENVIRONMENT, FROM_FILE, RANDOM, FROM_STORE],
+    options: &[BACKEND, STORE, CERTIFICATE],
     question: None,
     sample: &[(ASKED.name, "TOKEN")],
     file: None,

@@ -1,4 +1,4 @@
-//! A Service in front of the chart's pods.
+//! A Service in front of the workload's pods.
 
 use super::Part;
 use crate::failure::Result;
@@ -18,12 +18,12 @@ const SELECTOR: Key = Key::new(
     "selector",
     Arity::Pairs,
     "K=V",
-    "The Service's selector [default: the labels of the chart's pods]",
+    "The Service's selector [default: the labels of the pods]",
 );
 
 pub const PART: Part = Part {
     kind: "Service",
-    purpose: "a port of the chart's pods",
+    purpose: "a port of the pods",
     asked_by: &[PORT],
     options: &[SELECTOR],
     question: Some(("Service port (PORT[:TARGET])", Some("80"))),

@@ -1,13 +1,16 @@
-//! Fits the overlay to the rendered chart.
+//! The second pass: fits the parts to the pods and Services that the workload really has.
 
-use super::inputs::Resolved;
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
+use crate::generate::is_named;
 use crate::kube::Object;
+use crate::kube::envsubst::is_unresolved;
 use crate::kube::names::{MetadataKey, Name};
 use crate::model::Model;
+use crate::model::Release;
 use crate::model::answers::Answers;
+use crate::model::footprint::Footprints;
 use crate::model::parts::{claim, tunnel};
-use crate::model::request::{Port, Request};
+use crate::model::request::{Exposure, Port, Request, Upstream, WorkloadSource};
 use crate::ops::conclude::releases_of;
 use crate::ops::session::Session;
 use crate::ops::workspace::Workspace;
@@ -16,9 +19,8 @@ use crate::yaml::Node;
 
 fn container_ports(workload: &Object) -> impl Iterator<Item = &Node> {
     workload
-        .pod()
-        .into_iter()
-        .flat_map(|(_, spec)| spec["containers"].items())
+        .containers()
+        .iter()
         .flat_map(|container| container["ports"].items())
 }
 
@@ -36,9 +38,7 @@ fn fit_service(request: &mut Request, objects: &[Object], release: &str) {
     let Some(port) = &mut request.service else {
         return;
     };
-    let servers = objects
-        .iter()
-        .filter(|object| matches!(object.kind(), "Deployment" | "StatefulSet" | "DaemonSet"));
+    let servers = objects.iter().filter(|object| object.serves());
     let rank = |object: &&Object| {
         (
             !has_port(object, port),
@@ -69,21 +69,86 @@ fn fit_service(request: &mut Request, objects: &[Object], release: &str) {
     }
 }
 
-fn fit_tunnel(request: &mut Request, objects: &[Object], release: &str) {
+/// The Service that traffic from outside goes to, and its port. `wanted` is a port of the Service or of its pods.
+fn upstream(objects: &[Object], release: &str, wanted: Option<u16>) -> Option<Upstream> {
+    let wanted = wanted.map(|port| port.to_string());
+    let is_wanted = |port: &Node| {
+        ["port", "targetPort"]
+            .iter()
+            .any(|key| Some(port[*key].text()) == wanted.as_deref())
+    };
     let services = objects.iter().filter(|object| object.is("", "Service"));
-    let main = services.min_by_key(|service| {
+    let ports = services.flat_map(|service| {
+        service.spec()["ports"]
+            .items()
+            .iter()
+            .map(move |port| (service, port))
+    });
+    let (service, port) = ports.min_by_key(|(service, port)| {
         (
+            !is_wanted(port),
             service.spec()["clusterIP"].text() == "None",
             service.name() != release,
             service.name().len(),
+            !matches!(port["name"].text(), "http" | "web"),
         )
-    });
-    if request.asks_for(&tunnel::PART)
-        && request.service.is_none()
-        && request.tunnel_service.is_none()
-    {
-        request.tunnel_service = main.and_then(|service| Name::parse(service.name()).ok());
+    })?;
+    Some(Upstream {
+        service: service.name().to_owned(),
+        port: port["port"].text().parse().ok()?,
+    })
+}
+
+/// A route needs a Service. Pods that have none get one, if their port is known.
+fn fit_route(
+    request: &mut Request,
+    objects: &[Object],
+    release: &str,
+    is_whole: bool,
+) -> Result<()> {
+    let is_exposed = request.asks_for(&tunnel::PART)
+        || request
+            .route
+            .exposure
+            .is_some_and(|way| way != Exposure::Values);
+    if !is_exposed || request.service.is_some() {
+        return Ok(());
     }
+    if let Some(upstream) = upstream(objects, release, request.container.port) {
+        request.tunnel_service = request
+            .tunnel_service
+            .take()
+            .or(Name::parse(&upstream.service).ok());
+        request.route.upstream = Some(upstream);
+        return Ok(());
+    }
+    if !is_whole || request.route.hosts.is_empty() {
+        return Ok(());
+    }
+    let servers: Vec<&Object> = objects.iter().filter(|object| object.serves()).collect();
+    let mut ports = servers.iter().flat_map(|server| container_ports(server));
+    match request
+        .container
+        .port
+        .or_else(|| ports.next()?["containerPort"].text().parse().ok())
+    {
+        Some(port) if !servers.is_empty() => request.serve(port),
+        None if !servers.is_empty() => {
+            return Err(super::flags::missing_flags(&[
+                "--port (for the route)".into()
+            ]));
+        }
+        _ => {
+            return Err(Failure::refused(
+                format!(
+                    "{} has no Service and no pods for a route to lead to",
+                    request.name
+                ),
+                "leave out --host",
+            ));
+        }
+    }
+    Ok(())
 }
 
 /// The dotted paths at which the chart's values have that key, shallowest first.
@@ -100,45 +165,97 @@ fn paths_to(values: &Node, wanted: &str) -> Vec<String> {
     paths
 }
 
-/// `None` if there was no render to fit to. Otherwise the request may have changed, and this returns advice.
-pub fn to_chart(
+/// `None` if there was nothing to fit to. Otherwise the request may have changed, and this returns advice.
+pub fn to_workload(
     session: &Session,
     workspace: &Workspace,
     model: &Model,
     plan: &Plan,
     request: &mut Request,
     given: &mut Answers,
-    resolved: &Resolved,
 ) -> Result<Option<Vec<String>>> {
     let has_parts = request.service.is_some()
+        || request.container.port.is_some()
+        || !request.route.hosts.is_empty()
         || request.asks_for(&tunnel::PART)
         || request.asks_for(&claim::PART)
         || request.secret.is_some();
-    if session.inspector.offline || !has_parts {
+    let is_out_of_sight =
+        session.inspector.offline && request.package().is_some() && request.route.hosts.is_empty();
+    if !has_parts || is_out_of_sight {
         return Ok(None);
     }
     let snapshot = plan.applied_to(model.snapshot);
     let planned = workspace.model(&snapshot);
-    let releases = releases_of(&planned, Some(&request.name));
-    let online = session.waiting("Rendering the chart", || {
-        session.inspector.inspect(&planned, &releases)
-    });
-    let Some((release, objects)) = releases
+    let name = request.name.to_string();
+    let Some(workload) = planned
+        .workloads
         .iter()
-        .find_map(|id| Some((&planned[*id], online.rendered(*id)?)))
+        .find(|workload| is_named(&planned, workload, &name))
     else {
         return Ok(None);
     };
-    fit_service(request, objects, &release.name);
-    let has_own_service = resolved.place.existing.is_some_and(|existing| {
-        model[existing.owner]
-            .objects()
-            .any(|object| object.kind() == "Service" && object.name() == existing.name)
+    let mut objects: Vec<Object> = Footprints::new(&planned)
+        .of(workload)
+        .objects()
+        .cloned()
+        .collect();
+    let has_variables = |object: &Object| {
+        crate::kube::route::hosts(&object.node)
+            .into_iter()
+            .any(is_unresolved)
+    };
+    request.route.avoids_variables = planned[workload.owner].spec().get("postBuild").is_none()
+        && objects.iter().any(has_variables);
+    let releases = releases_of(&planned, Some(&name));
+    let online = session.waiting("Rendering the chart", || {
+        session.inspector.inspect(&planned, &releases)
     });
-    if !has_own_service {
-        fit_tunnel(request, objects, &release.name);
+    let rendered = releases
+        .iter()
+        .find_map(|id| Some((&planned[*id], online.rendered(*id)?)));
+    // A Service of the workload's own comes before any of its chart's.
+    let has_own_service = objects
+        .iter()
+        .any(|object| object.is("", "Service") && object.name() == name);
+    let of_chart = rendered.iter().flat_map(|(_, objects)| objects.iter());
+    objects.extend(
+        of_chart
+            .filter(|object| !has_own_service || object.kind() != "Service")
+            .cloned(),
+    );
+    let release = rendered.map_or(&name, |(release, _)| &release.name);
+    let is_whole =
+        planned[workload.owner].is_whole() && (releases.is_empty() || rendered.is_some());
+    let lacks_service =
+        !objects.iter().any(|object| object.is("", "Service")) && releases.is_empty();
+    if let Some(port) = request
+        .container
+        .port
+        .filter(|_| !request.is_new() && lacks_service)
+    {
+        request.serve(port);
     }
+    fit_route(request, &objects, release, is_whole)?;
+    if !matches!(request.source(), Some(WorkloadSource::Image(_))) {
+        fit_service(request, &objects, release);
+    }
+    match rendered {
+        Some((release, objects)) => {
+            point_chart_at_parts(session, release, objects, request, given).map(Some)
+        }
+        None => Ok(Some(Vec::new())),
+    }
+}
 
+/// A claim or a Secret does nothing until the chart's values name it. Returns advice where nobody can be asked.
+fn point_chart_at_parts(
+    session: &Session,
+    release: &Release,
+    objects: &[Object],
+    request: &mut Request,
+    given: &mut Answers,
+) -> Result<Vec<String>> {
     let made = [
         (
             "existingClaim",
@@ -185,5 +302,5 @@ pub fn to_chart(
             )),
         }
     }
-    Ok(Some(advice))
+    Ok(advice)
 }

@@ -3,10 +3,11 @@
 use foldhash::HashMap;
 
 use super::placement::Place;
-use crate::engine::{ENGINES, engine};
 use crate::failure::{Code, Failure, Result};
+use crate::generate::dialect::{foreign_flags, own_flags};
+use crate::model::Image;
 use crate::model::answers::{Answers, SET_KEYS};
-use crate::model::parts::PARTS;
+use crate::model::parts::{PARTS, service, tunnel};
 use crate::model::{Chart, ChartRepo, Model, looks_like_more_keys};
 use crate::system::registry::known_repository;
 use crate::template::{QuestionKind, Template};
@@ -28,35 +29,93 @@ pub fn missing_flags(flags: &[String]) -> Failure {
     failure.with_code(Code::MissingInput)
 }
 
-pub fn lacking(answers: &Answers) -> Vec<String> {
-    let is_new = !answers.is_on("amend");
-    let wants = [
-        (
-            "--chart",
-            is_new && !answers.has("chart") && !answers.has("bundle"),
-        ),
-        (
-            "--chart-repo",
-            is_new
+/// Whether the source has a version to give, and lacks it.
+pub fn lacks_version(answers: &Answers) -> bool {
+    let has_one = answers.has("version") || answers.has("unpublished");
+    match answers.source_flag() {
+        Some("image") => {
+            !has_one
                 && answers
-                    .one("chart")
-                    .is_some_and(|chart| !Chart::is_qualified(chart))
-                && !answers.has("chart-repo"),
-        ),
-        (
-            "--version (or --unpublished)",
-            is_new && !answers.has("version") && !answers.has("unpublished"),
-        ),
-        (
-            "--tunnel-ref",
-            answers.has("tunnel") && !answers.has("tunnel-ref"),
-        ),
+                    .one("image")
+                    .is_some_and(|image| Image::from_manifest(image).reference().is_none())
+        }
+        Some("manifests") => false,
+        _ => !has_one && answers.local_chart().is_none(),
+    }
+}
+
+pub fn lacking(answers: &Answers, template: &Template) -> Vec<String> {
+    let mut lacking = Vec::new();
+    let source = answers.source_flag();
+    if !answers.is_on("amend") && !(source.is_none() && template.supplies_pods()) {
+        if source.is_none() {
+            lacking.push("--chart (or --image, --manifests, --git-source)");
+        }
+        let is_bare = answers
+            .one("chart")
+            .is_some_and(|chart| !Chart::is_qualified(chart))
+            && answers.local_chart().is_none();
+        if is_bare && !answers.has("chart-repo") {
+            lacking.push("--chart-repo");
+        }
+        if lacks_version(answers) {
+            lacking.push(match source {
+                Some("image") => "--version (the image has no tag)",
+                Some("git-source") => "--version (a tag or a commit)",
+                _ => "--version (or --unpublished)",
+            });
+        }
+        if source == Some("image")
+            && answers.has("host")
+            && !answers.has("port")
+            && !answers.has("service")
+        {
+            lacking.push("--port (for the route)");
+        }
+    }
+    let uses_tunnel = answers.has("tunnel") || answers.one("expose") == Some("tunnel");
+    if uses_tunnel && !answers.has("tunnel-ref") {
+        lacking.push("--tunnel-ref");
+    }
+    lacking.into_iter().map(str::to_owned).collect()
+}
+
+/// A flag that means nothing by itself, and the flags of which it needs one.
+fn needs(answers: &Answers, has_own_pods: bool) -> Vec<(&'static str, Vec<&'static str>)> {
+    let mut needs = vec![
+        ("age", vec!["init"]),
+        ("git-path", vec!["git-source"]),
+        ("mount", vec!["pvc"]),
     ];
-    wants
-        .into_iter()
-        .filter(|(_, is_missing)| *is_missing)
-        .map(|(flag, _)| flag.to_owned())
-        .collect()
+    if !answers.is_on("amend") {
+        for flag in ["values", "set", "set-string"] {
+            needs.push((flag, vec!["chart", "git-source"]));
+        }
+        needs.push(("unpublished", vec!["chart", "bundle"]));
+        needs.push(("version", vec!["chart", "bundle", "image", "git-source"]));
+        needs.push(("chart-repo", vec!["chart", "bundle"]));
+        if !has_own_pods {
+            needs.extend([("env", vec!["image"]), ("mount", vec!["image"])]);
+        }
+    }
+    if !has_own_pods {
+        needs.push(("port", vec!["image", "host", "amend", "service"]));
+    }
+    for part in PARTS {
+        let mut asked_by: Vec<&str> = part.asked_by.iter().map(|key| key.name).collect();
+        if part.kind == tunnel::PART.kind {
+            asked_by.push("host");
+        }
+        if part.kind == service::PART.kind {
+            asked_by.push("port");
+        }
+        needs.extend(
+            part.options
+                .iter()
+                .map(|option| (option.name, asked_by.clone())),
+        );
+    }
+    needs
 }
 
 /// Flags that would otherwise be ignored in silence.
@@ -65,60 +124,64 @@ pub fn refuse_idle_flags(
     given: &Answers,
     answers: &Answers,
     place: &Place,
+    template: &Template,
 ) -> Result<()> {
     let kind = place.root.reconciler.engine;
-    if let Some(flag) = ENGINES
-        .iter()
-        .filter(|other| other.kind() != kind)
-        .flat_map(|other| other.own_flags())
-        .find(|flag| given.has(flag))
-    {
+    if let Some(flag) = foreign_flags(kind).find(|flag| given.has(flag)) {
         let help = format!(
             "this root is for {}, which takes --{}",
             kind.as_str(),
-            engine(kind).own_flags().join(", --")
+            own_flags(kind).join(", --")
         );
         return Err(Failure::unusable(
             format!("--{flag} means nothing to this engine"),
             help,
         ));
     }
-    let mut needs = vec![
-        ("age", "init"),
-        ("values", "chart"),
-        ("set", "chart"),
-        ("set-string", "chart"),
-    ];
-    for part in PARTS {
-        needs.extend(part.options.iter().map(|option| (option.name, part.flag())));
-    }
-    if let Some((flag, needed)) = needs.iter().find(|(flag, needed)| {
-        given.has(flag) && !answers.has(needed) && (*needed != "chart" || answers.has("bundle"))
-    }) {
+    if answers.local_chart().is_some() && (given.has("version") || given.has("unpublished")) {
         return Err(Failure::unusable(
-            format!("--{flag} needs --{needed}"),
-            format!("add --{needed}, or leave out --{flag}"),
+            "a chart of this repository has no version to pin",
+            "leave out --version and --unpublished",
         ));
+    }
+    for (flag, needed) in needs(answers, template.supplies_pods()) {
+        if given.has(flag) && !needed.iter().any(|other| answers.has(other)) {
+            let needed = needed[0];
+            return Err(Failure::unusable(
+                format!("--{flag} needs --{needed}"),
+                format!("add --{needed}, or leave out --{flag}"),
+            ));
+        }
     }
     let Some(existing) = place.existing.filter(|_| answers.is_on("amend")) else {
         return Ok(());
     };
     // The command that added the workload may be repeated with --amend and one more part.
     let release = model.first_release(existing);
-    let is_other_version = given.one("version").is_some_and(|version| {
-        release.is_none_or(|release| release.pin().text().replace('_', "+") != version)
-    });
+    let runs = |text: &str| {
+        model[existing.owner]
+            .objects()
+            .flat_map(crate::kube::Object::containers)
+            .any(|container| container["image"].text().contains(text))
+    };
+    let is_other_image = given
+        .one("image")
+        .is_some_and(|image| !runs(image) || !given.one("version").is_none_or(runs));
+    let is_other_version = !given.has("image")
+        && given.one("version").is_some_and(|version| {
+            release.is_none_or(|release| release.pin().text().replace('_', "+") != version)
+        });
     let is_other_chart = given
         .one("chart")
         .is_some_and(|chart| release.is_none_or(|release| !chart.ends_with(&release.chart_name)));
-    if is_other_version || is_other_chart {
+    if is_other_version || is_other_chart || is_other_image {
         let help = format!(
-            "leave out --chart and --version; `scaffold bump {}` changes the version",
+            "leave out --chart, --image and --version; `scaffold bump {}` changes the version",
             existing.name
         );
         return Err(Failure::refused(
             format!(
-                "--amend only adds, and {} has another chart or version",
+                "--amend only adds, and {} has another chart, image or version",
                 existing.name
             ),
             help,
@@ -134,6 +197,8 @@ pub fn refuse_idle_flags(
         "wait",
         "no-wait",
         "bundle",
+        "manifests",
+        "git-source",
         "folder",
     ]
     .into_iter()
@@ -152,6 +217,9 @@ pub fn refuse_idle_flags(
 }
 
 pub fn chart_of(answers: &Answers) -> Result<Option<Chart>> {
+    if answers.local_chart().is_some() || !answers.has("chart") && !answers.has("bundle") {
+        return Ok(None);
+    }
     let repo = answers
         .one("chart-repo")
         .map(ChartRepo::parse)
@@ -176,6 +244,9 @@ pub fn expand_repository_alias(given: &mut Answers, has_default_repo: bool) -> R
     let Some(reference) = given.one("chart").map(str::to_owned) else {
         return Ok(());
     };
+    if given.local_chart().is_some() {
+        return Ok(());
+    }
     Chart::refuse_other_forms(&reference)?;
     let Some((alias, name)) = reference.trim_end_matches('/').split_once('/') else {
         return Ok(());
@@ -221,7 +292,8 @@ pub fn notes_on(given: &Answers, template: &Template) -> Vec<String> {
             .iter()
             .any(|question| question.name == name && question.kind == QuestionKind::Multi)
     };
-    let groups: [&[&str]; 5] = [
+    let groups: [&[&str]; 6] = [
+        &["env"],
         &SET_KEYS,
         &["var"],
         &["namespace-label"],

@@ -1,24 +1,22 @@
 //! From flags, files, defaults, neighbours and prompts to one typed request.
 
 use super::files::helm_values;
-use super::flags::{chart_of, expand_repository_alias, lacking, missing_flags, refuse_idle_flags};
+use super::flags::{expand_repository_alias, lacking, missing_flags, refuse_idle_flags};
 use super::interview;
 use super::placement::{self, Place};
-use crate::engine::ENGINES;
 use crate::failure::{Failure, Result};
+use crate::generate::dialect::foreign_flags;
+use crate::generate::{Blueprint, GitUrl, Neighbours};
 use crate::kube::Fault;
 use crate::kube::names::{Name, ObjectName, SecretKey};
 use crate::kube::scope::TUNNEL_GROUP;
 use crate::learn::{most, most_common};
 use crate::model::answers::Answers;
 use crate::model::parts::{PARTS, namespace};
-use crate::model::request::{Package, Pin, Request, ValueSource};
+use crate::model::request::{Intent, Pin, Request, ValueSource, WorkloadSource};
 use crate::model::{ChartRepo, Model, Workload};
 use crate::ops::session::Session;
-use crate::ops::versions;
 use crate::ops::workspace::Workspace;
-use crate::repo::RepoPath;
-use crate::system::registry::Remote;
 use crate::template::Template;
 use crate::yaml::Node;
 
@@ -35,14 +33,41 @@ pub struct Inputs {
 
 pub struct Resolved<'m> {
     pub place: Place<'m>,
-    /// Set when it was given or chosen among several.
-    pub folder: Option<RepoPath>,
+    pub neighbours: Neighbours<'m>,
     pub template: Template,
     /// With every default filled in.
     pub answers: Answers,
     pub vars: Node,
     pub request: Request,
     pub inferences: Vec<String>,
+}
+
+impl<'m> Resolved<'m> {
+    pub fn blueprint<'a>(
+        &'a self,
+        workspace: &'a Workspace,
+        model: &'a Model<'a>,
+        request: &'a Request,
+    ) -> Blueprint<'a> {
+        let given = self
+            .answers
+            .one("git-url")
+            .or(workspace.config.git_url.as_deref());
+        let remote = workspace.remote_url.as_deref().map(GitUrl::Remote);
+        Blueprint {
+            model,
+            root: self.place.root,
+            request,
+            template: &self.template,
+            vars: &self.vars,
+            neighbours: &self.neighbours,
+            existing: self.place.existing,
+            git_url: given
+                .map(GitUrl::Given)
+                .or(remote)
+                .unwrap_or(GitUrl::Unknown),
+        }
+    }
 }
 
 impl Inputs {
@@ -89,7 +114,7 @@ fn from_neighbours(model: &Model, place: &Place, name: &str) -> Answers {
     let used: Vec<_> = bindings
         .map(|binding| (binding.owner.id, &binding.object.node["tunnelRef"]))
         .collect();
-    let of_model = used
+    let of_chosen = used
         .iter()
         .find(|(owner, _)| place.like.is_some_and(|like| like.owner == *owner));
     let spelled =
@@ -99,7 +124,7 @@ fn from_neighbours(model: &Model, place: &Place, name: &str) -> Answers {
     } else {
         None
     };
-    if let Some(tunnel) = of_model
+    if let Some(tunnel) = of_chosen
         .map(spelled)
         .or_else(|| most_common(used.iter().map(spelled)))
         .or(only_declared)
@@ -107,35 +132,6 @@ fn from_neighbours(model: &Model, place: &Place, name: &str) -> Answers {
         learned.set("tunnel-ref", tunnel);
     }
     learned
-}
-
-fn package(session: &Session, answers: &Answers) -> Result<Option<Package>> {
-    let Some(chart) = chart_of(answers)? else {
-        return Ok(None);
-    };
-    let plain_http = session.inspector.plain_http;
-    let version = answers
-        .one("version")
-        .filter(|_| !answers.is_on("unpublished"));
-    let pin = version
-        .map(|wanted| {
-            versions::resolve(
-                session,
-                Remote {
-                    chart: &chart,
-                    plain_http,
-                },
-                wanted,
-            )
-        })
-        .transpose()?
-        .map_or(Pin::Unpublished, Pin::Exact);
-    Ok(Some(Package {
-        chart,
-        pin,
-        is_bundle: answers.has("bundle"),
-        plain_http,
-    }))
 }
 
 pub fn resolve<'m>(
@@ -151,7 +147,8 @@ pub fn resolve<'m>(
         .template
         .as_deref()
         .or(config.defaults.one("template"));
-    if !given.has("template") && !is_amend && !given.has("chart") && configured.is_none() {
+    if !given.has("template") && !is_amend && given.source_flag().is_none() && configured.is_none()
+    {
         interview::pick_template(session, given)?;
     }
     // Amending applies a team's template only when it is named: the workload may never have come from it.
@@ -172,7 +169,12 @@ pub fn resolve<'m>(
             "depends-on",
             "wait-for-crd",
             "namespace",
+            "port",
+            "env",
         ] {
+            defaults.remove(key);
+        }
+        for key in crate::model::request::SOURCE_FLAGS {
             defaults.remove(key);
         }
         // The Namespace that is asked for still gets the team's labels.
@@ -200,11 +202,9 @@ pub fn resolve<'m>(
     if kind != crate::model::EngineKind::Argo {
         template = session.template(reference.as_deref(), kind)?;
     }
-    ENGINES
-        .iter()
-        .filter(|other| other.kind() != kind)
-        .flat_map(|other| other.own_flags())
-        .for_each(|flag| defaults.remove(flag));
+    for flag in foreign_flags(kind) {
+        defaults.remove(flag);
+    }
     if !is_amend {
         expand_repository_alias(given, defaults.has("chart-repo"))?;
     }
@@ -238,20 +238,19 @@ pub fn resolve<'m>(
             place: &place,
             name: &inputs.name,
             defaults: &defaults,
+            template: &template,
             refused: inputs.refused.take(),
         }
         .run(given)?;
     }
     let mut answers = layered(given, &defaults);
-    let mut missing = lacking(&answers);
+    let mut missing = lacking(&answers, &template);
     let mut request = Request::parse(&inputs.name, &answers)?;
     if missing.is_empty() {
-        refuse_idle_flags(model, given, &answers, &place)?;
-        request.package = if is_amend {
-            None
-        } else {
-            package(session, &answers)?
-        };
+        refuse_idle_flags(model, given, &answers, &place, &template)?;
+        if !is_amend {
+            request.intent = Intent::New(super::source::of(session, model.snapshot, &answers)?);
+        }
     }
     let vars = super::template_questions::template_answers(
         session,
@@ -275,27 +274,34 @@ pub fn resolve<'m>(
             },
         ));
     }
-    if let Some(Pin::Exact(version)) = request
-        .package
-        .as_ref()
-        .map(|package| &package.pin)
-        .filter(|_| given.has("version"))
-    {
-        given.set("version", version);
+    // The printed command names the version that `latest` came to.
+    match request.source() {
+        Some(WorkloadSource::Package(package))
+            if given.has("version") && matches!(package.pin, Pin::Exact(_)) =>
+        {
+            given.set("version", package.pin.text());
+        }
+        Some(WorkloadSource::Image(image)) if given.has("image") => {
+            given.set("image", image);
+            given.remove("version");
+        }
+        _ => {}
     }
     if let (Some(secret), Some(name)) = (&mut request.secret, &inputs.secret_name) {
         secret.name = name.clone();
     }
-    request.values = helm_values(workspace, &template, given, &answers)?;
+    request.values = helm_values(workspace, &template, given, &answers, &request, &vars)?;
     session.witness.see_document(request.values.tree());
-    let folder = placement::folder(session, model, &place, &request, &answers, given)?;
-    Ok(Resolved {
+    let neighbours = placement::neighbours(session, model, &place, &request, &answers, given)?;
+    let mut resolved = Resolved {
         place,
-        folder,
+        neighbours,
         template,
         answers,
         vars,
         request,
         inferences,
-    })
+    };
+    super::ways::settle(session, workspace, model, &mut resolved, given)?;
+    Ok(resolved)
 }

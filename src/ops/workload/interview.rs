@@ -1,23 +1,26 @@
 //! The questions: only for what nothing else answers.
 
-use super::flags::chart_of;
+use super::flags::{chart_of, lacks_version};
 use super::placement::Place;
-use crate::engine::argo::can_hold_secret;
-use crate::engine::flux::dependency_candidates;
-use crate::engine::generate::Siblings;
 use crate::failure::{Code, Failure, Result};
+use crate::generate::parts::companion::on_offer;
+use crate::generate::secrets::can_hold_secret;
+use crate::generate::{Neighbours, SourceKind, dependency_candidates};
 use crate::kube::names::{Name, SecretKey};
 use crate::learn::Holes;
 use crate::model::answers::Answers;
-use crate::model::parts::{PARTS, Part, secret};
+use crate::model::parts::{PARTS, Part, companion, route, secret};
 use crate::model::request::{Request, TunnelRef};
-use crate::model::{Chart, ChartRepo, EngineKind, Model, Shape, Version};
+use crate::model::{Chart, ChartRepo, EngineKind, Image, Model, Shape, Version};
 use crate::ops::session::{Prompter, Session};
 use crate::ops::versions;
 use crate::system::registry::Remote;
+use crate::template::Template;
 
 /// Typed as an answer, it returns to the question before.
 const BACK: &str = "<";
+/// Typed for the chart, it leads to the other sources.
+const OTHER: &str = "other";
 const VERSIONS_SHOWN: usize = 10;
 
 pub fn pick_template(session: &Session, given: &mut Answers) -> Result<()> {
@@ -78,6 +81,7 @@ pub struct Interview<'a> {
     pub place: &'a Place<'a>,
     pub name: &'a Name,
     pub defaults: &'a Answers,
+    pub template: &'a Template,
     pub refused: Option<&'static str>,
 }
 
@@ -121,30 +125,44 @@ impl Interview<'_> {
         Ok(typed)
     }
 
-    fn siblings(&self) -> Siblings<'_> {
+    fn neighbours(&self, wanted: SourceKind) -> Neighbours<'_> {
         let holes = Holes {
             name: self.name.to_string(),
             ..Holes::default()
         };
-        Siblings::under(self.model, &self.place.root, self.place.like, holes)
+        Neighbours::under(self.model, &self.place.root, self.place.like, holes, wanted)
+    }
+
+    /// The neighbours, for the source that has been chosen so far.
+    fn followed(&self, given: &Answers) -> Neighbours<'_> {
+        let wanted = match (self.known(given).source_flag(), self.place.existing) {
+            (Some("chart" | "bundle"), _) => SourceKind::Package,
+            (Some("git-source"), _) => SourceKind::Git,
+            (None, Some(existing)) if !existing.releases.is_empty() => SourceKind::Package,
+            _ => SourceKind::Pods,
+        };
+        self.neighbours(wanted)
     }
 
     /// A command line that is complete gets no questions.
     pub fn run(&self, given: &mut Answers) -> Result<()> {
         let known = self.known(given);
         let has_parts = PARTS.iter().any(|part| part.is_asked_for(given));
-        let is_open = !known.has("bundle")
-            && (!known.has("chart") || !known.has("version") && !known.has("unpublished"));
+        let is_open = match known.source_flag() {
+            Some("bundle") => false,
+            Some(_) => lacks_version(&known),
+            None => !self.template.supplies_pods(),
+        };
         let mut steps: Vec<Step<Self>> = Vec::new();
         if known.is_on("amend") {
             if !has_parts && given.arguments().len() == 1 && self.refused.is_none() {
                 steps.push(Self::parts);
             }
         } else {
-            steps.extend([Self::chart as Step<Self>, Self::version]);
+            steps.extend([Self::source as Step<Self>, Self::version]);
             if is_open && self.refused.is_none() {
                 self.introduce();
-                steps.push(Self::namespace);
+                steps.extend([Self::port as Step<Self>, Self::namespace]);
                 steps.extend((!has_parts).then_some(Self::parts as Step<Self>));
                 steps.push(Self::dependencies);
             }
@@ -180,8 +198,10 @@ impl Interview<'_> {
     }
 
     fn introduce(&self) {
-        let siblings = self.siblings();
-        let placement = siblings.place_declaration(siblings.with_charts());
+        let neighbours = self.neighbours(SourceKind::Package);
+        let placement = neighbours
+            .place_declaration(neighbours.with_charts())
+            .or_else(|| neighbours.place_declaration(&neighbours.all));
         let example = self
             .place
             .like
@@ -232,28 +252,117 @@ impl Interview<'_> {
         }
     }
 
+    /// Where every neighbour has a chart, the question for one comes first.
+    fn source(&self, given: &mut Answers) -> Result<()> {
+        let neighbours = self.neighbours(SourceKind::Package);
+        let is_chart_likely = neighbours.with_charts().count() == neighbours.all.len();
+        match self.known(given).source_flag() {
+            Some("chart" | "bundle") => return self.chart(given),
+            Some(_) => return Ok(()),
+            None if self.template.supplies_pods() => return Ok(()),
+            None if self.refused == Some("image") => {
+                return self.ask(given, "image", "Image (REF:TAG)", None, Image::parse);
+            }
+            None if is_chart_likely => self.chart(given)?,
+            None => {}
+        }
+        if given.one("chart").is_some_and(|chart| chart != OTHER) {
+            return Ok(());
+        }
+        given.remove("chart");
+        let choices = [
+            "A Helm chart",
+            "A container image",
+            "Manifests that you have",
+            "A folder of another git repository",
+        ];
+        let has_more_pods = neighbours.with_charts().count() * 2 < neighbours.all.len();
+        match self.prompter.select(
+            "It runs",
+            &choices.map(str::to_owned),
+            usize::from(has_more_pods || is_chart_likely),
+        )? {
+            0 => self.chart(given),
+            1 => self.ask(given, "image", "Image (REF:TAG)", None, Image::parse),
+            2 => self.ask(
+                given,
+                "manifests",
+                "Manifests (a file or a folder)",
+                None,
+                |path| super::files::read_manifests(path, self.session.witness),
+            ),
+            _ => {
+                self.ask(
+                    given,
+                    "git-source",
+                    "Git URL",
+                    None,
+                    crate::ops::init::check_git_url,
+                )?;
+                self.ask(
+                    given,
+                    "git-path",
+                    "Folder in that repository",
+                    Some("."),
+                    |_| Ok(()),
+                )
+            }
+        }
+    }
+
+    fn port(&self, given: &mut Answers) -> Result<()> {
+        let known = self.known(given);
+        if !known.has("image") || known.has("port") {
+            return Ok(());
+        }
+        let check = |text: &str| {
+            if text.is_empty() {
+                Ok(())
+            } else {
+                self.check_alone("port", text)
+            }
+        };
+        match self.typed("Port (empty for none)", Some(""), &check)? {
+            port if port.is_empty() => given.clear("port"),
+            port => given.set("port", port),
+        }
+        Ok(())
+    }
+
+    fn check_alone(&self, flag: &'static str, text: &str) -> Result<()> {
+        let mut alone = Answers::default();
+        alone.set(flag, text);
+        Request::parse(self.name, &alone).map(drop)
+    }
+
     fn chart(&self, given: &mut Answers) -> Result<()> {
         let known = self.known(given);
         let repo = known.one("chart-repo").map(ChartRepo::parse).transpose()?;
         if !known.has("bundle") {
-            let prompt = repo
-                .as_ref()
-                .map_or("Chart (HOST/PATH/CHART, or a name)".to_owned(), |repo| {
-                    format!("Chart (a name in {}, or HOST/PATH/CHART)", repo.as_str())
-                });
+            let prompt = repo.as_ref().map_or(
+                "Chart (HOST/PATH/CHART, a name, ./FOLDER, or `other` for an image or manifests)"
+                    .to_owned(),
+                |repo| {
+                    format!(
+                        "Chart (a name in {}, HOST/PATH/CHART, ./FOLDER, or `other`)",
+                        repo.as_str()
+                    )
+                },
+            );
             let anywhere = ChartRepo::Classic(String::new());
             self.ask(given, "chart", &prompt, Some(self.name), |text| {
+                if text.starts_with("./") {
+                    return super::source::local_chart(self.model.snapshot, text).map(drop);
+                }
                 let reference =
                     Chart::split_version(text)?.map_or(text, |(reference, _)| reference);
-                Chart::parse(reference, Some(repo.as_ref().unwrap_or(&anywhere)))
+                Chart::parse(reference, Some(repo.as_ref().unwrap_or(&anywhere))).map(drop)
             })?;
             given.split_version_from_chart()?;
         }
-        if self
-            .known(given)
-            .one("chart")
-            .is_some_and(|chart| !Chart::is_qualified(chart))
-        {
+        if self.known(given).one("chart").is_some_and(|chart| {
+            !Chart::is_qualified(chart) && !chart.starts_with("./") && chart != OTHER
+        }) {
             self.ask(
                 given,
                 "chart-repo",
@@ -267,6 +376,14 @@ impl Interview<'_> {
 
     fn version(&self, given: &mut Answers) -> Result<()> {
         let known = self.known(given);
+        if lacks_version(&known) && (known.has("image") || known.has("git-source")) {
+            let prompt = if known.has("image") {
+                "Tag (or `latest`)"
+            } else {
+                "Tag or commit"
+            };
+            return self.ask(given, "version", prompt, None, |_| Ok(()));
+        }
         let Some(chart) =
             chart_of(&known)?.filter(|_| !known.has("version") && !known.has("unpublished"))
         else {
@@ -320,7 +437,7 @@ impl Interview<'_> {
         Ok(())
     }
 
-    fn can_work(&self, part: &Part) -> bool {
+    fn can_work(&self, part: &Part, neighbours: &Neighbours) -> bool {
         let is_installed = |group: &str| {
             let mut manifests = self
                 .model
@@ -334,44 +451,70 @@ impl Interview<'_> {
             .iter()
             .any(|option| self.defaults.has(option.name));
         (part.operator.is_none_or(is_installed) || has_option)
-            && (part.kind != secret::PART.kind || can_hold_secret(&self.siblings()))
+            && (part.kind != secret::PART.kind || can_hold_secret(self.model, neighbours))
+            && (part.kind != route::PART.kind
+                || ["Ingress", "HTTPRoute", "ingress:"]
+                    .into_iter()
+                    .any(is_installed))
+            && part.kind != companion::PART.kind
     }
 
     fn parts(&self, given: &mut Answers) -> Result<()> {
-        let open: Vec<_> = PARTS
-            .iter()
-            .filter(|part| !self.defaults.has(part.flag()) && self.can_work(part))
-            .collect();
-        let items: Vec<(String, bool)> = open
-            .iter()
-            .map(|part| (format!("{}  {}", part.kind, part.purpose), false))
+        let neighbours = self.followed(given);
+        let has_service = |part: &Part| part.kind == "Service" && given.has("port");
+        let is_open = |part: &&&Part| {
+            !self.defaults.has(part.flag())
+                && !has_service(part)
+                && self.can_work(part, &neighbours)
+        };
+        let open: Vec<&&Part> = PARTS.iter().filter(is_open).collect();
+        let companions = on_offer(&neighbours);
+        let offers = open.iter().map(|part| (part.kind, part.purpose)).chain(
+            companions
+                .iter()
+                .map(|kind| (*kind, companion::PART.purpose)),
+        );
+        let items: Vec<(String, bool)> = offers
+            .map(|(kind, purpose)| (format!("{kind}  {purpose}"), false))
             .collect();
         if items.is_empty() {
             return Ok(());
         }
-        let chosen = self
-            .prompter
-            .select_many("Parts beside the chart", &items)?;
+        let chosen = self.prompter.select_many("Parts", &items)?;
         // It shows that this step has asked something, even if nothing is chosen, so going back returns here.
-        given.clear(open[0].flag());
-        chosen
-            .into_iter()
-            .try_for_each(|index| self.part(open[index], given))
+        if !self.defaults.has("with") {
+            given.clear("with");
+        }
+        for index in chosen {
+            match open.get(index) {
+                Some(part) => self.part(part, given)?,
+                None => given.push("with", companions[index - open.len()]),
+            }
+        }
+        Ok(())
     }
 
     fn part(&self, part: &Part, given: &mut Answers) -> Result<()> {
-        let check = |text: &str| {
-            let mut alone = Answers::default();
-            alone.set(part.flag(), text);
-            Request::parse(self.name, &alone)
-        };
         match part.question {
-            Some((prompt, default)) => self.ask(given, part.flag(), prompt, default, check),
-            None if part.kind == secret::PART.kind => ask_secret_keys(self.prompter, given),
-            None => {
-                given.set(part.flag(), true);
-                Ok(())
+            Some((prompt, default)) => self.ask(given, part.flag(), prompt, default, |text| {
+                self.check_alone(part.flag(), text)
+            })?,
+            None if part.kind == secret::PART.kind => ask_secret_keys(self.prompter, given)?,
+            None => given.set(part.flag(), true),
+        }
+        let known = self.known(given);
+        match part.flag() {
+            "pvc" if known.has("image") => {
+                self.ask(given, "mount", "Mounted at", Some("/data"), |text| {
+                    self.check_alone("mount", text)
+                })
             }
+            "host" if known.has("image") && !known.has("service") => {
+                self.ask(given, "port", "Port", None, |text| {
+                    self.check_alone("port", text)
+                })
+            }
+            _ => Ok(()),
         }
     }
 

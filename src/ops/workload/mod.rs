@@ -1,5 +1,20 @@
 //! `scaffold workload`.
 
+use self::inputs::Resolved;
+use super::conclude::{Proposal, conclude};
+use super::outcome::Outcome;
+use super::seal::{self, Sealing};
+use super::session::Session;
+use super::shown::Shown;
+use super::workspace::Workspace;
+use crate::failure::{Code, Failure, FailureKind, Result};
+use crate::generate::prove::Addition;
+use crate::generate::{Generated, generate};
+use crate::kube::sops_config;
+use crate::model::request::{Pin, Request, WorkloadSource};
+use crate::model::{Model, Workload};
+use crate::plan::Plan;
+
 mod files;
 mod fit;
 mod flags;
@@ -7,28 +22,14 @@ mod inputs;
 mod interview;
 mod placement;
 mod second_try;
+mod source;
 mod template_questions;
+mod ways;
 
 pub use files::read_answers_file;
 pub use inputs::Inputs;
 pub use interview::ask_secret_keys;
-
-use self::inputs::Resolved;
-use super::conclude::{Proposal, conclude};
-use super::outcome::Outcome;
-use super::proof::Addition;
-use super::seal::{self, Sealing};
-use super::session::Session;
-use super::shown::Shown;
-use super::workspace::Workspace;
-use crate::engine::engine;
-use crate::engine::generate::{Job, Planned, Siblings};
-use crate::failure::{Code, Failure, FailureKind, Result};
-use crate::kube::sops_config;
-use crate::learn::Holes;
-use crate::model::request::{Pin, Request, ValueSource};
-use crate::model::{Model, Workload};
-use crate::plan::Plan;
+pub use ways::ask_for_paths;
 
 pub fn run(session: &Session, mut inputs: Inputs) -> Result<Outcome> {
     // Bad flags are reported before anything is read or asked.
@@ -124,17 +125,15 @@ pub fn propose<'p>(
         && before.reconcilers.is_empty()
         && super::init::git_url(workspace, &inputs.given).is_none()
     {
-        let others = ["chart", "version"].into_iter().filter(|key| {
-            !inputs.given.has(key)
-                && !inputs.given.has("unpublished")
-                && !inputs.given.has("bundle")
-        });
-        return Err(flags::missing_flags(
-            &others
-                .chain(["git-url"])
-                .map(|key| format!("--{key}"))
-                .collect::<Vec<_>>(),
-        ));
+        let mut missing = Vec::new();
+        if inputs.given.source_flag().is_none() {
+            missing.push("--chart".to_owned());
+        }
+        if flags::lacks_version(&inputs.given) {
+            missing.push("--version".to_owned());
+        }
+        missing.push("--git-url".to_owned());
+        return Err(flags::missing_flags(&missing));
     }
     let skeleton = if is_init {
         super::init::plan(session, workspace, before, &mut inputs.given)?
@@ -147,63 +146,15 @@ pub fn propose<'p>(
 
     let resolved = inputs::resolve(session, workspace, model, inputs, amended)?;
     let Resolved { place, answers, .. } = &resolved;
-    let mut request = resolved.request.clone();
-    let plan_for = |request: &Request| plan(workspace, model, &resolved, request);
-    // The files of a workload that exists are fitted already, so the unfitted plan may clash with them.
-    let unfitted = match plan_for(&request) {
-        Err(failure) if place.existing.is_none() => return Err(failure),
-        unfitted => unfitted,
-    };
-    let nothing = Plan::default();
-    let first = unfitted.as_ref().map_or(&nothing, |planned| &planned.plan);
-    let advice = fit::to_chart(
-        session,
-        workspace,
-        model,
-        first,
-        &mut request,
-        &mut inputs.given,
-        &resolved,
-    )?;
-    let mut planned = if advice.is_some() {
-        plan_for(&request)?
-    } else {
-        unfitted?
-    };
-    let mut values = seal::Values::new();
-    if let (Some(stub), Some(secret)) = (&planned.secret, &mut request.secret) {
-        values = seal::gather(
-            session,
-            &mut secret.keys,
-            seal::has_rule(model.snapshot, stub),
-        )?;
-        inputs.record_typed_secrets(&secret.keys);
-    }
-    if !values.is_empty() {
-        planned = plan_for(&request)?;
-    }
-    if let Some(existing) = place.existing.filter(|_| {
-        request.package.is_some()
-            && !(planned.plan.changes.is_empty() && planned.unrequested.is_empty())
-    }) {
-        return Err(taken(existing));
-    }
-    let Planned {
-        mut plan,
-        secret,
-        mut inferences,
-        ..
-    } = planned;
-    if let Some(secret) = &secret {
-        let engine = engine(place.root.reconciler.engine);
-        plan = Sealing {
-            session,
-            snapshot: model.snapshot,
-            engine,
-            may_fix_rule: answers.is_on("fix-sops-rule"),
+    let mut proposal = Proposal::default();
+    if let Some(WorkloadSource::Image(image)) = resolved.request.source() {
+        match source::verify(session, image)? {
+            Ok(verified) => proposal.verified.push(verified),
+            Err(gap) => proposal.skipped.push(gap),
         }
-        .seal(plan, secret, &values)?;
     }
+    let (request, generated) = fitted_and_sealed(session, workspace, model, &resolved, inputs)?;
+    let mut plan = generated.plan;
     if plan
         .changes
         .iter()
@@ -213,105 +164,104 @@ pub fn propose<'p>(
     }
     plan.notes
         .extend(flags::notes_on(&inputs.given, &resolved.template));
-    plan.todo.extend(advice.into_iter().flatten());
-    inferences.splice(0..0, resolved.inferences.iter().cloned());
-
-    let is_unpublished = request
-        .package
-        .as_ref()
-        .is_some_and(|package| matches!(package.pin, Pin::Unpublished));
-    let has_stub = request
+    if request
+        .package()
+        .is_some_and(|package| matches!(package.pin, Pin::Unpublished))
+    {
+        proposal.expected.push("placeholder");
+    }
+    if request
         .secret
-        .iter()
-        .flat_map(|secret| &secret.keys)
-        .any(|(_, source)| *source == ValueSource::Prompt);
-    let expected = [
-        ("placeholder", is_unpublished),
-        ("secret-pending", has_stub),
-    ]
-    .into_iter()
-    .filter_map(|(rule, asked)| asked.then_some(rule))
-    .collect();
-    let addition = match (&request.package, place.existing) {
-        (Some(package), None) => Some(Addition::new(&place.root, package, &request.namespace)),
-        _ => None,
-    };
-    let title = match &request.package {
-        Some(package) => {
-            format!(
-                "Add {} ({} {}) to {}",
-                request.name,
-                package.chart.name,
-                package.pin.text(),
-                place.root
-            )
-        }
+        .as_ref()
+        .is_some_and(|secret| !secret.pending().is_empty())
+    {
+        proposal.expected.push("secret-pending");
+    }
+    proposal.title = match request.source() {
+        Some(source) => format!(
+            "Add {} ({}) to {}",
+            request.name,
+            source.label(),
+            place.root
+        ),
         None => format!("Add to {}", request.name),
     };
+    if let (Some(source), None) = (request.source(), place.existing) {
+        proposal.addition = Some(Addition::new(&place.root, source, &request.namespace));
+    }
+    proposal.plan = skeleton.then(plan);
+    proposal.values = request.values.tree().clone();
+    proposal.run_hooks = answers.is_on("run-hooks");
     Ok((
-        Proposal {
-            plan: skeleton.then(plan),
-            title,
-            workload: None,
-            addition,
-            values: request.values.tree().clone(),
-            expected,
-            run_hooks: answers.is_on("run-hooks"),
-        },
-        inferences,
+        proposal,
+        [resolved.inferences.clone(), generated.inferences].concat(),
     ))
 }
 
-fn plan(
+/// Generates once to see the workload's pods and Services, and again with what they show and with the Secret's values.
+fn fitted_and_sealed(
+    session: &Session,
     workspace: &Workspace,
     model: &Model,
     resolved: &Resolved,
-    request: &Request,
-) -> Result<Planned> {
-    let Resolved {
-        place,
-        template,
-        vars,
-        answers,
-        ..
-    } = resolved;
-    let chart = request
-        .package
-        .as_ref()
-        .map(|package| &package.chart.name)
-        .or_else(|| Some(&model.first_release(place.existing?)?.chart_name));
-    let holes = Holes {
-        name: request.name.to_string(),
-        namespace: request.namespace.to_string(),
-        chart: chart.cloned().unwrap_or_default(),
-        ..Holes::default()
+    inputs: &mut Inputs,
+) -> Result<(Request, Generated)> {
+    let existing = resolved.place.existing;
+    let mut request = resolved.request.clone();
+    let generate_for = |request: &Request| {
+        generate(&resolved.blueprint(workspace, model, request)).map_err(|failure| match existing {
+            Some(existing) if request.is_new() && failure.kind == FailureKind::Refused => {
+                taken(existing)
+            }
+            _ => failure,
+        })
     };
-    let mut siblings = Siblings::under(model, &place.root, place.like, holes);
-    if let Some(folder) = &resolved.folder {
-        siblings.settle_in(folder);
-    }
-    let given = answers
-        .one("git-url")
-        .or(workspace.config.git_url.as_deref())
-        .map(|url| (url, true));
-    let git_url = given.or(workspace.remote_url.as_deref().map(|url| (url, false)));
-    let planned = Job {
+    // The files of a workload that exists are fitted already, so the unfitted plan may clash with them.
+    let unfitted = match generate_for(&request) {
+        Err(failure) if existing.is_none() => return Err(failure),
+        unfitted => unfitted,
+    };
+    let nothing = Plan::default();
+    let first = unfitted
+        .as_ref()
+        .map_or(&nothing, |generated| &generated.plan);
+    let advice = fit::to_workload(
+        session,
+        workspace,
         model,
-        root: place.root,
-        request,
-        template,
-        vars,
-        siblings: &siblings,
-        existing: place.existing,
-        git_url,
+        first,
+        &mut request,
+        &mut inputs.given,
+    )?;
+    let mut generated = if advice.is_some() {
+        generate_for(&request)?
+    } else {
+        unfitted?
+    };
+    let sealing = Sealing {
+        session,
+        workspace,
+        snapshot: model.snapshot,
+        engine: resolved.place.root.reconciler.engine,
+        answers: &resolved.answers,
+    };
+    let mut values = seal::Values::new();
+    if let (Some(stub), Some(secret)) = (&generated.secret, &mut request.secret) {
+        values = seal::gather(session, &mut secret.keys, sealing.can_encrypt(stub))?;
+        inputs.record_typed_secrets(&secret.keys);
     }
-    .plan();
-    planned.map_err(|failure| {
-        place
-            .existing
-            .filter(|_| request.package.is_some() && failure.kind == FailureKind::Refused)
-            .map_or(failure, taken)
-    })
+    if !values.is_empty() {
+        generated = generate_for(&request)?;
+    }
+    let is_same = generated.plan.changes.is_empty() && generated.unrequested.is_empty();
+    if let Some(existing) = existing.filter(|_| request.is_new() && !is_same) {
+        return Err(taken(existing));
+    }
+    if let Some(secret) = &generated.secret {
+        generated.plan = sealing.seal(generated.plan, secret, &values)?;
+    }
+    generated.plan.todo.extend(advice.into_iter().flatten());
+    Ok((request, generated))
 }
 
 fn taken(existing: &Workload) -> Failure {

@@ -1,12 +1,12 @@
 //! Settles the root, the neighbour to follow, and whether the workload exists.
 
-use crate::engine::generate::{Siblings, is_named};
 use crate::engine::roots::{self, Root};
 use crate::failure::{Code, Failure, Result};
+use crate::generate::{Neighbours, SourceKind, is_named};
 use crate::kube::scope::is_built_in_namespace;
 use crate::learn::Holes;
 use crate::model::answers::Answers;
-use crate::model::request::Request;
+use crate::model::request::{Request, WorkloadSource};
 use crate::model::{Config, EngineKind, Model, OutsideRoot, Workload};
 use crate::ops::session::Session;
 use crate::repo::RepoPath;
@@ -125,10 +125,45 @@ fn narrowed<'m>(model: &'m Model, candidates: Vec<Root<'m>>, answers: &Answers) 
     }
 }
 
-/// The folder that the user names, or chooses where the neighbours are sorted into several.
-pub fn folder(
+/// The neighbours to follow, which are those of one folder where they are sorted into several.
+pub fn neighbours<'m>(
     session: &Session,
-    model: &Model,
+    model: &'m Model,
+    place: &Place<'m>,
+    request: &Request,
+    answers: &Answers,
+    given: &mut Answers,
+) -> Result<Neighbours<'m>> {
+    let present = place
+        .existing
+        .and_then(|existing| model.first_release(existing));
+    let chart = match request.source() {
+        Some(WorkloadSource::Package(package)) => package.chart.name.clone(),
+        Some(WorkloadSource::LocalChart(folder)) => folder.name().to_owned(),
+        Some(WorkloadSource::Git(git)) => git.path.name().to_owned(),
+        Some(_) => String::new(),
+        None => present
+            .map(|release| release.chart_name.clone())
+            .unwrap_or_default(),
+    };
+    let holes = Holes {
+        name: request.name.to_string(),
+        namespace: request.namespace.to_string(),
+        chart,
+        ..Holes::default()
+    };
+    let wanted = SourceKind::of_request(request, place.root.reconciler.engine, place.existing);
+    let mut neighbours = Neighbours::under(model, &place.root, place.like, holes, wanted);
+    if let Some(folder) = folder(session, &neighbours, place, request, answers, given)? {
+        neighbours.settle_in(&folder);
+    }
+    Ok(neighbours)
+}
+
+/// The folder that the user names, or chooses.
+fn folder(
+    session: &Session,
+    neighbours: &Neighbours,
     place: &Place,
     request: &Request,
     answers: &Answers,
@@ -143,15 +178,10 @@ pub fn folder(
             )
         });
     }
-    if request.package.is_none() {
+    if !request.is_new() {
         return Ok(None);
     }
-    let holes = Holes {
-        name: request.name.to_string(),
-        namespace: request.namespace.to_string(),
-        ..Holes::default()
-    };
-    let mut folders = Siblings::under(model, &place.root, place.like, holes).possible_folders();
+    let mut folders = neighbours.possible_folders();
     // The command that added a workload may be repeated.
     if let Some(existing) = place.existing {
         folders.retain(|folder| existing.path.is_within(folder));
@@ -208,17 +238,18 @@ pub fn choose<'m>(
         (None, None) => roots::candidates(
             model,
             answers.one("engine").map(EngineKind::parse).transpose()?,
+            !answers.has("image") && !answers.has("manifests") && !answers.has("git-source"),
         ),
     };
     if let Some(wanted) = answers.one("root").filter(|_| candidates.is_empty()) {
-        let known = crate::text::listing(roots::candidates(model, None));
+        let known = crate::text::listing(roots::candidates(model, None, false));
         return Err(Failure::unusable(
             format!("there is no root or folder `{wanted}`"),
             format!("give a root's name or source path; the repository has: {known}"),
         )
         .choose(
             "root",
-            roots::candidates(model, None)
+            roots::candidates(model, None, false)
                 .iter()
                 .map(Root::key)
                 .collect(),

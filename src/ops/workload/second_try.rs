@@ -38,7 +38,13 @@ pub fn refused_answer(
     if has_rule("chart-unpublished") && was_typed("version") {
         return Some("version");
     }
-    if mentions("give --namespace") && !from_flags.has("namespace") && was_typed("chart") {
+    if mentions("has no image") && was_typed("image") {
+        return Some("image");
+    }
+    if mentions("give --namespace")
+        && !from_flags.has("namespace")
+        && given.source_flag().is_some_and(was_typed)
+    {
         return Some("namespace");
     }
     let mut typed_parts = PARTS.iter().filter(|part| was_typed(part.flag()));

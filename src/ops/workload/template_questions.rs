@@ -1,7 +1,7 @@
 //! The questions of a team's template.
 
-use crate::engine::generate::request_context;
 use crate::failure::{Failure, Result};
+use crate::generate::request_context;
 use crate::model::answers::Answers;
 use crate::model::request::Request;
 use crate::ops::session::{Prompter, Session};

@@ -21,7 +21,9 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
         return;
     }
     let workloads = model.workloads.iter().filter(|workload| {
-        workload.engine == EngineKind::Argo && !workload.path.is_within(&operators)
+        workload.engine == EngineKind::Argo
+            && workload.object.is_none()
+            && !workload.path.is_within(&operators)
     });
     for workload in workloads.filter(|workload| model[workload.root].is_controller()) {
         for crd in model[workload.owner].objects().filter(|object| {

@@ -8,7 +8,7 @@ pub const RULE: Rule = Rule {
     summary: "A Secret stub is still empty.",
     why: "The workload would start with blank credentials, and KSOPS fails on a file that is not \
         encrypted. A stub is a Secret that `scaffold` marked, or one with no value at all that is \
-        encrypted or listed by KSOPS.",
+        encrypted or listed by KSOPS. So is a SealedSecret with a blank value, and an ExternalSecret with a blank path.",
     example: "stringData:\n  API_TOKEN: \"\"",
     fix: "Run `scaffold secret WORKLOAD`, or `sops edit FILE`.",
     check,
@@ -19,7 +19,7 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
         let keys = sops::pending_keys(&secret);
         let Some(first) = keys.first() else { continue };
         let path = model.snapshot.path_of(secret.node.at);
-        let help = if sops::is_stub(&secret.node) {
+        let help = if sops::is_stub(&secret.node) || !sops::is_secret(&secret.node) {
             let is_own =
                 secret.owner.is_controller() && model.releases_of(secret.owner.id).len() < 2;
             format!(

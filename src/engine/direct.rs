@@ -1,0 +1,105 @@
+//! Plain pods that a root applies itself. Each group of them is a workload, as a HelmRelease there would be.
+
+use foldhash::HashSet;
+
+use super::{argo, engine, flux};
+use crate::kube::{Object, Origin};
+use crate::model::{EngineKind, Model, Reconciler, Shape, Workload};
+use crate::repo::RepoPath;
+
+/// Pods that belong together: those in a folder of their own, or else in one file.
+struct Group<'a> {
+    name: String,
+    folder: Option<RepoPath>,
+    first: &'a Object,
+}
+
+fn are_alike(a: &str, b: &str) -> bool {
+    !a.is_empty() && !b.is_empty() && (a.contains(b) || b.contains(a))
+}
+
+/// The engine's own controllers are no workloads, and what a HelmRelease renders belongs to that release.
+fn is_candidate(owner: &Reconciler, object: &Object) -> bool {
+    let is_engine = object.namespace() == Some(flux::NAMESPACE)
+        || object.is_marked("app.kubernetes.io/part-of", argo::NAMESPACE);
+    let is_written = object.origin == Origin::Manifest
+        || object.origin == Origin::Rendered && owner.engine == EngineKind::Argo;
+    is_written && !is_engine
+}
+
+fn groups<'a>(owner: &'a Reconciler, model: &Model) -> Vec<Group<'a>> {
+    let mut seen = HashSet::default();
+    let mut groups = Vec::new();
+    for object in owner.objects().filter(|object| object.serves()) {
+        if !is_candidate(owner, object) {
+            continue;
+        }
+        let path = model.snapshot.path_of(object.node.at);
+        // The pods may stand one level down, as in `shop/app`.
+        let folder = path.ancestors().take(2).find(|folder| {
+            are_alike(folder.name(), object.name())
+                && !owner.folders().any(|top| top.is_within(folder))
+        });
+        if seen.insert(folder.clone().unwrap_or(path)) {
+            let name = folder.as_ref().map_or(object.name(), RepoPath::name);
+            groups.push(Group {
+                name: name.to_owned(),
+                folder,
+                first: object,
+            });
+        }
+    }
+    groups
+}
+
+/// Whether it has pods, all in folders of their own, and none of them is named like it.
+pub fn gathers_others(owner: &Reconciler, model: &Model) -> bool {
+    let is_namesake = |name: &str| {
+        are_alike(name, &owner.name) || owner.folders().any(|own| are_alike(name, own.name()))
+    };
+    let is_other = |group: &Group| {
+        group.folder.is_some()
+            && !is_namesake(&group.name)
+            && !group.first.namespace().is_some_and(is_namesake)
+    };
+    let groups = groups(owner, model);
+    !groups.is_empty() && groups.iter().all(is_other)
+}
+
+/// `known` are the workloads so far. Pods that stand with one of those are part of it.
+pub fn workloads(owner: &Reconciler, model: &Model, known: &[Workload]) -> Vec<Workload> {
+    let is_gatherer = engine(owner.engine).is_root(owner, model)
+        && owner.objects().any(Object::serves)
+        && !known
+            .iter()
+            .any(|other| other.owner == owner.id && other.shape != Shape::Direct);
+    if !is_gatherer {
+        return Vec::new();
+    }
+    let mut found = Vec::new();
+    for group in groups(owner, model) {
+        let path = model.snapshot.path_of(group.first.node.at);
+        let claims_it = |other: &Workload| {
+            let home = other.path.parent();
+            let is_in_its_folder = home.name().contains(&other.name) && path.is_within(&home);
+            other.root == owner.id
+                && (other.name == group.name || other.path == path || is_in_its_folder)
+        };
+        if known.iter().any(claims_it) {
+            continue;
+        }
+        let namespace = model.id_under(owner, group.first).namespace;
+        found.push(Workload {
+            name: group.name,
+            engine: owner.engine,
+            shape: Shape::Direct,
+            root: owner.id,
+            owner: owner.id,
+            namespace: (!namespace.is_empty()).then(|| namespace.to_owned()),
+            path,
+            releases: Vec::new(),
+            object: Some(group.first.clone()),
+        });
+    }
+    found
+}

@@ -1,0 +1,78 @@
+//! Everything that planning one workload depends on. Nothing in it changes while the plan is made.
+
+use super::neighbours::Neighbours;
+use crate::engine::roots::Root;
+use crate::kube::{Object, Origin};
+use crate::learn::Holes;
+use crate::model::footprint::{Footprint, as_written};
+use crate::model::request::{Request, WorkloadSource};
+use crate::model::{EngineKind, Model, Workload};
+use crate::template::Template;
+use crate::yaml::Node;
+
+/// How the cluster reaches this repository, as far as the user or git has said.
+#[derive(Clone, Copy)]
+pub enum GitUrl<'a> {
+    /// It outranks the manifests.
+    Given(&'a str),
+    Remote(&'a str),
+    Unknown,
+}
+
+pub struct Blueprint<'a> {
+    pub model: &'a Model<'a>,
+    pub root: Root<'a>,
+    pub request: &'a Request,
+    pub template: &'a Template,
+    /// The answers to the template's questions.
+    pub vars: &'a Node,
+    pub neighbours: &'a Neighbours<'a>,
+    /// The workload of that name, if there is one.
+    pub existing: Option<&'a Workload>,
+    pub git_url: GitUrl<'a>,
+}
+
+impl<'a> Blueprint<'a> {
+    pub fn engine(&self) -> EngineKind {
+        self.root.reconciler.engine
+    }
+
+    /// The workload that parts are being added to.
+    pub fn amended(&self) -> Option<&'a Workload> {
+        self.existing.filter(|_| !self.request.is_new())
+    }
+
+    /// What the workload of that name has now.
+    pub fn footprint(&self) -> Option<Footprint<'a>> {
+        Some(self.neighbours.footprints.of(self.existing?))
+    }
+
+    pub fn holes(&self) -> &'a Holes {
+        &self.neighbours.target
+    }
+
+    pub fn written(&self, object: &'a Object) -> &'a Node {
+        as_written(self.model.snapshot, object)
+    }
+
+    pub fn is_plain(&self) -> bool {
+        self.request.source().is_some_and(WorkloadSource::is_plain)
+    }
+
+    /// The objects in the files of `--manifests`.
+    pub fn given_objects(&self) -> Vec<Object> {
+        let Some(WorkloadSource::Manifests(files)) = self.request.source() else {
+            return Vec::new();
+        };
+        let manifests = files
+            .iter()
+            .filter(|file| !crate::kube::kustomize::is_kustomization(&file.path));
+        let documents = manifests
+            .flat_map(|file| &file.documents)
+            .flat_map(Object::unpack);
+        let objects = documents.filter(|document| document.get("kind").is_some());
+        objects
+            .map(|document| Object::new(document.clone(), Origin::Manifest))
+            .collect()
+    }
+}

@@ -1,0 +1,65 @@
+//! Some owners keep `shop-worker` in the folder of `shop`. Where that is the habit, a new one joins its family too.
+
+use super::Neighbour;
+use crate::learn::{Holes, most};
+use crate::model::Workload;
+use crate::repo::{RepoPath, Snapshot};
+
+/// `a-b-c` could belong to `a-b` or to `a`.
+fn prefixes(name: &str) -> impl Iterator<Item = &str> {
+    name.rmatch_indices('-').map(|(end, _)| &name[..end])
+}
+
+/// The folder above the workload that its name starts with, other than its namespace's.
+fn folder(workload: &Workload) -> Option<RepoPath> {
+    let is_family =
+        |folder: &RepoPath| prefixes(&workload.name).any(|prefix| prefix == folder.name());
+    let is_namespace = |folder: &RepoPath| {
+        workload.namespace.as_deref() == Some(folder.name())
+            && folder.parent().name() != folder.name()
+    };
+    workload
+        .path
+        .ancestors()
+        .find(|folder| is_family(folder) && !is_namespace(folder))
+}
+
+pub fn of(workload: &Workload) -> Option<&str> {
+    let folder = folder(workload)?;
+    prefixes(&workload.name).find(|prefix| *prefix == folder.name())
+}
+
+pub fn for_new(snapshot: &Snapshot, neighbours: &[Neighbour], target: &Holes) -> Option<String> {
+    let members: Vec<(&Neighbour, RepoPath)> = neighbours
+        .iter()
+        .filter_map(|neighbour| Some((neighbour, folder(neighbour.workload)?.parent())))
+        .collect();
+    let existing_family = |holes: &Holes| {
+        let home = |(member, home): &(&Neighbour, RepoPath)| {
+            let by_namespace = |holes: &Holes| Holes {
+                namespace: holes.namespace.clone(),
+                ..Holes::default()
+            };
+            RepoPath::parse(&by_namespace(&member.holes).translate(
+                home.as_str(),
+                0,
+                &by_namespace(holes),
+            ))
+        };
+        let homes: Vec<RepoPath> = members.iter().take(8).filter_map(home).collect();
+        prefixes(&holes.name)
+            .find(|prefix| {
+                homes
+                    .iter()
+                    .any(|home| snapshot.is_folder(&home.child(prefix)))
+            })
+            .map(str::to_owned)
+    };
+    let could_have_joined = neighbours
+        .iter()
+        .filter(|neighbour| existing_family(&neighbour.holes).is_some());
+    let is_habit = members.len() > 1
+        && most(could_have_joined.map(|neighbour| !neighbour.holes.family.is_empty()))
+            == Some(true);
+    existing_family(target).filter(|_| is_habit)
+}

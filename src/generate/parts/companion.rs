@@ -1,0 +1,217 @@
+//! `--with`: a copy of an object that the neighbours have.
+
+use super::habits;
+use crate::failure::{Failure, Result};
+use crate::generate::Neighbours;
+use crate::generate::neighbours::{Neighbour, SourceKind};
+use crate::generate::pieces::Pieces;
+use crate::generate::site::Site;
+use crate::generate::specimens::{Specimen, Specimens};
+use crate::kube::Object;
+use crate::learn::{self, most_common};
+use crate::model::footprint::Function;
+use crate::model::request::Exposure;
+use crate::template::Rendered;
+use crate::text;
+use crate::yaml::{Node, Printer};
+
+/// The flag for a kind that is made, and never copied.
+fn own_flag(kind: &str) -> Option<&'static str> {
+    match kind {
+        "Secret" | "SealedSecret" | "SopsSecret" => Some("--secret KEY"),
+        "Namespace" => Some("--own-namespace"),
+        _ => Exposure::of_kind(kind).map(|_| "--host HOSTNAME"),
+    }
+}
+
+/// The best way to add an object of that kind.
+fn flag_for(kind: &str) -> String {
+    let flag = match kind {
+        "Service" => Some("--service PORT"),
+        "PersistentVolumeClaim" => Some("--pvc SIZE"),
+        "ExternalSecret" => Some("--secret-ref KEY=PATH"),
+        _ => own_flag(kind),
+    };
+    flag.map_or_else(|| format!("--with {kind}"), str::to_owned)
+}
+
+fn kinds_of<'a>(neighbour: &Neighbour<'a>) -> Vec<&'a str> {
+    let companions = neighbour
+        .footprint
+        .own()
+        .filter(|member| member.function == Function::Companion);
+    let mut kinds: Vec<&str> = companions.map(|member| member.object.kind()).collect();
+    kinds.retain(|kind| text::is_word(kind));
+    kinds.sort_unstable();
+    kinds.dedup();
+    kinds
+}
+
+/// The kinds that most of the followed neighbours have. What a chart of their own renders is its business.
+fn usual_kinds<'a>(neighbours: &Neighbours<'a>) -> Vec<&'a str> {
+    let mut group = neighbours.group();
+    group.retain(|neighbour| neighbour.kind != SourceKind::LocalChart);
+    let theirs: Vec<Vec<&str>> = group.iter().map(|neighbour| kinds_of(neighbour)).collect();
+    let mut kinds = theirs.concat();
+    kinds.sort_unstable();
+    kinds.dedup();
+    kinds.retain(|kind| {
+        let has_it = |neighbour: &Neighbour<'a>| Some(kinds_of(neighbour).contains(kind));
+        let is_habit = group.len() > 1 || neighbours.like().is_some();
+        *kind != "Namespace"
+            && is_habit
+            && neighbours.most(group.iter().copied(), has_it) == Some(true)
+    });
+    kinds
+}
+
+/// The usual kinds that only `--with` adds.
+pub fn on_offer<'a>(neighbours: &Neighbours<'a>) -> Vec<&'a str> {
+    let mut kinds = usual_kinds(neighbours);
+    kinds.retain(|kind| flag_for(kind).starts_with("--with"));
+    kinds
+}
+
+pub(in crate::generate) fn name_lacking(site: &Site, out: &mut Pieces) {
+    let blueprint = site.blueprint;
+    if !blueprint.request.is_new() || site.homeless.is_some() {
+        return;
+    }
+    let given = blueprint.given_objects();
+    let has = |kind: &str| {
+        let mut ours = out
+            .documents()
+            .chain(given.iter().map(|object| &object.node));
+        ours.any(|document| flag_for(document["kind"].text()) == flag_for(kind))
+    };
+    let lacking = usual_kinds(blueprint.neighbours)
+        .into_iter()
+        .filter(|kind| !has(kind));
+    let offers: Vec<String> = lacking
+        .map(|kind| format!("{kind} ({})", flag_for(kind)))
+        .collect();
+    if !offers.is_empty() {
+        out.notes.push(format!(
+            "most neighbours also have these, which --amend can add: {}",
+            offers.join(", ")
+        ));
+    }
+}
+
+fn unknown(neighbours: &Neighbours, wanted: &str) -> Failure {
+    let mut kinds: Vec<&str> = neighbours.all.iter().flat_map(kinds_of).collect();
+    kinds.retain(|kind| own_flag(kind).is_none());
+    kinds.sort_unstable();
+    kinds.dedup();
+    let otherwise = if kinds.is_empty() {
+        "write it by hand, or put it into a team template".to_owned()
+    } else {
+        format!("they have {}", text::listing(&kinds))
+    };
+    let help = text::suggest(wanted, kinds.iter().copied(), &otherwise);
+    Failure::unusable(
+        format!(
+            "--with: no neighbour has a kind or a file named `{}`",
+            wanted.escape_debug()
+        ),
+        help,
+    )
+    .choose("with", kinds.into_iter().map(str::to_owned).collect())
+}
+
+/// A policy that is voted on field by field could allow what nobody does, so one neighbour's is copied whole.
+fn copy(site: &Site, wanted: &str, out: &mut Pieces) -> Result<()> {
+    let (blueprint, neighbours) = (site.blueprint, site.blueprint.neighbours);
+    let is_in_file = |object: &Object| {
+        let path = neighbours.path_of(object);
+        path.name() == wanted || path.as_str() == wanted
+    };
+    let is_wanted =
+        |object: &Object| object.kind().eq_ignore_ascii_case(wanted) || is_in_file(object);
+    let specimens = Specimens::of_neighbours(blueprint, is_wanted);
+    let ours = |specimen: &Specimen| {
+        let own = specimen
+            .neighbour
+            .iter()
+            .flat_map(|neighbour| neighbour.footprint.own());
+        let objects = own
+            .map(|member| member.object)
+            .filter(|object| is_in_file(object) || object.node.at == specimen.built.node.at);
+        let written = objects.map(|object| learn::impersonal(blueprint.written(object)));
+        Node::list(
+            written.map(|document| specimen.holes.translate_tree(&document, blueprint.holes())),
+        )
+    };
+    let spelled = |specimen: &Specimen| Printer::inline(&ours(specimen), true);
+    let usual = most_common(specimens.all.iter().map(spelled));
+    let Some(example) = specimens
+        .all
+        .iter()
+        .find(|specimen| Some(spelled(specimen)) == usual)
+    else {
+        return Err(unknown(neighbours, wanted));
+    };
+    let mut documents = ours(example).items().to_vec();
+    for document in &mut documents {
+        let kind = document["kind"].text();
+        if let Some(flag) = own_flag(kind) {
+            return Err(Failure::unusable(
+                format!("--with does not copy a {kind}"),
+                format!("give {flag}"),
+            ));
+        }
+        let object = Object::new(document.clone(), crate::kube::Origin::Manifest);
+        if object.serves() || crate::engine::flux::is_helm_release(&object) {
+            return Err(Failure::unusable(
+                format!("--with does not copy a {kind}"),
+                "give the workload a source, such as --image",
+            ));
+        }
+        // A name that is not made of the neighbour's would collide with it, or mislead.
+        if !object.name().contains(&*blueprint.request.name)
+            && !specimens.all.iter().all(|other| {
+                other.built.name() == object.name()
+                    && other.holes.namespace != *blueprint.request.namespace
+            })
+        {
+            let name = format!("{}-{}", blueprint.request.name, object.name());
+            document.set(&["metadata", "name"], Node::string(name));
+        }
+        if object.namespace().is_none()
+            && !site.home.omits_namespace
+            && example.built.namespace().is_some()
+        {
+            document.set(
+                &["metadata", "namespace"],
+                Node::string(&blueprint.request.namespace),
+            );
+        }
+    }
+    let theirs = neighbours.path_of(&example.built);
+    let usual_name = if is_in_file(&example.built) {
+        example.holes.translate(theirs.name(), 0, blueprint.holes())
+    } else {
+        format!("{}.yaml", example.built.kind().to_lowercase())
+    };
+    let spot = habits::spot(site, &specimens, &usual_name);
+    out.todo.push(format!(
+        "{} is a copy from {theirs}: check its ports, selectors and addresses",
+        spot.path
+    ));
+    site.add_own(
+        spot,
+        Rendered {
+            documents,
+            ..Rendered::default()
+        },
+        out,
+    );
+    Ok(())
+}
+
+pub(in crate::generate) fn add(site: &Site, out: &mut Pieces) -> Result<()> {
+    let mut wanted = site.blueprint.request.answers.all("with").to_vec();
+    let mut seen = foldhash::HashSet::default();
+    wanted.retain(|name| seen.insert(name.to_lowercase()));
+    wanted.iter().try_for_each(|name| copy(site, name, out))
+}

@@ -1,0 +1,125 @@
+//! The objects that a workload has beside its source.
+
+pub mod companion;
+pub(super) mod habits;
+pub(super) mod namespace;
+pub mod route;
+
+use super::Blueprint;
+use super::nodes::{fields, text};
+use super::pieces::Pieces;
+use super::site::Site;
+use super::specimens::Specimens;
+use crate::failure::{Failure, Result};
+use crate::kube::Object;
+use crate::kube::kustomize::is_kustomization;
+use crate::model::parts::PARTS;
+use crate::repo::RepoPath;
+use crate::yaml::{Node, Printer};
+
+fn runs_kube_linter(blueprint: &Blueprint) -> bool {
+    let snapshot = blueprint.model.snapshot;
+    let top = snapshot
+        .children(&RepoPath::root())
+        .iter()
+        .filter_map(|child| snapshot.file_at(child));
+    let mut settings = top
+        .filter(|file| file.path.name().starts_with('.') || file.path.name() == "Makefile")
+        .chain(snapshot.files_under(&RepoPath::root().child(".github")));
+    let excused = |service: &Object| {
+        service.kind() == "Service"
+            && !service
+                .annotation("ignore-check.kube-linter.io/dangling-service")
+                .is_empty()
+    };
+    settings.any(|file| {
+        file.path.name().starts_with(".kube-linter") || file.text().contains("kube-linter")
+    }) || blueprint
+        .neighbours
+        .all
+        .iter()
+        .any(|neighbour| neighbour.owner.objects().take(64).any(excused))
+}
+
+/// Completes what templates see of the Service. `release` is Helm's name for the workload.
+pub(super) fn learn_service(site: &mut Site, release: &str, out: &mut Pieces) {
+    let blueprint = site.blueprint;
+    let request = blueprint.request;
+    if request.service.is_none() {
+        return;
+    }
+    let has_chart = !blueprint.holes().chart.is_empty();
+    site.variables.set(
+        &["kube_linter"],
+        Node::literal(has_chart && runs_kube_linter(blueprint)),
+    );
+    if !request.selector.is_empty() {
+        return;
+    }
+    if blueprint.is_plain() {
+        site.variables
+            .set(&["selector"], super::sources::image::selector(blueprint));
+        return;
+    }
+    let chart = blueprint
+        .holes()
+        .chart
+        .rsplit('/')
+        .next()
+        .filter(|_| has_chart);
+    let selector = fields([
+        (
+            "app.kubernetes.io/name",
+            text(chart.unwrap_or(&request.name)),
+        ),
+        ("app.kubernetes.io/instance", text(release)),
+    ]);
+    out.infer(
+        "selector",
+        Printer::inline(&selector, false),
+        "Helm's usual labels",
+    );
+    site.variables.set(&["selector"], selector);
+}
+
+/// Every file under the template's `overlay/` that renders to something.
+pub(super) fn add_from_template(site: &Site, out: &mut Pieces) -> Result<()> {
+    let blueprint = site.blueprint;
+    for name in blueprint.template.files_in("overlay") {
+        let (source, mut spot) = (format!("overlay/{name}"), site.home.spot(name));
+        if is_kustomization(&spot.path) {
+            return Err(Failure::unusable(
+                format!("the template has {source}"),
+                "remove it: scaffold writes the overlay's kustomization",
+            ));
+        }
+        if !spot.path.is_yaml() {
+            let content = blueprint.template.render_text(&source, &site.variables)?;
+            if !content.trim().is_empty() {
+                out.file(spot.path, content);
+            }
+            continue;
+        }
+        let part = PARTS.iter().find(|part| part.file == Some(name));
+        let mut learned = Node::NULL;
+        if let Some(part) = part {
+            let specimens =
+                Specimens::of_neighbours(blueprint, |object| object.kind() == part.kind);
+            spot = habits::spot(site, &specimens, name);
+            learned = habits::learned(&specimens, part.learned);
+        }
+        let rendered = site.render(&source, &Node::NULL, &learned)?;
+        let is_there = |kind| {
+            let file = blueprint.model.snapshot.file_at(&spot.path);
+            file.is_some_and(|file| file.document()["kind"].text() == kind)
+        };
+        if rendered.documents.is_empty()
+            && blueprint.given_objects().is_empty()
+            && part.is_some_and(|part| is_there(part.kind))
+        {
+            out.unrequested.push(spot.path.clone());
+        }
+        site.add_own(spot, rendered, out);
+    }
+    Ok(())
+}

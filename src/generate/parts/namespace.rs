@@ -1,0 +1,190 @@
+//! The workload's Namespace: whether one is needed, and where the neighbours keep theirs.
+
+use crate::failure::{Failure, Result};
+use crate::generate::Blueprint;
+use crate::generate::neighbours::Neighbour;
+use crate::generate::pieces::{Pieces, Registration, Spot};
+use crate::generate::site::{NamespaceMaker, Site};
+use crate::kube::scope::is_built_in_namespace;
+use crate::model::{Applied, ClusterId, Shape};
+use crate::yaml::Node;
+
+impl<'a> Blueprint<'a> {
+    fn namespace_of(&self, neighbour: &Neighbour<'a>) -> Option<Applied<'a>> {
+        // The engine's installer wrote that of its own namespace, and no owner's habit shows in it.
+        let own = crate::engine::engine(self.root.reconciler.engine).default_namespace();
+        let namespace = Some(&neighbour.holes.namespace).filter(|namespace| *namespace != own)?;
+        self.model
+            .find(&neighbour.owner.cluster, "Namespace", "", namespace)
+    }
+
+    fn neighbours_keep_namespaces(&self) -> bool {
+        self.neighbours
+            .all
+            .iter()
+            .any(|neighbour| self.namespace_of(neighbour).is_some())
+    }
+
+    /// Whether the namespace is there without this workload.
+    pub fn namespace_exists(&self, cluster: &ClusterId) -> bool {
+        let namespace = &*self.request.namespace;
+        let is_own = |applied: &Applied| {
+            self.existing.is_some_and(|own| {
+                if own.shape == Shape::Direct {
+                    self.neighbours.path_of(applied).parent() == own.path.parent()
+                } else {
+                    own.owner == applied.owner.id
+                }
+            })
+        };
+        let declared = self.model.find(cluster, "Namespace", "", namespace);
+        let mut others = self.model.workloads.iter().filter(|other| {
+            other.name != *self.request.name && self.model[other.owner].cluster == *cluster
+        });
+        is_built_in_namespace(namespace)
+            || namespace == crate::engine::engine(self.root.reconciler.engine).default_namespace()
+            || declared.map_or_else(
+                || others.any(|other| other.namespace.as_deref() == Some(namespace)),
+                |applied| !is_own(&applied),
+            )
+    }
+}
+
+/// The one place that decides whether git gets a Namespace, or the engine is told to make one.
+pub fn add(site: &Site, out: &mut Pieces) -> Result<()> {
+    let (blueprint, request) = (site.blueprint, site.blueprint.request);
+    if request.own_namespace {
+        return write(site, out);
+    }
+    let is_it = |object: &crate::kube::Object| {
+        object.kind() == "Namespace" && object.name() == &*request.namespace
+    };
+    if blueprint.namespace_exists(&site.cluster) || blueprint.given_objects().iter().any(is_it) {
+        return Ok(());
+    }
+    match site.namespace_maker {
+        NamespaceMaker::Another => Ok(()),
+        NamespaceMaker::OnRequest if !blueprint.neighbours_keep_namespaces() => {
+            out.needs.creates_namespace = true;
+            Ok(())
+        }
+        _ => write(site, out),
+    }
+}
+
+/// Where the `keepers` have their Namespaces, and whether that is among their own files.
+fn spot<'a>(site: &Site<'a>, keepers: &[&Neighbour<'a>]) -> (Spot, bool) {
+    let (blueprint, neighbours) = (site.blueprint, site.blueprint.neighbours);
+    let is_own = |neighbour: &Neighbour<'a>| {
+        Some(
+            !neighbour.is_direct()
+                && blueprint.namespace_of(neighbour)?.owner.id == neighbour.owner.id,
+        )
+    };
+    let is_at_home = neighbours.most(keepers.iter().copied(), is_own) != Some(false);
+    let voters = keepers
+        .iter()
+        .copied()
+        .filter(|neighbour| is_own(neighbour) == Some(is_at_home));
+    let path_of = |neighbour: &Neighbour<'a>| {
+        Some(neighbours.path_of(blueprint.namespace_of(neighbour)?.object))
+    };
+    let Some(placement) = neighbours.place(voters, path_of, |pattern, support| {
+        !pattern.is_literal() || support > 1
+    }) else {
+        return (site.home.spot("namespace.yaml"), true);
+    };
+    match blueprint.namespace_of(placement.example) {
+        Some(example) if !is_at_home => {
+            let spot = Spot {
+                may_join: placement.pattern.is_literal(),
+                registration: Registration::Like(
+                    example.object.clone(),
+                    placement.example.holes.clone(),
+                ),
+                path: placement.path,
+            };
+            (spot, false)
+        }
+        _ if site.home.prefix.is_empty() => (site.home.spot(placement.path.name()), true),
+        _ => (site.home.spot("namespace.yaml"), true),
+    }
+}
+
+fn write<'a>(site: &Site<'a>, out: &mut Pieces) -> Result<()> {
+    let (blueprint, neighbours, request) = (
+        site.blueprint,
+        site.blueprint.neighbours,
+        site.blueprint.request,
+    );
+    let mut seen = foldhash::HashSet::default();
+    let keepers: Vec<&Neighbour> = neighbours
+        .all
+        .iter()
+        .filter(|neighbour| {
+            blueprint.namespace_of(neighbour).is_some() && seen.insert(&neighbour.holes.namespace)
+        })
+        .collect();
+    let (mut spot, is_at_home) = spot(site, &keepers);
+    let given = request
+        .source()
+        .map_or(&[][..], |source| source.given_files());
+    if given
+        .iter()
+        .any(|file| site.home.folder.child(file.path.as_str()) == spot.path)
+    {
+        spot = site
+            .home
+            .spot(&format!("{}-namespace.yaml", request.namespace));
+    }
+    if let Some(present) = blueprint
+        .model
+        .find(&site.cluster, "Namespace", "", &request.namespace)
+    {
+        let path = neighbours.path_of(&present);
+        if path != spot.path || blueprint.existing.is_none() && request.own_namespace {
+            return Err(Failure::refused(
+                format!(
+                    "Namespace {} already belongs to {}, in {path}",
+                    request.namespace, present.owner
+                ),
+                "leave out --own-namespace and the namespace's labels and annotations, or choose another --namespace",
+            ));
+        }
+        if spot.may_join {
+            return Ok(());
+        }
+    }
+    let written = |neighbour: &Neighbour<'a>| {
+        Some(blueprint.written(blueprint.namespace_of(neighbour)?.object))
+    };
+    let mut shared = neighbours.shared(keepers.iter().copied(), written, &[]);
+    shared.remove(&["metadata", "name"]);
+    let rendered = site.render("namespace.yaml", &Node::NULL, &shared)?;
+    let theirs: Vec<&Node> = keepers
+        .iter()
+        .filter_map(|neighbour| written(neighbour))
+        .collect();
+    if let Some(ours) = rendered.documents.first() {
+        out.todo.extend(labels_to_choose(&theirs, ours));
+    }
+    out.needs.reads_folder |= is_at_home;
+    out.manifests(spot, rendered);
+    Ok(())
+}
+
+fn labels_to_choose(theirs: &[&Node], ours: &Node) -> Vec<String> {
+    let [first, _, ..] = theirs else {
+        return Vec::new();
+    };
+    let has = |namespace: &Node, label: &str| namespace["metadata"]["labels"].get(label).is_some();
+    let labels = first["metadata"]["labels"].keys();
+    let lacking =
+        labels.filter(|label| theirs.iter().all(|other| has(other, label)) && !has(ours, label));
+    let step = |label| {
+        format!(
+            "each neighbour's Namespace has the label {label}, with values that differ: give --namespace-label {label}=VALUE"
+        )
+    };
+    lacking.map(step).collect()
+}

@@ -1,0 +1,274 @@
+//! What a new route takes from the others: its class or parent, its TLS and its annotations.
+
+use super::hosts::Spelled;
+use crate::failure::{Failure, Result};
+use crate::generate::Blueprint;
+use crate::generate::nodes::{fields, filled, picked, text};
+use crate::generate::specimens::{Specimen, Specimens};
+use crate::kube::route;
+use crate::model::request::Upstream;
+use crate::yaml::Node;
+
+/// These say how a cluster serves any route, so one example is enough to copy them.
+const CLUSTER_ANNOTATIONS: [&str; 7] = [
+    "cert-manager.io/cluster-issuer",
+    "kubernetes.io/ingress.class",
+    "kubernetes.io/tls-acme",
+    "traefik.ingress.kubernetes.io/router.entrypoints",
+    "traefik.ingress.kubernetes.io/router.tls",
+    "traefik.ingress.kubernetes.io/router.tls.certresolver",
+    "external-dns.alpha.kubernetes.io/target",
+];
+
+/// `node` with the new hostname in place of the old, in both spellings that names are made of.
+pub fn with_host(node: &Node, old: &str, new: &str) -> Node {
+    node.map_scalars(&mut |scalar| {
+        let dashed = |host: &str| host.replace('.', "-");
+        let text = scalar
+            .text()
+            .replace(old, new)
+            .replace(&dashed(old), &dashed(new));
+        if text == scalar.text() {
+            scalar.clone()
+        } else {
+            Node::string(text)
+        }
+    })
+}
+
+fn as_ours(specimen: &Specimen, host: &str) -> Node {
+    match route::hosts(&specimen.written).first() {
+        Some(theirs) => with_host(&specimen.written, theirs, host),
+        None => specimen.written.clone(),
+    }
+}
+
+/// A certificate's Secret must not be a neighbour's own, unless most share it.
+fn certificate_secret(
+    blueprint: &Blueprint,
+    theirs: &Specimens,
+    name_in: impl Fn(&Specimen) -> Node,
+) -> Option<Node> {
+    if !theirs.most(|specimen| !name_in(specimen).is_null()) {
+        return None;
+    }
+    let is_issued = theirs.most(|specimen| {
+        specimen.written["metadata"]["annotations"]
+            .any_scalar(|key| key.starts_with("cert-manager.io/"))
+    });
+    let name = &*blueprint.request.name;
+    let habitual = theirs.habitual(|specimen| name_in(specimen).str().map(str::to_owned));
+    let is_usable = |habitual: &String| {
+        let is_theirs = theirs
+            .all
+            .iter()
+            .any(|specimen| specimen.written["spec"].any_scalar(|text| text == habitual));
+        // cert-manager would make two certificates fight over one Secret.
+        !is_theirs || !is_issued
+    };
+    text(
+        habitual
+            .filter(is_usable)
+            .unwrap_or_else(|| format!("{name}-tls")),
+    )
+}
+
+fn ingress_spec(blueprint: &Blueprint, theirs: &Specimens, hosts: &Node) -> Node {
+    let host = hosts.strings().next().unwrap_or_default();
+    let has_class = theirs.most(|specimen| specimen.built.spec().get("ingressClassName").is_some());
+    let only_class = match blueprint.model.written("IngressClass") {
+        [only] if theirs.all.is_empty() => text(only.name()),
+        _ => None,
+    };
+    let usual_class = theirs
+        .usual_at(&["spec", "ingressClassName"])
+        .filter(|_| has_class);
+    let class = blueprint
+        .request
+        .route
+        .class
+        .as_ref()
+        .and_then(text)
+        .or(usual_class)
+        .or(only_class);
+    let mut spec = fields([("ingressClassName", class)]);
+    if theirs.most(|specimen| !specimen.built.spec()["tls"].is_empty()) {
+        let name_in = |specimen: &Specimen| {
+            let ours = as_ours(specimen, host);
+            ours["spec"]["tls"]
+                .items()
+                .first()
+                .map_or(Node::NULL, |tls| tls["secretName"].clone())
+        };
+        let tls = fields([
+            ("hosts", Some(hosts.clone())),
+            ("secretName", certificate_secret(blueprint, theirs, name_in)),
+        ]);
+        spec.set(&["tls"], Node::list([tls]));
+    }
+    spec
+}
+
+/// A parent is named with its namespace, and a listener that is made for one neighbour is left out.
+fn parents_of(specimen: &Specimen) -> Node {
+    let parent = |written: &Node| {
+        let mut parent = written.clone();
+        if parent.get("namespace").is_none() && !specimen.holes.namespace.is_empty() {
+            parent.set(&["namespace"], Node::string(&specimen.holes.namespace));
+        }
+        if parent["sectionName"].text().contains(&specimen.holes.name) {
+            parent.remove(&["sectionName"]);
+        }
+        parent
+    };
+    Node::list(
+        specimen.written["spec"]["parentRefs"]
+            .items()
+            .iter()
+            .map(parent),
+    )
+}
+
+fn parents(blueprint: &Blueprint, theirs: &Specimens) -> Result<Node> {
+    let spelled = |specimen: &Specimen| crate::yaml::Printer::inline(&parents_of(specimen), true);
+    let most = crate::learn::most_common(theirs.all.iter().map(spelled));
+    let usual = theirs
+        .all
+        .iter()
+        .find(|specimen| Some(spelled(specimen)) == most)
+        .map(parents_of);
+    let usual = usual.filter(|parents| !parents.is_empty());
+    let gateways = blueprint
+        .model
+        .applied()
+        .filter(|applied| applied.is("gateway.networking.k8s.io", "Gateway"));
+    let mut known: Vec<(&str, &str)> = gateways
+        .map(|applied| {
+            (
+                blueprint.model.id(&applied).namespace,
+                applied.object.name(),
+            )
+        })
+        .collect();
+    known.sort_unstable();
+    known.dedup();
+    let reference = |namespace: Option<&str>, name: &str| {
+        Node::list([fields([
+            ("name", text(name)),
+            ("namespace", namespace.and_then(text)),
+        ])])
+    };
+    let Some(wanted) = &blueprint.request.route.gateway else {
+        return match (usual, &known[..]) {
+            (Some(usual), _) => Ok(usual),
+            (None, [(namespace, name)]) => Ok(reference(Some(namespace), name)),
+            _ => Err(Failure::unusable(
+                "no neighbour shows which Gateway an HTTPRoute belongs to",
+                "give --gateway [NAMESPACE/]NAME",
+            )
+            .choose(
+                "gateway",
+                known
+                    .iter()
+                    .map(|(namespace, name)| format!("{namespace}/{name}"))
+                    .collect(),
+            )),
+        };
+    };
+    let is_wanted = |parent: &&Node| {
+        parent["name"].text() == &*wanted.name
+            && wanted
+                .namespace
+                .as_deref()
+                .is_none_or(|namespace| parent["namespace"].text() == namespace)
+    };
+    if let Some(parent) = usual.iter().flat_map(Node::items).find(is_wanted) {
+        return Ok(Node::list([parent.clone()]));
+    }
+    let in_git = known
+        .iter()
+        .find(|(_, name)| *name == &*wanted.name)
+        .map(|(namespace, _)| *namespace);
+    Ok(reference(
+        wanted.namespace.as_deref().or(in_git),
+        &wanted.name,
+    ))
+}
+
+fn traefik_spec(blueprint: &Blueprint, theirs: &Specimens, host: &str) -> Node {
+    let mut spec = fields([("entryPoints", theirs.usual_at(&["spec", "entryPoints"]))]);
+    if theirs.most(|specimen| specimen.built.spec().get("tls").is_some()) {
+        let shared = theirs.shared(|specimen| as_ours(specimen, host)["spec"]["tls"].clone());
+        let mut tls = picked(
+            &shared,
+            &[&["certResolver"], &["options"], &["store"], &["domains"]],
+        );
+        let name_in =
+            |specimen: &Specimen| as_ours(specimen, host)["spec"]["tls"]["secretName"].clone();
+        if let Some(name) = certificate_secret(blueprint, theirs, name_in) {
+            tls.set(&["secretName"], name);
+        }
+        spec.set(&["tls"], tls);
+    }
+    spec
+}
+
+/// What the template sees as `route`, and the labels and annotations that it gets besides.
+pub fn of(
+    blueprint: &Blueprint,
+    kind: &str,
+    theirs: &Specimens,
+    hosts: &[Spelled],
+    upstream: &Upstream,
+) -> Result<(Node, Node)> {
+    let request = blueprint.request;
+    let names = Node::list(hosts.iter().map(|host| Node::string(&host.written)));
+    let host = names.strings().next().unwrap_or_default();
+    let spec = match kind {
+        "Ingress" => ingress_spec(blueprint, theirs, &names),
+        "HTTPRoute" => Node::map([("parentRefs", parents(blueprint, theirs)?)]),
+        _ => traefik_spec(blueprint, theirs, host),
+    };
+    let shared = theirs.shared(|specimen| as_ours(specimen, host));
+    let mut learned = if theirs.show_habits() {
+        picked(
+            &shared,
+            &[&["metadata", "labels"], &["metadata", "annotations"]],
+        )
+    } else {
+        let paths = CLUSTER_ANNOTATIONS.map(|key| ["metadata", "annotations", key]);
+        picked(&shared, &paths.each_ref().map(|keys| &keys[..]))
+    };
+    // The API server refuses an Ingress whose annotation and field name different classes.
+    if spec.get("ingressClassName").is_some() {
+        learned.remove(&["metadata", "annotations", "kubernetes.io/ingress.class"]);
+    }
+    let first_rule = |specimen: &Specimen| {
+        specimen.written["spec"]["routes"]
+            .items()
+            .first()
+            .cloned()
+            .unwrap_or_default()
+    };
+    let middlewares =
+        filled(&theirs.shared(first_rule)["middlewares"]).filter(|_| theirs.show_habits());
+    let name =
+        theirs.habitual(|specimen| Some(specimen.written["metadata"]["name"].text().to_owned()));
+    let name = name.filter(|name| name.contains(&*request.name));
+    let variables = Node::map([
+        (
+            "name",
+            Node::string(name.as_deref().unwrap_or(&request.name)),
+        ),
+        (
+            "api_version",
+            theirs.usual_at(&["apiVersion"]).unwrap_or_default(),
+        ),
+        ("hosts", names.clone()),
+        ("service", Node::string(&upstream.service)),
+        ("port", Node::literal(upstream.port)),
+        ("middlewares", middlewares.unwrap_or_default()),
+        ("spec", spec),
+    ]);
+    Ok((variables, learned))
+}

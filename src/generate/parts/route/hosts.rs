@@ -1,0 +1,172 @@
+//! The routes to learn from, and the new hostnames as their authors would spell them.
+
+use super::in_values;
+use crate::failure::{Code, Failure, Result};
+use crate::generate::Blueprint;
+use crate::generate::specimens::{Specimen, Specimens};
+use crate::kube::envsubst::is_unresolved;
+use crate::kube::{Object, route};
+use crate::learn::most_common;
+use crate::model::request::Host;
+
+pub struct Spelled {
+    /// It may hold a variable.
+    pub written: String,
+    /// What the cluster sees, as far as git shows it.
+    pub built: String,
+    pub note: Option<String>,
+}
+
+impl Spelled {
+    pub fn is(&self, host: &str) -> bool {
+        host.eq_ignore_ascii_case(&self.built) || host == self.written
+    }
+}
+
+/// What follows the first label. A Go template in that label may hold dots.
+pub fn domain(host: &str) -> Option<&str> {
+    let rest = host.rsplit_once("}}").map_or(host, |(_, rest)| rest);
+    rest.split_once('.').map(|(_, domain)| domain)
+}
+
+/// Each of its domains as it is written, and as it is built.
+fn domains<'s>(specimen: &'s Specimen) -> impl Iterator<Item = (&'s str, &'s str)> {
+    let pairs = route::hosts(&specimen.written)
+        .into_iter()
+        .zip(route::hosts(&specimen.built.node));
+    pairs.filter_map(|(written, built)| {
+        let built = domain(built)?;
+        // An overlay may replace the whole name, which makes the written one no example.
+        Some((
+            domain(written)
+                .filter(|written| is_unresolved(written))
+                .unwrap_or(built),
+            built,
+        ))
+    })
+}
+
+/// Routes of that kind, or of any. Those under the requested domain count before the others.
+pub fn examples<'a>(blueprint: &Blueprint<'a>, kind: Option<&str>) -> Specimens<'a> {
+    let is_wanted = |object: &Object| {
+        kind.is_none_or(|kind| object.kind() == kind) && !route::hosts(&object.node).is_empty()
+    };
+    let mut theirs = Specimens::nearest(blueprint, is_wanted);
+    if theirs.all.is_empty() {
+        let mut implied = in_values::as_routes(blueprint);
+        implied.retain(|specimen| is_wanted(&specimen.built));
+        theirs = Specimens::new(blueprint, implied);
+    }
+    let request = &blueprint.request.route;
+    if let Some(gateway) = &request.gateway {
+        theirs.prefer(|specimen| {
+            specimen.built.spec()["parentRefs"].any_scalar(|text| text == &*gateway.name)
+        });
+    }
+    if let Some(class) = &request.class {
+        theirs.prefer(|specimen| specimen.built.spec()["ingressClassName"].text() == &**class);
+    }
+    let ours = request.hosts.first().and_then(|host| domain(host.as_str()));
+    theirs.prefer(|specimen| {
+        domains(specimen).any(|(written, built)| [Some(written), Some(built)].contains(&ours))
+    });
+    theirs
+}
+
+pub fn spelled(blueprint: &Blueprint, theirs: &Specimens) -> Result<Vec<Spelled>> {
+    let request = &blueprint.request.route;
+    let known: Vec<(&str, &str)> = theirs.all.iter().flat_map(domains).collect();
+    let spell = |host: &Host| {
+        let given = host.as_str();
+        let found = if host.lacks_domain() {
+            let usual = most_common(&known).ok_or_else(|| {
+                Failure::unusable(
+                    format!("--host: `{given}` has no domain, and no neighbour shows one"),
+                    format!("give the whole name, such as {given}.example.com"),
+                )
+            })?;
+            Some((given, *usual))
+        } else {
+            let below =
+                |domain: &(&'_ str, &'_ str)| given.strip_suffix(domain.1)?.strip_suffix('.');
+            known
+                .iter()
+                .find_map(|domain| Some((below(domain)?, *domain)))
+        };
+        let Some((label, (written, built))) = found else {
+            let hidden = most_common(&known).filter(|(_, built)| is_unresolved(built));
+            let label = given.split('.').next().unwrap_or_default();
+            return Ok(Spelled {
+                written: given.into(),
+                built: given.into(),
+                note: hidden.map(|(written, _)| {
+                    format!("the neighbours are under {written}, whose value git does not show: --host {label} puts this one there too")
+                }),
+            });
+        };
+        let written = if request.avoids_variables {
+            built
+        } else {
+            written
+        };
+        Ok(Spelled {
+            written: format!("{label}.{written}"),
+            built: format!("{label}.{built}"),
+            note: None,
+        })
+    };
+    request.hosts.iter().map(spell).collect()
+}
+
+/// Two routes for one whole hostname would split its traffic.
+pub fn refuse_taken(blueprint: &Blueprint, hosts: &[Spelled]) -> Result<()> {
+    let (model, cluster) = (blueprint.model, &blueprint.root.reconciler.cluster);
+    let cluster = blueprint
+        .existing
+        .map_or(cluster, |existing| &model[existing.owner].cluster);
+    let own: Vec<_> = blueprint
+        .footprint()
+        .iter()
+        .flat_map(|footprint| footprint.objects())
+        .map(|object| object.node.at)
+        .collect();
+    let is_own = |object: &Object| {
+        own.contains(&object.node.at)
+            || blueprint.existing.is_some() && object.name() == &*blueprint.request.name
+    };
+    let routes = model
+        .applied()
+        .filter(|applied| applied.owner.cluster == *cluster && !is_own(applied));
+    let mut taken: Vec<(String, String)> = Vec::new();
+    for applied in routes.filter(|applied| route::takes_whole_host(&applied.node)) {
+        let holder = format!(
+            "{}, in {}",
+            model.id(&applied),
+            model.snapshot.path_of(applied.node.at)
+        );
+        taken.extend(
+            route::hosts(&applied.node)
+                .into_iter()
+                .map(|host| (host.to_owned(), holder.clone())),
+        );
+    }
+    for specimen in in_values::as_routes(blueprint) {
+        let holder = format!("the values of {}", specimen.holes.name);
+        taken.extend(
+            route::hosts(&specimen.built.node)
+                .into_iter()
+                .map(|host| (host.to_owned(), holder.clone())),
+        );
+    }
+    match taken
+        .iter()
+        .find(|(name, _)| hosts.iter().any(|host| host.is(name)))
+    {
+        Some((name, holder)) => Err(Failure::refused(
+            format!("the hostname {name} is taken by {holder}"),
+            "choose another --host",
+        )
+        .with_code(Code::NameTaken)),
+        None => Ok(()),
+    }
+}

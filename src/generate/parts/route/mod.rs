@@ -1,0 +1,220 @@
+//! `--host`: a route like the neighbours', to the workload's own Service.
+
+mod fields;
+mod hosts;
+mod in_values;
+
+use self::hosts::{examples, refuse_taken, spelled};
+pub use self::in_values::values;
+use super::habits;
+use crate::failure::{Failure, Result};
+use crate::generate::Blueprint;
+use crate::generate::pieces::{Pieces, Registration, Spot};
+use crate::generate::site::Site;
+use crate::generate::specimens::{Specimen, Specimens};
+use crate::kube::{Object, route};
+use crate::learn::most_common;
+use crate::model::request::{Exposure, Upstream};
+use crate::plan::{Op, Order, Target};
+use crate::yaml::Node;
+
+/// The ways in which the neighbours are exposed: one where they agree, several where they are split, or none.
+pub fn usual_exposures(blueprint: &Blueprint) -> Vec<Exposure> {
+    let request = &blueprint.request.route;
+    if request.gateway.is_some() {
+        return vec![Exposure::HttpRoute];
+    }
+    if request.class.is_some() {
+        return vec![Exposure::Ingress];
+    }
+    if in_values::is_usual(blueprint) {
+        return vec![Exposure::Values];
+    }
+    let theirs = examples(blueprint, None);
+    let votes: Vec<Exposure> = theirs
+        .all
+        .iter()
+        .filter_map(|specimen| Exposure::of_kind(specimen.built.kind()))
+        .collect();
+    let count = |way: &Exposure| votes.iter().filter(|vote| *vote == way).count();
+    let most = Exposure::ALL
+        .iter()
+        .map(count)
+        .max()
+        .filter(|most| *most > 0);
+    Exposure::ALL
+        .into_iter()
+        .filter(|way| Some(count(way)) == most)
+        .collect()
+}
+
+/// The whole names, for a way that writes no variables.
+pub fn plain_hosts(blueprint: &Blueprint) -> Result<Vec<String>> {
+    Ok(spelled(blueprint, &examples(blueprint, None))?
+        .into_iter()
+        .map(|host| host.built)
+        .collect())
+}
+
+/// With no Service in sight, Helm's usual name for a chart's.
+fn upstream(blueprint: &Blueprint, out: &mut Pieces) -> Upstream {
+    let request = blueprint.request;
+    if let Some(port) = &request.service {
+        return Upstream {
+            service: request.name.to_string(),
+            port: port.number,
+        };
+    }
+    if let Some(upstream) = &request.route.upstream {
+        return upstream.clone();
+    }
+    let values = request.values.tree();
+    let chart = blueprint
+        .holes()
+        .chart
+        .rsplit('/')
+        .next()
+        .unwrap_or_default();
+    let usual = if request.name.contains(chart) {
+        request.name.to_string()
+    } else {
+        format!("{}-{chart}", request.name)
+    };
+    let in_values = values["service"]["port"].text().parse().ok();
+    let guess = Upstream {
+        service: values["fullnameOverride"]
+            .str()
+            .map_or(usual, str::to_owned),
+        port: in_values.or(request.container.port).unwrap_or(80),
+    };
+    out.todo.push(format!(
+        "the chart was not rendered, so the route's backend is a guess: check that it has the Service {} with the port {}",
+        guess.service, guess.port
+    ));
+    guess
+}
+
+/// Some owners keep every route in one folder, away from the workloads.
+fn central_spot(blueprint: &Blueprint, theirs: &Specimens) -> Option<Spot> {
+    let path_of = |specimen: &Specimen| blueprint.neighbours.path_of(&specimen.built);
+    let folder = most_common(theirs.all.iter().map(|specimen| path_of(specimen).parent()))?;
+    let example = theirs
+        .all
+        .iter()
+        .find(|specimen| path_of(specimen).parent() == folder)?;
+    let namespaces: foldhash::HashSet<&str> = theirs
+        .all
+        .iter()
+        .map(|specimen| &*specimen.holes.namespace)
+        .collect();
+    let is_central = example.neighbour.is_none()
+        && example.built.origin == crate::kube::Origin::Manifest
+        && namespaces.len() > 1
+        && theirs.most(|specimen| {
+            path_of(specimen).parent() == folder
+                && specimen.written["metadata"].get("namespace").is_some()
+        });
+    let name = theirs.habitual(|specimen| Some(path_of(specimen).name().to_owned()))?;
+    let spot = Spot {
+        may_join: !name.contains(&*blueprint.request.name),
+        path: folder.child(&name),
+        registration: Registration::Like(example.built.clone(), example.holes.clone()),
+    };
+    is_central.then_some(spot)
+}
+
+/// Adds the hosts of `new` to the route that the workload has.
+fn extend(site: &Site, present: &Object, new: &Node, out: &mut Pieces) {
+    let snapshot = site.blueprint.model.snapshot;
+    let written = site.blueprint.written(present);
+    let by_hand = format!(
+        "add the hostname to {} {} yourself",
+        present.kind(),
+        present.name()
+    );
+    let list = match present.kind() {
+        "Ingress" => "rules",
+        "HTTPRoute" => "hostnames",
+        _ => "routes",
+    };
+    let at = Target::of(snapshot, written).dig(&["spec", list]);
+    for item in new["spec"][list].items() {
+        out.edit(at.edit(Op::insert(item.clone(), Order::Last), &by_hand));
+    }
+    let certified = written["spec"]["tls"]
+        .items()
+        .first()
+        .and_then(|tls| tls.get("hosts"));
+    if let Some(hosts) = certified {
+        for host in route::hosts(new) {
+            out.edit(
+                Target::of(snapshot, hosts)
+                    .edit(Op::insert(Node::string(host), Order::Last), &by_hand),
+            );
+        }
+    }
+}
+
+pub(in crate::generate) fn add(site: &Site, out: &mut Pieces) -> Result<()> {
+    let (blueprint, request) = (site.blueprint, site.blueprint.request);
+    let (file, usual_name) = match request.route.exposure {
+        _ if request.route.hosts.is_empty() => return Ok(()),
+        Some(Exposure::Ingress) => ("ingress.yaml", "ingress.yaml"),
+        Some(Exposure::HttpRoute) => ("http-route.yaml", "httproute.yaml"),
+        Some(Exposure::IngressRoute) => ("ingress-route.yaml", "ingressroute.yaml"),
+        _ => return Ok(()),
+    };
+    let kind = request
+        .route
+        .exposure
+        .and_then(Exposure::kind)
+        .unwrap_or_default();
+    let theirs = examples(blueprint, Some(kind));
+    let mut hosts = spelled(blueprint, &theirs)?;
+    refuse_taken(blueprint, &hosts)?;
+    // A team's template, or the given manifests, may have the route already.
+    let given = blueprint.given_objects();
+    let mut served: Vec<&Node> = out
+        .documents()
+        .chain(given.iter().map(|object| &object.node))
+        .collect();
+    let footprint = blueprint.footprint().filter(|_| !request.is_new());
+    served.extend(
+        footprint
+            .iter()
+            .flat_map(|footprint| footprint.objects())
+            .map(|object| &object.node),
+    );
+    hosts.retain(|host| {
+        !served
+            .iter()
+            .any(|known| route::hosts(known).iter().any(|name| host.is(name)))
+    });
+    if hosts.is_empty() {
+        return Ok(());
+    }
+    out.notes
+        .extend(hosts.iter().filter_map(|host| host.note.clone()));
+    let upstream = upstream(blueprint, out);
+    let (variables, learned) = fields::of(blueprint, kind, &theirs, &hosts, &upstream)?;
+    let rendered = site.render(file, &Node::map([("route", variables)]), &learned)?;
+    let present = footprint
+        .as_ref()
+        .and_then(|footprint| footprint.own_of_kind(kind));
+    match (
+        present,
+        rendered.documents.first(),
+        central_spot(blueprint, &theirs),
+    ) {
+        (_, None, _) => {
+            return Err(Failure::unusable(
+                format!("the template's {file}.j2 renders to nothing"),
+                "correct the template",
+            ));
+        }
+        (Some(present), Some(new), _) => extend(site, present.object, new, out),
+        (None, _, Some(spot)) => out.manifests(spot, rendered),
+        (None, _, None) => site.add_own(habits::spot(site, &theirs, usual_name), rendered, out),
+    }
+    Ok(())
+}

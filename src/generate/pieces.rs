@@ -1,0 +1,138 @@
+//! What generation makes: files, entries and edits as values, and what they need from the engine.
+
+use std::fmt::Display;
+
+use super::secrets::PlannedSecret;
+use crate::kube::Object;
+use crate::learn::Holes;
+use crate::plan::Edit;
+use crate::repo::RepoPath;
+use crate::template::Rendered;
+use crate::yaml::Node;
+
+/// How a new file comes to be applied.
+#[derive(Clone)]
+pub enum Registration {
+    /// By being there.
+    Present,
+    /// Under `resources` of the folder's kustomization, which is created if need be.
+    ListedIn(RepoPath),
+    /// Under `generators` of it.
+    GeneratorIn(RepoPath),
+    /// Through kustomizations that match those above a neighbour's object.
+    Like(Object, Holes),
+}
+
+/// Where manifests go.
+#[derive(Clone)]
+pub struct Spot {
+    pub path: RepoPath,
+    pub registration: Registration,
+    /// If the file exists, they are appended to it.
+    pub may_join: bool,
+}
+
+impl Spot {
+    pub fn new(path: RepoPath, registration: Registration) -> Self {
+        Self {
+            path,
+            registration,
+            may_join: false,
+        }
+    }
+}
+
+pub enum Piece {
+    /// They are printed in the neighbours' style. Those for one path share a file.
+    Manifests(Spot, Rendered),
+    /// Helm values or parameters, whose order and quotes are kept.
+    Data(RepoPath, Node),
+    /// It is written byte for byte.
+    File(Spot, Vec<u8>),
+    /// A file or a folder that is there already, or that another piece makes.
+    Listing {
+        target: RepoPath,
+        is_folder: bool,
+        registration: Registration,
+    },
+    /// A field of a kustomization that the plan creates.
+    Field {
+        folder: RepoPath,
+        key: &'static str,
+        value: Node,
+    },
+    Edit(Edit),
+    /// If it cannot be made safely, it is left for the user to do.
+    OptionalEdit(Edit),
+}
+
+/// A folder that Flux fetches from somewhere else.
+pub struct RemoteFolder {
+    pub source_ref: Node,
+    pub path: String,
+}
+
+/// What the pieces so far ask of the declaration.
+#[derive(Default)]
+pub struct Needs {
+    /// The workload has files in its own folder, so something must read that.
+    pub reads_folder: bool,
+    pub creates_namespace: bool,
+    pub decryption: bool,
+    /// The CRDs of its custom resources.
+    pub crds: Vec<String>,
+    /// Argo CD: its sources, other than the workload's own folder.
+    pub sources: Vec<Node>,
+    pub values_file: Option<RepoPath>,
+    pub remote: Option<RemoteFolder>,
+}
+
+/// It only grows, and holds the pieces in the order of writing.
+#[derive(Default)]
+pub struct Pieces {
+    pub all: Vec<Piece>,
+    pub needs: Needs,
+    pub secret: Option<PlannedSecret>,
+    pub unrequested: Vec<RepoPath>,
+    pub inferences: Vec<String>,
+    pub notes: Vec<String>,
+    pub todo: Vec<String>,
+}
+
+impl Pieces {
+    pub fn manifests(&mut self, spot: Spot, rendered: Rendered) {
+        if !rendered.documents.is_empty() {
+            self.all.push(Piece::Manifests(spot, rendered));
+        }
+    }
+
+    pub fn data(&mut self, path: RepoPath, data: Node) {
+        self.all.push(Piece::Data(path, data));
+    }
+
+    pub fn file(&mut self, path: RepoPath, content: impl Into<Vec<u8>>) {
+        let spot = Spot::new(path, Registration::Present);
+        self.all.push(Piece::File(spot, content.into()));
+    }
+
+    pub fn field(&mut self, folder: &RepoPath, key: &'static str, value: Node) {
+        let folder = folder.clone();
+        self.all.push(Piece::Field { folder, key, value });
+    }
+
+    pub fn edit(&mut self, edit: Edit) {
+        self.all.push(Piece::Edit(edit));
+    }
+
+    pub fn infer(&mut self, what: &str, value: impl Display, from: impl Display) {
+        self.inferences
+            .push(format!("{what}: {value} (from {from})"));
+    }
+
+    pub fn documents(&self) -> impl Iterator<Item = &Node> {
+        self.all.iter().flat_map(|piece| match piece {
+            Piece::Manifests(_, rendered) => &rendered.documents[..],
+            _ => &[],
+        })
+    }
+}

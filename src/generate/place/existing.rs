@@ -1,0 +1,134 @@
+//! Where more parts go in a workload that exists.
+
+use super::argo::{overlay_folder, wrapper_home};
+use crate::failure::{Failure, Result};
+use crate::generate::Blueprint;
+use crate::generate::pieces::{Pieces, Registration};
+use crate::generate::site::{Declaration, Delivery, Home, NamespaceMaker, Site};
+use crate::kube::{Object, Origin};
+use crate::model::request::Backend;
+use crate::model::{EngineKind, Form, Shape, Source, Workload};
+use crate::repo::RepoPath;
+use crate::yaml::Node;
+
+/// The source whose folder takes more parts. Beside a chart in this repository, an Application gets another.
+pub fn source_with_parts<'a>(
+    blueprint: &Blueprint<'a>,
+    workload: &Workload,
+) -> Option<(&'a Source, &'a RepoPath)> {
+    let sources = blueprint.model[workload.owner].sources.iter();
+    let mut usable = sources.filter(|source| {
+        workload.shape != Shape::Declared || !matches!(source.form, Form::LocalChart)
+    });
+    usable.find_map(|source| Some((source, source.folder.as_ref()?)))
+}
+
+/// KSOPS needs a kustomization, which must then list all that the plain directory applied.
+fn adopt_directory(
+    blueprint: &Blueprint,
+    source: &Source,
+    folder: &RepoPath,
+    out: &mut Pieces,
+) -> Result<Home> {
+    if source.spec.get("directory").is_some() {
+        return Err(Failure::refused(
+            format!("{folder} is applied as a plain directory, where KSOPS cannot run"),
+            "give the folder a kustomization, and remove `directory:` from the source",
+        ));
+    }
+    let files = source
+        .build
+        .objects
+        .iter()
+        .map(|object| blueprint.neighbours.path_of(object));
+    let mut entries: Vec<String> = files.map(|path| path.relative_to(folder)).collect();
+    entries.dedup();
+    out.field(
+        folder,
+        "resources",
+        Node::list(entries.iter().map(Node::string)),
+    );
+    Ok(Home::with_kustomization(folder))
+}
+
+fn home_of_declared(blueprint: &Blueprint, workload: &Workload, out: &mut Pieces) -> Result<Home> {
+    let is_argo = workload.engine == EngineKind::Argo;
+    let needs_ksops = is_argo
+        && blueprint
+            .request
+            .secret
+            .as_ref()
+            .is_some_and(|secret| secret.backend == Backend::Sops);
+    match source_with_parts(blueprint, workload) {
+        Some((source, folder)) => match source.form {
+            Form::Kustomize => Ok(Home::with_kustomization(folder)),
+            Form::LocalChart => wrapper_home(blueprint, folder),
+            _ if needs_ksops => adopt_directory(blueprint, source, folder, out),
+            _ => Ok(Home::new(folder, Registration::Present)),
+        },
+        None if !is_argo => Err(Failure::refused(
+            format!("{} has no folder in this repository", workload.name),
+            "add the part to its source",
+        )),
+        None if workload.shape != Shape::Declared => Err(Failure::refused(
+            format!(
+                "an ApplicationSet generates {}, with no folder here",
+                workload.name
+            ),
+            "add the part by hand",
+        )),
+        None => Ok(Home::with_kustomization(&overlay_folder(blueprint, out))),
+    }
+}
+
+pub fn site<'a>(
+    blueprint: &'a Blueprint<'a>,
+    workload: &'a Workload,
+    out: &mut Pieces,
+) -> Result<Site<'a>> {
+    let (model, request) = (blueprint.model, blueprint.request);
+    let footprint = blueprint.neighbours.footprints.of(workload);
+    let pods = footprint
+        .pods(&request.name)
+        .filter(|pods| workload.releases.is_empty() && pods.object.origin == Origin::Manifest);
+    let mut home = match &workload.object {
+        Some(object) => Home::beside(
+            &workload.path,
+            &request.name,
+            Registration::Like(object.clone(), blueprint.holes().clone()),
+        ),
+        None => home_of_declared(blueprint, workload, out)?,
+    };
+    // The pods of a base are shared between clusters, and so must be what they mount.
+    if let Some(pods) =
+        pods.filter(|pods| pods.path.parent() != home.folder && pods.object.listing.is_some())
+    {
+        home = Home::new(
+            &pods.path.parent(),
+            Registration::Like(pods.object.clone(), blueprint.holes().clone()),
+        );
+    }
+    home.main_file = pods.map(|pods| pods.path.clone());
+    let release = model
+        .first_release(workload)
+        .and_then(|release| release.object.as_ref());
+    let leaves_it_out = |object: &'a Object| {
+        model.id_under(&model[workload.owner], object).namespace == &*request.namespace
+            && blueprint.written(object)["metadata"]
+                .get("namespace")
+                .is_none()
+    };
+    home.omits_namespace = release
+        .or(pods.map(|pods| pods.object))
+        .is_some_and(leaves_it_out);
+    Ok(Site {
+        cluster: model[workload.owner].cluster.clone(),
+        namespace_maker: NamespaceMaker::Another,
+        ..Site::new(
+            blueprint,
+            Declaration::Existing(workload),
+            Delivery::Manifests,
+            home,
+        )
+    })
+}

@@ -1,0 +1,392 @@
+//! Turns pieces into edits. Each new file is registered the way that the neighbours' are.
+
+use foldhash::HashMap;
+
+use super::pieces::{Piece, Pieces, Registration, Spot};
+use super::print::Stylist;
+use super::{Blueprint, kustomizations};
+use crate::failure::{Failure, Result};
+use crate::kube::kustomize::{KUSTOMIZATION_NAMES, is_kustomization, kustomization_in, settings};
+use crate::learn::{most, most_common};
+use crate::model::Form;
+use crate::plan::{Draft, Edit, Op, Order, Plan, Target};
+use crate::repo::RepoPath;
+use crate::template::Rendered;
+use crate::yaml::{self, FileId, Node, Quoting};
+
+/// The entry for `target`, spelled like the others.
+fn entry_like(others: &[&Node], target: &RepoPath, folder: &RepoPath, is_folder: bool) -> Node {
+    let relative = target.relative_to(folder);
+    let local = || {
+        others
+            .iter()
+            .map(|entry| entry.text())
+            .filter(|entry| !entry.starts_with("..") && !entry.contains("://"))
+    };
+    let dotted = !relative.starts_with("..")
+        && most(local().map(|entry| entry.starts_with("./"))) == Some(true);
+    let folders = others
+        .iter()
+        .map(|entry| entry.text())
+        .filter(|entry| !entry.contains(".y"));
+    let slashed = is_folder && most(folders.map(|entry| entry.ends_with('/'))) == Some(true);
+    let quoting = most_common(others.iter().filter_map(|entry| entry.quoting()))
+        .filter(|quoting| *quoting != Quoting::Plain);
+    let entry = format!(
+        "{}{relative}{}",
+        if dotted { "./" } else { "" },
+        if slashed { "/" } else { "" }
+    );
+    Node::scalar(&entry, quoting.unwrap_or(Quoting::Text))
+}
+
+/// A sorted list stays sorted, even behind a leading Namespace; any other is appended to.
+fn position(entries: &[Node], new: &Node) -> usize {
+    let is_namespace = |entry: &&Node| {
+        matches!(
+            RepoPath::parse(entry.text()).unwrap_or_default().stem(),
+            "namespace" | "ns"
+        )
+    };
+    let skipped = entries.iter().take(1).filter(is_namespace).count();
+    let by_bytes: fn(&Node) -> Vec<&str> = |entry| vec![entry.text()];
+    let by_name: fn(&Node) -> Vec<&str> = |entry| entry.text().split(['/', '.']).collect();
+    for (start, key) in [
+        (0, by_bytes),
+        (0, by_name),
+        (skipped, by_bytes),
+        (skipped, by_name),
+    ] {
+        let rest = &entries[start..];
+        if rest.len() > 1 && rest.is_sorted_by_key(key) {
+            return start + rest.partition_point(|entry| key(entry) < key(new));
+        }
+    }
+    entries.len()
+}
+
+/// Whether an entry of `patches` gives its object another name.
+fn renames(patch: &Node) -> bool {
+    patch["options"]["allowNameChange"].is_true()
+        || patch["patch"].text().contains("/metadata/name\n")
+}
+
+/// The folders whose kustomizations lead to `path`, the nearest first.
+pub fn listers(
+    blueprint: &Blueprint,
+    path: &RepoPath,
+    registration: &Registration,
+) -> Vec<RepoPath> {
+    let (example, holes) = match registration {
+        Registration::Present => return Vec::new(),
+        Registration::ListedIn(folder) | Registration::GeneratorIn(folder) => {
+            return vec![folder.clone()];
+        }
+        Registration::Like(example, holes) => (example, holes),
+    };
+    let (snapshot, root) = (blueprint.model.snapshot, blueprint.root);
+    let example_path = snapshot.path_of(example.node.at);
+    let ours = |lister: RepoPath| {
+        let depth = lister.segments().count();
+        match path
+            .ancestors()
+            .find(|folder| folder.segments().count() == depth)
+        {
+            Some(counterpart) if example_path.is_within(&lister) => counterpart,
+            _ => {
+                let fixed = blueprint.neighbours.fixed_length(&lister);
+                RepoPath::root().child(&holes.translate(lister.as_str(), fixed, blueprint.holes()))
+            }
+        }
+    };
+    let theirs = example
+        .listings()
+        .map(|entry| snapshot.path_of(entry.at).parent());
+    let mut folders: Vec<RepoPath> = theirs.map(ours).collect();
+    folders.reverse();
+    // A twin's root may be scanned where this one is a list.
+    let top = folders.last().unwrap_or(path);
+    if matches!(root.source.form, Form::Kustomize)
+        && !holes.cluster.is_empty()
+        && top.is_within(&root.folder())
+    {
+        folders.push(root.folder());
+    }
+    folders.dedup();
+    // A kustomization in a scanned root would hide all else that is there.
+    folders.retain(|folder| *folder != root.folder() || !matches!(root.source.form, Form::Scan));
+    folders
+}
+
+struct Registrar<'a> {
+    blueprint: &'a Blueprint<'a>,
+    stylist: Stylist<'a>,
+    /// Each edit, and whether the plan can do without it.
+    edits: Vec<(Edit, bool)>,
+    /// The text of each manifest file so far.
+    texts: HashMap<RepoPath, String>,
+    /// The kustomizations that this plan writes, by folder.
+    new_kustomizations: HashMap<RepoPath, Node>,
+    /// The path and the content of those that came with `--manifests`, by folder.
+    given_kustomizations: HashMap<RepoPath, (RepoPath, Node)>,
+}
+
+impl Registrar<'_> {
+    /// Helm would run a `{{` in a file among a chart's templates.
+    fn is_chart_template(&self, path: &RepoPath) -> bool {
+        let root = self.blueprint.root;
+        matches!(root.source.form, Form::LocalChart)
+            && path.is_within(&root.folder().child("templates"))
+    }
+
+    /// A file that grows is written once, after all that it refers to.
+    fn create(&mut self, path: &RepoPath, mut content: Vec<u8>) {
+        if self.is_chart_template(path) {
+            content = String::from_utf8_lossy(&content)
+                .replace("{{", "{{`{{`}}")
+                .into_bytes();
+        }
+        self.edits.retain(
+            |(edit, _)| !matches!(edit, Edit::Create { path: earlier, .. } if earlier == path),
+        );
+        self.edits
+            .push((Edit::create(path.clone(), content), false));
+    }
+
+    fn manifests(&mut self, spot: &Spot, rendered: &Rendered) -> Result<()> {
+        let model = self.blueprint.model;
+        let live = model
+            .snapshot
+            .file_at(&spot.path)
+            .filter(|file| model.is_reached(file.id));
+        let present = live.map_or(&[][..], |file| file.documents());
+        let is_new = |document: &&Node| !present.iter().any(|other| other.same(document));
+        let lacking: Vec<&Node> = rendered.documents.iter().filter(is_new).collect();
+        if spot.may_join && !present.is_empty() {
+            for document in lacking {
+                let alone = Rendered {
+                    documents: vec![document.clone()],
+                    comments: rendered.comments.clone(),
+                };
+                let op = Op::AppendDocument(document.clone(), self.stylist.print(&alone, true));
+                let by_hand = "add the document to that file yourself";
+                self.edits
+                    .push((Target::first_document(&spot.path).edit(op, by_hand), false));
+            }
+            return Ok(());
+        }
+        if !lacking.is_empty() {
+            let mut text = self.texts.remove(&spot.path).unwrap_or_default();
+            text += &self.stylist.print(rendered, !text.is_empty());
+            self.create(&spot.path, text.clone().into_bytes());
+            self.texts.insert(spot.path.clone(), text);
+        }
+        self.register(&spot.path, false, &spot.registration)
+    }
+
+    fn register(
+        &mut self,
+        path: &RepoPath,
+        is_folder: bool,
+        registration: &Registration,
+    ) -> Result<()> {
+        let field = match registration {
+            Registration::GeneratorIn(_) => "generators",
+            _ => "resources",
+        };
+        let (mut target, mut is_folder) = (path.clone(), is_folder);
+        if is_kustomization(path) {
+            (target, is_folder) = (path.parent(), true);
+        }
+        for folder in listers(self.blueprint, path, registration) {
+            if folder != target {
+                self.list(&folder, field, &target, is_folder)?;
+            }
+            (target, is_folder) = (folder, true);
+        }
+        Ok(())
+    }
+
+    /// `value` sees the field as it is so far, and the neighbours' kustomizations in that position.
+    fn set_field(
+        &mut self,
+        folder: &RepoPath,
+        key: &str,
+        value: impl FnOnce(&Node, &[&Node]) -> Node,
+    ) {
+        let blueprint = self.blueprint;
+        let counterpart = |neighbour| kustomizations::counterpart(blueprint, neighbour, folder);
+        let mut files: Vec<_> = blueprint
+            .neighbours
+            .all
+            .iter()
+            .filter_map(counterpart)
+            .collect();
+        if files.is_empty() {
+            files.extend(kustomization_in(
+                blueprint.model.snapshot,
+                &blueprint.root.folder(),
+            ));
+        }
+        let examples: Vec<&Node> = files.iter().map(|file| file.document()).collect();
+        let mut document = self
+            .new_kustomizations
+            .remove(folder)
+            .unwrap_or_else(|| kustomizations::start(blueprint, folder));
+        document.set(&[key], value(&document[key], &examples));
+        let name = most_common(files.iter().map(|file| file.path.name()))
+            .unwrap_or(KUSTOMIZATION_NAMES[0]);
+        let text = self
+            .stylist
+            .style_of(&examples)
+            .print(&document, None, false);
+        self.create(&folder.child(name), text.into_bytes());
+        self.new_kustomizations.insert(folder.clone(), document);
+    }
+
+    /// The path, the first document and the settings of a kustomization that this plan does not write.
+    fn present_kustomization(&self, folder: &RepoPath) -> Option<(RepoPath, Node, Node)> {
+        if let Some(file) = kustomization_in(self.blueprint.model.snapshot, folder) {
+            return Some((file.path.clone(), file.document().clone(), settings(file)));
+        }
+        let (path, document) = self.given_kustomizations.get(folder)?;
+        Some((path.clone(), document.clone(), document.clone()))
+    }
+
+    fn list(
+        &mut self,
+        folder: &RepoPath,
+        field: &str,
+        target: &RepoPath,
+        is_folder: bool,
+    ) -> Result<()> {
+        let names_target = |entry: &Node| folder.join(entry.text()).as_ref() == Some(target);
+        let Some((path, document, settings)) = self.present_kustomization(folder) else {
+            self.set_field(folder, field, |list, examples| {
+                let theirs: Vec<&Node> = examples
+                    .iter()
+                    .flat_map(|example| example["resources"].items())
+                    .collect();
+                let mut entries = list.items().to_vec();
+                if !entries.iter().any(names_target) {
+                    entries.push(entry_like(&theirs, target, folder, is_folder));
+                }
+                Node::list(entries)
+            });
+            let mut patches = Pieces::default();
+            if is_folder {
+                kustomizations::copy_entry(
+                    self.blueprint,
+                    folder,
+                    "patches",
+                    renames,
+                    &mut patches,
+                );
+            }
+            return patches.all.iter().try_for_each(|piece| self.lay(piece));
+        };
+        if settings["bases"]
+            .items()
+            .iter()
+            .chain(settings[field].items())
+            .any(names_target)
+        {
+            return Ok(());
+        }
+        let others: Vec<&Node> = ["resources", "generators"]
+            .iter()
+            .flat_map(|field| settings[*field].items())
+            .collect();
+        let entry = entry_like(&others, target, folder, is_folder);
+        let by_hand = format!(
+            "mend the file and run this again; the line to add under `{field}:` is `- {}`",
+            entry.text()
+        );
+        let file = self.blueprint.model.snapshot.file_at(&path);
+        if file.is_some_and(|file| file.documents().len() > 1) {
+            return Err(Failure::refused(
+                format!("{path} cannot be edited safely: it holds several documents"),
+                by_hand,
+            ));
+        }
+        let spelling = document
+            .keys()
+            .find(|key| key.eq_ignore_ascii_case(field))
+            .unwrap_or(field);
+        let list = Target::first_document(&path).dig(&[spelling]);
+        self.edits.push((
+            list.edit(Op::insert(entry, Order::Chosen(position)), by_hand),
+            false,
+        ));
+        Ok(())
+    }
+
+    fn lay(&mut self, piece: &Piece) -> Result<()> {
+        match piece {
+            Piece::Manifests(spot, rendered) => return self.manifests(spot, rendered),
+            Piece::Data(path, data) => {
+                self.create(path, self.stylist.print_data(data).into_bytes())
+            }
+            Piece::File(spot, content) => {
+                if is_kustomization(&spot.path) {
+                    let text = String::from_utf8_lossy(content);
+                    let document = yaml::parse(&text, FileId::NONE)
+                        .documents
+                        .pop()
+                        .unwrap_or_default();
+                    self.given_kustomizations
+                        .insert(spot.path.parent(), (spot.path.clone(), document));
+                }
+                self.create(&spot.path, content.clone());
+                return self.register(&spot.path, false, &spot.registration);
+            }
+            Piece::Listing {
+                target,
+                is_folder,
+                registration,
+            } => return self.register(target, *is_folder, registration),
+            Piece::Field { folder, key, value } => {
+                if self.present_kustomization(folder).is_none() {
+                    // A list may have entries from other pieces already.
+                    self.set_field(folder, key, |earlier, _| {
+                        let mut items = earlier.items().to_vec();
+                        items.retain(|item| !value.items().iter().any(|new| new.same(item)));
+                        items.extend_from_slice(value.items());
+                        if value.is_list() {
+                            Node::list(items)
+                        } else {
+                            value.clone()
+                        }
+                    });
+                }
+            }
+            Piece::Edit(edit) => self.edits.push((edit.clone(), false)),
+            Piece::OptionalEdit(edit) => self.edits.push((edit.clone(), true)),
+        }
+        Ok(())
+    }
+}
+
+pub fn plan(blueprint: &Blueprint, pieces: &Pieces) -> Result<Plan> {
+    let mut registrar = Registrar {
+        blueprint,
+        stylist: Stylist::new(blueprint),
+        edits: Vec::new(),
+        texts: HashMap::default(),
+        new_kustomizations: HashMap::default(),
+        given_kustomizations: HashMap::default(),
+    };
+    for piece in &pieces.all {
+        registrar.lay(piece)?;
+    }
+    let mut draft = Draft::new(blueprint.model.snapshot);
+    draft.plan.notes.clone_from(&pieces.notes);
+    draft.plan.todo.clone_from(&pieces.todo);
+    for (edit, is_optional) in &registrar.edits {
+        match draft.apply(edit) {
+            Err(failure) if *is_optional => draft.plan.todo.push(failure.help),
+            result => result?,
+        }
+    }
+    Ok(draft.plan)
+}

@@ -1,0 +1,181 @@
+//! A Secret that SOPS encrypts. Flux decrypts it itself, and Argo CD through a KSOPS generator.
+
+use super::{PlannedSecret, only_document, variables};
+use crate::failure::{Failure, Result};
+use crate::generate::dialect;
+use crate::generate::parts::habits;
+use crate::generate::pieces::{Piece, Pieces, Registration, Spot};
+use crate::generate::site::{Declaration, Site};
+use crate::generate::specimens::Specimens;
+use crate::kube::kustomize::{is_ksops, kustomization_in, settings};
+use crate::kube::sops_config::SopsConfig;
+use crate::kube::{Origin, sops};
+use crate::model::Form;
+use crate::model::request::{Backend, SecretRequest};
+use crate::plan::{Op, Order, Target};
+use crate::repo::RepoPath;
+use crate::yaml::Node;
+
+fn neighbours_secrets<'a>(site: &Site<'a>) -> Specimens<'a> {
+    Specimens::of_neighbours(site.blueprint, |object| {
+        object.kind() == "Secret" && object.origin != Origin::Rendered
+    })
+}
+
+/// As the neighbours name theirs. Else `NAME.yaml`, unless `.sops.yaml` has a rule only for names like `NAME.sops.yaml`.
+fn path_for(site: &Site, name: &str) -> RepoPath {
+    let (snapshot, folder) = (site.blueprint.model.snapshot, &site.home.folder);
+    let candidates = ["yaml", "sops.yaml", "enc.yaml", "secret.yaml"]
+        .map(|ending| folder.child(&format!("{name}.{ending}")));
+    let config = SopsConfig::nearest_file(snapshot, &candidates[0]).map(SopsConfig::read);
+    let has_rule = |path: &&RepoPath| {
+        config
+            .as_ref()
+            .is_some_and(|config| config.rule_for(path).is_some())
+    };
+    let is_first = name == format!("{}-secret", site.blueprint.request.name);
+    let learned = habits::file_name(site, &neighbours_secrets(site))
+        .filter(|_| is_first && site.home.prefix.is_empty())
+        .map(|name| folder.child(&name));
+    // Under that name the workload may have another Secret.
+    let is_free = |path: &&RepoPath| {
+        snapshot
+            .file_at(path)
+            .is_none_or(|file| file.document()["metadata"]["name"].text() == name)
+    };
+    let existing = candidates.iter().find(|path| snapshot.exists(path));
+    existing
+        .or(learned
+            .as_ref()
+            .filter(|path| is_free(path) && (config.is_none() || has_rule(path))))
+        .or_else(|| candidates.iter().find(has_rule))
+        .unwrap_or(&candidates[0])
+        .clone()
+}
+
+/// The file of a Secret that the workload has, though the request names none.
+pub fn unrequested(site: &Site) -> Option<RepoPath> {
+    let blueprint = site.blueprint;
+    blueprint
+        .existing
+        .filter(|_| blueprint.given_objects().is_empty())?;
+    let path = path_for(site, &format!("{}-secret", blueprint.request.name));
+    blueprint.model.snapshot.exists(&path).then_some(path)
+}
+
+/// Writes the Secret as a stub, and returns its path. One that exists with the same keys is left as it is.
+pub fn add(
+    site: &Site,
+    secret: &SecretRequest,
+    registration: Registration,
+    out: &mut Pieces,
+) -> Result<RepoPath> {
+    const FILE: &str = "secret.yaml";
+    let (blueprint, snapshot) = (site.blueprint, site.blueprint.model.snapshot);
+    let path = path_for(site, &secret.name);
+    out.needs.reads_folder = true;
+    if let Some(present) = snapshot.file_at(&path) {
+        let keys: foldhash::HashSet<&str> = sops::values(present.document())
+            .map(|(key, _)| key.text())
+            .collect();
+        if keys != secret.keys.iter().map(|(key, _)| &**key).collect() {
+            let help = format!(
+                "change it with `sops edit {path}`, or add another with `scaffold secret {} --name SECRET`",
+                blueprint.request.name
+            );
+            return Err(Failure::refused(
+                format!("{path} exists, with other keys"),
+                help,
+            ));
+        }
+        out.all.push(Piece::Listing {
+            target: path.clone(),
+            is_folder: false,
+            registration,
+        });
+        return Ok(path);
+    }
+    let variables = variables(
+        site,
+        secret,
+        dialect::secret_annotations(blueprint.engine()),
+    );
+    let rendered = site.render(
+        FILE,
+        &variables,
+        &habits::learned(&neighbours_secrets(site), &[]),
+    )?;
+    out.secret = Some(PlannedSecret {
+        backend: Backend::Sops,
+        path: snapshot.real_path(&path),
+        stub: only_document(&rendered, FILE)?.clone(),
+    });
+    out.manifests(Spot::new(path.clone(), registration), rendered);
+    Ok(path)
+}
+
+pub fn add_with_ksops(site: &Site, secret: &SecretRequest, out: &mut Pieces) -> Result<()> {
+    let (blueprint, folder) = (site.blueprint, &site.home.folder);
+    let snapshot = blueprint.model.snapshot;
+    let is_direct = match site.declaration {
+        Declaration::Existing(workload) => workload.object.is_some(),
+        Declaration::Direct => true,
+        _ => false,
+    };
+    if is_direct && !matches!(blueprint.root.source.form, Form::Kustomize) {
+        return Err(Failure::refused(
+            format!(
+                "kustomize does not build the root {}, so KSOPS cannot decrypt a Secret there",
+                blueprint.root
+            ),
+            "choose --secret-backend sealed or external",
+        ));
+    }
+    let path = add(site, secret, Registration::Present, out)?;
+    let listed = kustomization_in(snapshot, folder)
+        .map(settings)
+        .unwrap_or_default();
+    let files = listed["generators"]
+        .strings()
+        .filter_map(|entry| snapshot.file_at(&folder.join(entry)?));
+    let generators: Vec<&Node> = files
+        .flat_map(|file| file.documents())
+        .filter(|document| is_ksops(document))
+        .collect();
+    let lists_secret = |generator: &&Node| {
+        generator["files"]
+            .strings()
+            .any(|file| folder.join(file).as_ref() == Some(&path))
+    };
+    if generators.iter().any(lists_secret) {
+        return Ok(());
+    }
+    if let Some(generator) = generators.first() {
+        let is_dotted = generator["files"]
+            .strings()
+            .any(|file| file.starts_with("./"));
+        let entry = format!("{}{}", if is_dotted { "./" } else { "" }, path.name());
+        let files = Target::of(snapshot, generator).dig(&["files"]);
+        out.edit(files.edit(
+            Op::insert(Node::string(&entry), Order::Last),
+            format!("add `- {entry}` under `files:`"),
+        ));
+        return Ok(());
+    }
+    let mut variables = variables(site, secret, Node::empty_map());
+    variables.set(&["secret", "file"], Node::string(path.name()));
+    let generator = folder.child(&format!("ksops-{}-secrets.yaml", blueprint.request.name));
+    out.manifests(
+        Spot::new(generator, Registration::GeneratorIn(folder.clone())),
+        site.render("ksops.yaml", &variables, &Node::NULL)?,
+    );
+    if !blueprint
+        .model
+        .applied()
+        .any(|applied| applied.origin == Origin::Ksops)
+    {
+        let step = "this is the first KSOPS Secret here: Argo CD needs the ksops plugin, its key, and `--enable-alpha-plugins --enable-exec`";
+        out.notes.push(step.into());
+    }
+    Ok(())
+}

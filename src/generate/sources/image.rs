@@ -1,0 +1,174 @@
+//! A Deployment of one image.
+
+use super::container;
+use crate::failure::Result;
+use crate::generate::Blueprint;
+use crate::generate::nodes::{complete, fields, filled, picked, text};
+use crate::generate::pieces::Pieces;
+use crate::generate::site::Site;
+use crate::generate::specimens::{Specimen, Specimens};
+use crate::kube::Origin;
+use crate::model::Image;
+use crate::model::request::as_map;
+use crate::yaml::Node;
+
+/// These differ from one image to the next, however many happen to share them.
+const OWN_LABELS: [&str; 4] = [
+    "app.kubernetes.io/version",
+    "version",
+    "helm.sh/chart",
+    "app.kubernetes.io/component",
+];
+
+fn neighbours_pods<'a>(blueprint: &Blueprint<'a>) -> Specimens<'a> {
+    let mut theirs = Specimens::of_neighbours(blueprint, |object| {
+        object.serves() && object.kind() != "DaemonSet"
+    });
+    theirs.prefer(|specimen| specimen.built.origin == Origin::Manifest);
+    theirs
+}
+
+fn without_own(mut labels: Node) -> Node {
+    for key in OWN_LABELS {
+        labels.remove(&[key]);
+    }
+    labels
+}
+
+/// The labels that most neighbours make of their own names.
+pub fn selector(blueprint: &Blueprint) -> Node {
+    let request = blueprint.request;
+    let named = |specimen: &Specimen| {
+        let labels = specimen
+            .written
+            .dig(&["spec", "selector", "matchLabels"])
+            .entries()
+            .iter();
+        let own = labels.filter(|(_, value)| {
+            [&*specimen.holes.name, specimen.built.name()].contains(&value.text())
+        });
+        Node::map(own.map(|(key, _)| (key.text(), Node::literal(true))))
+    };
+    let keys = without_own(neighbours_pods(blueprint).shared(named));
+    if keys.is_empty() {
+        return fields([("app.kubernetes.io/name", text(&request.name))]);
+    }
+    Node::map(keys.keys().map(|key| (key, Node::string(&request.name))))
+}
+
+fn pod_of<'s>(specimen: &'s Specimen) -> &'s Node {
+    specimen.written.dig(&["spec", "template", "spec"])
+}
+
+/// The pull secrets of neighbours with images from the same place, where the workload's namespace has them too.
+fn pull_secrets(
+    blueprint: &Blueprint,
+    theirs: &Specimens,
+    image: &Image,
+    out: &mut Pieces,
+) -> Option<Node> {
+    let is_same_place = |specimen: &&Specimen| {
+        let mut images = specimen
+            .built
+            .containers()
+            .iter()
+            .map(|container| Image::from_manifest(container["image"].text()));
+        images.any(|other| other.location().repo == image.location().repo)
+    };
+    let mut users = theirs
+        .all
+        .iter()
+        .filter(is_same_place)
+        .filter(|specimen| !pod_of(specimen)["imagePullSecrets"].is_empty());
+    let first = users.clone().next()?;
+    if let Some(near) =
+        users.find(|specimen| specimen.holes.namespace == *blueprint.request.namespace)
+    {
+        return filled(&pod_of(near)["imagePullSecrets"]);
+    }
+    out.todo.push(format!(
+        "{} pulls from the same place with a pull secret: if this image is private too, give its pods one",
+        first.holes.name
+    ));
+    None
+}
+
+pub fn add(site: &Site, image: &Image, out: &mut Pieces) -> Result<()> {
+    let (blueprint, request) = (site.blueprint, site.blueprint.request);
+    if blueprint.template.supplies_pods() {
+        return Ok(());
+    }
+    let theirs = neighbours_pods(blueprint);
+    // Variables, arguments and probes are one application's own. Only these fields are a team's habit.
+    let habit = |value: &dyn Fn(&Specimen) -> Node| {
+        filled(&theirs.shared(value)).filter(|_| theirs.show_habits())
+    };
+    let first_container = |specimen: &Specimen| {
+        pod_of(specimen)["containers"]
+            .items()
+            .first()
+            .cloned()
+            .unwrap_or_default()
+    };
+    let mut container = fields([
+        ("name", text(&request.name)),
+        ("image", text(image.to_string())),
+    ]);
+    let mut pod = Node::empty_map();
+    let additions = container::additions(request);
+    for (key, items) in &additions.container {
+        container.set(&[key], Node::list(items.clone()));
+    }
+    if let Some(context) = habit(&|specimen| first_container(specimen)["securityContext"].clone()) {
+        if context["readOnlyRootFilesystem"].is_true() || context["runAsNonRoot"].is_true() {
+            out.notes.push("the container has the neighbours' security context, which not every image can run under".into());
+        }
+        container.set(&["securityContext"], context);
+    }
+    let pod_habits = habit(&|specimen| {
+        picked(
+            pod_of(specimen),
+            &[&["securityContext"], &["automountServiceAccountToken"]],
+        )
+    });
+    complete(&mut pod, &pod_habits.unwrap_or_default());
+    if let Some(secrets) = pull_secrets(blueprint, &theirs, image, out) {
+        pod.set(&["imagePullSecrets"], secrets);
+    }
+    pod.set(&["containers"], Node::list([container]));
+    if let Some(volume) = &additions.volume {
+        pod.set(&["volumes"], Node::list([volume.clone()]));
+    }
+    let selector = selector(blueprint);
+    let mut labels = selector.clone();
+    complete(&mut labels, &as_map(&request.selector));
+    let shared_labels = habit(&|specimen| {
+        specimen
+            .written
+            .dig(&["spec", "template", "metadata", "labels"])
+            .clone()
+    });
+    complete(&mut labels, &without_own(shared_labels.unwrap_or_default()));
+    let pods = Node::map([
+        ("selector", selector),
+        ("labels", labels),
+        (
+            "strategy",
+            additions
+                .volume
+                .map_or(Node::NULL, |_| container::recreate()),
+        ),
+        ("spec", pod),
+    ]);
+    let mut learned = crate::generate::parts::habits::learned(&theirs, &["revisionHistoryLimit"]);
+    let own_labels = without_own(learned["metadata"]["labels"].clone());
+    learned.set(&["metadata", "labels"], own_labels);
+    let rendered = site.render("deployment.yaml", &Node::map([("pods", pods)]), &learned)?;
+    let path = site
+        .home
+        .main_file
+        .clone()
+        .unwrap_or_else(|| site.home.spot("deployment.yaml").path);
+    site.add_own(site.home.spot_at(path), rendered, out);
+    Ok(())
+}

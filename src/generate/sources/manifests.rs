@@ -1,0 +1,103 @@
+//! The user's own files, copied in byte for byte.
+
+use crate::failure::Result;
+use crate::generate::pieces::{Piece, Pieces, Registration, Spot};
+use crate::generate::place::plain::is_namespace_set;
+use crate::generate::register::listers;
+use crate::generate::site::{Declaration, Site};
+use crate::kube::kustomize::is_kustomization;
+use crate::kube::scope::{self, Scope};
+use crate::model::EngineKind;
+use crate::model::request::GivenFile;
+use crate::yaml::Node;
+
+/// Argo CD gives an object with no namespace that of its Application. Elsewhere a kustomization has to.
+fn lacks_namespace(site: &Site) -> bool {
+    let blueprint = site.blueprint;
+    let is_supplied = match &site.declaration {
+        Declaration::Kustomization(own) => own.sets_target_namespace,
+        Declaration::PickedUp(application) => {
+            application.spec()["destination"]["namespace"].text() == &*blueprint.request.namespace
+        }
+        Declaration::Direct => false,
+        _ => blueprint.engine() == EngineKind::Argo,
+    };
+    let objects = blueprint.given_objects();
+    let has_none = |object: &crate::kube::Object| {
+        object.namespace().is_none() && blueprint.model.scope(object) == Scope::Namespaced
+    };
+    // A kustomization's namespace would move those that name another.
+    let all_agree = objects
+        .iter()
+        .filter_map(|object| object.namespace())
+        .all(|own| own == &*blueprint.request.namespace);
+    !is_supplied
+        && all_agree
+        && objects.iter().any(has_none)
+        && !is_namespace_set(blueprint, &site.home)
+}
+
+pub fn add(site: &Site, files: &[GivenFile], out: &mut Pieces) -> Result<()> {
+    let (blueprint, home) = (site.blueprint, &site.home);
+    let kustomizations: Vec<_> = files
+        .iter()
+        .filter(|file| is_kustomization(&file.path))
+        .collect();
+    let mut registration = home.registration.clone();
+    if lacks_namespace(site) && home.prefix.is_empty() {
+        let own = home.folder.child("kustomization.yaml");
+        out.field(
+            &home.folder,
+            "namespace",
+            Node::string(&blueprint.request.namespace),
+        );
+        if listers(blueprint, &own, &registration).first() != Some(&home.folder) {
+            out.all.push(Piece::Listing {
+                target: own,
+                is_folder: false,
+                registration,
+            });
+            registration = Registration::ListedIn(home.folder.clone());
+        }
+    }
+    // What a kustomization lists must be there before it is.
+    let others = files.iter().filter(|file| !is_kustomization(&file.path));
+    for file in others.chain(kustomizations.iter().copied()) {
+        let is_listed_already = kustomizations
+            .iter()
+            .any(|list| list.path != file.path && file.path.is_within(&list.path.parent()));
+        let is_manifest = is_kustomization(&file.path)
+            || file
+                .documents
+                .iter()
+                .any(|document| document.get("kind").is_some());
+        let name = file.path.as_str();
+        let path = match &home.main_file {
+            Some(main) if files.len() == 1 && !home.prefix.is_empty() => main.clone(),
+            _ if name.contains(&*blueprint.request.name) => home.folder.child(name),
+            _ => home.spot(name).path,
+        };
+        let registration = if is_manifest && !is_listed_already {
+            registration.clone()
+        } else {
+            Registration::Present
+        };
+        out.all.push(Piece::File(
+            Spot::new(path, registration),
+            file.bytes.clone(),
+        ));
+    }
+    let objects = blueprint.given_objects();
+    let custom = objects
+        .iter()
+        .filter(|object| !scope::is_built_in_group(object.group()));
+    let crds = custom.map(|object| scope::usual_crd_name(object.group(), object.kind()));
+    out.needs
+        .crds
+        .extend(crds.filter(|crd| objects.iter().all(|object| object.name() != crd)));
+    out.needs.decryption |= objects
+        .iter()
+        .any(|object| crate::kube::sops::is_encrypted(&object.node));
+    out.needs.reads_folder = true;
+    Ok(())
+}

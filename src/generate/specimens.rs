@@ -1,0 +1,159 @@
+//! The objects of one kind that a new one learns from: the neighbours' own, or else any on the cluster.
+
+use super::Blueprint;
+use super::neighbours::Neighbour;
+use crate::kube::{Object, Origin};
+use crate::learn::{self, Example, Holes};
+use crate::yaml::Node;
+
+/// More objects than this teach nothing new.
+const MOST_SPECIMENS: usize = 64;
+
+#[derive(Clone)]
+pub struct Specimen<'a> {
+    /// As it reaches the cluster.
+    pub built: Object,
+    /// As it is written, without what is its own.
+    pub written: Node,
+    pub holes: Holes,
+    pub neighbour: Option<&'a Neighbour<'a>>,
+}
+
+pub struct Specimens<'a> {
+    pub all: Vec<Specimen<'a>>,
+    target: &'a Holes,
+}
+
+impl<'a> Specimens<'a> {
+    pub fn new(blueprint: &Blueprint<'a>, all: Vec<Specimen<'a>>) -> Self {
+        let mut specimens = Self {
+            all,
+            target: blueprint.holes(),
+        };
+        specimens.prefer(|specimen| {
+            specimen
+                .neighbour
+                .is_some_and(|neighbour| neighbour.is_chosen)
+        });
+        specimens
+    }
+
+    /// One from each neighbour that has one. Of several, that which is named after the neighbour.
+    pub fn of_neighbours(blueprint: &Blueprint<'a>, wanted: impl Fn(&Object) -> bool) -> Self {
+        let of = |neighbour: &'a Neighbour<'a>| {
+            let own = neighbour.footprint.own().map(|member| member.object);
+            let object = own
+                .filter(|object| wanted(object))
+                .min_by_key(|object| object.name() != neighbour.holes.name)?;
+            Some(Specimen {
+                built: object.clone(),
+                written: learn::impersonal(blueprint.written(object)),
+                holes: neighbour.holes.clone(),
+                neighbour: Some(neighbour),
+            })
+        };
+        Self::new(
+            blueprint,
+            blueprint.neighbours.all.iter().filter_map(of).collect(),
+        )
+    }
+
+    /// Where no neighbour has one, those of the cluster count, and then those of the repository.
+    pub fn nearest(blueprint: &Blueprint<'a>, wanted: impl Fn(&Object) -> bool) -> Self {
+        let near = Self::of_neighbours(blueprint, &wanted);
+        if !near.all.is_empty() {
+            return near;
+        }
+        let model = blueprint.model;
+        let own: Vec<_> = blueprint
+            .footprint()
+            .iter()
+            .flat_map(|footprint| footprint.objects())
+            .map(|object| object.node.at)
+            .collect();
+        // What a workload has counts when adding to it, and not when its first command is repeated.
+        let counts =
+            |object: &Object| !blueprint.request.is_new() || !own.contains(&object.node.at);
+        let mut found: Vec<_> = model
+            .applied()
+            .filter(|applied| {
+                !matches!(applied.origin, Origin::Generated { .. })
+                    && wanted(applied)
+                    && counts(applied)
+            })
+            .collect();
+        let cluster = &blueprint.root.reconciler.cluster;
+        if found
+            .iter()
+            .any(|applied| applied.owner.cluster == *cluster)
+        {
+            found.retain(|applied| applied.owner.cluster == *cluster);
+        }
+        let mut seen = foldhash::HashSet::default();
+        found.retain(|applied| seen.insert(applied.node.at));
+        let all = found.iter().take(MOST_SPECIMENS).map(|applied| Specimen {
+            built: applied.object.clone(),
+            written: learn::impersonal(blueprint.written(applied.object)),
+            holes: Holes {
+                name: applied.name().to_owned(),
+                namespace: model.id(applied).namespace.to_owned(),
+                ..Holes::default()
+            },
+            neighbour: None,
+        });
+        Self::new(blueprint, all.collect())
+    }
+
+    /// Keeps only those that pass, if any does.
+    pub fn prefer(&mut self, test: impl Fn(&Specimen) -> bool) {
+        if self.all.iter().any(&test) {
+            self.all.retain(test);
+        }
+    }
+
+    /// Whether they can show what is a habit: there are several, or the user chose the one.
+    pub fn show_habits(&self) -> bool {
+        let is_chosen = |specimen: &Specimen| {
+            specimen
+                .neighbour
+                .is_some_and(|neighbour| neighbour.is_chosen)
+        };
+        self.all.len() > 1 || self.all.iter().any(is_chosen)
+    }
+
+    pub fn most(&self, does: impl Fn(&Specimen) -> bool) -> bool {
+        learn::most(self.all.iter().map(does)) == Some(true)
+    }
+
+    fn vote<T>(&self, value: impl Fn(&Specimen) -> Node, count: fn(&[Example], &Holes) -> T) -> T {
+        let values: Vec<Node> = self.all.iter().map(value).collect();
+        let examples: Vec<Example> = values
+            .iter()
+            .zip(self.all.iter().map(|specimen| &specimen.holes))
+            .collect();
+        count(&examples, self.target)
+    }
+
+    /// The most frequent value, as the new workload would have it.
+    pub fn usual(&self, value: impl Fn(&Specimen) -> Node) -> Option<Node> {
+        self.vote(value, learn::plurality)
+    }
+
+    pub fn usual_at(&self, keys: &[&str]) -> Option<Node> {
+        self.usual(|specimen| specimen.written.dig(keys).clone())
+    }
+
+    /// The fields that most of them share. One alone shares all of its own.
+    pub fn shared(&self, value: impl Fn(&Specimen) -> Node) -> Node {
+        self.vote(value, learn::consensus)
+    }
+
+    /// A text that most of them make of their own names in the same way, such as the name of a file.
+    pub fn habitual(&self, text: impl Fn(&Specimen) -> Option<String>) -> Option<String> {
+        let ours =
+            |specimen: &Specimen| Some(specimen.holes.translate(&text(specimen)?, 0, self.target));
+        let usual = learn::most_common(self.all.iter().filter_map(ours))?;
+        self.most(|specimen| ours(specimen).as_ref() == Some(&usual))
+            .then_some(usual)
+    }
+}

@@ -1,0 +1,264 @@
+//! Extends the AppProject when it would deny the workload.
+
+use crate::engine::argo::project::Projects;
+use crate::engine::argo::{CREATE_NAMESPACE, has_sync_option, sources_of};
+use crate::failure::{Failure, Result};
+use crate::generate::Blueprint;
+use crate::generate::neighbours::Neighbour;
+use crate::generate::nodes::{fields, filled, text};
+use crate::generate::pieces::{Pieces, Registration, Spot};
+use crate::kube::{Object, Origin};
+use crate::model::Form;
+use crate::model::footprint::as_written;
+use crate::plan::{Op, Order, Target};
+use crate::template::Rendered;
+use crate::yaml::{Node, Quoting};
+
+fn quoted_like(value: &str, model: Option<&Node>) -> Node {
+    Node::scalar(
+        value,
+        model
+            .and_then(Node::quoting)
+            .filter(|quoting| *quoting != Quoting::Plain)
+            .unwrap_or(Quoting::Text),
+    )
+}
+
+/// Argo CD creates the namespace with the project's rights. Returns the entry that the project lacks for that.
+fn right_to_create_namespace(
+    blueprint: &Blueprint,
+    projects: &Projects,
+    mut project: Object,
+    spec: &Node,
+) -> Result<Option<Node>> {
+    let name = &blueprint.request.namespace;
+    let manifest = fields([
+        ("apiVersion", text("v1")),
+        ("kind", text("Namespace")),
+        ("metadata", Some(fields([("name", text(name))]))),
+    ]);
+    let namespace = Object::new(manifest, Origin::Manifest);
+    if !has_sync_option(&spec["syncPolicy"], CREATE_NAMESPACE)
+        || blueprint.namespace_exists(&blueprint.root.reconciler.cluster)
+        || projects.allows_kind(&project, &namespace, true)
+    {
+        return Ok(None);
+    }
+    let entry = fields([("group", text("")), ("kind", text("Namespace"))]);
+    project.node.set(
+        &["spec", "clusterResourceWhitelist"],
+        Node::list([entry.clone()]),
+    );
+    if projects.allows_kind(&project, &namespace, true) {
+        return Ok(Some(entry));
+    }
+    Err(Failure::refused(
+        format!(
+            "AppProject {} forbids creating the namespace {name}",
+            project.name()
+        ),
+        "give a --namespace that exists, or another --project",
+    ))
+}
+
+/// Where neighbours each have a project named after themselves, the workload gets one too.
+fn add_own_project<'a>(
+    blueprint: &Blueprint<'a>,
+    out: &mut Pieces,
+    projects: &Projects<'a>,
+    spec: &Node,
+) -> Result<()> {
+    let (neighbours, name) = (blueprint.neighbours, spec["project"].text());
+    let is_in_use = neighbours
+        .all
+        .iter()
+        .any(|neighbour| neighbour.owner.spec()["project"].text() == name);
+    if blueprint.request.project.is_some()
+        || is_in_use
+        || name == "default"
+        || blueprint.amended().is_some()
+    {
+        return Ok(());
+    }
+    let project_of = |neighbour: &Neighbour<'a>| {
+        projects.find(
+            &neighbour.owner.home,
+            neighbour.owner.spec()["project"].text(),
+        )
+    };
+    let placement = neighbours.place(
+        &neighbours.all,
+        |neighbour| Some(neighbours.path_of(project_of(neighbour)?)),
+        |pattern, _| !pattern.is_literal(),
+    );
+    let mut project = neighbours.shared(
+        &neighbours.all,
+        |neighbour| Some(as_written(blueprint.model.snapshot, project_of(neighbour)?)),
+        &[],
+    );
+    let example = placement
+        .as_ref()
+        .and_then(|placement| Some((placement, project_of(placement.example)?)));
+    let Some((placement, example)) = example.filter(|_| project.get("kind").is_some()) else {
+        let is_own = [&*blueprint.request.name, &*blueprint.request.namespace]
+            .iter()
+            .any(|own| name.contains(own));
+        out.todo
+            .extend(is_own.then(|| {
+                format!("create the AppProject {name}, or choose another with --project")
+            }));
+        return Ok(());
+    };
+    let mut urls: Vec<&str> = sources_of(spec)
+        .iter()
+        .map(|source| source["repoURL"].text())
+        .collect();
+    urls.dedup();
+    project.set(&["metadata", "name"], Node::string(name));
+    project.set(
+        &["spec", "sourceRepos"],
+        Node::list(urls.into_iter().map(Node::string)),
+    );
+    project.set(
+        &["spec", "destinations"],
+        Node::list([spec["destination"].clone()]),
+    );
+    let planned = Object::new(project.clone(), Origin::Manifest);
+    if let Some(entry) = right_to_create_namespace(blueprint, projects, planned, spec)? {
+        let allowed = project["spec"]["clusterResourceWhitelist"]
+            .items()
+            .iter()
+            .cloned();
+        project.set(
+            &["spec", "clusterResourceWhitelist"],
+            Node::list(allowed.chain([entry]).collect::<Vec<_>>()),
+        );
+    }
+    let registration = Registration::Like(example.clone(), placement.example.holes.clone());
+    out.manifests(
+        Spot::new(placement.path.clone(), registration),
+        Rendered::of(project),
+    );
+    out.notes.push(format!(
+        "this widens permissions: the new AppProject {name} allows this workload's sources and namespace"
+    ));
+    Ok(())
+}
+
+/// A project is widened only if the user named it, or the neighbours leave no doubt.
+fn refuse_guessed_project(blueprint: &Blueprint, project: &str) -> Result<()> {
+    let neighbours = blueprint.neighbours;
+    let project_of = |neighbour: &Neighbour| neighbour.owner.spec()["project"].text().to_owned();
+    let is_same = |neighbour: &Neighbour| Some(project_of(neighbour) == project);
+    let is_near =
+        |neighbour: &&Neighbour| neighbour.holes.namespace == *blueprint.request.namespace;
+    let is_agreed = neighbours.most(&neighbours.all, is_same) != Some(false)
+        || neighbours.most(neighbours.all.iter().filter(is_near), is_same) == Some(true);
+    let mut candidates: Vec<String> = neighbours.all.iter().map(project_of).collect();
+    candidates.sort();
+    candidates.dedup();
+    let is_ours_to_choose = !matches!(blueprint.root.source.form, Form::Generated { .. })
+        && candidates.iter().any(|known| known == project);
+    if is_agreed
+        || !is_ours_to_choose
+        || blueprint.request.project.is_some()
+        || blueprint.existing.is_some()
+    {
+        return Ok(());
+    }
+    let message = format!(
+        "AppProject {project} would have to be widened, and the neighbours use several projects"
+    );
+    Err(Failure::unusable(
+        message,
+        format!(
+            "choose with --project: {}",
+            crate::text::listing(&candidates)
+        ),
+    )
+    .choose("project", candidates))
+}
+
+/// `spec` is the Application's.
+pub fn widen(blueprint: &Blueprint, out: &mut Pieces, spec: &Node) -> Result<()> {
+    let projects = Projects::new(blueprint.model).with_unapplied();
+    let Some(project) = projects.find(&blueprint.root.reconciler.cluster, spec["project"].text())
+    else {
+        return add_own_project(blueprint, out, &projects, spec);
+    };
+    let mut additions: Vec<(&str, String, Node)> = Vec::new();
+    for url in sources_of(spec)
+        .iter()
+        .filter_map(|source| source["repoURL"].str())
+    {
+        if !projects.allows_source(project, url)
+            && additions.iter().all(|(_, _, entry)| entry.text() != url)
+        {
+            additions.push((
+                "sourceRepos",
+                format!("the source {url}"),
+                quoted_like(url, project.spec()["sourceRepos"].items().last()),
+            ));
+        }
+    }
+    let (destination, namespace) = (&spec["destination"], &*blueprint.request.namespace);
+    if projects.allows_destination(project, destination, namespace) == Some(false) {
+        let entries = project.spec()["destinations"].items();
+        let reaches_cluster = |entry: &&Node| {
+            let alone = Object::new(
+                Node::map([(
+                    "spec",
+                    Node::map([("destinations", Node::list([(*entry).clone()]))]),
+                )]),
+                Origin::Manifest,
+            );
+            !entry.any_scalar(|value| value.starts_with('!'))
+                && projects.allows_destination(&alone, destination, entry["namespace"].text())
+                    == Some(true)
+        };
+        let own = || {
+            fields([
+                ("server", filled(&destination["server"])),
+                ("name", filled(&destination["name"])),
+                ("namespace", text(namespace)),
+            ])
+        };
+        let mut entry = entries
+            .iter()
+            .rfind(reaches_cluster)
+            .cloned()
+            .unwrap_or_else(own);
+        entry.set(
+            &["namespace"],
+            quoted_like(namespace, entry.get("namespace")),
+        );
+        additions.push(("destinations", format!("the namespace {namespace}"), entry));
+    }
+    if let Some(whole) = projects.with_inherited(&blueprint.root.reconciler.cluster, project)
+        && let Some(entry) = right_to_create_namespace(blueprint, &projects, whole, spec)?
+    {
+        additions.push((
+            "clusterResourceWhitelist",
+            "creating namespaces".into(),
+            entry,
+        ));
+    }
+    if !additions.is_empty() {
+        refuse_guessed_project(blueprint, project.name())?;
+    }
+    for (field, what, entry) in additions {
+        let note = format!(
+            "this widens permissions: AppProject {} now allows {what}",
+            project.name()
+        );
+        let by_hand = format!(
+            "allow {what} under `{field}` of AppProject {}",
+            project.name()
+        );
+        let list = Target::of(blueprint.model.snapshot, &project.node).dig(&["spec", field]);
+        out.edit(list.edit(Op::insert(entry, Order::SortedBy("namespace")), by_hand));
+        out.notes.push(note);
+    }
+
+    Ok(())
+}

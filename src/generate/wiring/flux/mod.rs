@@ -1,0 +1,102 @@
+//! Flux: the Kustomization, its decryption and its dependencies.
+
+mod artifact;
+pub mod dependencies;
+pub mod kustomization;
+
+pub use self::dependencies::available as dependency_candidates;
+use self::kustomization::usual_decryption;
+use crate::engine::flux::manages_itself;
+use crate::failure::{Failure, Result};
+use crate::generate::Blueprint;
+use crate::generate::pieces::Pieces;
+use crate::generate::site::{Declaration, Site};
+use crate::kube::kustomize::kustomization_in;
+use crate::model::{Reconciler, Role, Workload};
+use crate::plan::{Op, Order, Target};
+
+/// Flux's installer rewrites the root that it made, so that one is left to its owner.
+fn ensure_decryption(blueprint: &Blueprint, owner: &Reconciler, out: &mut Pieces) {
+    if owner.spec().get("decryption").is_some() {
+        return;
+    }
+    let by_hand = format!(
+        "give the Kustomization that applies {} a `decryption` with `provider: sops`",
+        blueprint.request.name
+    );
+    if owner.role == Role::Declared && !manages_itself(owner) {
+        let at = Target::of(blueprint.model.snapshot, &owner.declaration.node)
+            .dig(&["spec", "decryption"]);
+        out.edit(at.edit(Op::Set(usual_decryption(blueprint)), by_hand));
+    } else if !out.todo.contains(&by_hand) {
+        out.todo.push(by_hand);
+    }
+}
+
+/// A base that several clusters share brings a new file to each of them.
+fn appliers<'a>(site: &Site<'a>, workload: &Workload) -> Vec<&'a Reconciler> {
+    let (model, folder) = (site.blueprint.model, &site.home.folder);
+    let main_file = workload.object.as_ref().map(|object| object.node.at.file);
+    let file = main_file.or_else(|| Some(kustomization_in(model.snapshot, folder)?.id));
+    let reads_home = |other: &Reconciler| match file {
+        Some(file) => other.reads(file),
+        None => other.folders().any(|own| own == folder),
+    };
+    let all = model.reconcilers.iter();
+    all.filter(|other| other.id == workload.owner || other.is("Kustomization") && reads_home(other))
+        .collect()
+}
+
+fn add_dependencies(blueprint: &Blueprint, workload: &Workload, out: &mut Pieces) -> Result<()> {
+    let dependant = workload
+        .object
+        .as_ref()
+        .unwrap_or(&blueprint.model[workload.owner].declaration);
+    if dependant.serves() && !blueprint.request.depends_on.is_empty() {
+        return Err(Failure::refused(
+            format!(
+                "{} has no Kustomization or HelmRelease of its own that could wait",
+                workload.name
+            ),
+            "leave out --depends-on",
+        ));
+    }
+    let wanted = dependencies::resolve(blueprint, dependant.kind(), dependant.id().namespace)?
+        .unwrap_or_default();
+    let list = Target::of(blueprint.model.snapshot, &dependant.node).dig(&["spec", "dependsOn"]);
+    let present = list.written(blueprint.model.snapshot);
+    for entry in wanted.items() {
+        if !present
+            .items()
+            .iter()
+            .any(|known| known["name"].same(&entry["name"]))
+        {
+            out.edit(list.edit(
+                Op::insert(entry.clone(), Order::Last),
+                "add the entry under `dependsOn` yourself",
+            ));
+        }
+    }
+    Ok(())
+}
+
+pub fn meet_needs(site: &Site, out: &mut Pieces) -> Result<()> {
+    let blueprint = site.blueprint;
+    match &site.declaration {
+        Declaration::Kustomization(own) => own.add(site, out),
+        Declaration::Existing(workload) => {
+            if out.needs.decryption {
+                for applier in appliers(site, workload) {
+                    ensure_decryption(blueprint, applier, out);
+                }
+            }
+            add_dependencies(blueprint, workload, out)
+        }
+        _ => {
+            if out.needs.decryption {
+                ensure_decryption(blueprint, blueprint.root.reconciler, out);
+            }
+            Ok(())
+        }
+    }
+}

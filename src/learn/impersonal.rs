@@ -1,0 +1,65 @@
+//! What is never handed on from an example: what the cluster set, what identifies one object, and secrets.
+
+use crate::kube::sops::{PENDING_ANNOTATION, is_ciphertext};
+use crate::secrets::credentials_in;
+use crate::url_credentials;
+use crate::yaml::Node;
+
+const PERSONAL: [&[&str]; 15] = [
+    &["status"],
+    &["sops"],
+    &["metadata", "creationTimestamp"],
+    &["metadata", "generation"],
+    &["metadata", "resourceVersion"],
+    &["metadata", "uid"],
+    &["metadata", "managedFields"],
+    &["metadata", "ownerReferences"],
+    &[
+        "metadata",
+        "annotations",
+        "kubectl.kubernetes.io/last-applied-configuration",
+    ],
+    &["metadata", "annotations", PENDING_ANNOTATION],
+    &["spec", "volumeName"],
+    &["spec", "clusterIP"],
+    &["spec", "clusterIPs"],
+    &["spec", "loadBalancerIP"],
+    &["spec", "encryptedData"],
+];
+
+fn without(node: &Node, is_secret: &impl Fn(&Node) -> bool) -> Node {
+    if node.is_list() {
+        // An `env` entry goes with its value.
+        let kept = node
+            .items()
+            .iter()
+            .filter(|item| !is_secret(item) && !is_secret(&item["value"]));
+        return Node::list(kept.map(|item| without(item, is_secret))).placed(node.at);
+    }
+    if !node.is_map() {
+        return node.clone();
+    }
+    let kept = node.entries().iter().filter(|(_, value)| !is_secret(value));
+    Node::from_entries(kept.map(|(key, value)| (key.clone(), without(value, is_secret))))
+        .placed(node.at)
+}
+
+pub fn without_secrets(node: &Node) -> Node {
+    let credentials = credentials_in(node);
+    let is_secret = |value: &Node| {
+        is_ciphertext(value.text())
+            || url_credentials::is_in(value.text())
+            || credentials
+                .iter()
+                .any(|credential| std::ptr::eq(credential.value, value))
+    };
+    without(node, &is_secret)
+}
+
+pub fn impersonal(document: &Node) -> Node {
+    let mut document = without_secrets(document);
+    for keys in PERSONAL {
+        document.remove(keys);
+    }
+    document
+}

@@ -1,0 +1,58 @@
+//! A route from a hostname to the workload's Service.
+
+use super::Part;
+use crate::failure::Result;
+use crate::model::answers::{Arity, Key};
+use crate::model::request::Request;
+use crate::yaml::Node;
+
+const HOST: Key = Key::new(
+    "Route",
+    "host",
+    Arity::Many,
+    "HOSTNAME",
+    "Expose the workload the way that its neighbours are",
+);
+const EXPOSE: Key = Key::new(
+    "Route",
+    "expose",
+    Arity::One,
+    "WAY",
+    "ingress, httproute, ingressroute, tunnel or values [default: the neighbours']",
+);
+const CLASS: Key = Key::new(
+    "Route",
+    "ingress-class",
+    Arity::One,
+    "CLASS",
+    "The Ingress's class [default: the neighbours']",
+);
+const GATEWAY: Key = Key::new(
+    "Route",
+    "gateway",
+    Arity::One,
+    "[NAMESPACE/]NAME",
+    "The HTTPRoute's Gateway [default: the neighbours']",
+);
+
+pub const PART: Part = Part {
+    kind: "Route",
+    purpose: "a hostname, exposed as the neighbours' are",
+    asked_by: &[HOST],
+    options: &[EXPOSE, CLASS, GATEWAY],
+    question: Some(("Hostname", None)),
+    sample: &[(HOST.name, "www.example.com"), (EXPOSE.name, "ingress")],
+    file: None,
+    learned: &[],
+    operator: None,
+    variables,
+};
+
+fn variables(request: &Request) -> Result<Node> {
+    let hosts = request
+        .route
+        .hosts
+        .iter()
+        .map(|host| Node::string(host.as_str()));
+    Ok(Node::map([("hosts", Node::list(hosts))]))
+}

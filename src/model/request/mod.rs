@@ -1,0 +1,239 @@
+//! What the user asks for, checked and typed.
+
+mod container;
+mod route;
+mod secret;
+mod source;
+
+pub use container::ContainerRequest;
+pub use route::{Exposure, Host, RouteRequest, Upstream};
+pub use secret::{Backend, SecretRequest, Store, ValueSource};
+pub use source::{GitFolder, GivenFile, Intent, Package, Pin, SOURCE_FLAGS, WorkloadSource};
+
+use super::answers::Answers;
+use super::parts::{PARTS, Part, namespace};
+use super::version::Version;
+use crate::failure::{Failure, Result};
+use crate::kube::names::{self, CrdName, MetadataKey, Name, ObjectName};
+use crate::yaml::Node;
+
+#[derive(Clone, Debug)]
+pub struct Port {
+    pub number: u16,
+    /// A number, or the name of a container's port.
+    pub target: Option<Node>,
+}
+
+impl Port {
+    pub fn parse(text: &str) -> Result<Self> {
+        let number = |text: &str| {
+            text.parse::<u16>()
+                .ok()
+                .filter(|port| *port > 0 && !text.starts_with('+'))
+        };
+        let is_name = |text: &str| {
+            text.len() <= 15
+                && names::is_label(text)
+                && text.contains(char::is_alphabetic)
+                && !text.contains("--")
+        };
+        let parsed = match text.split_once(':') {
+            None => number(text).map(|number| Self {
+                number,
+                target: None,
+            }),
+            Some((port, target)) => {
+                let target = number(target)
+                    .map(Node::literal)
+                    .or(is_name(target).then(|| Node::string(target)));
+                number(port).zip(target).map(|(number, target)| Self {
+                    number,
+                    target: Some(target),
+                })
+            }
+        };
+        parsed.ok_or_else(|| {
+            let help = "give PORT or PORT:TARGET, from 1 to 65535, such as 80:8080 or 80:http";
+            Failure::unusable(
+                format!("`{}` is not a valid port", text.escape_debug()),
+                help,
+            )
+        })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct TunnelRef {
+    pub kind: &'static str,
+    pub name: ObjectName,
+}
+
+impl TunnelRef {
+    pub fn parse(text: &str) -> Result<Self> {
+        let (kind, name) = text.split_once('/').unwrap_or(("ClusterTunnel", text));
+        let kind = ["ClusterTunnel", "Tunnel"]
+            .into_iter()
+            .find(|known| known.eq_ignore_ascii_case(kind));
+        let kind = kind.ok_or_else(|| {
+            Failure::unusable(
+                format!("`{text}` is no tunnel"),
+                "write ClusterTunnel/NAME or Tunnel/NAME",
+            )
+        })?;
+        Ok(Self {
+            kind,
+            name: ObjectName::parse(name)?,
+        })
+    }
+}
+
+pub type Pairs = Vec<(MetadataKey, String)>;
+
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub name: Name,
+    pub namespace: Name,
+    pub intent: Intent,
+    pub values: super::HelmValues,
+    /// Each part reads its own.
+    pub answers: Answers,
+    pub own_namespace: bool,
+    pub container: ContainerRequest,
+    pub service: Option<Port>,
+    pub route: RouteRequest,
+    pub selector: Pairs,
+    pub tunnel_service: Option<Name>,
+    pub secret: Option<SecretRequest>,
+    pub wait_for_crds: Vec<CrdName>,
+    pub wave: Option<i32>,
+    pub project: Option<ObjectName>,
+    pub depends_on: Vec<String>,
+    pub wait: Option<bool>,
+}
+
+pub fn as_map(pairs: &Pairs) -> Node {
+    Node::map(pairs.iter().map(|(key, value)| (key, Node::string(value))))
+}
+
+pub fn metadata(answers: &Answers, flag: &str, are_labels: bool) -> Result<Pairs> {
+    let checked = |(key, value): (&str, &str)| {
+        if are_labels && !names::is_label_value(value) {
+            let help = "use at most 63 letters, digits, `-`, `_` and `.`";
+            return Err(Failure::unusable(
+                format!("`{}` is not a valid label value", value.escape_debug()),
+                help,
+            ));
+        }
+        Ok((MetadataKey::parse(key)?, value.to_owned()))
+    };
+    let pairs: Result<Pairs> = answers.pairs(flag)?.into_iter().map(checked).collect();
+    let mut pairs = pairs.map_err(|failure| failure.within(format_args!("--{flag}")))?;
+    // As with any flag, the last of a repeated key wins.
+    let mut seen = foldhash::HashSet::default();
+    pairs.reverse();
+    pairs.retain(|(key, _)| seen.insert(key.clone()));
+    pairs.reverse();
+    Ok(pairs)
+}
+
+impl Request {
+    pub fn asks_for(&self, part: &Part) -> bool {
+        part.is_asked_for(&self.answers)
+    }
+
+    /// Asks for a Service in front of that port of the container, and keeps what `--service` says.
+    pub fn serve(&mut self, container_port: u16) {
+        let service = self.service.get_or_insert(Port {
+            number: container_port,
+            target: None,
+        });
+        service.target.get_or_insert(Node::literal(container_port));
+    }
+
+    pub fn source(&self) -> Option<&WorkloadSource> {
+        match &self.intent {
+            Intent::New(source) => Some(source),
+            Intent::Amend => None,
+        }
+    }
+
+    pub fn is_new(&self) -> bool {
+        self.source().is_some()
+    }
+
+    pub fn package(&self) -> Option<&Package> {
+        match self.source()? {
+            WorkloadSource::Package(package) => Some(package),
+            _ => None,
+        }
+    }
+
+    pub fn is_bundle(&self) -> bool {
+        self.package().is_some_and(|package| package.is_bundle)
+    }
+
+    /// Everything but the intent and the values, which need the repository, files and a registry.
+    pub fn parse(name: &Name, answers: &Answers) -> Result<Self> {
+        answers.refuse_rivals()?;
+        let secret_name = ObjectName::parse(&format!("{name}-secret"))?;
+        let wave = |text: &str| {
+            text.parse().map_err(|_| {
+                Failure::unusable(format!("`{text}` is no wave"), "give a whole number")
+            })
+        };
+        let mut request = Self {
+            name: name.clone(),
+            namespace: answers
+                .parsed("namespace", Name::parse)?
+                .unwrap_or_else(|| name.clone()),
+            intent: Intent::Amend,
+            values: Default::default(),
+            answers: answers.clone(),
+            own_namespace: namespace::PART.is_asked_for(answers),
+            container: ContainerRequest::parse(answers)?,
+            service: answers.parsed("service", Port::parse)?,
+            route: RouteRequest::parse(answers)?,
+            selector: metadata(answers, "selector", true)?,
+            tunnel_service: answers.parsed("tunnel-service", Name::parse)?,
+            secret: SecretRequest::parse(secret_name, answers)?,
+            wait_for_crds: answers
+                .all("wait-for-crd")
+                .iter()
+                .map(|crd| CrdName::parse(crd))
+                .collect::<Result<_>>()?,
+            wave: answers.parsed("wave", wave)?,
+            project: answers.parsed("project", ObjectName::parse)?,
+            depends_on: answers.all("depends-on").to_vec(),
+            wait: (answers.is_on("wait")
+                || answers.is_on("no-wait")
+                || answers.one("wait").is_some())
+            .then(|| answers.is_on("wait")),
+        };
+        // An image's tag and a git tag may be spelled in any way.
+        if answers.has("chart") || answers.has("bundle") {
+            answers.parsed("version", |text| {
+                (text != "latest").then(|| Version::parse(text)).transpose()
+            })?;
+        }
+        if let Some(number) = request.container.port.filter(|_| answers.has("image")) {
+            request.serve(number);
+        }
+        if request.service.is_some() && name.starts_with(|c: char| c.is_ascii_digit()) {
+            let message = format!(
+                "the Service would be named {name}, and a Service's name cannot start with a digit"
+            );
+            return Err(Failure::unusable(
+                message,
+                "choose a name that starts with a letter, or leave out --service",
+            ));
+        }
+        for part in PARTS {
+            (part.variables)(&request)?;
+        }
+        Ok(request)
+    }
+
+    pub fn claim_name(&self) -> String {
+        format!("{}-data", self.name)
+    }
+}

@@ -1,0 +1,104 @@
+//! What a new workload runs.
+
+use crate::model::{Chart, Image, PLACEHOLDER, Version};
+use crate::repo::RepoPath;
+use crate::yaml::Node;
+
+/// The flags that name a source. A new workload has one of them.
+pub const SOURCE_FLAGS: [&str; 5] = ["chart", "bundle", "image", "manifests", "git-source"];
+
+/// The version to write.
+#[derive(Clone, Debug)]
+pub enum Pin {
+    Exact(Version),
+    Unpublished,
+}
+
+impl Pin {
+    pub fn text(&self) -> &str {
+        match self {
+            Self::Exact(version) => version.as_str(),
+            Self::Unpublished => PLACEHOLDER,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Package {
+    pub chart: Chart,
+    pub pin: Pin,
+    pub is_bundle: bool,
+    /// The registry is reached without TLS.
+    pub plain_http: bool,
+}
+
+/// A file that the user hands over.
+#[derive(Clone, Debug)]
+pub struct GivenFile {
+    /// Below the folder that was given.
+    pub path: RepoPath,
+    pub bytes: Vec<u8>,
+    /// Empty unless it is YAML.
+    pub documents: Vec<Node>,
+}
+
+/// A folder of another git repository.
+#[derive(Clone, Debug)]
+pub struct GitFolder {
+    pub url: String,
+    pub path: RepoPath,
+    /// A tag or a commit.
+    pub revision: String,
+}
+
+impl GitFolder {
+    pub fn is_commit(&self) -> bool {
+        matches!(self.revision.len(), 40 | 64)
+            && self.revision.bytes().all(|byte| byte.is_ascii_hexdigit())
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum WorkloadSource {
+    /// A chart or a bundle in a registry.
+    Package(Package),
+    /// The folder of a chart in this repository.
+    LocalChart(RepoPath),
+    Image(Image),
+    Manifests(Vec<GivenFile>),
+    Git(GitFolder),
+    /// The team's template writes the pods.
+    Template,
+}
+
+impl WorkloadSource {
+    /// Whether the workload's objects are plain manifests in this repository.
+    pub fn is_plain(&self) -> bool {
+        matches!(self, Self::Image(_) | Self::Manifests(_) | Self::Template)
+    }
+
+    pub fn given_files(&self) -> &[GivenFile] {
+        match self {
+            Self::Manifests(files) => files,
+            _ => &[],
+        }
+    }
+
+    pub fn label(&self) -> String {
+        match self {
+            Self::Package(package) => format!("{} {}", package.chart.name, package.pin.text()),
+            Self::LocalChart(folder) => format!("the chart in {folder}"),
+            Self::Image(image) => image.to_string(),
+            Self::Manifests(files) => crate::text::count(files.len(), "given file"),
+            Self::Git(git) => format!("{} at {}", git.url, git.revision),
+            Self::Template => "from its template".into(),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Intent {
+    New(WorkloadSource),
+    /// Add to a workload that exists.
+    Amend,
+}

@@ -1,0 +1,172 @@
+//! One change to one file, as a value. `Draft` carries it out.
+
+use crate::repo::{RepoPath, Snapshot};
+use crate::yaml::{Address, Comments, Editor, Node, UnsafeEdit};
+
+#[derive(Clone)]
+pub enum Edit {
+    /// A file that already says the same is left alone, and any other is never overwritten.
+    Create { path: RepoPath, content: Vec<u8> },
+    /// Writes over whatever is there.
+    Replace { path: RepoPath, content: Vec<u8> },
+    /// `by_hand` says what to do if the edit cannot be made safely.
+    Yaml { at: Target, op: Op, by_hand: String },
+}
+
+impl Edit {
+    pub fn create(path: RepoPath, content: impl Into<Vec<u8>>) -> Self {
+        let content = content.into();
+        Self::Create { path, content }
+    }
+}
+
+/// A node in a YAML file, which need not exist yet.
+#[derive(Clone)]
+pub struct Target {
+    pub path: RepoPath,
+    /// `None` when the node is not written in the file as such.
+    pub(super) address: Option<Address>,
+}
+
+impl Target {
+    pub fn first_document(path: &RepoPath) -> Self {
+        Self {
+            path: path.clone(),
+            address: Some(Address::first_document()),
+        }
+    }
+
+    /// Where a node of the model is written.
+    pub fn of(snapshot: &Snapshot, node: &Node) -> Self {
+        let mut target = Self {
+            path: snapshot.path_of(node.at),
+            address: snapshot
+                .file(node.at.file)
+                .and_then(|file| Address::of(file.documents(), node.at)),
+        };
+        if target.written(snapshot).is_scalar() != node.is_scalar() {
+            target.address = None;
+        }
+        target
+    }
+
+    /// The node under these keys.
+    pub fn dig(&self, keys: &[&str]) -> Self {
+        let deeper = |address: &Address| keys.iter().fold(address.clone(), |at, key| at.key(key));
+        Self {
+            path: self.path.clone(),
+            address: self.address.as_ref().map(deeper),
+        }
+    }
+
+    /// What the file has there now, or null.
+    pub fn written(&self, snapshot: &Snapshot) -> Node {
+        let found = || {
+            let documents = snapshot.file_at(&self.path)?.documents().to_vec();
+            self.address.as_ref()?.find(&Node::list(documents)).cloned()
+        };
+        found().unwrap_or_default()
+    }
+
+    pub fn edit(&self, op: Op, by_hand: impl Into<String>) -> Edit {
+        Edit::Yaml {
+            at: self.clone(),
+            op,
+            by_hand: by_hand.into(),
+        }
+    }
+}
+
+/// Where a new item goes in a list.
+#[derive(Clone, Copy)]
+pub enum Order {
+    Last,
+    At(usize),
+    /// A list that is sorted, by this key of its items or by their own text, stays sorted.
+    SortedBy(&'static str),
+    /// The function sees the items and the new one, and returns its index.
+    Chosen(fn(&[Node], &Node) -> usize),
+}
+
+impl Order {
+    fn index(self, items: &[Node], new: &Node) -> usize {
+        match self {
+            Self::Last => items.len(),
+            Self::At(index) => index,
+            Self::Chosen(choose) => choose(items, new),
+            Self::SortedBy(key) => {
+                let label = |item: &Node| item.get(key).unwrap_or(item).text().to_owned();
+                // Two items are in order by chance half of the time.
+                if items.len() > 2 && items.is_sorted_by_key(label) && !label(new).is_empty() {
+                    items.partition_point(|known| label(known) < label(new))
+                } else {
+                    items.len()
+                }
+            }
+        }
+    }
+}
+
+/// Finds the offset in a script at which a word belongs, and the text to put there.
+pub type WordPlacer = fn(script: &str, word: &str) -> Option<(usize, String)>;
+
+#[derive(Clone)]
+pub enum Op {
+    /// Sets a value that is missing, empty or a scalar.
+    Set(Node),
+    /// Lays a map over the one that is there. The comments are printed beside its nodes.
+    Merge(Node, Comments),
+    /// Does nothing if the list has that item already.
+    InsertItem(Node, Order, Comments),
+    /// Takes out a key, an item or a document, if it is there.
+    Remove,
+    /// Turns `key: {…}` into `list_key: [{…}]`, unless that list has items already.
+    WrapInList {
+        key: &'static str,
+        list_key: &'static str,
+    },
+    /// The document, and its text.
+    AppendDocument(Node, String),
+    /// Adds a word to a shell script, and changes no other.
+    AddWord(String, WordPlacer),
+}
+
+impl Op {
+    pub fn insert(item: Node, order: Order) -> Self {
+        Self::InsertItem(item, order, Comments::default())
+    }
+
+    pub(super) fn apply(&self, editor: &mut Editor, at: &Address) -> Result<(), UnsafeEdit> {
+        match self {
+            Self::Set(node) => editor.set(at, node.clone()),
+            Self::Merge(additions, comments) => editor.merge(at, additions, comments),
+            Self::InsertItem(item, order, comments) => {
+                let items = editor.items(at);
+                if items.iter().any(|known| known.same(item)) {
+                    return Ok(());
+                }
+                let index = order.index(items, item);
+                editor.keep_comments(comments, item);
+                editor.insert(at, index, item.clone())
+            }
+            Self::WrapInList { key, list_key } if editor.items(&at.key(list_key)).is_empty() => {
+                editor.wrap_in_list(at, key, list_key)
+            }
+            Self::WrapInList { .. } => Ok(()),
+            Self::Remove => editor.remove(at),
+            Self::AppendDocument(document, text) => editor.append_document(document, Some(text)),
+            Self::AddWord(word, place) => {
+                let script = editor.node(at).map_or("", Node::text);
+                let expected = place(script, word).map(|(offset, new)| {
+                    format!("{}{new}{}", &script[..offset], &script[offset..])
+                });
+                let accept = |after: &str| {
+                    expected.is_some_and(|expected| {
+                        expected.split_whitespace().eq(after.split_whitespace())
+                    })
+                };
+                editor.splice_string(at, |source| place(source, word), accept)
+            }
+        }
+    }
+}
