@@ -274,7 +274,8 @@ impl Registrar<'_> {
                 Node::list(entries)
             });
             let mut patches = Pieces::default();
-            if is_folder {
+            // The neighbours' patches rename their HelmReleases.
+            if is_folder && !self.blueprint.is_plain() {
                 kustomizations::copy_entry(
                     self.blueprint,
                     folder,

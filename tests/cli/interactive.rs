@@ -432,3 +432,29 @@ fn the_offered_command_replays_any_value_and_shows_no_password() {
     crate::support::Run::of(&mut shell, b"").ok();
     assert!(fresh.tree() == repo.tree(), "{script}");
 }
+
+#[test]
+fn an_image_is_asked_for_with_its_port_and_its_mount() {
+    let repo = with_neighbour("argocd");
+    let fresh = Repo::copy_of(&repo.root());
+    let mut screen = Screen::open(&repo, "workload shop");
+    screen
+        .answer("Chart", "other\r")
+        .answer("It runs", "\r")
+        .answer("Image", "nginx\r")
+        .answer("Tag", "1.27\r");
+    screen
+        .answer("Port", "8080\r")
+        .answer("Namespace", "\r")
+        .answer("Parts", &format!("{DOWN} \r"));
+    screen
+        .answer("Size", "\r")
+        .answer("Mounted at", "/srv\r")
+        .answer("Write", "\r");
+    let seen = screen.exits(0);
+    assert!(
+        repo.read("workloads/shop/deployment.yaml")
+            .contains("mountPath: /srv")
+    );
+    assert_equivalent(&seen, &repo, &fresh);
+}

@@ -557,3 +557,24 @@ fn outdated_lists_what_has_a_newer_stable_version_and_names_what_it_could_not_as
     );
     assert_eq!(listed["skipped"][0]["what"], "chart private 1.2.3");
 }
+
+#[test]
+fn an_image_is_verified_and_latest_becomes_its_highest_stable_tag() {
+    let server = Server::start(|asked| match asked.path.rsplit('/').next().unwrap() {
+        tag if TAGS.contains(&tag) => reply(200, &[], json!({"layers": []}).to_string()),
+        _ => open_registry(asked),
+    });
+    let repo = Repo::started("argocd");
+    let line = |tag: &str| format!("workload shop --image {}/acme/web:{tag}", server.host);
+    online(&repo, &line("9.9"))
+        .exits(1)
+        .says("has no image")
+        .says("1.10.0");
+    online(&repo, &line("latest"))
+        .ok()
+        .says("web:1.10.0 is published");
+    assert!(
+        repo.read("workloads/shop/deployment.yaml")
+            .contains("web:1.10.0\n")
+    );
+}

@@ -1,8 +1,12 @@
 //! A new workload takes its neighbours' whole shape.
 
 mod argo;
+mod companions;
 mod flux;
 mod habits;
+mod routes;
+mod secrets;
+mod sources;
 
 use crate::support::{GIT_URL, Repo, Run};
 
@@ -55,4 +59,36 @@ fn assert_holds(repo: &Repo, path: &str, lines: &[&str]) {
     for line in lines {
         assert!(text.contains(line), "{path} lacks {line:?}:\n{text}");
     }
+}
+
+const IMAGE: &str = "workload shop --image registry.example.com/acme/shop:2.0.0 --format json";
+
+const PODS: &str = "apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: @
+spec:
+  selector:
+    matchLabels: {app: @}
+  template:
+    metadata:
+      labels: {app: @, tier: web}
+    spec:
+      securityContext: {fsGroup: 2000}
+      containers:
+        - name: @
+          image: registry.example.com/acme/@:1.0.0
+          args: [--serve]
+          env: [{name: MODE, value: live}]
+          readinessProbe: {httpGet: {path: /ready, port: 80}}
+          securityContext: {allowPrivilegeEscalation: false}";
+
+/// Three Applications, each of a plain directory with its pods. `more` are further files for each.
+fn with_plain_neighbours(more: &str) -> Repo {
+    let repo = with_argo_root("apps");
+    let declaration = application("@", &in_git("stacks/@"), "@");
+    repo.files(&for_each_neighbour(&format!(
+        "\n== apps/@.yaml\n{declaration}== stacks/@/deploy.yaml\n{PODS}\n{more}"
+    )));
+    repo
 }

@@ -1,9 +1,9 @@
 //! What is generated builds with `kustomize` and passes a strict dry run on a real API server.
 
-use crate::charts::servers::{Daemon, free_address, wait_until};
+use crate::cluster::Cluster;
 use crate::programs::test_data;
 use crate::sops::{build, with_key};
-use crate::support::{CHART, Repo, Run};
+use crate::support::{CHART, Run};
 
 const PARTS: [&str; 5] = [
     "--own-namespace --namespace-label tier=1 --namespace-annotation audited=yes",
@@ -26,64 +26,6 @@ const OTHERS: [(&str, &str); 3] = [
         "--chart registry.example.com/acme/web --unpublished --service 443:https --secret TOKEN",
     ),
 ];
-
-struct Cluster {
-    api: Daemon,
-    _etcd: Daemon,
-    home: Repo,
-}
-
-impl Cluster {
-    fn start() -> Self {
-        let home = Repo::empty();
-        home.write("tokens.csv", "test-token,admin,1,system:masters\n")
-            .real("openssl genrsa -out sa.key 2048")
-            .ok();
-        let etcd = Daemon::start(|host| {
-            let peer = format!("http://{}", free_address());
-            home.real_command(&format!(
-                "etcd --data-dir etcd --listen-client-urls http://{host} --advertise-client-urls http://{host} \
-                 --listen-peer-urls {peer} --initial-advertise-peer-urls {peer} --initial-cluster default={peer}"
-            ))
-        });
-        let api = Daemon::start(|host| {
-            home.real_command(&format!(
-                "kube-apiserver --etcd-servers http://{} --secure-port {} --bind-address 127.0.0.1 \
-                 --advertise-address 127.0.0.1 --endpoint-reconciler-type none --service-cluster-ip-range 10.0.0.0/24 \
-                 --cert-dir certs --token-auth-file tokens.csv --authorization-mode RBAC \
-                 --service-account-issuer https://{host} --service-account-key-file sa.key \
-                 --service-account-signing-key-file sa.key",
-                etcd.host,
-                host.trim_start_matches("127.0.0.1:")
-            ))
-        });
-        let cluster = Self {
-            api,
-            _etcd: etcd,
-            home,
-        };
-        wait_until(|| cluster.kubectl("get --raw /readyz", "").code == 0);
-        cluster
-    }
-
-    fn kubectl(&self, line: &str, input: &str) -> Run {
-        let flags = format!(
-            "--server https://{} --certificate-authority certs/apiserver.crt --token test-token",
-            self.api.host
-        );
-        Run::of(
-            &mut self.home.real_command(&format!("kubectl {flags} {line}")),
-            input.as_bytes(),
-        )
-    }
-
-    fn dry_run(&self, manifests: &str) -> Run {
-        self.kubectl(
-            "apply --server-side --dry-run=server --validate=strict --filename -",
-            manifests,
-        )
-    }
-}
 
 fn workloads() -> Vec<(String, String)> {
     let combination = |bits: usize| {
@@ -157,28 +99,12 @@ fn every_combination_of_parts_is_accepted_on_both_engines() {
     cluster
         .kubectl(&format!("create --filename '{}'", crds.display()), "")
         .ok();
-    // `kubectl wait` fails at once on a CRD that has no conditions yet.
-    wait_until(|| {
-        cluster
-            .kubectl(
-                "wait --for condition=Established --timeout 5m crd --all",
-                "",
-            )
-            .code
-            == 0
-    });
+    cluster.wait_for_crds();
     let names = workloads()
         .into_iter()
         .map(|(name, _)| name)
         .chain(["argocd".into(), "flux-system".into()]);
-    let namespace =
-        |name| format!("---\napiVersion: v1\nkind: Namespace\nmetadata: {{name: '{name}'}}\n");
-    cluster
-        .kubectl(
-            "create --filename -",
-            &names.map(namespace).collect::<String>(),
-        )
-        .ok();
+    cluster.create_namespaces(names);
     for manifests in &generated {
         let accepted = cluster.dry_run(manifests).ok().never_says("Warning").stdout;
         assert_eq!(

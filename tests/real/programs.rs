@@ -8,7 +8,8 @@ use std::sync::OnceLock;
 use crate::support::{Repo, Run};
 
 /// Each program, and its conda-forge package.
-const PROGRAMS: [(&str, &str); 12] = [
+const PROGRAMS: [(&str, &str); 13] = [
+    ("kubeseal", "kubeseal=0.27.1"),
     ("kustomize", "kustomize=5.8.1"),
     ("sops", "go-sops=3.13.1"),
     ("age-keygen", "age=1.3.1"),

@@ -70,20 +70,53 @@ impl SourceKind {
 }
 
 impl<'a> Neighbours<'a> {
-    /// One workload with pods and one without are laid out much alike, so each stands in where the other is rare.
+    /// Where its own kind is rare, a plain workload follows any other plain one. On Flux it may also
+    /// follow the charts, since a HelmRelease stands where its pods would.
     pub(super) fn kinds_to_follow(&self) -> Vec<SourceKind> {
-        let is_rare = self
+        const PLAIN: [SourceKind; 2] = [SourceKind::Pods, SourceKind::Settings];
+        if !PLAIN.contains(&self.wanted) {
+            return vec![self.wanted];
+        }
+        let is_flux = self
             .all
             .iter()
-            .filter(|neighbour| neighbour.kind == self.wanted)
-            .count()
-            < 2;
-        let is_plain = |kind| matches!(kind, SourceKind::Pods | SourceKind::Settings);
-        let likes_plain = self.like().is_some_and(|chosen| is_plain(chosen.kind));
-        if is_plain(self.wanted) && (is_rare || likes_plain) {
-            return vec![SourceKind::Pods, SourceKind::Settings];
+            .any(|neighbour| neighbour.workload.engine == EngineKind::Flux);
+        let mut tiers = vec![vec![self.wanted], PLAIN.to_vec()];
+        if is_flux {
+            tiers.push(vec![
+                SourceKind::Package,
+                SourceKind::Pods,
+                SourceKind::Settings,
+            ]);
         }
-        vec![self.wanted]
+        // One that lives in another workload's folder does not show where a workload of its own goes.
+        let stands_alone = |neighbour: &&Neighbour| {
+            let is_host = |other: &Neighbour| {
+                let name = &other.holes.name;
+                *name != neighbour.holes.name
+                    && *name != neighbour.holes.namespace
+                    && neighbour
+                        .workload
+                        .path
+                        .parent()
+                        .segments()
+                        .rev()
+                        .take(2)
+                        .any(|segment| segment == name)
+            };
+            neighbour.holes.family.is_empty() && !self.all.iter().any(is_host)
+        };
+        let is_enough = |kinds: &&Vec<SourceKind>| match self.like() {
+            Some(chosen) => kinds.contains(&chosen.kind),
+            None => self
+                .all
+                .iter()
+                .filter(|neighbour| kinds.contains(&neighbour.kind))
+                .filter(stands_alone)
+                .nth(1)
+                .is_some(),
+        };
+        tiers.iter().find(is_enough).unwrap_or(&tiers[1]).clone()
     }
 
     /// Those with the same kind of source as the new workload.
@@ -127,6 +160,12 @@ impl<'a> Neighbours<'a> {
             neighbour.release.map(|release| release.carrier)
         });
         keep_usual(&mut group, |neighbour| self.has_base(neighbour));
+        keep_usual(&mut group, |neighbour| {
+            neighbour
+                .main_object()
+                .filter(|_| self.has_base(neighbour))
+                .map(|object| object.listings().count())
+        });
         group
     }
 

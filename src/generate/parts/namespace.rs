@@ -76,9 +76,14 @@ pub fn add(site: &Site, out: &mut Pieces) -> Result<()> {
 fn spot<'a>(site: &Site<'a>, keepers: &[&Neighbour<'a>]) -> (Spot, bool) {
     let (blueprint, neighbours) = (site.blueprint, site.blueprint.neighbours);
     let is_own = |neighbour: &Neighbour<'a>| {
+        let namespace = blueprint.namespace_of(neighbour)?;
+        if !neighbour.is_direct() {
+            return Some(namespace.owner.id == neighbour.owner.id);
+        }
+        let path = neighbours.path_of(&namespace);
         Some(
-            !neighbour.is_direct()
-                && blueprint.namespace_of(neighbour)?.owner.id == neighbour.owner.id,
+            path.parent() == neighbour.workload.path.parent()
+                && neighbour.footprint.own().any(|member| member.path == path),
         )
     };
     let is_at_home = neighbours.most(keepers.iter().copied(), is_own) != Some(false);
@@ -107,6 +112,11 @@ fn spot<'a>(site: &Site<'a>, keepers: &[&Neighbour<'a>]) -> (Spot, bool) {
             (spot, false)
         }
         _ if site.home.prefix.is_empty() => (site.home.spot(placement.path.name()), true),
+        _ if placement.pattern.has_name() => (
+            site.home
+                .spot_at(site.home.folder.child(placement.path.name())),
+            true,
+        ),
         _ => (site.home.spot("namespace.yaml"), true),
     }
 }

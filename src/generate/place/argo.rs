@@ -11,6 +11,7 @@ use crate::generate::site::{Declaration, Delivery, Home, NamespaceMaker, Site};
 use crate::generate::wiring::argo::conventions::{Conventions, values_file};
 use crate::generate::wiring::entry::Entries;
 use crate::kube::Object;
+use crate::learn::{most, most_common};
 use crate::model::request::{Backend, WorkloadSource};
 use crate::model::{Carrier, Form, Shape};
 use crate::repo::RepoPath;
@@ -96,10 +97,24 @@ fn own_folder<'a>(blueprint: &Blueprint<'a>) -> Option<Placement<'a, 'a>> {
     let neighbours = blueprint.neighbours;
     let folder = |neighbour: &Neighbour| neighbour.folder().cloned();
     let of_group = neighbours.place_own(neighbours.group(), folder);
-    if blueprint.request.package().is_some() {
+    if blueprint.request.package().is_some() || beside_their_folders(blueprint).is_some() {
         return of_group;
     }
     of_group.or_else(|| neighbours.place_own(&neighbours.all, folder))
+}
+
+/// Folders that are not named after their workloads may still all stand in one place.
+fn beside_their_folders(blueprint: &Blueprint) -> Option<RepoPath> {
+    let group = blueprint.neighbours.group();
+    let parents: Vec<RepoPath> = group
+        .iter()
+        .filter_map(|neighbour| Some(neighbour.folder()?.parent()))
+        .collect();
+    let usual = most_common(&parents)?;
+    let folder = usual.child(&blueprint.request.name);
+    (most(parents.iter().map(|parent| parent == usual)) == Some(true)
+        && !blueprint.is_swept(&folder))
+    .then_some(folder)
 }
 
 /// Whether the neighbours that run another repository's folder list it in a kustomization of their own.
@@ -167,12 +182,10 @@ fn with_application<'a>(
         _ => blueprint.is_plain(),
     };
     let (folder, (delivery, home)) = if is_in_folder {
-        let folder = blueprint.choose(
-            "folder",
-            placement.as_ref(),
-            || blueprint.default_overlay_folder(),
-            out,
-        );
+        let default = || {
+            beside_their_folders(blueprint).unwrap_or_else(|| blueprint.default_overlay_folder())
+        };
+        let folder = blueprint.choose("folder", placement.as_ref(), default, out);
         let contents = in_folder(blueprint, &folder, carrier, true, out)?;
         (folder, contents)
     } else {

@@ -68,17 +68,20 @@ fn release_home<'a>(
     let (neighbours, name) = (blueprint.neighbours, &blueprint.request.name);
     let release_path =
         |neighbour: &Neighbour<'a>| Some(neighbours.path_of(neighbour.main_object()?));
-    let placement = neighbours
-        .place_own(peers.iter().copied(), release_path)
-        .filter(|found| {
-            // A release may also stand in a base, which the Kustomization's folder lists.
-            let is_in_base = || {
-                release_path(found.example)
-                    .zip(found.example.folder())
-                    .is_some_and(|(path, folder)| !path.is_within(folder))
-            };
-            own.is_none_or(|own| found.path.is_within(&own.folder) || is_in_base())
-        });
+    let mut voters = neighbours.group();
+    voters.retain(|neighbour| peers.iter().any(|peer| std::ptr::eq(*peer, *neighbour)));
+    if voters.is_empty() {
+        voters = peers.to_vec();
+    }
+    let placement = neighbours.place_own(voters, release_path).filter(|found| {
+        // A release may also stand in a base, which the Kustomization's folder lists.
+        let is_in_base = || {
+            release_path(found.example)
+                .zip(found.example.folder())
+                .is_some_and(|(path, folder)| !path.is_within(folder))
+        };
+        own.is_none_or(|own| found.path.is_within(&own.folder) || is_in_base())
+    });
     let folder = own.map_or_else(
         || blueprint.root.folder().child(name),
         |own| own.folder.clone(),

@@ -145,14 +145,12 @@ pub fn home(
             (None, form) => {
                 let root = blueprint.root.folder();
                 let path = blueprint.choose("manifests", None, || root.child(name), out);
-                Home::new(
-                    &path,
-                    if matches!(form, Form::Kustomize) {
-                        Registration::ListedIn(root)
-                    } else {
-                        Registration::Present
-                    },
-                )
+                let registration = match form {
+                    Form::Kustomize => Registration::ListedIn(root),
+                    Form::Scan => Registration::ListedIn(path.clone()),
+                    _ => Registration::Present,
+                };
+                Home::new(&path, registration)
             }
         },
     };

@@ -71,7 +71,7 @@ pub fn add<'a>(site: &Site<'a>, peers: &[&Neighbour<'a>], out: &mut Pieces) -> O
         let is_wired = wiring_of(blueprint, neighbour).is_some();
         (has_inline || is_wired).then_some(is_wired)
     };
-    if request.values.is_empty()
+    if request.values.is_empty() && request.values.verbatim().is_none()
         || neighbours.most(among(), uses_map) != Some(true)
         || blueprint.existing.is_none()
             && kustomization_in(blueprint.model.snapshot, folder).is_some()

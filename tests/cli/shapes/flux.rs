@@ -3,7 +3,7 @@
 use super::{ADD, add_with_values, assert_holds, for_each_neighbour};
 use crate::support::{GIT_URL, Repo};
 
-const BASE: &str = "
+pub const BASE: &str = "
 == base/@/source.yaml
 apiVersion: source.toolkit.fluxcd.io/v1
 kind: HelmRepository
@@ -21,7 +21,7 @@ resources: [source.yaml, release.yaml]
 == live/prod/@/kustomization.yaml
 resources: [../../../base/@]";
 
-fn with_clusters(clusters: &[&str], neighbour: &str) -> Repo {
+pub fn with_clusters(clusters: &[&str], neighbour: &str) -> Repo {
     let repo = Repo::empty();
     for cluster in clusters {
         let reads = |name: &str, path: &str| {

@@ -149,3 +149,34 @@ fn the_neighbour_of_like_decides_how_to_decrypt() {
         .ok()
         .says("name: other-key");
 }
+
+#[test]
+fn like_gives_a_sibling_and_never_a_folder_inside() {
+    let repo = super::with_plain_neighbours("");
+    repo.run("workload blog-worker --image nginx:1 --like blog")
+        .ok();
+    assert!(repo.has("stacks/blog-worker/deploy.yaml"));
+}
+
+#[test]
+fn a_project_that_is_only_guessed_is_not_widened() {
+    let repo = super::with_plain_neighbours("");
+    for name in super::NEIGHBOURS {
+        let project = format!("team{}", name.len() + usize::from(name.as_bytes()[0]));
+        repo.replace(
+            &format!("apps/{name}.yaml"),
+            "project: default",
+            &format!("project: {project}"),
+        );
+        let allowed =
+            format!("{{sourceRepos: ['*'], destinations: [{{server: '*', namespace: {name}}}]}}");
+        let manifest = format!(
+            "apiVersion: argoproj.io/v1alpha1\nkind: AppProject\nmetadata: {{name: {project}, namespace: argocd}}\nspec: {allowed}\n"
+        );
+        repo.write(&format!("apps/{project}.yaml"), manifest);
+    }
+    assert_eq!(
+        repo.refuses(super::IMAGE, 2).json()["error"]["missing"][0],
+        "project"
+    );
+}

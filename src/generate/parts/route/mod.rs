@@ -27,23 +27,45 @@ pub fn usual_exposures(blueprint: &Blueprint) -> Vec<Exposure> {
     if request.class.is_some() {
         return vec![Exposure::Ingress];
     }
+    let own = blueprint
+        .footprint()
+        .filter(|_| !blueprint.request.is_new());
+    if let Some(way) = own.and_then(|own| {
+        own.own()
+            .find_map(|member| Exposure::of_kind(member.object.kind()))
+    }) {
+        return vec![way];
+    }
     if in_values::is_usual(blueprint) {
         return vec![Exposure::Values];
     }
     let theirs = examples(blueprint, None);
-    let votes: Vec<Exposure> = theirs
-        .all
-        .iter()
-        .filter_map(|specimen| Exposure::of_kind(specimen.built.kind()))
+    let near = leading(
+        &Exposure::ALL,
+        theirs.all.iter().map(|specimen| &specimen.built),
+    );
+    // The rest of the cluster breaks a tie.
+    let routes = blueprint
+        .model
+        .applied()
+        .filter(|applied| applied.owner.cluster == blueprint.root.reconciler.cluster);
+    let everywhere = leading(&near, routes.map(|applied| applied.object));
+    if everywhere.is_empty() {
+        near
+    } else {
+        everywhere
+    }
+}
+
+/// Those of `ways` that the most routes use.
+fn leading<'o>(ways: &[Exposure], routes: impl Iterator<Item = &'o Object>) -> Vec<Exposure> {
+    let votes: Vec<Exposure> = routes
+        .filter_map(|route| Exposure::of_kind(route.kind()))
         .collect();
     let count = |way: &Exposure| votes.iter().filter(|vote| *vote == way).count();
-    let most = Exposure::ALL
-        .iter()
-        .map(count)
-        .max()
-        .filter(|most| *most > 0);
-    Exposure::ALL
-        .into_iter()
+    let most = ways.iter().map(count).max().filter(|most| *most > 0);
+    ways.iter()
+        .copied()
         .filter(|way| Some(count(way)) == most)
         .collect()
 }

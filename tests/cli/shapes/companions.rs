@@ -1,0 +1,100 @@
+//! Copies of the neighbours' other objects, and a whole workload as a template.
+
+use super::flux::{BASE, with_clusters};
+use super::{IMAGE, assert_holds, with_plain_neighbours};
+
+const POLICY: &str = "== stacks/@/netpol.yaml
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata: {name: @, namespace: @, uid: x}
+spec:
+  podSelector: {matchLabels: {app: @}}
+  ingress: [{from: [{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: @}}}]}]";
+
+#[test]
+fn a_companion_is_named_until_it_is_asked_for() {
+    for wanted in ["networkpolicy", "netpol.yaml"] {
+        let repo = with_plain_neighbours(POLICY);
+        repo.run(&format!("{IMAGE} --namespace store"))
+            .ok()
+            .says("--with NetworkPolicy");
+        assert!(!repo.has("stacks/shop/netpol.yaml"));
+        repo.run(&format!("workload shop --amend --with {wanted}"))
+            .ok();
+        assert_holds(
+            &repo,
+            "stacks/shop/netpol.yaml",
+            &["app: shop", "metadata.name: store"],
+        );
+        assert!(!repo.read("stacks/shop/netpol.yaml").contains("uid"));
+    }
+}
+
+#[test]
+fn what_no_neighbour_has_or_must_not_be_copied_is_refused() {
+    let repo = with_plain_neighbours(POLICY);
+    repo.refuses(&format!("{IMAGE} --with NetworkPolicie"), 2)
+        .says("NetworkPolicy");
+    repo.refuses(&format!("{IMAGE} --with Deployment"), 2)
+        .says("does not copy");
+}
+
+#[test]
+fn a_workload_with_pods_becomes_a_template_without_its_secrets() {
+    let repo = with_plain_neighbours(&format!(
+        "{POLICY}\n== stacks/@/config.yaml\napiVersion: v1\nkind: ConfigMap\nmetadata: {{name: @}}\ndata: {{page: 'Hello {{{{ .who }}}} {{% raw'}}
+== stacks/@/sealed.yaml\napiVersion: bitnami.com/v1alpha1\nkind: SealedSecret\nmetadata: {{name: @-keys}}\nspec: {{encryptedData: {{TOKEN: AgBy3i4OJSWK}}}}"
+    ));
+    repo.replace("stacks/blog/deploy.yaml", "value: live}]", "value: live}, {name: DB_PASSWORD, value: hunter2hunter2}]\n          envFrom: [{secretRef: {name: blog-keys}}]");
+    repo.run("template new web --from blog")
+        .ok()
+        .says("a credential in deploy.yaml is left out");
+    for (path, content) in repo
+        .tree()
+        .iter()
+        .filter(|(path, _)| path.starts_with(".scaffold"))
+    {
+        let text = String::from_utf8_lossy(content);
+        assert!(
+            !text.contains("hunter2") && !text.contains("AgBy"),
+            "{path}"
+        );
+    }
+    repo.run("template check web").ok();
+    repo.run(&format!("{IMAGE} --template web")).ok();
+    assert_holds(
+        &repo,
+        "stacks/shop/deploy.yaml",
+        &[
+            "acme/shop:2.0.0",
+            "app: shop",
+            "--serve",
+            "name: shop-secret",
+        ],
+    );
+    assert_holds(
+        &repo,
+        "stacks/shop/config.yaml",
+        &["Hello {{ .who }} {% raw"],
+    );
+    assert_holds(&repo, "stacks/shop/sealed.yaml", &["TOKEN: \"\""]);
+}
+
+#[test]
+fn a_workload_with_a_chart_becomes_a_template_whose_values_follow_the_name() {
+    let repo = with_clusters(
+        &["prod"],
+        &BASE.replace(
+            "  interval: 1h\n  chart",
+            "  values: {url: 'https://@.example.com'}\n  interval: 1h\n  chart",
+        ),
+    );
+    repo.run("template new web --from blog").ok();
+    repo.run("template check web").ok();
+    repo.run("workload shop --template web").ok();
+    assert_holds(
+        &repo,
+        "base/shop/release.yaml",
+        &["chart: blog", "version: 1.0.0", "https://shop.example.com"],
+    );
+}
