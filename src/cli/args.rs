@@ -93,6 +93,21 @@ pub enum Command {
         #[arg(id = "outside_root", long = "root", value_name = "PATH")]
         roots: Vec<String>,
     },
+    /// Show what a merge changes in each cluster, object by object
+    #[command(after_help = "Examples:
+  scaffold diff --base origin/main
+  scaffold diff --base origin/main --online --format markdown")]
+    Diff {
+        /// The revision that would be merged into
+        #[arg(long, value_name = "REV")]
+        base: String,
+        /// Also render published charts
+        #[arg(long)]
+        online: bool,
+        /// Take this folder as a root that is declared outside git
+        #[arg(id = "outside_root", long = "root", value_name = "PATH")]
+        roots: Vec<String>,
+    },
     /// Change a chart's pin: a one-line diff
     #[command(after_help = "Examples:
   scaffold bump shop
@@ -194,6 +209,7 @@ impl Command {
             Format::Markdown => matches!(
                 self,
                 Self::Workload { .. }
+                    | Self::Diff { .. }
                     | Self::Bump { .. }
                     | Self::Secret { .. }
                     | Self::Init
@@ -233,7 +249,7 @@ pub fn command() -> clap::Command {
         "init" => with_keys(command, |name| {
             matches!(
                 name,
-                "engine" | "git-url" | "age" | "template" | "run-hooks"
+                "engine" | "operators" | "git-url" | "age" | "template" | "run-hooks"
             )
         }),
         _ => command,

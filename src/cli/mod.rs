@@ -252,7 +252,7 @@ fn dispatch(cli: &Cli, session: &Session, mut given: Answers) -> Result<Outcome>
     if !cli.command.offers(cli.global.format) {
         return Err(Failure::unusable(
             "this command does not offer that --format",
-            "sarif and github are for `check`, and markdown for commands that write",
+            "sarif and github are for `check`, and markdown for `diff` and for commands that write",
         ));
     }
     match &cli.command {
@@ -291,6 +291,11 @@ fn dispatch(cli: &Cli, session: &Session, mut given: Answers) -> Result<Outcome>
                 roots,
             },
         ),
+        Command::Diff {
+            base,
+            online,
+            roots,
+        } => ops::diff::run(session, base, *online, roots),
         Command::Bump {
             workload,
             version,

@@ -68,7 +68,8 @@ pub trait Engine: Sync {
 
     /// The annotations that keep an object from being deleted.
     fn prune_guard(&self) -> Node;
-    fn is_guarded(&self, object: &Object, removal: Removal) -> bool;
+    /// Whether `owner` would leave the object in place.
+    fn is_guarded(&self, object: &Object, owner: &Reconciler, removal: Removal) -> bool;
 }
 
 pub const ENGINES: [&dyn Engine; 2] = [&argo::Argo, &flux::Flux];

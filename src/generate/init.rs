@@ -19,13 +19,13 @@ fn printed(rendered: &Rendered) -> String {
         .collect()
 }
 
-/// The files under the template's `init/`, at the same paths. `git` is the address and the branch;
-/// without it, only `.sops.yaml` is written.
+/// The files under each of the template's `folders`, at the same paths. `git` is the address and the branch.
 pub fn skeleton(
     draft: &mut Draft,
     engine: EngineKind,
     template: &Template,
     git: Option<(&str, &str)>,
+    folders: &[&str],
     age: &[String],
 ) -> Result<()> {
     let context = fields([
@@ -47,33 +47,40 @@ pub fn skeleton(
             printed(&template.render("sops.yaml", &context)?),
         ))?;
     }
-    if git.is_none() {
-        return Ok(());
+    for folder in folders {
+        add_folder(draft, template, folder, &context)?;
+        let step = match *folder {
+            "operators" => {
+                "apply this root once too, and add operators with --root operators: kubectl apply -f bootstrap/operators-app.yaml"
+            }
+            _ => dialect::bootstrap_step(engine),
+        };
+        draft.plan.todo.push(step.to_owned());
     }
+    Ok(())
+}
+
+fn add_folder(draft: &mut Draft, template: &Template, folder: &str, context: &Node) -> Result<()> {
     let mut paths: Vec<RepoPath> = template
-        .files_in("init")
+        .files_in(folder)
         .into_iter()
         .filter_map(RepoPath::parse)
         .collect();
     // What is listed comes before its list, and the root's own folder last.
     paths.sort_by_key(|path| {
         (
-            !path.as_str().starts_with("workloads/"),
+            !matches!(path.segments().next(), Some("workloads" | "operators")),
             is_kustomization(path),
         )
     });
     for path in paths {
-        let source = format!("init/{path}");
+        let source = format!("{folder}/{path}");
         let content = if path.is_yaml() {
-            printed(&template.render(&source, &context)?)
+            printed(&template.render(&source, context)?)
         } else {
-            template.render_text(&source, &context)?
+            template.render_text(&source, context)?
         };
         draft.apply(&Edit::create(path, content))?;
     }
-    draft
-        .plan
-        .todo
-        .push(dialect::bootstrap_step(engine).to_owned());
     Ok(())
 }

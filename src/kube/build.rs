@@ -22,6 +22,10 @@ pub enum Fault {
     LegacyPlugin,
     /// Helm fails on a chart of this repository.
     Render,
+    /// kustomize fails, for a cause that no other fault names.
+    Rejected,
+    /// A setting that matches nothing. The build goes on.
+    Idle,
     /// The controller cannot evaluate an ApplicationSet or a ResourceSet.
     Generator,
 }
@@ -31,7 +35,7 @@ impl Fault {
     pub fn stops_the_build(self) -> bool {
         matches!(
             self,
-            Self::Syntax | Self::Missing | Self::Render | Self::Generator
+            Self::Syntax | Self::Missing | Self::Render | Self::Generator | Self::Rejected
         )
     }
 }
@@ -110,6 +114,8 @@ pub struct Build {
     pub hidden_children: Option<HiddenChildren>,
     /// Every file that went into it.
     pub files: Vec<FileId>,
+    /// The `nameReference` entries of its `configurations`.
+    pub name_references: Vec<Node>,
     pub components_applied: usize,
     /// It passed the limit on objects, and holds none.
     pub overflowed: bool,
@@ -206,6 +212,8 @@ impl Build {
                 ..problem.clone()
             }));
         self.gaps.extend_from_slice(&other.gaps);
+        self.name_references
+            .extend_from_slice(&other.name_references);
         if self.hidden_children.is_none() {
             self.hidden_children.clone_from(&other.hidden_children);
         }
@@ -216,6 +224,8 @@ impl Build {
     pub(super) fn drop_repeats(&mut self) {
         self.files.sort_unstable();
         self.files.dedup();
+        self.name_references.sort_by_key(|entry| entry.at);
+        self.name_references.dedup_by_key(|entry| entry.at);
         self.gaps.sort();
         self.gaps.dedup();
         self.problems

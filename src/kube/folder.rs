@@ -44,7 +44,8 @@ impl DirectoryFilter {
 
 /// What Flux leaves out of a source that has no ignore patterns of its own.
 const FLUX_DEFAULT_IGNORES: &str = ".github/ .circleci/ .travis.yml .gitlab-ci.yml appveyor.yml .drone.yml \
-    cloudbuild.yaml codeship-services.yml codeship-steps.yml .goreleaser.yml .sops.yaml .flux.yaml";
+    cloudbuild.yaml codeship-services.yml codeship-steps.yml .goreleaser.yml .sops.yaml .flux.yaml \
+    *.jpg *.jpeg *.gif *.png *.wmv *.flv *.tar.gz *.zip";
 
 impl Builder<'_> {
     /// Argo CD's plain directory.
@@ -83,18 +84,49 @@ impl Builder<'_> {
         self.complete(build, folder, extra)
     }
 
-    fn source_ignores(&self, from_spec: &str) -> Gitignore {
-        let from_files = self.source_ignore_patterns.get_or_init(|| {
-            let files = self
-                .snapshot
-                .files()
-                .filter(|file| file.path.name() == ".sourceignore");
-            files
-                .flat_map(|file| {
-                    patterns(file.text()).map(|line| anchored(&file.path.parent(), line))
-                })
-                .collect()
-        });
+    /// The first file of the build that Flux's source would not deliver.
+    pub fn first_left_out(
+        &self,
+        build: &Build,
+        ignore: &str,
+        sparse_folders: &[RepoPath],
+    ) -> Option<&File> {
+        let ignores = self.source_ignores(ignore);
+        // A sparse checkout also has the files of each folder on the way to its own.
+        let is_checked_out = |path: &RepoPath| {
+            sparse_folders.is_empty()
+                || sparse_folders
+                    .iter()
+                    .any(|folder| path.is_within(folder) || folder.is_within(&path.parent()))
+        };
+        let mut files = build.files.iter().filter_map(|id| self.snapshot.file(*id));
+        files.find(|file| {
+            !is_checked_out(&file.path)
+                || ignores
+                    .matched_path_or_any_parents(file.path.as_str(), false)
+                    .is_ignore()
+        })
+    }
+
+    fn source_ignores(&self, from_spec: &str) -> Arc<Gitignore> {
+        let mut known = self
+            .source_ignores
+            .lock()
+            .unwrap_or_else(std::sync::PoisonError::into_inner);
+        known
+            .entry(from_spec.to_owned())
+            .or_insert_with(|| Arc::new(self.read_source_ignores(from_spec)))
+            .clone()
+    }
+
+    fn read_source_ignores(&self, from_spec: &str) -> Gitignore {
+        let files = self
+            .snapshot
+            .files()
+            .filter(|file| file.path.name() == ".sourceignore");
+        let from_files: Vec<String> = files
+            .flat_map(|file| patterns(file.text()).map(|line| anchored(&file.path.parent(), line)))
+            .collect();
         let own: Vec<&str> = from_files
             .iter()
             .map(String::as_str)

@@ -7,6 +7,7 @@ pub mod envsubst;
 mod folder;
 mod go_regex;
 pub mod kustomize;
+pub mod links;
 pub mod names;
 mod object;
 pub mod reference;

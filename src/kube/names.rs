@@ -64,6 +64,23 @@ fn is_size(text: &str) -> bool {
         && digits.parse::<f64>().is_ok_and(|amount| amount > 0.0)
 }
 
+/// What a quantity such as `10Gi` comes to.
+pub fn bytes_in(quantity: &str) -> Option<u128> {
+    let (digits, unit) =
+        quantity.split_at(quantity.find(char::is_alphabetic).unwrap_or(quantity.len()));
+    let base: f64 = if unit.ends_with('i') { 1024.0 } else { 1000.0 };
+    let power = match unit.trim_end_matches('i') {
+        "" => 0,
+        letter => {
+            "KMGTPE"
+                .find(&letter.to_uppercase())
+                .filter(|_| letter != "m")?
+                + 1
+        }
+    };
+    Some((digits.parse::<f64>().ok()? * base.powi(power as i32)) as u128)
+}
+
 fn is_secret_key(text: &str) -> bool {
     is_word(
         text,

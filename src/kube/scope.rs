@@ -10,6 +10,18 @@ pub enum Scope {
 pub const CRD: &str = "CustomResourceDefinition";
 pub const TUNNEL_GROUP: &str = "networking.cfargotunnel.com";
 
+const NAMESPACED_GROUPS: [&str; 9] = [
+    "bitnami.com",
+    "cert-manager.io",
+    "external-secrets.io",
+    "gateway.networking.k8s.io",
+    "monitoring.coreos.com",
+    "postgresql.cnpg.io",
+    "traefik.containo.us",
+    "traefik.io",
+    "volsync.backube",
+];
+
 /// Whether every cluster serves this API group.
 pub fn is_built_in_group(group: &str) -> bool {
     const UNDER_K8S_IO: &str = "admissionregistration apiextensions apiregistration authentication authorization \
@@ -89,6 +101,11 @@ pub fn scope_of(group: &str, kind: &str) -> Scope {
             Scope::Namespaced
         }
         _ if is_built_in_group(group) || group.ends_with(".toolkit.fluxcd.io") => Scope::Namespaced,
+        // These operators name every kind that is not namespaced `Cluster…`, but for CloudNativePG's own Cluster.
+        ("postgresql.cnpg.io", "Cluster") => Scope::Namespaced,
+        _ if NAMESPACED_GROUPS.contains(&group) && !kind.starts_with("Cluster") => {
+            Scope::Namespaced
+        }
         _ => Scope::Unknown,
     }
 }

@@ -32,6 +32,7 @@ struct Stored {
     git_url: Option<String>,
     seal_cert: Option<Spanned<String>>,
     exclude: Vec<String>,
+    precious: Vec<String>,
     defaults: toml::Table,
     rules: BTreeMap<String, Level>,
     root: Vec<StoredRoot>,
@@ -113,6 +114,8 @@ pub struct Config {
     pub template: Option<String>,
     pub git_url: Option<String>,
     pub seal_cert: Option<RepoPath>,
+    /// More kinds whose deletion loses data, each as `Kind.group`.
+    pub precious: Vec<String>,
     pub defaults: Answers,
     /// `None` turns the rule off.
     pub rules: BTreeMap<String, Option<Severity>>,
@@ -170,6 +173,7 @@ impl Config {
                 .into_iter()
                 .map(|(rule, level)| (rule, severity(level)))
                 .collect(),
+            precious: stored.precious,
             template: stored.template,
             git_url: stored.git_url,
         })

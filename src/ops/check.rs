@@ -6,7 +6,7 @@ use super::workspace::Workspace;
 use crate::failure::Result;
 use crate::model::{Coverage, Model, Online, OutsideRoot, ReleaseId, Severity, add_to_config};
 use crate::repo::Snapshot;
-use crate::rules::{self, Context};
+use crate::rules::{self, Base, Context};
 use crate::text::count;
 
 pub struct Options<'a> {
@@ -15,6 +15,16 @@ pub struct Options<'a> {
     pub online: bool,
     pub strict: bool,
     pub roots: &'a [String],
+}
+
+pub fn inspect_all(session: &Session, model: &Model, is_online: bool) -> Online {
+    if !is_online {
+        return Online::default();
+    }
+    let all: Vec<ReleaseId> = (0..model.releases.len()).map(ReleaseId).collect();
+    session.waiting("Asking the registries", || {
+        session.inspector.inspect(model, &all)
+    })
 }
 
 pub fn run(session: &Session, options: &Options) -> Result<Outcome> {
@@ -31,18 +41,14 @@ pub fn run(session: &Session, options: &Options) -> Result<Outcome> {
         .as_ref()
         .map(|snapshot| workspace.model(snapshot));
     let model = workspace.existing_model()?;
-    let ask = |model: &Model| {
-        let all: Vec<ReleaseId> = (0..model.releases.len()).map(ReleaseId).collect();
-        if options.online {
-            session.waiting("Asking the registries", || {
-                session.inspector.inspect(model, &all)
-            })
-        } else {
-            Online::default()
-        }
-    };
+    let ask = |model: &Model| inspect_all(session, model, options.online);
     let config = &workspace.config;
-    let against = base.as_ref().map(|base| (base, options.allow_prune));
+    let online_before = base.as_ref().map(ask).unwrap_or_default();
+    let against = base.as_ref().map(|model| Base {
+        model,
+        online: &online_before,
+        allowed: options.allow_prune,
+    });
     let mut verdict = rules::run(Context {
         model: &model,
         config,
@@ -54,7 +60,7 @@ pub fn run(session: &Session, options: &Options) -> Result<Outcome> {
         let earlier = rules::run(Context {
             model: base,
             config,
-            online: &ask(base),
+            online: &online_before,
             base: None,
             writing: false,
         });

@@ -138,10 +138,25 @@ pub fn plan(
         .or(present)
         .unwrap_or(EngineKind::Argo);
     let branch = git::default_branch(&session.root).unwrap_or_else(|| "main".into());
-    let git = match (present, git_url(workspace, answers)) {
-        (Some(_), _) => None,
-        (None, Some(url)) => Some((url, branch.as_str())),
-        (None, None) => {
+    let mut folders = Vec::from_iter(present.is_none().then_some("init"));
+    if answers.is_on("operators") {
+        if kind != EngineKind::Argo {
+            return Err(Failure::unusable(
+                "--operators is for Argo CD",
+                "on Flux, order workloads with --depends-on",
+            ));
+        }
+        folders.push("operators");
+    }
+    let branch = model
+        .git_revision
+        .clone()
+        .filter(|revision| !revision.is_empty())
+        .unwrap_or(branch);
+    let git = match model.git_url.as_deref().or(git_url(workspace, answers)) {
+        _ if folders.is_empty() => None,
+        Some(url) => Some((url, branch.as_str())),
+        None => {
             return Err(Failure::unusable(
                 "missing --git-url: git has no remote here",
                 "give the URL that the cluster pulls this repository from",
@@ -157,7 +172,14 @@ pub fn plan(
         kind,
     )?;
     let mut draft = Draft::new(&workspace.snapshot);
-    generate::skeleton(&mut draft, kind, &template, git, answers.all("age"))?;
+    generate::skeleton(
+        &mut draft,
+        kind,
+        &template,
+        git,
+        &folders,
+        answers.all("age"),
+    )?;
     Ok(draft.plan)
 }
 

@@ -3,6 +3,7 @@
 pub mod bump;
 pub mod check;
 mod conclude;
+pub mod diff;
 pub mod init;
 pub mod list;
 pub mod objects;
@@ -16,7 +17,7 @@ mod versions;
 pub mod workload;
 mod workspace;
 
-pub use outcome::{ChartRow, Located, Outcome};
+pub use outcome::{Action, ChartRow, Located, ObjectChange, Outcome};
 pub use session::{Prompter, Session};
 
 pub use shown::Shown;

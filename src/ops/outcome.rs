@@ -56,6 +56,44 @@ pub struct TemplateRow {
     pub default: bool,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Action {
+    Delete,
+    /// It leaves git, and stays on the cluster.
+    Orphan,
+    Change,
+    Add,
+}
+
+impl Action {
+    pub const ALL: [Self; 4] = [Self::Delete, Self::Orphan, Self::Change, Self::Add];
+
+    pub fn participle(self) -> &'static str {
+        match self {
+            Self::Delete => "deleted",
+            Self::Orphan => "left behind",
+            Self::Change => "changed",
+            Self::Add => "added",
+        }
+    }
+}
+
+/// What a merge does to one object.
+#[derive(Clone, Serialize)]
+pub struct ObjectChange {
+    pub action: Action,
+    pub cluster: String,
+    pub workload: String,
+    pub kind: String,
+    pub namespace: String,
+    pub name: String,
+    #[serde(skip)]
+    pub before: String,
+    #[serde(skip)]
+    pub after: String,
+}
+
 #[derive(Clone, Default)]
 pub struct Outcome {
     /// One line on what was done or found.
@@ -75,6 +113,7 @@ pub struct Outcome {
     pub workloads: Option<Vec<WorkloadRow>>,
     pub templates: Option<Vec<TemplateRow>>,
     pub objects: Option<Vec<serde_json::Value>>,
+    pub object_changes: Option<Vec<ObjectChange>>,
     pub rules: Option<Vec<&'static crate::rules::Rule>>,
     pub coverage: Option<Coverage>,
     /// From the top of the git checkout to the repository's root, with a final slash. Empty if they are one.

@@ -34,6 +34,7 @@ fn texts_of(outcome: &mut Outcome) -> Vec<&mut String> {
         workloads: _,
         templates,
         objects: _,
+        object_changes: _,
         rules: _,
         coverage: _,
         path_prefix: _,
@@ -61,6 +62,20 @@ fn texts_of(outcome: &mut Outcome) -> Vec<&mut String> {
     texts
 }
 
+/// Whole manifests, which are masked as files are.
+fn manifests_of(outcome: &mut Outcome) -> Vec<&mut String> {
+    let mut texts = Vec::new();
+    for change in outcome.object_changes.iter_mut().flatten() {
+        texts.extend([&mut change.before, &mut change.after]);
+    }
+    for row in outcome.objects.iter_mut().flatten() {
+        if let Some(serde_json::Value::String(text)) = row.get_mut("manifest") {
+            texts.push(text);
+        }
+    }
+    texts
+}
+
 fn mask_files(outcome: &mut Outcome, masker: &Masker) {
     for change in &mut outcome.changes {
         for bytes in change.before.iter_mut().chain([&mut change.after]) {
@@ -79,7 +94,10 @@ fn mask_files(outcome: &mut Outcome, masker: &Masker) {
 
 impl Shown {
     pub fn new(mut outcome: Outcome, witness: &Witness) -> Self {
-        if outcome.changes.is_empty() && texts_of(&mut outcome).is_empty() {
+        if outcome.changes.is_empty()
+            && texts_of(&mut outcome).is_empty()
+            && manifests_of(&mut outcome).is_empty()
+        {
             return Self(outcome);
         }
         for change in &outcome.changes {
@@ -89,7 +107,15 @@ impl Shown {
                 witness.see_document(document);
             }
         }
+        for text in manifests_of(&mut outcome) {
+            for document in &yaml::parse(text, FileId::NONE).documents {
+                witness.see_document(document);
+            }
+        }
         let masker = witness.masker();
+        for text in manifests_of(&mut outcome) {
+            *text = masker.mask(&masked_file(text.as_bytes()));
+        }
         for text in texts_of(&mut outcome) {
             *text = masker.mask(text);
         }

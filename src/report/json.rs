@@ -48,6 +48,13 @@ pub fn render(outcome: &Outcome) -> String {
             "workloads",
             outcome.workloads.as_ref().map(|rows| json!(rows)),
         ),
+        (
+            "differences",
+            outcome
+                .object_changes
+                .as_deref()
+                .map(super::object_changes::as_json),
+        ),
         ("coverage", outcome.coverage.map(|coverage| json!(coverage))),
         (
             "templates",

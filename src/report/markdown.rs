@@ -44,7 +44,7 @@ const REVIEW: [(&str, &[&str]); 5] = [
     ),
 ];
 
-fn escaped(text: &str) -> String {
+pub(super) fn escaped(text: &str) -> String {
     let escape = |c: char| match c {
         '<' => "&lt;".to_owned(),
         '>' => "&gt;".to_owned(),

@@ -6,6 +6,7 @@ pub mod human;
 mod json;
 pub mod manual;
 mod markdown;
+mod object_changes;
 mod sarif;
 pub mod schema;
 mod shell;
@@ -21,12 +22,19 @@ pub enum Format {
     Sarif,
     /// For `check`: GitHub Actions annotations
     Github,
-    /// For commands that write: a pull-request body
+    /// For `diff` and for commands that write: text for a pull request
     Markdown,
 }
 
 /// What goes to standard output.
 pub fn render(outcome: &Shown, format: Format, view: human::View) -> String {
+    match (format, &outcome.object_changes) {
+        (Format::Human, Some(changes)) => {
+            return object_changes::human(outcome, changes, view.quiet);
+        }
+        (Format::Markdown, Some(changes)) => return object_changes::markdown(outcome, changes),
+        _ => {}
+    }
     match format {
         Format::Human => human::render(outcome, view),
         Format::Json => json::render(outcome),

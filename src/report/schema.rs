@@ -68,6 +68,8 @@ pub fn render(subject: Subject) -> String {
             closed(json!({
                 "template": text("The default team template"),
                 "git-url": text("The address that the cluster pulls this repository from"),
+                "seal-cert": text("The Sealed Secrets certificate, from the repository's root"),
+                "precious": { "type": "array", "items": text("A kind whose deletion loses data, as Kind.group") },
                 "exclude": texts,
                 "root": { "type": "array", "items": root },
                 "artifact": { "type": "array", "items": artifact },

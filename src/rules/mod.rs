@@ -15,6 +15,8 @@ use crate::kube::Gap;
 use crate::model::{CONFIG_PATH, Config, Model, Online, Severity};
 
 pub use both::UNREAD_ROOT;
+pub use support::losses;
+pub use support::uninstalls;
 pub use verdict::Verdict;
 
 pub struct Rule {
@@ -57,13 +59,21 @@ pub fn validate_config(config: &Config) -> Result<()> {
         .map_err(|failure| failure.within(CONFIG_PATH))
 }
 
+/// The tree before the change.
+#[derive(Clone, Copy)]
+pub struct Base<'a> {
+    pub model: &'a Model<'a>,
+    pub online: &'a Online,
+    /// The reconcilers whose losses are accepted.
+    pub allowed: &'a [String],
+}
+
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
     pub model: &'a Model<'a>,
     pub config: &'a Config,
     pub online: &'a Online,
-    /// The tree before the change, and the reconcilers whose losses are accepted.
-    pub base: Option<(&'a Model<'a>, &'a [String])>,
+    pub base: Option<Base<'a>>,
     /// A command that writes is asking.
     pub writing: bool,
 }

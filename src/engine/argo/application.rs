@@ -129,11 +129,42 @@ fn with_overrides<'a>(
     (spec, files)
 }
 
+/// Argo CD drops a block in which every option has its default, so such a block chooses no tool.
+pub fn has_options(block: &Node) -> bool {
+    let is_set = |value: &Node| {
+        if value.is_map() {
+            has_options(value)
+        } else {
+            !value.is_empty() && value.bool() != Some(false)
+        }
+    };
+    block.entries().iter().any(|(_, value)| is_set(value))
+}
+
+/// An entry of `kustomize.images`, as `kustomize edit set image` reads it: `[NAME=]IMAGE[:TAG][@DIGEST]`.
+fn image_entry(written: &Node) -> Node {
+    let (old, new) = written
+        .text()
+        .split_once('=')
+        .map_or((None, written.text()), |(old, new)| (Some(old), new));
+    let new = crate::model::Image::from_manifest(new);
+    let fields = [
+        ("name", Some(old.unwrap_or(&new.repository))),
+        ("newName", old.map(|_| &*new.repository)),
+        ("newTag", new.tag.as_deref()),
+        ("digest", new.digest.as_deref()),
+    ];
+    let given = fields
+        .into_iter()
+        .filter_map(|(key, value)| Some((key, Node::string(value.filter(|value| *value != "*")?))));
+    Node::map(given).relocated(written.at)
+}
+
 fn read_folder(spec: &Node, folder: RepoPath, application: &Object, reading: Reading) -> Source {
     let snapshot = reading.model.snapshot;
     let forced = ["directory", "helm", "kustomize"]
         .into_iter()
-        .find(|block| spec[*block].is_map());
+        .find(|block| has_options(&spec[*block]));
     let has_kustomization = kustomization_in(snapshot, &folder).is_some();
     let has_chart = || snapshot.exists(&folder.child("Chart.yaml"));
     let rewritten = spec.get("plugin").is_some();
@@ -147,6 +178,7 @@ fn read_folder(spec: &Node, folder: RepoPath, application: &Object, reading: Rea
                 "patches",
                 "commonLabels",
                 "commonAnnotations",
+                "replicas",
             ];
             let mut extra = Node::from_entries(
                 fields
@@ -154,6 +186,21 @@ fn read_folder(spec: &Node, folder: RepoPath, application: &Object, reading: Rea
                     .filter_map(|field| spec["kustomize"].entry(field))
                     .cloned(),
             );
+            let options = &spec["kustomize"];
+            if !options["images"].is_empty() {
+                extra.set(
+                    &["images"],
+                    Node::list(options["images"].items().iter().map(image_entry)),
+                );
+            }
+            if options["labelWithoutSelector"].is_true() {
+                let pairs = Node::map([
+                    ("pairs", options["commonLabels"].clone()),
+                    ("includeTemplates", options["labelIncludeTemplates"].clone()),
+                ]);
+                extra.remove(&["commonLabels"]);
+                extra.set(&["labels"], Node::list([pairs]));
+            }
             if spec["kustomize"]["ignoreMissingComponents"].is_true() {
                 crate::engine::keep_existing_components(&mut extra, &folder, snapshot);
             }
@@ -199,7 +246,8 @@ fn read_folder(spec: &Node, folder: RepoPath, application: &Object, reading: Rea
             let pattern = |key| {
                 spec["directory"][key]
                     .str()
-                    .and_then(|pattern| glob(pattern, false))
+                    // Here `**` is no more than `*`, so `**/` needs a slash.
+                    .and_then(|pattern| glob(&pattern.replace("**", "*"), false))
             };
             let filter = DirectoryFilter {
                 recurse: spec["directory"]["recurse"].is_true(),

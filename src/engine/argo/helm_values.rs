@@ -16,6 +16,8 @@ enum ValueFile {
     /// Inside a remote chart, in another repository, or given by a pattern.
     Elsewhere,
     NoSuchRef,
+    /// A pattern in this repository that matches no file.
+    NoMatch,
 }
 
 /// `folder` is the source's own, if it has one in this repository.
@@ -33,7 +35,7 @@ fn value_file(
         Some(_) => return ValueFile::Elsewhere,
         None => entry,
     };
-    if entry.contains(['*', '?']) || envsubst::is_unresolved(entry) || entry.contains("$ARGOCD_") {
+    if envsubst::is_unresolved(entry) || entry.contains("$ARGOCD_") {
         return ValueFile::Elsewhere;
     }
     let path = match entry
@@ -55,7 +57,20 @@ fn value_file(
         None if entry.starts_with('/') => folder.and_then(|_| RepoPath::parse(entry)),
         None => folder.and_then(|folder| folder.join(entry)),
     };
-    path.map_or(ValueFile::Elsewhere, ValueFile::Here)
+    match path {
+        Some(path) if entry.contains(['*', '?']) => {
+            let pattern = crate::kube::glob(path.as_str(), true);
+            let mut files = reading.model.snapshot.files();
+            let is_empty = pattern
+                .is_some_and(|pattern| !files.any(|file| pattern.is_match(file.path.as_str())));
+            if is_empty {
+                ValueFile::NoMatch
+            } else {
+                ValueFile::Elsewhere
+            }
+        }
+        path => path.map_or(ValueFile::Elsewhere, ValueFile::Here),
+    }
 }
 
 /// The lowest precedence comes first.
@@ -145,7 +160,18 @@ pub fn check_files(source: &mut Source, application: &Object, reading: Reading) 
                     "add a source for this repository with that `ref`",
                 );
             }
-            ValueFile::Elsewhere => {}
+            ValueFile::NoMatch
+                if !helm["ignoreMissingValueFiles"].is_true() && !source.at_other_revision =>
+            {
+                let message = format!("the pattern {} matches no file", entry.text());
+                build.report(
+                    Fault::Missing,
+                    entry.at,
+                    message,
+                    "correct it, or set `ignoreMissingValueFiles`",
+                );
+            }
+            ValueFile::Elsewhere | ValueFile::NoMatch => {}
         }
     }
 }

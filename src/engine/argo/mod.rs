@@ -9,6 +9,7 @@ pub mod project;
 mod releases;
 mod set;
 
+pub use application::has_options;
 pub use set::application_for_folder;
 
 use super::identity::Claim;
@@ -40,6 +41,30 @@ pub fn has_sync_option(sync_policy: &Node, option: &str) -> bool {
     sync_policy["syncOptions"]
         .strings()
         .any(|set| set == option)
+}
+
+/// Those of the object, then those of its Application.
+pub fn sync_options<'a>(
+    object: &'a Object,
+    owner: &'a Reconciler,
+) -> impl Iterator<Item = &'a str> {
+    let own = object.annotation(SYNC_OPTIONS).split(',').map(str::trim);
+    own.chain(owner.spec()["syncPolicy"]["syncOptions"].strings())
+}
+
+/// The earliest phase in which the object is a hook. Argo CD takes Helm's hooks for its own.
+pub fn hook_phase(object: &Object) -> Option<&str> {
+    let (own, of_helm) = (
+        object.annotation("argocd.argoproj.io/hook"),
+        object.annotation("helm.sh/hook"),
+    );
+    match own {
+        _ if own.contains("PreSync") => Some("PreSync"),
+        "" if of_helm.contains("pre-install") || of_helm.contains("pre-upgrade") => Some("PreSync"),
+        "" if of_helm.is_empty() || of_helm == "crd-install" => None,
+        "" => Some("PostSync"),
+        _ => own.split(',').next(),
+    }
 }
 
 pub struct Argo;
@@ -146,17 +171,19 @@ impl Engine for Argo {
         Node::map([(SYNC_OPTIONS, Node::string("Prune=false,Delete=false"))])
     }
 
-    fn is_guarded(&self, object: &Object, removal: Removal) -> bool {
+    fn is_guarded(&self, object: &Object, owner: &Reconciler, removal: Removal) -> bool {
         let option = if removal == Removal::Pruned {
             "Prune"
         } else {
             "Delete"
         };
-        let mut options = object
-            .annotation(SYNC_OPTIONS)
-            .split(',')
-            .filter_map(|set| set.trim().split_once('='));
-        options.any(|set| set == (option, "false") || set == (option, "confirm"))
+        // The object's own option outranks the Application's.
+        let setting =
+            sync_options(object, owner).find_map(|set| set.strip_prefix(option)?.strip_prefix('='));
+        // Argo CD does not track a CRD, and a hook is left to its own deletion policy.
+        matches!(setting, Some("false" | "confirm"))
+            || object.kind() == crate::kube::scope::CRD
+            || removal == Removal::Pruned && hook_phase(object).is_some()
             || removal == Removal::Cascaded
                 && object.annotation("helm.sh/resource-policy") == "keep"
     }

@@ -3,9 +3,9 @@
 use std::cell::RefCell;
 
 use foldhash::HashMap;
-use globset::GlobMatcher;
+use regex::Regex;
 
-use crate::kube::{Object, glob, selector};
+use crate::kube::{Object, selector};
 use crate::model::{ClusterId, Model};
 use crate::yaml::Node;
 
@@ -14,7 +14,7 @@ pub struct Projects<'a> {
     by_name: HashMap<&'a str, Vec<(Option<&'a ClusterId>, &'a Object)>>,
     /// The entries of `globalProjects` in `argocd-cm`.
     global: Vec<Node>,
-    patterns: RefCell<HashMap<(String, bool), Option<GlobMatcher>>>,
+    patterns: RefCell<HashMap<(String, bool), Option<Regex>>>,
 }
 
 /// As Argo CD compares git addresses: HTTPS never equals SSH, and a final slash counts.
@@ -25,9 +25,8 @@ fn normalized(url: &str) -> String {
     } else {
         url
     };
-    url.trim_start_matches("ssh://")
-        .trim_end_matches(".git")
-        .to_owned()
+    let url = url.trim_start_matches("ssh://");
+    url.strip_suffix(".git").unwrap_or(url).to_owned()
 }
 
 /// `argocd-cm` also comes from a patch on a remote base, from Helm values, or from a file that an installer applies.
@@ -59,6 +58,36 @@ fn global_projects_elsewhere(model: &Model) -> Vec<Node> {
             .for_each(|document| collect(document, &mut found));
     }
     found
+}
+
+/// Argo CD's globs. In a git address, braces are escaped before they could mean anything.
+fn as_regex(pattern: &str, is_address: bool) -> Option<Regex> {
+    let (mut source, mut rest, mut depth) = (String::from("^"), pattern, 0);
+    while let Some(next) = rest.chars().next() {
+        let (piece, length) = match next {
+            '/' if rest.starts_with("/**/") && !rest[4..].contains('*') => ("/(?:.*/)?".into(), 4),
+            '*' if rest.starts_with("**") => (".*".into(), 2),
+            '*' => (if is_address { "[^/]*" } else { ".*" }.into(), 1),
+            '?' => (".".into(), 1),
+            '[' => {
+                let end = rest.find(']')? + 1;
+                (rest[..end].replacen("[!", "[^", 1), end)
+            }
+            '{' if !is_address => {
+                depth += 1;
+                ("(?:".into(), 1)
+            }
+            ',' if depth > 0 => ("|".into(), 1),
+            '}' if depth > 0 => {
+                depth -= 1;
+                (")".into(), 1)
+            }
+            other => (regex::escape(&other.to_string()), other.len_utf8()),
+        };
+        source.push_str(&piece);
+        rest = &rest[length..];
+    }
+    Regex::new(&format!("{source}$")).ok()
 }
 
 impl<'a> Projects<'a> {
@@ -161,14 +190,7 @@ impl<'a> Projects<'a> {
         let mut patterns = self.patterns.borrow_mut();
         let compiled = patterns
             .entry((pattern.to_owned(), stop_at_slash))
-            .or_insert_with(|| {
-                // Argo CD's `**` crosses slashes anywhere, where ours does only as a whole segment.
-                if pattern.contains("**") {
-                    glob(&pattern.replace("**", "*"), false)
-                } else {
-                    glob(pattern, stop_at_slash)
-                }
-            });
+            .or_insert_with(|| as_regex(pattern, stop_at_slash));
         compiled
             .as_ref()
             .is_none_or(|matcher| matcher.is_match(text))
@@ -178,7 +200,8 @@ impl<'a> Projects<'a> {
     fn admits(&self, pattern: &str, text: &str, stop_at_slash: bool) -> bool {
         pattern.strip_prefix('!').map_or_else(
             || self.matches(pattern, text, stop_at_slash),
-            |denied| !self.matches(denied, text, stop_at_slash),
+            // A lone `*` means everything only without the `!`.
+            |denied| denied == "*" && stop_at_slash || !self.matches(denied, text, stop_at_slash),
         )
     }
 
@@ -206,9 +229,7 @@ impl<'a> Projects<'a> {
             let side = |key: &str, actual: Option<&str>| match (entry[key].str(), actual) {
                 (None, _) => Some(false),
                 (Some("*"), _) => Some(true),
-                (Some(pattern), Some(actual)) => {
-                    Some(self.admits(pattern.trim_end_matches('/'), actual, false))
-                }
+                (Some(pattern), Some(actual)) => Some(self.admits(pattern, actual, false)),
                 (Some(_), None) => None,
             };
             let sides = [side("server", server), side("name", name)];
@@ -241,7 +262,7 @@ impl<'a> Projects<'a> {
             listed(&spec["clusterResourceWhitelist"]) && !listed(&spec["clusterResourceBlacklist"])
         } else {
             let whitelist = &spec["namespaceResourceWhitelist"];
-            (whitelist.is_empty() || listed(whitelist))
+            (!whitelist.is_list() || listed(whitelist))
                 && !listed(&spec["namespaceResourceBlacklist"])
         }
     }

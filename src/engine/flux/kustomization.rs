@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use super::variables::Variables;
+use super::variables::{SUBSTITUTE, Variables};
 use super::{local_charts, location};
 use crate::engine::reading::Reading;
+use crate::kube::Fault;
 use crate::kube::kustomize::kustomization_in;
 use crate::model::{ClusterId, Form, Reconciler, Source};
 use crate::yaml::Node;
@@ -72,15 +73,24 @@ fn read_source(reconciler: &mut Reconciler, reading: Reading) -> Source {
     reconciler.guess = reconciler.guess.take().or(found.guess);
     let folder = found.folder;
     let mut extra = Node::from_entries(
-        ["namePrefix", "nameSuffix", "components", "patches"]
-            .iter()
-            .filter_map(|key| spec.entry(key))
-            .cloned(),
+        [
+            "namePrefix",
+            "nameSuffix",
+            "components",
+            "patches",
+            "images",
+        ]
+        .iter()
+        .filter_map(|key| spec.entry(key))
+        .cloned(),
     );
     if spec["ignoreMissingComponents"].is_true() {
         crate::engine::keep_existing_components(&mut extra, &folder, reading.model.snapshot);
     }
-    let metadata = &spec["commonMetadata"];
+    // Flux adds these after it has substituted, so they cannot turn that off.
+    let mut metadata = spec["commonMetadata"].clone();
+    metadata.remove(&["annotations", SUBSTITUTE]);
+    metadata.remove(&["labels", SUBSTITUTE]);
     let labels = metadata
         .get("labels")
         .map(|pairs| Node::list([Node::map([("pairs", pairs.clone())])]));
@@ -93,7 +103,34 @@ fn read_source(reconciler: &mut Reconciler, reading: Reading) -> Source {
             .into_iter()
             .for_each(|value| extra.set(&[key], value.clone()));
     }
-    let build = reading.builder.scan(&folder, &found.ignore, &extra);
+    let mut build = reading.builder.scan(&folder, &found.ignore, &extra);
+    let is_this_checkout =
+        spec["sourceRef"]["kind"].text() == "GitRepository" && !found.at_other_revision;
+    if let Some(file) = reading
+        .builder
+        .first_left_out(&build, &found.ignore, &found.sparse_folders)
+        .filter(|_| is_this_checkout)
+    {
+        let message = format!(
+            "{reconciler} needs {}, which its source leaves out",
+            file.path
+        );
+        let help = "check `ignore` and `sparseCheckout` of the GitRepository, and .sourceignore; with no patterns, Flux drops images and archives";
+        Arc::make_mut(&mut build).report(
+            Fault::Missing,
+            spec["path"].at.or(reconciler.place()),
+            message,
+            help,
+        );
+    }
+    if let Some(at) = build.charts.first().map(|chart| chart.entry["name"].at) {
+        Arc::make_mut(&mut build).report(
+            Fault::Rejected,
+            at,
+            "Flux does not run Helm for `helmCharts`",
+            "write a HelmRelease instead",
+        );
+    }
     let form = if kustomization_in(reading.model.snapshot, &folder).is_some() {
         Form::Kustomize
     } else {

@@ -21,6 +21,8 @@ pub struct Found {
     pub folder: RepoPath,
     /// The source's own ignore patterns.
     pub ignore: String,
+    /// The folders of a GitRepository's `sparseCheckout`.
+    pub sparse_folders: Vec<RepoPath>,
     pub at_other_revision: bool,
     pub guess: Option<Arc<Guess>>,
 }
@@ -171,6 +173,11 @@ pub fn find(
             ignore: source
                 .map_or("", |source| source.spec()["ignore"].text())
                 .to_owned(),
+            sparse_folders: source
+                .iter()
+                .flat_map(|source| source.spec()["sparseCheckout"].strings())
+                .filter_map(RepoPath::parse)
+                .collect(),
             at_other_revision: is_fixed_artifact || checkout.whose == Whose::OtherRevision,
             guess: checkout.guess,
         }),

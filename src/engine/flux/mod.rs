@@ -127,9 +127,20 @@ impl Engine for Flux {
         Node::map([(PRUNE, Node::string("disabled"))])
     }
 
-    fn is_guarded(&self, object: &Object, _: Removal) -> bool {
-        object.is_marked(PRUNE, "disabled")
-            || object.annotation("fluxcd.controlplane.io/prune") == "disabled"
-            || object.is_marked("kustomize.toolkit.fluxcd.io/reconcile", "disabled")
+    fn is_guarded(&self, object: &Object, _: &Reconciler, _: Removal) -> bool {
+        const GUARDS: [(&str, &str); 4] = [
+            (PRUNE, "disabled"),
+            ("fluxcd.controlplane.io/prune", "disabled"),
+            ("kustomize.toolkit.fluxcd.io/reconcile", "disabled"),
+            ("kustomize.toolkit.fluxcd.io/ssa", "ignore"),
+        ];
+        let has = |field: &str, key: &str, value: &str| {
+            object.metadata()[field][key]
+                .text()
+                .eq_ignore_ascii_case(value)
+        };
+        GUARDS
+            .iter()
+            .any(|(key, value)| has("annotations", key, value) || has("labels", key, value))
     }
 }

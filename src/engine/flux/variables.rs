@@ -64,6 +64,31 @@ impl Variables {
         self.values.keys().map(String::as_str)
     }
 
+    /// Whether Flux's result for this scalar is no longer YAML. kustomize prints it without quotes where it can.
+    pub fn breaks_yaml(&self, scalar: &Node) -> bool {
+        let reads_back = |text: &str| {
+            let parsed = crate::yaml::parse(&format!("key: {text}\n"), crate::yaml::FileId::NONE);
+            parsed
+                .into_result()
+                .ok()
+                .and_then(|mut documents| documents.pop())
+        };
+        let written = scalar.text();
+        if !written.contains("${") || written.contains('\n') {
+            return false;
+        }
+        // Flux drops the line breaks in a value.
+        let text = envsubst::substitute(written, |name| self.values.get(name)?.as_deref(), false)
+            .replace('\n', "");
+        let may_break = text.starts_with(['*', '@', '`', '%', '[', '{', '"', '\''])
+            || text.contains(": ")
+            || text.ends_with(':');
+        may_break
+            && !text.contains("${")
+            && reads_back(written).is_some_and(|map| map["key"].text() == written)
+            && reads_back(&text).is_none()
+    }
+
     pub fn substitute(&self, node: &Node) -> Node {
         node.map_scalars(&mut |scalar| {
             if !envsubst::is_unresolved(scalar.text()) {

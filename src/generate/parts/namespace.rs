@@ -132,6 +132,9 @@ fn write<'a>(site: &Site<'a>, out: &mut Pieces) -> Result<()> {
         .all
         .iter()
         .filter(|neighbour| {
+            neighbour.owner.cluster == site.cluster || !neighbour.holes.cluster.is_empty()
+        })
+        .filter(|neighbour| {
             blueprint.namespace_of(neighbour).is_some() && seen.insert(&neighbour.holes.namespace)
         })
         .collect();

@@ -69,6 +69,9 @@ impl Layer<'_, '_> {
             node.set(&["type"], secret_type.clone());
         }
         node.set(&[field], Node::map(self.generator_values(generator)));
+        if options.iter().any(|options| options["immutable"].is_true()) {
+            node.set(&["immutable"], Node::literal(true));
+        }
         let wants_hash = !options
             .iter()
             .any(|options| options["disableNameSuffixHash"].is_true());
@@ -78,7 +81,21 @@ impl Layer<'_, '_> {
         let overrides = matches!(behavior.text(), "merge" | "replace");
         match self.overridden_by(&object, overrides) {
             Some(index) if overrides => {
+                if self.overridden_by(&object, false).is_none() {
+                    let message = format!(
+                        "there is no {} to {}: the build has {}",
+                        object.id(),
+                        behavior.text(),
+                        self.build.objects[index].id()
+                    );
+                    self.reject(behavior.at, message, "give the generator that `namespace`");
+                }
                 let old = &mut self.build.objects[index];
+                for key in ["labels", "annotations"] {
+                    for (name, value) in object.metadata()[key].entries() {
+                        old.node.set(&["metadata", key, name.text()], value.clone());
+                    }
+                }
                 let mut values = if behavior.text() == "merge" {
                     old.node[field].clone()
                 } else {

@@ -40,18 +40,38 @@ pub(super) fn apply(node: &Node, operation: &Node) -> Option<Node> {
             &path,
             Change::Add(source()?),
         ),
+        "copy" => Some(node.clone()),
+        "test" => {
+            let found = path.iter().try_fold(node, |node, step| {
+                node.get(step)
+                    .or_else(|| node.items().get(step.parse::<usize>().ok()?))
+            });
+            found
+                .unwrap_or(&Node::NULL)
+                .same(&operation["value"])
+                .then(|| node.clone())
+        }
         _ => None,
     }
 }
 
 fn changed(node: &Node, path: &[String], change: Change) -> Option<Node> {
-    let (step, rest) = path.split_first()?;
+    let Some((step, rest)) = path.split_first() else {
+        return match change {
+            Change::Replace(value) => Some(value.clone()),
+            _ => None,
+        };
+    };
     if node.is_list() {
         let mut items = node.items().to_vec();
-        let index = if step == "-" {
-            items.len()
-        } else {
-            step.parse().ok()?
+        let is_insertion = rest.is_empty() && matches!(change, Change::Add(_));
+        // A negative index counts from the end.
+        let index = match step.strip_prefix('-') {
+            Some("") => items.len(),
+            Some(back) => {
+                (items.len() + usize::from(is_insertion)).checked_sub(back.parse().ok()?)?
+            }
+            None => step.parse().ok()?,
         };
         match change {
             _ if !rest.is_empty() => items[index] = changed(items.get(index)?, rest, change)?,
@@ -62,11 +82,12 @@ fn changed(node: &Node, path: &[String], change: Change) -> Option<Node> {
         }
         return Some(Node::list(items).placed(node.at));
     }
-    let mut map = node.clone();
+    let mut map = Some(node.clone()).filter(Node::is_map)?;
     match change {
         _ if !rest.is_empty() => map.set(&[step], changed(&node[step.as_str()], rest, change)?),
         Change::Add(value) | Change::Replace(value) => map.set(&[step], value.clone()),
-        Change::Remove => map.remove(&[step]),
+        Change::Remove if node.get(step).is_some() => map.remove(&[step]),
+        Change::Remove => return None,
     }
     Some(map)
 }

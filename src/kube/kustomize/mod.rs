@@ -2,12 +2,16 @@
 
 mod directory;
 mod generators;
+mod images;
 mod json_patch;
 mod local_charts;
 mod patch;
 mod plugins;
 mod references;
+mod renames;
 mod replacements;
+mod strategic_merge;
+mod strictness;
 mod target;
 mod transform;
 
@@ -26,7 +30,7 @@ use super::object::{Object, Origin};
 use super::scope::kustomize_knows_as_cluster_scoped;
 use crate::limits;
 use crate::repo::{Entry, File, RepoPath, Snapshot};
-use crate::yaml::Node;
+use crate::yaml::{Node, Place};
 
 const DUPLICATES_REPORTED: usize = 50;
 
@@ -34,7 +38,8 @@ pub struct Builder<'a> {
     pub snapshot: &'a Snapshot,
     pub(super) helm: &'a dyn Helm,
     built: Mutex<HashMap<RepoPath, Arc<Build>>>,
-    pub(super) source_ignore_patterns: OnceLock<Vec<String>>,
+    /// By the patterns that a source has of its own.
+    pub(super) source_ignores: Mutex<HashMap<String, Arc<ignore::gitignore::Gitignore>>>,
     pub(super) api_flags: OnceLock<Vec<String>>,
 }
 
@@ -56,7 +61,7 @@ impl<'a> Builder<'a> {
             snapshot,
             helm,
             built: Mutex::default(),
-            source_ignore_patterns: OnceLock::new(),
+            source_ignores: Mutex::default(),
             api_flags: OnceLock::new(),
         }
     }
@@ -128,6 +133,9 @@ impl<'a> Builder<'a> {
                 .filter(|object| wants_hash(object))
                 .for_each(generators::append_hash);
         }
+        if build.objects.iter().any(renames::is_renamed) {
+            renames::follow(Arc::make_mut(&mut build));
+        }
         build
     }
 
@@ -157,7 +165,7 @@ impl<'a> Builder<'a> {
             .iter()
             .filter_map(|name| self.snapshot.file_at(&folder.child(name)));
         let Some(file) = files.next() else { return };
-        let top = crate::yaml::Place::top_of(file.id);
+        let top = Place::top_of(file.id);
         if let Some(second) = files.next() {
             let message = format!(
                 "{folder} has both {} and {}",
@@ -177,6 +185,24 @@ impl<'a> Builder<'a> {
                 top,
                 "kustomize refuses an empty kustomization",
                 "write `resources: []`",
+            );
+        }
+        let version = if settings["kind"].text() == "Component" {
+            "v1alpha1"
+        } else {
+            "v1beta1"
+        };
+        let expected = format!("kustomize.config.k8s.io/{version}");
+        if settings["apiVersion"]
+            .str()
+            .is_some_and(|written| written != expected)
+        {
+            let message = "kustomize does not know this `apiVersion`";
+            build.report(
+                Fault::Rejected,
+                settings["apiVersion"].at,
+                message,
+                format!("write {expected}"),
             );
         }
         for (key, value) in extra.entries() {
@@ -259,6 +285,8 @@ impl Layer<'_, '_> {
         self.apply_patches();
         self.apply_transforms();
         self.apply_json_patches();
+        self.set_replicas();
+        self.set_images();
         self.apply_replacements();
         for entry in settings["transformers"].items() {
             self.run_transformer_plugins(entry);
@@ -266,7 +294,33 @@ impl Layer<'_, '_> {
         self.check_other_references();
     }
 
+    /// Reports a failure that only the whole build can show, unless a part of that build is out of sight.
+    fn reject(&mut self, at: Place, message: impl Into<String>, help: impl Into<String>) {
+        if self.build.is_whole() && self.sees_every_object() {
+            self.build.report(Fault::Rejected, at, message, help);
+        }
+    }
+
+    /// As `reject`, for a setting that kustomize passes over. A component is written for many builds.
+    fn report_idle(&mut self, at: Place, message: impl Into<String>, help: impl Into<String>) {
+        if self.build.is_whole()
+            && self.sees_every_object()
+            && self.settings["kind"].text() != "Component"
+        {
+            self.build.report(Fault::Idle, at, message, help);
+        }
+    }
+
     fn add_resource(&mut self, entry: &Node) {
+        if entry.is_empty() {
+            let at = entry.at.or(self.settings.key_place("resources"));
+            return self.build.report(
+                Fault::Rejected,
+                at,
+                "this entry of `resources` is empty",
+                "remove the `-`",
+            );
+        }
         match self.locate(entry, entry.text()) {
             Some(Entry::File(file)) => {
                 read_manifests(file, Some(entry), Origin::Manifest, self.build);
@@ -384,6 +438,7 @@ pub(super) fn read_manifests(file: &File, entry: Option<&Node>, origin: Origin, 
     build
         .problems
         .extend(file.parsed().error.as_ref().map(Problem::from));
+    build.problems.extend(strictness::problem_in(file));
     let manifests = file.documents().iter().flat_map(|document| {
         Object::unpack(document)
             .iter()
@@ -415,7 +470,7 @@ pub(super) fn read_manifests(file: &File, entry: Option<&Node>, origin: Origin, 
                 "Flux applies every YAML file under a path with no kustomization: move it, or add it to .sourceignore"
             }
         };
-        let at = crate::yaml::Place {
+        let at = Place {
             end: manifest.at.start,
             ..manifest.at
         };

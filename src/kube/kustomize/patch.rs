@@ -1,10 +1,10 @@
 //! `patches`, `patchesStrategicMerge` and `patchesJson6902`.
 
 use super::target::Target;
-use super::{Layer, json_patch};
+use super::{Layer, json_patch, strategic_merge};
 use crate::kube::build::{Fault, Gap};
 use crate::kube::object::{Object, Origin};
-use crate::kube::scope::is_built_in_group;
+use crate::kube::scope::{is_built_in_group, kustomize_knows_as_cluster_scoped};
 use crate::kube::sops;
 use crate::yaml::Node;
 
@@ -51,6 +51,14 @@ impl Layer<'_, '_> {
             Some(inline) => self.read_embedded(inline),
             None => self.read(&entry["path"]),
         };
+        if inline.is_none() && entry["path"].is_empty() {
+            self.build.report(
+                Fault::Rejected,
+                entry.at,
+                "this entry has neither `patch` nor `path`",
+                "add one, or remove the entry",
+            );
+        }
         let is_json = |text: &str| serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok();
         if let Some(inline) =
             inline.filter(|inline| inline.text().starts_with('[') && !is_json(inline.text()))
@@ -70,9 +78,11 @@ impl Layer<'_, '_> {
                 self.build.gaps.push(Gap::new(what, "it is encrypted"));
                 continue;
             }
+            if !self.is_usable(entry, patch) {
+                continue;
+            }
             if entry["target"].is_map() {
-                let target = Target::new(&entry["target"]);
-                for position in target.select(&self.build.objects, self.directory) {
+                for position in self.targets(&entry["target"]) {
                     self.patch_at(position, patch, &entry["options"]);
                 }
             } else {
@@ -81,13 +91,87 @@ impl Layer<'_, '_> {
         }
     }
 
+    fn targets(&mut self, spec: &Node) -> Vec<usize> {
+        let target = Target::new(spec);
+        if let Some(pattern) = target.invalid_pattern() {
+            let message = format!("`{}` is not a regular expression", pattern.text());
+            self.build.report(
+                Fault::Rejected,
+                pattern.at,
+                message,
+                "write `.*` for any text",
+            );
+            return Vec::new();
+        }
+        let found = target.select(&self.build.objects, self.directory);
+        // A target with no name is a rule for whatever may come.
+        if let Some(name) = spec["name"]
+            .str()
+            .filter(|name| found.is_empty() && !name.contains('*'))
+        {
+            let alike = self
+                .build
+                .objects
+                .iter()
+                .filter(|object| spec["kind"].str().is_none_or(|kind| kind == object.kind()));
+            let help = crate::text::suggest(
+                name,
+                alike.map(Object::name),
+                "check its kind, version and namespace, or remove the patch",
+            );
+            self.report_idle(
+                spec["name"].at,
+                format!("the target {name} of this patch matches nothing"),
+                help,
+            );
+        }
+        found
+    }
+
     fn patch_at(&mut self, position: usize, patch: &Node, options: &Node) {
         let objects = &mut self.build.objects;
-        if apply(&mut objects[position], patch, options) {
-            self.directory.changed(objects, position);
-        } else {
-            self.directory.delete(objects, position);
+        let result = apply(&mut objects[position], patch, options);
+        if matches!(result, Ok(false)) {
+            return self.directory.delete(objects, position);
         }
+        self.directory.changed(objects, position);
+        if let Err(operation) = result
+            && !sops::is_encrypted(&objects[position].node)
+        {
+            let message = format!(
+                "the patch cannot {} {} in {}",
+                operation["op"].text(),
+                operation["path"].text(),
+                objects[position].id()
+            );
+            self.reject(
+                operation["path"].at.or(operation.at),
+                message,
+                "correct the path; to add a key, its parent must exist",
+            );
+        }
+    }
+
+    /// Whether kustomize can tell what the patch is, and what it is for.
+    fn is_usable(&mut self, entry: &Node, patch: &Node) -> bool {
+        let (message, help) = if patch.is_list() && !entry["target"].is_map() {
+            (
+                "a JSON patch needs a `target`",
+                "add one, such as `target: {kind: Deployment, name: web}`",
+            )
+        } else if patch.is_map()
+            && (patch["kind"].is_empty() || patch["metadata"]["name"].is_empty())
+        {
+            (
+                "a merge patch needs `kind` and `metadata.name`, even with a `target`",
+                "add them; beside a `target`, any name does",
+            )
+        } else {
+            return true;
+        };
+        self.build
+            .report(Fault::Rejected, patch.at.or(entry.at), message, help);
+        false
     }
 
     /// A patch with no target names its object itself.
@@ -111,6 +195,33 @@ impl Layer<'_, '_> {
             })
         };
         if let Some(position) = first(Some(wanted.id().namespace)).or_else(|| first(None)) {
+            let object = &objects[position];
+            let effective = |namespace: &str| {
+                if namespace.is_empty() {
+                    "default".to_owned()
+                } else {
+                    namespace.to_owned()
+                }
+            };
+            let is_same_place = kustomize_knows_as_cluster_scoped(object.group(), object.kind())
+                || object.identities().any(|(name, namespace)| {
+                    name == wanted.name()
+                        && effective(namespace) == effective(wanted.id().namespace)
+                });
+            if !is_same_place || object.api_version() != wanted.api_version() {
+                let message = format!(
+                    "this patch is for {} in {}, and the build has {} in {}",
+                    wanted.id(),
+                    wanted.api_version(),
+                    object.id(),
+                    object.api_version()
+                );
+                self.reject(
+                    wanted.place(),
+                    message,
+                    "give it the object's `apiVersion` and namespace, or a `target`",
+                );
+            }
             self.patch_at(position, patch, options);
         } else if self.build.is_whole()
             && self.sees_every_object()
@@ -142,19 +253,19 @@ impl Layer<'_, '_> {
     }
 }
 
-/// False when the patch deletes the object.
-fn apply(object: &mut Object, patch: &Node, options: &Node) -> bool {
+/// False when the patch deletes the object. The error is the operation that cannot apply.
+fn apply<'p>(object: &mut Object, patch: &'p Node, options: &Node) -> Result<bool, &'p Node> {
     if patch["$patch"].text() == "delete" {
-        return false;
+        return Ok(false);
     }
-    let patched = if patch.is_list() {
-        patch
-            .items()
-            .iter()
-            .fold(object.node.clone(), |node, step| {
-                json_patch::apply(&node, step).unwrap_or(node)
-            })
-    } else {
+    let (mut patched, mut failed) = (object.node.clone(), None);
+    for operation in patch.items() {
+        match json_patch::apply(&patched, operation) {
+            Some(changed) => patched = changed,
+            None => failed = failed.or(Some(operation)),
+        }
+    }
+    if !patch.is_list() {
         let mut patch = patch.clone();
         patch.remove(&["apiVersion"]);
         patch.remove(&["metadata", "namespace"]);
@@ -164,64 +275,9 @@ fn apply(object: &mut Object, patch: &Node, options: &Node) -> bool {
         if !options["allowKindChange"].is_true() {
             patch.remove(&["kind"]);
         }
-        strategic_merge(&object.node, &patch, is_built_in_group(object.group()))
-    };
+        patched =
+            strategic_merge::merged("", &object.node, &patch, is_built_in_group(object.group()));
+    }
     object.become_patched(patched);
-    true
-}
-
-/// Lists of built-in kinds merge by a key; kustomize has no schema for other kinds, and replaces theirs.
-fn strategic_merge(base: &Node, patch: &Node, keyed_lists: bool) -> Node {
-    if patch.is_list() {
-        let key = ["mountPath", "containerPort", "port", "name"]
-            .into_iter()
-            .find(|key| {
-                keyed_lists
-                    && !base.is_empty()
-                    && base
-                        .items()
-                        .iter()
-                        .chain(patch.items())
-                        .all(|item| item.get(key).is_some())
-            });
-        return key.map_or_else(|| patch.clone(), |key| merge_by_key(base, patch, key));
-    }
-    if !patch.is_map() {
-        return patch.clone();
-    }
-    let replace = !base.is_map() || patch["$patch"].text() == "replace";
-    let mut merged = if replace {
-        Node::empty_map().placed(patch.at)
-    } else {
-        base.clone()
-    };
-    for (key, value) in patch
-        .entries()
-        .iter()
-        .filter(|(key, _)| key.text() != "$patch")
-    {
-        let key = key.text();
-        if value.is_null() || value["$patch"].text() == "delete" {
-            merged.remove(&[key]);
-        } else {
-            merged.set(&[key], strategic_merge(&merged[key], value, keyed_lists));
-        }
-    }
-    merged
-}
-
-fn merge_by_key(base: &Node, patch: &Node, key: &str) -> Node {
-    let mut items = base.items().to_vec();
-    for change in patch.items() {
-        match (
-            items.iter().position(|item| item[key].same(&change[key])),
-            change["$patch"].text() == "delete",
-        ) {
-            (Some(index), true) => drop(items.remove(index)),
-            (Some(index), false) => items[index] = strategic_merge(&items[index], change, true),
-            (None, true) => {}
-            (None, false) => items.push(change.clone()),
-        }
-    }
-    Node::list(items).placed(base.at)
+    failed.map_or(Ok(true), Err)
 }

@@ -1,6 +1,7 @@
 //! Entries under `generators` and `transformers`: KSOPS, kustomize's built-in plugins, and the unknown.
 
 use super::references::is_embedded;
+use super::transform::Reach;
 use super::{Layer, file_source, read_manifests};
 use crate::kube::build::{Build, Fault, Gap};
 use crate::kube::object::{Object, Origin};
@@ -154,10 +155,13 @@ impl Layer<'_, '_> {
                 }
                 "PatchTransformer" | "PatchJson6902Transformer" => self.apply_patch(&config),
                 "LabelTransformer" if unconditional => {
-                    self.add_metadata("labels", &config["labels"], false)
+                    self.add_metadata("labels", &config["labels"], Reach::Object)
                 }
                 "AnnotationsTransformer" if unconditional => {
-                    self.add_metadata("annotations", &config["annotations"], false)
+                    self.add_metadata("annotations", &config["annotations"], Reach::Object)
+                }
+                "ImageTagTransformer" if config["fieldSpecs"].is_empty() => {
+                    self.set_image(&config["imageTag"])
                 }
                 "ImageTagTransformer" | "ReplicaCountTransformer" => {}
                 _ => self.skip_plugin(&config),

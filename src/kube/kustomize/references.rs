@@ -195,7 +195,11 @@ impl<'a> Layer<'a, '_> {
             .into_iter()
             .flat_map(|field| settings[field].items());
         for entry in lists.chain([&settings["openapi"]["path"]]) {
-            self.read(entry);
+            for document in self.read(entry) {
+                self.build
+                    .name_references
+                    .extend_from_slice(document["nameReference"].items());
+            }
         }
         for entry in settings["validators"]
             .items()

@@ -42,19 +42,54 @@ fn read<'a>(node: &'a Node, steps: &[String]) -> Option<&'a Node> {
     })
 }
 
+/// Whether any of the items that the steps pick has the field.
+fn has_field(node: &Node, steps: &[String]) -> bool {
+    let Some((step, rest)) = steps.split_first() else {
+        return true;
+    };
+    let mut items = node.items().iter().enumerate();
+    node.get(step).is_some_and(|inner| has_field(inner, rest))
+        || items.any(|(index, item)| picks_to_write(step, index, item) && has_field(item, rest))
+}
+
+/// In a target, the value in `[name=web]` is a pattern that may match any part.
+fn picks_to_write(step: &str, index: usize, item: &Node) -> bool {
+    let is_partial = |(key, pattern): (&str, &str)| {
+        let text = if key.is_empty() {
+            item.text()
+        } else {
+            item[key].text()
+        };
+        regex::Regex::new(pattern).is_ok_and(|pattern| pattern.is_match(text))
+    };
+    picks(step, index, item) || step.split_once('=').is_some_and(is_partial)
+}
+
 fn write(node: &Node, steps: &[String], value: &Node, options: &Node) -> Node {
     let Some((step, rest)) = steps.split_first() else {
         return spliced(node, value, options);
     };
     if node.is_list() {
         let item = |(index, item): (usize, &Node)| {
-            if picks(step, index, item) {
+            if picks_to_write(step, index, item) {
                 write(item, rest, value, options)
             } else {
                 item.clone()
             }
         };
-        return Node::list(node.items().iter().enumerate().map(item)).placed(node.at);
+        let mut items: Vec<Node> = node.items().iter().enumerate().map(item).collect();
+        if let Some((key, wanted)) = step.split_once('=')
+            && options["create"].is_true()
+            && !has_field(node, std::slice::from_ref(step))
+        {
+            items.push(write(
+                &Node::map([(key, Node::string(wanted))]),
+                rest,
+                value,
+                options,
+            ));
+        }
+        return Node::list(items).placed(node.at);
     }
     let mut map = node.clone();
     if node.get(step).is_some() || options["create"].is_true() {
@@ -73,6 +108,13 @@ fn spliced(old: &Node, value: &Node, options: &Node) -> Node {
         let keeps_text = value.is_scalar() && old.type_of() == crate::yaml::Type::String;
         return if keeps_text {
             Node::string(value.text()).placed(value.at)
+        } else if value.is_scalar()
+            && matches!(
+                old.type_of(),
+                crate::yaml::Type::Int | crate::yaml::Type::Bool
+            )
+        {
+            Node::literal(value.text()).placed(value.at)
         } else {
             value.clone()
         };
@@ -108,9 +150,10 @@ impl Layer<'_, '_> {
         }
         let source = &replacement["source"];
         let selector = Target::new(source);
-        let object = &self.build.objects[*selector
-            .select(&self.build.objects, self.directory)
-            .first()?];
+        let [position] = selector.select(&self.build.objects, self.directory)[..] else {
+            return None;
+        };
+        let object = &self.build.objects[position];
         let value = read(
             &object.node,
             &steps(source["fieldPath"].str().unwrap_or("metadata.name")),
@@ -127,6 +170,14 @@ impl Layer<'_, '_> {
 
     fn replace(&mut self, replacement: &Node) {
         let Some(value) = self.source_value(replacement) else {
+            if self.build.is_whole() && self.sees_every_object() {
+                let at = replacement["source"].at.or(replacement.at);
+                return self.reject(
+                    at,
+                    "the source of this replacement is not one field of one object",
+                    "check its kind, name and `fieldPath`",
+                );
+            }
             return self.build.gaps.push(Gap::new(
                 format!("a replacement in {}", self.folder),
                 "its source was not found",
@@ -145,11 +196,23 @@ impl Layer<'_, '_> {
                     continue;
                 }
                 let mut replaced = object.node.clone();
+                let lacking = paths.iter().find(|path| {
+                    !target["options"]["create"].is_true() && !has_field(&replaced, &steps(path))
+                });
+                let failure =
+                    lacking.map(|path| format!("{} has no field {path} to replace", object.id()));
                 for path in &paths {
                     replaced = write(&replaced, &steps(path), &value, &target["options"]);
                 }
                 object.become_patched(replaced);
                 self.directory.changed(&self.build.objects, position);
+                if let Some(message) = failure {
+                    self.reject(
+                        target["fieldPaths"].at.or(target.at),
+                        message,
+                        "correct the path, or set `options: {create: true}`",
+                    );
+                }
             }
         }
     }

@@ -7,6 +7,8 @@ use crate::kube::object::Object;
 use crate::kube::selector::selects;
 use crate::yaml::Node;
 
+const KEYS: [&str; 5] = ["group", "version", "kind", "name", "namespace"];
+
 enum Pattern<'a> {
     Any,
     Exact(&'a str),
@@ -52,10 +54,18 @@ pub(super) struct Target<'a> {
 impl<'a> Target<'a> {
     pub fn new(spec: &'a Node) -> Self {
         Self {
-            patterns: ["group", "version", "kind", "name", "namespace"]
-                .map(|key| Pattern::new(&spec[key])),
+            patterns: KEYS.map(|key| Pattern::new(&spec[key])),
             spec,
         }
+    }
+
+    pub fn invalid_pattern(&self) -> Option<&'a Node> {
+        let position = self
+            .patterns
+            .iter()
+            .position(|pattern| matches!(pattern, Pattern::Regex(None)))?;
+        // Go reads `${NAME}` as plain text, where our engine refuses it.
+        Some(&self.spec[KEYS[position]]).filter(|pattern| !pattern.text().contains('{'))
     }
 
     /// The positions of the objects that it selects.

@@ -1,8 +1,66 @@
 //! Namespace, name affixes, labels and annotations.
 
 use super::Layer;
-use crate::kube::scope::{CRD, kustomize_knows_as_cluster_scoped};
+use crate::kube::links::rewritten;
+use crate::kube::scope::{CRD, is_built_in_group, kustomize_knows_as_cluster_scoped};
 use crate::yaml::Node;
+
+/// How far into an object a label or an annotation goes. Each includes those before it.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub(super) enum Reach {
+    Object,
+    Templates,
+    Selectors,
+}
+
+/// The maps of labels inside an object of that kind, and whether each is made when it is missing.
+fn inner_labels(kind: &str, field: &'static str, reach: Reach) -> Vec<(Vec<&'static str>, bool)> {
+    let has_selector = matches!(
+        kind,
+        "Deployment" | "StatefulSet" | "DaemonSet" | "ReplicaSet"
+    );
+    let mut paths = Vec::new();
+    if reach >= Reach::Templates {
+        match kind {
+            _ if has_selector || kind == "Job" => {
+                paths.push((vec!["spec", "template", "metadata", field], true))
+            }
+            "CronJob" => paths.extend([
+                (vec!["spec", "jobTemplate", "metadata", field], true),
+                (
+                    vec!["spec", "jobTemplate", "spec", "template", "metadata", field],
+                    true,
+                ),
+            ]),
+            _ => {}
+        }
+        if kind == "StatefulSet" && field == "labels" {
+            paths.push((vec!["spec", "volumeClaimTemplates", "metadata"], false));
+        }
+    }
+    if reach == Reach::Selectors {
+        match kind {
+            _ if has_selector => paths.push((vec!["spec", "selector", "matchLabels"], true)),
+            "Service" => paths.push((vec!["spec", "selector"], true)),
+            "Job" | "PodDisruptionBudget" => {
+                paths.push((vec!["spec", "selector", "matchLabels"], false))
+            }
+            "NetworkPolicy" => paths.extend([
+                (vec!["spec", "podSelector", "matchLabels"], false),
+                (
+                    vec!["spec", "ingress", "from", "podSelector", "matchLabels"],
+                    false,
+                ),
+                (
+                    vec!["spec", "egress", "to", "podSelector", "matchLabels"],
+                    false,
+                ),
+            ]),
+            _ => {}
+        }
+    }
+    paths
+}
 
 impl Layer<'_, '_> {
     pub(super) fn apply_transforms(&mut self) {
@@ -13,11 +71,22 @@ impl Layer<'_, '_> {
             self.add_metadata(
                 "labels",
                 &labels["pairs"],
-                labels["includeSelectors"].is_true(),
+                match (
+                    labels["includeSelectors"].is_true(),
+                    labels["includeTemplates"].is_true(),
+                ) {
+                    (true, _) => Reach::Selectors,
+                    (_, true) => Reach::Templates,
+                    _ => Reach::Object,
+                },
             );
         }
-        self.add_metadata("labels", &settings["commonLabels"], true);
-        self.add_metadata("annotations", &settings["commonAnnotations"], false);
+        self.add_metadata("labels", &settings["commonLabels"], Reach::Selectors);
+        self.add_metadata(
+            "annotations",
+            &settings["commonAnnotations"],
+            Reach::Templates,
+        );
     }
 
     pub(super) fn set_namespace(&mut self, setting: &Node, only_if_unset: bool) {
@@ -26,6 +95,16 @@ impl Layer<'_, '_> {
         };
         self.sweep();
         for object in &mut self.build.objects {
+            if matches!(object.kind(), "RoleBinding" | "ClusterRoleBinding") {
+                let move_default = |subject: &mut Node, _: &str| {
+                    if subject["name"].text() == "default"
+                        && !(only_if_unset && subject.get("namespace").is_some())
+                    {
+                        subject.set(&["namespace"], Node::string(namespace).placed(setting.at));
+                    }
+                };
+                object.node = rewritten(&object.node, &["subjects", "name"], &move_default);
+            }
             if object.is("", "Namespace") {
                 if !only_if_unset && object.name() != namespace {
                     object.rename(namespace);
@@ -62,26 +141,30 @@ impl Layer<'_, '_> {
         }
     }
 
-    pub(super) fn add_metadata(&mut self, field: &str, pairs: &Node, with_selectors: bool) {
+    pub(super) fn add_metadata(&mut self, field: &'static str, pairs: &Node, reach: Reach) {
         for (key, value) in pairs.entries() {
             self.sweep();
+            let (key, value) = (key.text(), Node::string(value.text()).placed(value.at));
             for object in &mut self.build.objects {
-                let value = Node::string(value.text()).placed(value.at);
-                if with_selectors && object.is("", "Service") {
-                    object
-                        .node
-                        .set(&["spec", "selector", key.text()], value.clone());
-                } else if with_selectors
-                    && object.spec()["template"]["spec"]
-                        .get("containers")
-                        .is_some()
-                {
-                    object.node.set(
-                        &["spec", "template", "metadata", "labels", key.text()],
-                        value.clone(),
-                    );
+                let kind = if is_built_in_group(object.group()) {
+                    object.kind()
+                } else {
+                    ""
+                };
+                for (steps, creates) in inner_labels(kind, field, reach) {
+                    if creates {
+                        object
+                            .node
+                            .set(&[&steps[..], &[key]].concat(), value.clone());
+                        continue;
+                    }
+                    let add = |map: &mut Node, last: &str| match last {
+                        "metadata" => map.set(&[last, field, key], value.clone()),
+                        _ => map.set(&[last, key], value.clone()),
+                    };
+                    object.node = rewritten(&object.node, &steps, &add);
                 }
-                object.node.set(&["metadata", field, key.text()], value);
+                object.node.set(&["metadata", field, key], value.clone());
             }
         }
     }

@@ -131,6 +131,7 @@ const AFTER_PARTS: &[Key] = keys! {
     }
     "New repository" {
         "init" Switch "" "Create the repository's skeleton first";
+        "operators" Switch "" "Argo CD: also create a root for operators, which the CRD gate can wait for";
         "engine" One "ENGINE" "argocd or flux";
         "git-url" One "URL" "The address that the cluster pulls this repository from";
         "age" Many "RECIPIENT" "Write a .sops.yaml for this age public key";

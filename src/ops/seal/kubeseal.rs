@@ -115,6 +115,26 @@ impl Sealing<'_> {
                     .edit(Op::Set(Node::string(sealed)), by_hand),
             )?;
         }
+        // The template records what the values were sealed for, which git cannot show otherwise.
+        let written = as_written(&planned, first.object);
+        let mut old_keys = written["spec"]["encryptedData"].entries().iter();
+        let is_all_new = old_keys.all(|(key, value)| {
+            value.is_empty() || values.iter().any(|(new, _)| **new == *key.text())
+        });
+        let recorded = &written["spec"]["template"]["metadata"];
+        for (field, value) in [
+            ("name", first.name()),
+            ("namespace", model.id(first).namespace),
+        ] {
+            if is_all_new && recorded[field].str().is_some_and(|old| old != value) {
+                let at =
+                    Target::of(&planned, written).dig(&["spec", "template", "metadata", field]);
+                draft.apply(&at.edit(
+                    Op::Set(Node::string(value)),
+                    format!("set the {field} in its template"),
+                ))?;
+            }
+        }
         let mut plan = plan;
         for change in draft.plan.changes {
             plan.revise(change);

@@ -84,6 +84,7 @@ pub fn lacking(answers: &Answers, template: &Template) -> Vec<String> {
 fn needs(answers: &Answers, has_own_pods: bool) -> Vec<(&'static str, Vec<&'static str>)> {
     let mut needs = vec![
         ("age", vec!["init"]),
+        ("operators", vec!["init"]),
         ("git-path", vec!["git-source"]),
         ("mount", vec!["pvc"]),
     ];

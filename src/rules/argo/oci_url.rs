@@ -8,7 +8,7 @@ pub const RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "A source has `chart` and an `oci://` URL that does not end in the chart's name.",
     why: "With the scheme, Argo CD takes the URL as the whole address and does not append `chart`, so it \
-        asks for the wrong repository.",
+        asks for the wrong repository. It is a warning where the URL may be a whole address, since `chart` is then ignored.",
     example: "repoURL: oci://registry.example.com/acme/charts\nchart: shop",
     fix: "Remove `oci://`.",
     check,
@@ -27,11 +27,20 @@ fn check(context: &Context, verdict: &mut Verdict) {
         {
             let message =
                 format!("with oci://, Argo CD does not append the chart {chart} to {location}");
-            verdict.report(
-                source["repoURL"].at,
-                message,
-                format!("write `repoURL: {location}`"),
-            );
+            verdict
+                .report(
+                    source["repoURL"].at,
+                    message,
+                    format!("write `repoURL: {location}`"),
+                )
+                .warning_if(!names_collection(location));
         }
     }
+}
+
+/// Whether the address ends as a place for many charts does.
+fn names_collection(location: &str) -> bool {
+    location
+        .rsplit_once('/')
+        .is_none_or(|(_, last)| last.ends_with("charts") || last == "helm")
 }

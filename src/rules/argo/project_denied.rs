@@ -1,13 +1,14 @@
 use foldhash::HashSet;
 
 use crate::engine::argo::project::Projects;
-use crate::engine::argo::sources_of;
+use crate::engine::argo::{CREATE_NAMESPACE, has_sync_option, sources_of};
 use crate::kube::Object;
-use crate::kube::scope::Scope;
+use crate::kube::scope::{Scope, is_built_in_namespace};
 use crate::model::Reconciler;
 use crate::model::Severity;
 use crate::rules::support::{applications, is_literal};
 use crate::rules::{Context, Rule, Verdict};
+use crate::yaml::Node;
 
 pub const RULE: Rule = Rule {
     name: "project-denied",
@@ -67,17 +68,47 @@ fn check_application(
     verdict: &mut Verdict,
 ) {
     let (model, spec) = (context.model, application.spec());
-    let mut deny = |at, what: String, field: &str| {
+    let mut deny_as = |severity, at, what: String, field: &str| {
         let message = format!(
             "AppProject {} does not allow {application} {what}",
             project.name()
         );
         verdict
             .report(at, message, format!("add it to the project's `{field}`"))
+            .severity(severity)
             .related(project.spec().key_place(field))
             .depends_on(&application.guess)
             .caused_by(format_args!("{} {what}", project.name()), application);
     };
+    let namespace = application.namespace.as_deref().unwrap_or_default();
+    let creates = has_sync_option(&spec["syncPolicy"], CREATE_NAMESPACE)
+        && is_literal(namespace)
+        && !namespace.is_empty();
+    if creates
+        && !is_built_in_namespace(namespace)
+        && model
+            .find(&application.cluster, "Namespace", "", namespace)
+            .is_none()
+    {
+        let created = Object::made_up(
+            "v1",
+            "Namespace",
+            "",
+            namespace,
+            Node::NULL,
+            application.place(),
+        );
+        // Argo CD lets it pass if someone has made the namespace already.
+        if !projects.allows_kind(project, &created, true) {
+            deny_as(
+                Severity::Warning,
+                spec["destination"]["namespace"].at,
+                "to create its namespace".into(),
+                "clusterResourceWhitelist",
+            );
+        }
+    }
+    let mut deny = |at, what: String, field: &str| deny_as(Severity::Error, at, what, field);
     for url in sources_of(spec).iter().map(|source| &source["repoURL"]) {
         if url
             .str()
@@ -109,6 +140,13 @@ fn check_application(
         deny(
             destination["namespace"].at,
             format!("the destination namespace {namespace} on its cluster"),
+            "destinations",
+        );
+    }
+    if destination.is_map() && application.namespace.is_none() && is_denied("") {
+        deny(
+            spec.key_place("destination"),
+            "a destination with no namespace".into(),
             "destinations",
         );
     }

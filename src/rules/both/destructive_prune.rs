@@ -1,290 +1,149 @@
-use std::cell::LazyCell;
-
-use foldhash::{HashMap, HashSet};
-
-use crate::engine::{Removal, engine, engine_declaring, flux};
-use crate::kube::kustomize::{is_kustomization, kustomization_in};
-use crate::kube::{Fault, Object, ObjectId, Problem, scope};
-use crate::model::Severity;
-use crate::model::{
-    Applied, ClusterId, Finding, Model, Reconciler, ReconcilerId, ReleaseId, Role, Source,
-};
-use crate::rules::support::{Departure, each_departure, is_literal};
-use crate::rules::{Context, Rule, Verdict};
-use crate::yaml::{FileId, Place, Printer};
+use crate::engine::{engine, engine_declaring};
+use crate::kube::kustomize::kustomization_in;
+use crate::kube::{ObjectId, scope};
+use crate::model::{Applied, EngineKind, Finding, Model, ReleaseId, Role, Severity};
+use crate::rules::losses::{self, Loss, is_precious};
+use crate::rules::support::{each_pair, is_recreated};
+use crate::rules::{Context, Rule, Verdict, uninstalls};
+use crate::yaml::{Place, Printer};
 
 pub const RULE: Rule = Rule {
     name: "destructive-prune",
     severity: Severity::Error,
-    summary: "Merging would delete a Namespace, a PersistentVolumeClaim, a CRD or Flux itself.",
+    summary: "Merging would delete a Namespace, a claim, a database, a CRD or Flux itself.",
     why: "These take data with them, and a revert does not bring it back. It runs with `--base`, and fires \
         when such an object leaves an owner that prunes, or when its owner is removed, renamed or moved \
         and deletion cascades. An Application without the resources finalizer orphans its objects, which \
         is quiet. Guards count only if the base has them, since the live object decides. It is a \
-        warning when a new chart, not rendered, may bring the same objects.",
+        warning when a new chart, not rendered, may bring the same objects, and when it depends on whether the owner or its root syncs first. With `--online`, \
+        what charts render counts too. `precious` in the config adds kinds.",
     example: "resources:\n  - service.yaml\n  # - persistent-volume-claim.yaml",
     fix: "Merge a prune guard first (`Prune=false,Delete=false`, or Flux's `prune: disabled`), or accept \
         the loss with `--allow-prune NAME`.",
     check,
 };
 
-fn is_precious(applied: &Applied) -> bool {
-    let is_controller = applied.kind() == "Deployment" && applied.name().ends_with("-controller");
-    let is_bootstrap =
-        applied.name() == flux::NAMESPACE && applied.group().ends_with(flux::GROUP_SUFFIX);
-    matches!(
-        applied.kind(),
-        "Namespace" | "PersistentVolumeClaim" | scope::CRD
-    ) || applied.namespace() == Some(flux::NAMESPACE) && (is_controller || is_bootstrap)
-}
-
-/// Finds a reconciler in a model. A cluster's folder may have been renamed, so its key is only a preference.
-struct Reconcilers<'a>(HashMap<ObjectId<'a>, Vec<&'a Reconciler>>, &'a Model<'a>);
-
-impl<'a> Reconcilers<'a> {
-    fn new(model: &'a Model<'a>) -> Self {
-        let mut index: HashMap<_, Vec<_>> = HashMap::default();
-        model
-            .reconcilers
-            .iter()
-            .filter(|owner| owner.is_controller())
-            .for_each(|owner| index.entry(owner.declaration.id()).or_default().push(owner));
-        Self(index, model)
-    }
-
-    fn find(&self, home: &ClusterId, id: ObjectId<'a>) -> Option<&'a Reconciler> {
-        let all = self.0.get(&id)?;
-        all.iter()
-            .find(|owner| owner.home == *home)
-            .or(all
-                .first()
-                .filter(|_| all.len() == 1 && !self.1.clusters.contains_key(home)))
-            .copied()
-    }
-}
-
-/// Objects that go for one reason.
-struct Loss<'a> {
-    /// The reconciler that still exists and does the pruning.
-    pruner: &'a Reconciler,
-    /// The reconciler that it prunes, if the objects go with that one.
-    removed: Option<&'a Reconciler>,
-    objects: Vec<Applied<'a>>,
-}
-
-fn check(context: &Context, verdict: &mut Verdict) {
-    let Some((base, allowed)) = context.base else {
-        return;
-    };
-    let after = context.model;
-    let (in_base, in_after) = (Reconcilers::new(base), Reconcilers::new(after));
-    let refused = LazyCell::new(|| refused_kustomizations(after));
+/// What a root outside git prunes is not known.
+fn skip_outside_roots(context: &Context, base: &Model, verdict: &mut Verdict) {
     for root in base
         .reconcilers
         .iter()
         .filter(|root| matches!(root.role, Role::Outside | Role::Assumed))
     {
-        let is_gone = |applied: &Applied| {
-            let id = base.id(applied);
-            (is_precious(applied) || engine_declaring(applied).is_some())
-                && after
+        let is_gone = |applied: Applied| {
+            let id = base.id(&applied);
+            (is_precious(&applied, context.config) || engine_declaring(&applied).is_some())
+                && context
+                    .model
                     .find_anywhere(id.kind, id.namespace, id.name)
                     .next()
                     .is_none()
         };
-        if base.applied_by(root).any(|applied| is_gone(&applied)) {
+        if base.applied_by(root).any(is_gone) {
             verdict.skip(
                 format!("what the root of {} would prune", root.name),
                 "its declaration is not in git",
             );
         }
     }
-    for before in base
-        .reconcilers
-        .iter()
-        .filter(|owner| owner.is_controller() && !allowed.contains(&owner.name))
-    {
-        let Some(pruner) = in_after
-            .find(&before.home, before.declaration.id())
-            .filter(|now| now.prunes)
-        else {
-            continue;
+}
+
+/// Argo CD replaces such an object on each sync. Flux does so when an immutable field changes.
+fn check_recreated(context: &Context, verdict: &mut Verdict) {
+    let is_wanted = |applied: &Applied| {
+        is_precious(applied, context.config)
+            && applied.kind() != scope::CRD
+            && is_recreated(applied)
+    };
+    each_pair(context, is_wanted, |old, new| {
+        let is_argo = new.owner.engine == EngineKind::Argo;
+        let changes = |key: &str| !old.spec()[key].same(&new.spec()[key]);
+        let is_deleted = if is_argo {
+            !is_recreated(old) || !old.node.same(&new.node)
+        } else {
+            ["storageClassName", "accessModes", "volumeName"]
+                .into_iter()
+                .any(changes)
         };
-        let rendered = after
-            .releases_of(pruner.id)
-            .iter()
-            .filter(|release| after[**release].object.is_none());
-        let rendered = rendered
-            .filter_map(|release| context.online.rendered(*release))
-            .flatten();
-        let kept: HashSet<ObjectId> = pruner
-            .objects()
-            .chain(rendered)
-            .map(|object| after.id_under(pruner, object))
-            .collect();
-        let leaves = |applied: &Applied| {
-            !kept.contains(&base.id(applied))
-                && !engine(before.engine).is_guarded(applied, Removal::Pruned)
-        };
-        let leaving: Vec<Applied> = base
-            .applied_by(before)
-            .filter(|applied| is_precious(applied) || engine_declaring(applied).is_some())
-            .filter(leaves)
-            .collect();
-        if leaving.is_empty() {
-            continue;
-        }
-        let unnamed = may_be_kept(base, before, &leaving, &kept)
-            .then_some("a name in it holds a variable with no known value");
-        if let Some(why) = doubt(before, pruner, &refused).or(unnamed) {
-            verdict.skip(format!("what {pruner} would prune"), why);
-            continue;
-        }
-        for removed in leaving
-            .iter()
-            .filter_map(|applied| in_base.find(&before.cluster, base.id(applied)))
-            .filter(|removed| removed.id != before.id)
+        if is_deleted
+            && context
+                .base
+                .is_some_and(|base| !base.allowed.contains(&new.owner.name))
         {
-            let mut loss = Loss {
-                pruner,
-                removed: Some(removed),
-                objects: Vec::new(),
-            };
-            cascade(
-                base,
-                removed,
-                allowed,
-                &mut loss.objects,
-                &mut HashSet::default(),
+            let message = format!(
+                "merging would delete {} and create it again, since it is replaced by force",
+                context.model.id(new)
             );
-            report(after, base, &loss, verdict);
+            verdict.report(
+                new.place(),
+                message,
+                format!(
+                    "turn that off for it, or accept the loss with `--allow-prune {}`",
+                    new.owner.name
+                ),
+            );
         }
-        let loss = Loss {
-            pruner,
-            removed: None,
-            objects: leaving.into_iter().filter(is_precious).collect(),
-        };
+    });
+}
+
+fn check(context: &Context, verdict: &mut Verdict) {
+    let Some(base) = context.base else {
+        return;
+    };
+    let after = context.model;
+    skip_outside_roots(context, base.model, verdict);
+    check_recreated(context, verdict);
+    let losses = losses::of(context, |object| is_precious(object, context.config));
+    verdict.skipped.extend(losses.unknown);
+    for loss in &losses.all {
         // A chart that the owner itself renders may bring the same objects back; a HelmRelease's do not count.
         let is_new_and_unseen = |id: &ReleaseId| {
+            let earlier = loss
+                .objects
+                .iter()
+                .take(1)
+                .flat_map(|lost| base.model.releases_of(lost.owner.id));
             after[*id].object.is_none()
                 && context.online.rendered(*id).is_none()
-                && base
-                    .releases_of(before.id)
-                    .iter()
-                    .all(|old| base[*old].chart_name != after[*id].chart_name)
+                && earlier
+                    .map(|old| &base.model[*old].chart_name)
+                    .all(|old| *old != after[*id].chart_name)
         };
-        if let Some(finding) = report(after, base, &loss, verdict)
-            && after.releases_of(pruner.id).iter().any(is_new_and_unseen)
+        let Some(finding) = report(after, base.model, loss, verdict) else {
+            continue;
+        };
+        if loss.is_race {
+            finding.severity(Severity::Warning).message +=
+                ", if it syncs before its root has given it the new spec";
+            finding.help = "change the spec in one merge, and the files in the next".into();
+        } else if loss.removed.is_none()
+            && after
+                .releases_of(loss.pruner.id)
+                .iter()
+                .any(is_new_and_unseen)
         {
             finding.severity(Severity::Warning).message +=
                 ", unless its new chart has the same (`--online` tells)";
         }
     }
-}
-
-/// Whether an object that is new may be one that left, since one of the two names is not known.
-fn may_be_kept(
-    base: &Model,
-    before: &Reconciler,
-    leaving: &[Applied],
-    now: &HashSet<ObjectId>,
-) -> bool {
-    let is_known = |id: &ObjectId| is_literal(id.name) && is_literal(id.namespace);
-    let had: HashSet<ObjectId> = before
-        .objects()
-        .map(|object| base.id_under(before, object))
-        .collect();
-    let left: HashSet<(&str, bool)> = leaving
-        .iter()
-        .map(|old| (old.kind(), is_known(&base.id(old))))
-        .collect();
-    let mut new = now.iter().filter(|id| !had.contains(id));
-    new.any(|id| {
-        left.contains(&(id.kind, false)) || !is_known(id) && left.contains(&(id.kind, true))
-    })
-}
-
-/// The kustomization files with a field that kustomize rejects.
-fn refused_kustomizations(model: &Model) -> Vec<FileId> {
-    let mut files = Vec::new();
-    each_departure(model, |departure| match departure {
-        Departure::Invalid {
-            at,
-            is_tolerated: false,
-            ..
+    for fate in uninstalls::fates(context) {
+        let mut deleted = fate.deleted(context).unwrap_or_default();
+        deleted.retain(|(_, object)| is_precious(object, context.config));
+        if !deleted.is_empty() {
+            let ids = crate::text::listing(deleted.iter().map(|(id, _)| id));
+            let help = format!(
+                "keep it in the chart, have it kept with `helm.sh/resource-policy` or a prune guard, or accept the loss with `--allow-prune {}`",
+                fate.owner.name
+            );
+            verdict.report(
+                fate.at,
+                format!(
+                    "merging would delete {ids}, which the release {} has",
+                    fate.release.name
+                ),
+                help,
+            );
         }
-        | Departure::Unknown {
-            at,
-            fails_the_build: true,
-            ..
-        } => files.push(at),
-        _ => {}
-    });
-    let in_kustomizations = files
-        .into_iter()
-        .filter(|at| is_kustomization(&model.snapshot.path_of(*at)));
-    in_kustomizations.map(|at| at.file).collect()
-}
-
-/// Why objects that seem to leave may not: a build that fails prunes nothing.
-fn doubt(before: &Reconciler, after: &Reconciler, refused: &[FileId]) -> Option<&'static str> {
-    let is_still_pinned = |source: &Source| {
-        source.at_other_revision
-            && before
-                .sources
-                .iter()
-                .any(|old| old.at_other_revision && old.folder == source.folder)
-    };
-    let old_builds = || before.sources.iter().map(|old| &old.build);
-    let is_fatal = |problem: &Problem| {
-        let is_new = || {
-            old_builds()
-                .flat_map(|old| &old.problems)
-                .all(|old| old.message != problem.message)
-        };
-        problem.fault.stops_the_build() || problem.fault == Fault::Invalid && is_new()
-    };
-    let is_unreadable = |source: &Source| {
-        source
-            .build
-            .gaps
-            .iter()
-            .any(|gap| old_builds().all(|old| !old.gaps.contains(gap)))
-            || source.build.problems.iter().any(is_fatal)
-    };
-    if after.sources.iter().any(is_still_pinned) {
-        Some("it follows another revision")
-    } else if after.sources.iter().any(is_unreadable)
-        || refused.iter().any(|file| after.reads(*file))
-    {
-        Some("its new content cannot be read in full")
-    } else {
-        None
-    }
-}
-
-fn cascade<'a>(
-    base: &'a Model,
-    removed: &'a Reconciler,
-    allowed: &[String],
-    lost: &mut Vec<Applied<'a>>,
-    seen: &mut HashSet<ReconcilerId>,
-) {
-    if !removed.cascades || allowed.contains(&removed.name) || !seen.insert(removed.id) {
-        return;
-    }
-    let goes = |object: &Object| !engine(removed.engine).is_guarded(object, Removal::Cascaded);
-    lost.extend(
-        base.applied_by(removed)
-            .filter(|applied| is_precious(applied) && goes(applied)),
-    );
-    for child in removed
-        .children
-        .iter()
-        .map(|child| &base[*child])
-        .filter(|child| goes(&child.declaration))
-    {
-        cascade(base, child, allowed, lost, seen);
     }
 }
 

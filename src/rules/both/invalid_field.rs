@@ -3,7 +3,7 @@ use crate::engine::flux::{GROUP_SUFFIX, is_helm_release};
 use crate::kube::names::{RELEASE_NAME_LENGTH, is_label, is_release_name, is_subdomain};
 use crate::kube::{Fault, Object, scope};
 use crate::model::Severity;
-use crate::model::{Artifact, EngineKind, Model, Reconciler};
+use crate::model::{Artifact, EngineKind, Form, Model, Reconciler};
 use crate::rules::support::{
     Departure, applications, each_departure, is_literal, problems, report_problem, report_problems,
 };
@@ -47,6 +47,16 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
     });
     for applied in model.applied().filter(|applied| !applied.source.rewritten) {
         check_names(&applied, verdict);
+        if applied.api_version().is_empty()
+            && is_literal(applied.kind())
+            && !matches!(applied.source.form, Form::Directory(_) | Form::Loose)
+        {
+            verdict.report(
+                applied.place(),
+                format!("{} has no `apiVersion`", applied.id()),
+                "add it",
+            );
+        }
         if applied.group().ends_with(GROUP_SUFFIX) {
             check_flux(&applied, verdict);
         }
@@ -130,7 +140,12 @@ fn check_flux(object: &Object, verdict: &mut Verdict) {
         "GitRepository" => &["https://", "http://", "ssh://"],
         "OCIRepository" => &["oci://"],
         "HelmRepository" if object.spec()["type"].text() == "oci" => &["oci://"],
-        "HelmRepository" => &["https://", "http://", "oci://"],
+        "HelmRepository" if url.text().starts_with("oci://") => {
+            let message = format!("{} has an oci:// address, and no `type: oci`", object.id());
+            verdict.report(url.at, message, "add `type: oci`");
+            return;
+        }
+        "HelmRepository" => &["https://", "http://"],
         _ => &[""],
     };
     if url
@@ -144,6 +159,22 @@ fn check_flux(object: &Object, verdict: &mut Verdict) {
                 object.id()
             ),
             format!("start it with {}", schemes.join(" or ")),
+        );
+    }
+    let last_segment = url
+        .text()
+        .trim_start_matches("oci://")
+        .split_once('/')
+        .map_or("", |(_, path)| path);
+    if object.kind() == "OCIRepository"
+        && last_segment.contains(':')
+        && !last_segment.contains('@')
+        && is_literal(url.text())
+    {
+        verdict.report(
+            url.at,
+            format!("the `url` of {} ends in a tag", object.id()),
+            "move it to `ref.tag`",
         );
     }
     if is_helm_release(object) {
@@ -171,7 +202,9 @@ fn check_application(application: &Reconciler, verdict: &mut Verdict) {
         let has = |key: &str| source[key].str().is_some();
         let blocks: Vec<&str> = ["helm", "kustomize", "directory", "plugin"]
             .into_iter()
-            .filter(|block| source[*block].is_map())
+            .filter(|block| {
+                argo::has_options(&source[*block]) || *block == "plugin" && source[*block].is_map()
+            })
             .collect();
         if let [first, second, ..] = blocks[..] {
             wrong(

@@ -1,19 +1,24 @@
 //! Rules for both engines.
 
+mod build_fails;
 mod destructive_prune;
 mod duplicate_hostname;
 mod duplicate_object;
+mod immutable_change;
 mod invalid_field;
 mod missing_namespace;
 mod missing_reference;
+mod no_effect;
 mod placeholder;
 mod plaintext_secret;
 mod readable_credential;
+mod release_uninstalled;
 mod secret_pending;
 mod secret_wiring;
 mod shared_ownership;
 mod sops_rule;
 mod tunnel_subject;
+mod undecryptable_secret;
 mod unknown_field;
 mod unpinned_chart;
 mod unread_root;
@@ -24,8 +29,10 @@ pub const RULES: &[super::Rule] = &[
     unread_root::RULE,
     yaml_syntax::RULE,
     missing_reference::RULE,
+    build_fails::RULE,
     invalid_field::RULE,
     unknown_field::RULE,
+    no_effect::RULE,
     duplicate_object::RULE,
     shared_ownership::RULE,
     unregistered_app::RULE,
@@ -36,10 +43,13 @@ pub const RULES: &[super::Rule] = &[
     secret_pending::RULE,
     secret_wiring::RULE,
     sops_rule::RULE,
+    undecryptable_secret::RULE,
     missing_namespace::RULE,
     duplicate_hostname::RULE,
     tunnel_subject::RULE,
     destructive_prune::RULE,
+    release_uninstalled::RULE,
+    immutable_change::RULE,
 ];
 
 pub const UNREAD_ROOT: &str = unread_root::RULE.name;

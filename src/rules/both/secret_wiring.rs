@@ -1,6 +1,6 @@
 use crate::kube::{Fault, Origin, sops};
-use crate::model::EngineKind;
 use crate::model::Severity;
+use crate::model::{EngineKind, Role};
 use crate::rules::support::{mentions, problems, report_problem, report_problems};
 use crate::rules::{Context, Rule, Verdict};
 
@@ -11,8 +11,7 @@ pub const RULE: Rule = Rule {
     why: "The cluster gets ciphertext, or the build fails. Under Argo CD an encrypted file belongs in a \
         KSOPS generator, which belongs under `generators` and, unless KSOPS is a legacy plugin, \
         needs its exec annotation (a warning). Flux runs no \
-        KSOPS and needs `decryption`; without it this is a warning, since the controller may hold a key \
-        of its own.",
+        KSOPS and needs `decryption`, even to use a key of the controller's own.",
     example: "resources:\n  - shop-secret.yaml  # encrypted",
     fix: "List the file in a KSOPS generator, or give the Flux Kustomization `decryption: {provider: \
         sops}`.",
@@ -57,6 +56,23 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
         let is_reported_as_secret =
             || sops::is_stub(&applied.node) || sops::readable_keys(&applied.node).next().is_some();
         match (applied.origin, owner.engine) {
+            (Origin::Generated { .. }, EngineKind::Flux)
+                if has_ciphertext
+                    && owner.is("Kustomization")
+                    && owner.spec().get("decryption").is_none() =>
+            {
+                let message = format!(
+                    "the Secret {} is made of an encrypted file, and {owner} has no `decryption`",
+                    applied.name()
+                );
+                verdict
+                    .report(
+                        applied.place(),
+                        message,
+                        format!("add `decryption: {{provider: sops}}` to {owner}"),
+                    )
+                    .warning_if(owner.role != Role::Declared);
+            }
             (Origin::Generated { .. } | Origin::Rendered, _) => {}
             _ if has_ciphertext && !is_encrypted => {
                 verdict.report(
@@ -102,7 +118,9 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
                         format!("{path} is encrypted, and {owner} has no `decryption`"),
                         help,
                     )
-                    .severity(Severity::Warning)
+                    .depends_on(&owner.guess)
+                    // What an installer made may have been given a key outside git.
+                    .warning_if(owner.role != Role::Declared)
                     .related(owner.place())
                     .caused_by(owner, path);
             }

@@ -34,13 +34,9 @@ fn check(Context { model, online, .. }: &Context, verdict: &mut Verdict) {
         .collect();
     for binding in tunnel_bindings(model) {
         let (cluster, namespace) = (&binding.owner.cluster, model.id(&binding).namespace);
-        for subject in binding.node["subjects"]
-            .items()
-            .iter()
-            .filter(|subject| matches!(subject["kind"].text(), "" | "Service"))
-        {
+        for subject in binding.node["subjects"].items() {
             let name = subject["name"].text();
-            // With a `target`, the operator needs no Service.
+            // The operator looks up a Service, whatever `kind` says. With a `target`, it needs none.
             if name.is_empty()
                 || !subject["spec"]["target"].is_empty()
                 || !is_literal(name)

@@ -13,7 +13,7 @@ pub const RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "`dependsOn` names nothing of its own kind, or forms a cycle.",
     why: "Flux waits for ever. A parent with `wait: true` waits for its children, so a child that depends \
-        on it is a cycle too.",
+        on it is a cycle too. Entries of `healthChecks` count as well.",
     example: "dependsOn:\n  - name: controller  # it is called controllers",
     fix: "Correct the name or the namespace, or break the cycle.",
     check,
@@ -74,6 +74,32 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
                 Some((*index.get(&(&child.home, child.declaration.id()))?, None))
             }),
         );
+    }
+    // `wait` overrides the health checks.
+    for (at, (cluster, object)) in nodes
+        .iter()
+        .enumerate()
+        .filter(|(_, (_, object))| !object.spec()["wait"].is_true())
+    {
+        for check in object.spec()["healthChecks"].items() {
+            let own = object.id();
+            let group = if check["kind"].text() == "HelmRelease" {
+                "helm.toolkit.fluxcd.io"
+            } else {
+                own.group
+            };
+            let checked = ObjectId {
+                kind: check["kind"].text(),
+                namespace: check["namespace"].str().unwrap_or(own.namespace),
+                name: check["name"].text(),
+                group,
+            };
+            edges[at].extend(
+                index
+                    .get(&(*cluster, checked))
+                    .map(|target| (*target, Some(check["name"].at))),
+            );
+        }
     }
     for cycle in cycles(&edges) {
         let Some(at) = cycle.iter().find_map(|(_, entry)| *entry) else {

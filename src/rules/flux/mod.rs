@@ -2,6 +2,7 @@
 
 mod blocking_wait;
 mod broken_dependency;
+mod crd_order;
 mod removed_api;
 mod root_drops_flux;
 mod undefined_variable;
@@ -11,6 +12,7 @@ pub const RULES: &[super::Rule] = &[
     root_drops_flux::RULE,
     unreconciled_root::RULE,
     broken_dependency::RULE,
+    crd_order::RULE,
     undefined_variable::RULE,
     removed_api::RULE,
     blocking_wait::RULE,

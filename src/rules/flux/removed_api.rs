@@ -19,6 +19,8 @@ fn removal(group: &str, version: &str) -> Option<(u32, &'static str)> {
     match (group.strip_suffix(GROUP_SUFFIX)?, version) {
         ("source" | "kustomize", "v1beta1") => Some((7, "v1")),
         ("source" | "kustomize", "v1beta2") => Some((8, "v1")),
+        ("image", "v1beta1") => Some((7, "v1")),
+        ("notification", "v1beta1") => Some((7, "v1beta3")),
         ("helm", "v2beta1") => Some((7, "v2")),
         ("helm", "v2beta2") => Some((8, "v2")),
         _ => None,

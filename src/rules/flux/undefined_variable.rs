@@ -92,10 +92,12 @@ fn unfilled<'a>(text: &'a str, variables: &Variables) -> Vec<(Option<&'a str>, &
                     name,
                     modifier,
                     written,
-                } if !variables.defines(name) => match default_of(modifier) {
+                } => match default_of(modifier) {
+                    // Flux works out a default even if it is not needed.
                     Some(default) => {
                         texts.extend((depth < limits::YAML_DEPTH).then_some((default, depth + 1)))
                     }
+                    None if variables.defines(name) => {}
                     None => found.push((Some(name), written)),
                 },
                 Piece::Malformed(written) => found.push((None, written)),

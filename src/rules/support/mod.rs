@@ -1,13 +1,17 @@
 //! What several rules need.
 
 mod absence;
+mod changes;
 mod charts;
 pub mod encrypting;
+pub mod losses;
 mod readers;
 mod schema;
 mod shapes;
+pub mod uninstalls;
 
 pub use absence::Absences;
+pub use changes::{each_pair, is_recreated};
 pub use charts::{ReleasesByNamespace, Surroundings, each_with_charts};
 pub use readers::mentions;
 pub use schema::{Departure, each_departure};

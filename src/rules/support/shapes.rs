@@ -107,7 +107,17 @@ pub const SHAPES: &[(&str, &str)] = &[
     // kustomize
     (
         "generated",
-        "[{name namespace behavior type files:[string] literals:[string] envs:[string] env options:map}]",
+        "[{name namespace behavior type files:[string] literals:[string] envs:[string] env options:generatorOptions}]",
+    ),
+    (
+        "generatorOptions",
+        "{labels:<string> annotations:<string> disableNameSuffixHash:bool immutable:bool}",
+    ),
+    ("fieldOptions", "{delimiter index:int encoding create:bool}"),
+    (
+        "replacement",
+        "{path sourceValue source:{group version kind name namespace isClusterScoped:bool fieldPath options:fieldOptions} \
+        targets:[{select:selector reject:[selector] fieldPaths:[string] options:fieldOptions}]}",
     ),
     ("patches", "[{path patch target:selector options:<bool>}]"),
     (
@@ -116,9 +126,9 @@ pub const SHAPES: &[(&str, &str)] = &[
         generators:[string] transformers:[string] validators:[string] crds:[string] configurations:[string] openapi:map \
         namespace namePrefix nameSuffix commonLabels:<string> commonAnnotations:<string> buildMetadata:[string] sortOptions:map \
         labels:[{pairs:<string> includeSelectors:bool includeTemplates:bool includeVolumeClaimTemplates:bool fields:[map]}] \
-        patches:patches patchesJson6902:patches patchesStrategicMerge:[string] replacements:[map] replicas:[{name count:int}] \
+        patches:patches patchesJson6902:patches patchesStrategicMerge:[string] replacements:[replacement] replicas:[{name count:int}] \
         images:[{name newName newTag digest tagSuffix}] imageTags:[map] vars:[map] configMapGenerator:generated \
-        secretGenerator:generated generatorOptions:map helmGlobals:map helmChartInflationGenerator:[map] \
+        secretGenerator:generated generatorOptions:generatorOptions helmGlobals:map helmChartInflationGenerator:[map] \
         helmCharts:[{name version repo releaseName namespace valuesFile additionalValuesFiles:[string] valuesInline:map valuesMerge \
         includeCRDs:bool skipHooks:bool skipTests:bool apiVersions:[string] kubeVersion nameTemplate debug:bool devel:bool}]}",
     ),

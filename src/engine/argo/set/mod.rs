@@ -21,7 +21,8 @@ use crate::yaml::Node;
 pub fn expand(mut set: Reconciler, reading: Reading) -> Reconciler {
     let policy = &set.spec()["syncPolicy"]["applicationsSync"];
     set.prunes = !matches!(policy.text(), "create-only" | "create-update");
-    set.cascades = true;
+    // Under those policies the controller takes its owner references off the Applications.
+    set.cascades = set.prunes;
     set.namespace = set.declaration.namespace().map(str::to_owned);
     set.sources = sources(&set.declaration, reading);
     set

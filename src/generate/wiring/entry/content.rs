@@ -143,7 +143,7 @@ impl Entries<'_> {
 
     fn usual_value(&self, examples: &[Example]) -> Option<Node> {
         let is_name = |(node, holes): &Example| node.text() == holes.name;
-        if examples.iter().all(is_name) {
+        if learn::most(examples.iter().map(is_name)) == Some(true) {
             return Some(Node::string(&self.blueprint.request.name));
         }
         if examples.iter().any(|(node, _)| node.is_list()) {

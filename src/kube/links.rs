@@ -1,0 +1,171 @@
+//! The fields by which one object names another. A new one is one line in `LINKS`.
+
+use super::Object;
+use crate::yaml::Node;
+
+/// Stands for the spec of the pods that an object runs.
+const POD: &str = "pod";
+/// Stands for `containers` and `initContainers`.
+const CONTAINERS: &str = "*containers";
+
+pub struct Link {
+    /// A kind, or `POD`.
+    pub holder: &'static str,
+    /// Dotted keys down to the name. Lists on the way are entered.
+    pub path: &'static str,
+    /// The kind that it names, unless a `kind` stands beside the name.
+    pub target: &'static str,
+    /// kustomize changes it when it renames the target.
+    pub follows_renames: bool,
+}
+
+const fn followed(holder: &'static str, path: &'static str, target: &'static str) -> Link {
+    Link {
+        holder,
+        path,
+        target,
+        follows_renames: true,
+    }
+}
+
+#[rustfmt::skip]
+pub const LINKS: &[Link] = &[
+    followed(POD, "*containers.env.valueFrom.secretKeyRef.name", "Secret"),
+    followed(POD, "*containers.env.valueFrom.configMapKeyRef.name", "ConfigMap"),
+    followed(POD, "*containers.envFrom.secretRef.name", "Secret"),
+    followed(POD, "*containers.envFrom.configMapRef.name", "ConfigMap"),
+    followed(POD, "volumes.secret.secretName", "Secret"),
+    followed(POD, "volumes.configMap.name", "ConfigMap"),
+    followed(POD, "volumes.projected.sources.secret.name", "Secret"),
+    followed(POD, "volumes.projected.sources.configMap.name", "ConfigMap"),
+    followed(POD, "volumes.persistentVolumeClaim.claimName", "PersistentVolumeClaim"),
+    followed(POD, "imagePullSecrets.name", "Secret"),
+    followed(POD, "serviceAccountName", "ServiceAccount"),
+    followed(POD, "priorityClassName", "PriorityClass"),
+    followed("StatefulSet", "spec.serviceName", "Service"),
+    followed("ServiceAccount", "imagePullSecrets.name", "Secret"),
+    followed("Ingress", "spec.rules.http.paths.backend.service.name", "Service"),
+    followed("Ingress", "spec.defaultBackend.service.name", "Service"),
+    followed("Ingress", "spec.tls.secretName", "Secret"),
+    followed("HorizontalPodAutoscaler", "spec.scaleTargetRef.name", "Deployment"),
+    followed("RoleBinding", "roleRef.name", "Role"),
+    followed("RoleBinding", "subjects.name", "ServiceAccount"),
+    followed("ClusterRoleBinding", "roleRef.name", "ClusterRole"),
+    followed("ClusterRoleBinding", "subjects.name", "ServiceAccount"),
+    followed("PersistentVolumeClaim", "spec.volumeName", "PersistentVolume"),
+    followed("PersistentVolumeClaim", "spec.storageClassName", "StorageClass"),
+];
+
+/// One use of a link in an object.
+pub struct Use<'a> {
+    pub link: &'static Link,
+    pub name: &'a Node,
+    /// The map in which the name stands, with any `kind`, `namespace`, `key`, `port` or `optional`.
+    pub beside: &'a Node,
+}
+
+impl<'a> Use<'a> {
+    pub fn kind(&self) -> &'a str {
+        self.beside["kind"]
+            .str()
+            .filter(|_| self.link.path.contains('.'))
+            .unwrap_or(self.link.target)
+    }
+
+    pub fn is_optional(&self) -> bool {
+        self.beside["optional"].is_true()
+    }
+}
+
+/// The keys that lead from the top of the object to the start of the link's path. `None` if it has no such link.
+fn start(link: &Link, object: &Object, has_pod: bool) -> Option<&'static [&'static str]> {
+    match (link.holder, object.kind()) {
+        (POD, _) if !has_pod => None,
+        (POD, "Pod") => Some(&["spec"]),
+        (POD, "CronJob") => Some(&["spec", "jobTemplate", "spec", "template", "spec"]),
+        (POD, _) => Some(&["spec", "template", "spec"]),
+        (holder, kind) => (holder == kind).then_some(&[]),
+    }
+}
+
+fn keys_of(step: &str) -> Vec<&str> {
+    if step == CONTAINERS {
+        vec!["containers", "initContainers"]
+    } else {
+        vec![step]
+    }
+}
+
+fn collect<'a>(node: &'a Node, path: &str, link: &'static Link, found: &mut Vec<Use<'a>>) {
+    for map in node.one_or_many() {
+        match path.split_once('.') {
+            Some((CONTAINERS, rest)) => {
+                collect(&map["containers"], rest, link, found);
+                collect(&map["initContainers"], rest, link, found);
+            }
+            Some((step, rest)) => map
+                .get(step)
+                .into_iter()
+                .for_each(|inner| collect(inner, rest, link, found)),
+            None => found.extend(
+                map.get(path)
+                    .filter(|name| name.str().is_some())
+                    .map(|name| Use {
+                        link,
+                        name,
+                        beside: map,
+                    }),
+            ),
+        }
+    }
+}
+
+pub fn uses(object: &Object) -> Vec<Use<'_>> {
+    let (mut found, has_pod) = (Vec::new(), object.pod().is_some());
+    for link in LINKS {
+        if let Some(keys) = start(link, object, has_pod) {
+            collect(object.node.dig(keys), link.path, link, &mut found);
+        }
+    }
+    found
+}
+
+/// A copy in which `change` has seen each map that holds the last of `steps`, and that key.
+pub fn rewritten(node: &Node, steps: &[&str], change: &impl Fn(&mut Node, &str)) -> Node {
+    if node.is_list() {
+        return Node::list(
+            node.items()
+                .iter()
+                .map(|item| rewritten(item, steps, change)),
+        )
+        .placed(node.at);
+    }
+    let mut map = node.clone();
+    match steps {
+        [last] if node.get(last).is_some() => change(&mut map, last),
+        [first, rest @ ..] => {
+            for key in keys_of(first)
+                .into_iter()
+                .filter(|key| node.get(key).is_some())
+            {
+                map.set(&[key], rewritten(&node[key], rest, change));
+            }
+        }
+        [] => {}
+    }
+    map
+}
+
+/// The steps from the top of the object to each name that kustomize keeps up to date, with the kind that it names.
+pub fn followed_paths(object: &Object) -> Vec<(Vec<&'static str>, &'static str)> {
+    // kustomize knows the pods of the built-in kinds only.
+    let has_pod = object.pod().is_some() && super::scope::is_built_in_group(object.group());
+    let path_of = |link: &'static Link| {
+        let keys = start(link, object, has_pod).filter(|_| link.follows_renames)?;
+        Some((
+            keys.iter().copied().chain(link.path.split('.')).collect(),
+            link.target,
+        ))
+    };
+    LINKS.iter().filter_map(path_of).collect()
+}

@@ -1,0 +1,42 @@
+//! Objects that both the base and the present tree apply.
+
+use crate::engine::argo::sync_options;
+use crate::model::{Applied, EngineKind};
+use crate::rules::Context;
+
+/// Calls `visit` with the old and the new form of each wanted object.
+pub fn each_pair<'a>(
+    context: &Context<'a>,
+    is_wanted: impl Fn(&Applied) -> bool,
+    mut visit: impl FnMut(&Applied<'a>, &Applied<'a>),
+) {
+    let Some(base) = context.base else {
+        return;
+    };
+    for new in context
+        .model
+        .applied()
+        .filter(|new| new.owner.is_controller() && is_wanted(new))
+    {
+        let id = context.model.id(&new);
+        if let Some(old) = base
+            .model
+            .find(&new.owner.cluster, id.kind, id.namespace, id.name)
+        {
+            visit(&old, &new);
+        }
+    }
+}
+
+/// Whether the controller deletes the object and creates it again, in place of failing on an immutable field.
+pub fn is_recreated(applied: &Applied) -> bool {
+    match applied.owner.engine {
+        EngineKind::Argo => ["Force=true", "Replace=true"]
+            .iter()
+            .all(|wanted| sync_options(applied, applied.owner).any(|option| option == *wanted)),
+        EngineKind::Flux => {
+            applied.owner.spec()["force"].is_true()
+                || applied.is_marked("kustomize.toolkit.fluxcd.io/force", "enabled")
+        }
+    }
+}
