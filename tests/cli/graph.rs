@@ -251,7 +251,7 @@ fn a_flux_parent_patches_its_children() {
         "apps/blog.yaml",
         sync("blog", "blog", "targetNamespace: shop"),
     )
-    .finds(&["warning secret-wiring"]);
+    .finds(&["error secret-wiring"]);
     let patch =
         "{kind: Kustomization, metadata: {name: any}, spec: {decryption: {provider: sops}}}";
     site.append(

@@ -358,7 +358,7 @@ fn where_each_app_has_a_project_of_its_own_so_does_the_new_one() {
             chart_app(name).replace("project: default", &format!("project: {name}")),
         );
         let spec = format!(
-            "spec:\n  sourceRepos: ['https://charts.example.com']\n  destinations: [{{{DESTINATION}, namespace: {name}}}]\n"
+            "spec:\n  sourceRepos: ['https://charts.example.com']\n  destinations: [{{{DESTINATION}, namespace: {name}}}]\n  clusterResourceWhitelist: [{{group: '', kind: Namespace}}]\n"
         );
         repo.write(
             &format!("apps/{name}/project.yaml"),

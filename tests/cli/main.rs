@@ -3,7 +3,11 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+#[path = "../scenarios/mod.rs"]
+mod scenarios;
+
 mod accounts;
+mod argo_scenarios;
 mod base_revision;
 mod bump;
 mod config;

@@ -48,6 +48,11 @@ fn bearer_registry(grants: fn(&Asked) -> bool, field: &'static str) -> Server {
 
 fn online_command(repo: &Repo, line: &str) -> Command {
     let mut command = without_tools(repo, &format!("{line} --plain-http --format json"));
+    // Argo CD would not take the address of a test's server for a registry.
+    repo.write(
+        ".scaffold/config.toml",
+        "[rules]\nrefused-source = \"off\"\n",
+    );
     command.env_remove("SCAFFOLD_OFFLINE");
     command
 }

@@ -6,7 +6,8 @@ use crate::rules_both::site::*;
 fn in_project() -> Site {
     let spec = "spec:
   sourceRepos: [\"https://git.example.com/acme/*\"]
-  destinations: [{server: \"https://kubernetes.default.svc\", namespace: \"sh*\"}]";
+  destinations: [{server: \"https://kubernetes.default.svc\", namespace: \"sh*\"}]
+  clusterResourceWhitelist: [{group: \"\", kind: Namespace}]";
     let site = Site::argo();
     site.add(
         "apps/team.yaml",
@@ -56,12 +57,9 @@ fn project_denied_judges_destinations() {
 fn project_denied_judges_cluster_scoped_kinds() {
     let site = in_project();
     site.add("shop/namespace.yaml", namespace("shop"))
+        .is_clean();
+    site.edit("apps/team.yaml", "kind: Namespace", "kind: Node")
         .finds(&["error project-denied"]);
-    site.append(
-        "apps/team.yaml",
-        "  clusterResourceWhitelist: [{group: \"\", kind: Namespace}]",
-    )
-    .is_clean();
 }
 
 #[test]

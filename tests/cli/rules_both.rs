@@ -155,8 +155,9 @@ fn invalid_field_wants_numbers_quoted() {
     site.finds(&["error invalid-field"]);
     site.edit("apps/shop.yaml", ": 5", ": \"5\"").is_clean();
     site.append(LIST, "images: [{name: web, newTag: 3.6}]")
-        .finds(&["error invalid-field"]);
-    site.edit(LIST, "3.6", "3.6.1").is_clean();
+        .finds(&["warning no-effect", "error invalid-field"]);
+    site.edit(LIST, "3.6", "3.6.1")
+        .finds(&["warning no-effect"]);
 }
 
 #[test]
@@ -375,7 +376,7 @@ fn secret_wiring_under_argo() {
 fn secret_wiring_under_flux() {
     let site = Site::flux();
     site.add("shop/login.yaml", encrypted_secret())
-        .finds(&["warning secret-wiring"]);
+        .finds(&["error secret-wiring"]);
     site.append("clusters/main/shop.yaml", "  decryption: {provider: sops}")
         .is_clean();
     Site::flux()

@@ -53,6 +53,18 @@ impl Cluster {
         )
     }
 
+    pub fn kubeconfig(&self, namespace: &str) -> String {
+        let authority = self.home.root().join("certs/apiserver.crt");
+        format!(
+            "apiVersion: v1\nkind: Config\ncurrent-context: test
+clusters: [{{name: test, cluster: {{server: 'https://{}', certificate-authority: '{}'}}}}]
+users: [{{name: test, user: {{token: test-token}}}}]
+contexts: [{{name: test, context: {{cluster: test, user: test, namespace: {namespace}}}}}]\n",
+            self.api.host,
+            authority.display()
+        )
+    }
+
     pub fn wait_for_crds(&self) {
         // `kubectl wait` fails at once on a CRD that has no conditions yet.
         wait_until(|| {

@@ -3,8 +3,12 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+#[path = "../scenarios/mod.rs"]
+mod scenarios;
+
 mod adoption;
 mod api_server;
+mod argo_cd;
 mod bundles;
 mod charts;
 mod cluster;

@@ -7,8 +7,7 @@ use crate::sops::build;
 use crate::support::Repo;
 
 const IMAGE: &str = "--image registry.example.com/acme/shop:2.0.0 --port 8080";
-const GIT: &str =
-    "--git-source https://git.example.com/other/shop.git --git-path deploy --version v1.0.0";
+const GIT: &str = "--git-source https://git.example.com/other/shop.git --version v1.0.0";
 
 /// Only the fields that scaffold may write, so that a strict dry run refuses any other.
 const CRDS: [(&str, &str, &str, &str); 4] = [
@@ -80,22 +79,30 @@ fn workloads() -> [(&'static str, String); 9] {
         ),
         (
             "external",
-            format!("{IMAGE} --secret-ref TOKEN=shop#token --secret-store vault"),
+            format!(
+                "{IMAGE} --secret-backend external --secret-ref TOKEN=shop#token --secret-store vault"
+            ),
         ),
         (
             "sealed",
-            format!("{IMAGE} --secret-random TOKEN --seal-cert ../cert.pem"),
+            format!(
+                "{IMAGE} --secret-backend sealed --secret-random TOKEN --seal-cert ../cert.pem"
+            ),
         ),
         ("given", "--manifests ../given.yaml".into()),
-        ("remote", GIT.into()),
-        ("remote-chart", format!("{GIT} --set a=1")),
+        ("remote", format!("{GIT} --git-path deploy")),
+        ("remote-chart", format!("{GIT} --git-path chart --set a=1")),
         ("local", "--chart ./charts/shop".into()),
     ]
 }
 
-fn manifests(engine: &str) -> String {
-    let repo = Repo::started(engine);
-    make_certificate(&repo);
+pub fn crds() -> String {
+    CRDS.map(crd).concat()
+}
+
+/// Adds a workload for each source, route and backend.
+pub fn add_all(repo: &Repo) {
+    make_certificate(repo);
     repo.write(
         "../given.yaml",
         "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: settings}\n",
@@ -110,6 +117,11 @@ fn manifests(engine: &str) -> String {
     repo.real("scaffold workload gateway --amend --pvc 1Gi --host more.example.com")
         .ok();
     repo.real("scaffold check").ok();
+}
+
+fn manifests(engine: &str) -> String {
+    let repo = Repo::started(engine);
+    add_all(&repo);
     let tree = repo.tree();
     let folders = tree
         .keys()
@@ -131,9 +143,7 @@ fn every_source_route_and_backend_is_accepted_on_both_engines() {
             "",
         )
         .ok();
-    cluster
-        .kubectl("create --filename -", &CRDS.map(crd).concat())
-        .ok();
+    cluster.kubectl("create --filename -", &crds()).ok();
     cluster.wait_for_crds();
     let names = workloads()
         .map(|(name, _)| name)

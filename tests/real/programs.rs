@@ -8,7 +8,9 @@ use std::sync::OnceLock;
 use crate::support::{Repo, Run};
 
 /// Each program, and its conda-forge package.
-const PROGRAMS: [(&str, &str); 13] = [
+const PROGRAMS: [(&str, &str); 15] = [
+    ("argocd", "argocd-cli=3.4.3"),
+    ("redis-server", "redis-server"),
     ("kubeseal", "kubeseal=0.27.1"),
     ("kustomize", "kustomize=5.8.1"),
     ("sops", "go-sops=3.13.1"),

@@ -12,7 +12,7 @@ use crate::support::{CHART, GIT_URL, Repo, Run, files_under};
 const SECRET: &str = "workloads/shop/shop-secret.yaml";
 const APP: &str = "workloads/apps/shop-app.yaml";
 /// Stands in for KSOPS: decrypts each file that the generator lists.
-const KSOPS: &str = r#"#!/bin/sh
+pub const KSOPS: &str = r#"#!/bin/sh
 set -e
 for file in $(sed -n '/^ *files:/,/^ *[a-zA-Z]*:$/s/^ *- \(.*\.yaml\)$/\1/p' | sort -u); do
   echo ---

@@ -1,4 +1,4 @@
-use crate::kube::sops;
+use crate::kube::{Origin, sops};
 use crate::model::Severity;
 use crate::rules::{Context, Rule, Verdict};
 
@@ -18,6 +18,10 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
     for secret in model.applied() {
         let keys = sops::pending_keys(&secret);
         let Some(first) = keys.first() else { continue };
+        // A chart's blank may be a value that git does not show.
+        if secret.origin == Origin::Rendered && !sops::is_secret(&secret.node) {
+            continue;
+        }
         let path = model.snapshot.path_of(secret.node.at);
         let help = if sops::is_stub(&secret.node) || !sops::is_secret(&secret.node) {
             let is_own =

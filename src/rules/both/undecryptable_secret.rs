@@ -2,8 +2,9 @@ use crate::kube::sealed::SealedFor;
 use crate::kube::{Object, Origin, sops};
 use crate::model::footprint::as_written;
 use crate::model::{Applied, Model, Severity};
-use crate::rules::support::{each_pair, is_literal};
+use crate::rules::support::is_literal;
 use crate::rules::{Context, Rule, Verdict};
+use crate::yaml::Node;
 
 pub const RULE: Rule = Rule {
     name: "undecryptable-secret",
@@ -120,29 +121,42 @@ fn check(context: &Context, verdict: &mut Verdict) {
                 .warning_if(may_be_mended);
         }
     }
-    each_pair(
-        context,
-        |applied| applied.origin == Origin::Ksops,
-        |old, new| {
-            let (mut before, mut after) = (
-                as_written(base.model.snapshot, old.object).clone(),
-                as_written(model.snapshot, new.object).clone(),
+    report_edits_by_hand(model, base.model, verdict);
+}
+
+/// Files are paired by path, since the edit may be to the object's name.
+fn report_edits_by_hand(model: &Model, base: &Model, verdict: &mut Verdict) {
+    let is_decrypted_by_ksops = |applied: &Applied| applied.origin == Origin::Ksops;
+    let mut earlier = foldhash::HashMap::<_, Vec<Node>>::default();
+    for old in base.applied().filter(is_decrypted_by_ksops) {
+        let written = as_written(base.snapshot, old.object).clone();
+        earlier
+            .entry(base.snapshot.path_of(old.node.at))
+            .or_default()
+            .push(written);
+    }
+    let content = |node: &Node| {
+        let mut node = node.clone();
+        node.remove(&["sops"]);
+        node
+    };
+    for new in model.applied().filter(is_decrypted_by_ksops) {
+        let (path, after) = (
+            model.snapshot.path_of(new.node.at),
+            as_written(model.snapshot, new.object),
+        );
+        let Some(before) = earlier.get(&path) else {
+            continue;
+        };
+        let is_same_checksum = sops::is_encrypted(after)
+            && before[0]["sops"]["mac"].same(&after["sops"]["mac"])
+            && !after["sops"]["mac_only_encrypted"].is_true();
+        if is_same_checksum && !before.iter().any(|old| content(old).same(&content(after))) {
+            verdict.report(
+                new.place(),
+                format!("{path} has changed and its checksum has not, so it no longer decrypts"),
+                format!("undo the change, and make it with `sops edit {path}`"),
             );
-            let is_same_checksum = sops::is_encrypted(&after)
-                && before["sops"]["mac"].same(&after["sops"]["mac"])
-                && !after["sops"]["mac_only_encrypted"].is_true();
-            before.remove(&["sops"]);
-            after.remove(&["sops"]);
-            if is_same_checksum && !before.same(&after) {
-                let path = model.snapshot.path_of(new.node.at);
-                verdict.report(
-                    new.place(),
-                    format!(
-                        "{path} has changed and its checksum has not, so it no longer decrypts"
-                    ),
-                    format!("undo the change, and make it with `sops edit {path}`"),
-                );
-            }
-        },
-    );
+        }
+    }
 }

@@ -137,7 +137,7 @@ fn flux_is_lenient_with_the_top_kustomization_only() {
     let image = "images: [{name: postgres, newTag: 16}]";
     Site::flux()
         .append(LIST, image)
-        .finds(&["warning invalid-field"]);
+        .finds(&["warning no-effect", "warning invalid-field"]);
     Site::argo()
         .append(LIST, image)
         .finds(&["error invalid-field"]);

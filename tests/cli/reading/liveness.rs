@@ -87,7 +87,11 @@ fn project(name: &str, labels: &str, spec: &str) -> String {
 #[test]
 fn only_an_applied_project_is_judged_and_it_inherits_from_global_ones() {
     let site = Site::argo();
-    let crew = project("crew", "inherits: shared", "sourceRepos: ['*']");
+    let crew = project(
+        "crew",
+        "inherits: shared",
+        "sourceRepos: ['*'], clusterResourceWhitelist: [{group: '', kind: Namespace}]",
+    );
     site.edit("apps/shop.yaml", "project: default", "project: crew");
     site.put("elsewhere/crew.yaml", &crew)
         .skips("AppProject crew");

@@ -38,6 +38,15 @@ impl Daemon {
         panic!("{:?} does not start", command_for("HOST"));
     }
 
+    /// For a program whose ports are fixed.
+    pub fn spawn(mut command: Command) -> Self {
+        let quiet = command.stdout(Stdio::null()).stderr(Stdio::null());
+        Self {
+            child: quiet.spawn().unwrap(),
+            host: String::new(),
+        }
+    }
+
     fn has_ended(&mut self) -> bool {
         self.child.try_wait().unwrap().is_some()
     }

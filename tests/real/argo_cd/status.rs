@@ -1,0 +1,72 @@
+//! Reads what Argo CD reports, and waits for it to come to rest.
+
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+
+use super::rig::ArgoCd;
+
+pub fn name(object: &Value) -> &str {
+    object["metadata"]["name"].as_str().unwrap()
+}
+
+/// Why an Application or an ApplicationSet does not sync.
+pub fn failure(object: &Value) -> Option<String> {
+    let status = &object["status"];
+    if status.is_null() {
+        return Some("it was never reconciled".into());
+    }
+    let is_error = |condition: &&Value| {
+        condition["type"].as_str().unwrap().contains("Error") && condition["status"] != "False"
+    };
+    let mut conditions = status["conditions"].as_array().into_iter().flatten();
+    if let Some(condition) = conditions.find(is_error) {
+        return Some(condition["message"].to_string());
+    }
+    // A sync that fails is tried again, and stays `Running` meanwhile.
+    let operation = &status["operationState"];
+    let has_failed = ["Failed", "Error"]
+        .iter()
+        .any(|phase| operation["phase"] == *phase)
+        || operation["phase"] == "Running" && !operation["retryCount"].is_null();
+    has_failed.then(|| operation["message"].to_string())
+}
+
+fn progress(object: &Value) -> String {
+    let (status, annotations) = (&object["status"], &object["metadata"]["annotations"]);
+    let phase = match failure(object) {
+        Some(_) => &Value::Null,
+        None => &status["operationState"]["phase"],
+    };
+    format!(
+        "{} {annotations} {} {} {phase}",
+        name(object),
+        status["sync"]["status"],
+        status["sync"]["revision"]
+    )
+}
+
+/// Waits until nothing has moved for a while and `complaints` has none. Returns those that remain.
+pub fn settle(argo: &ArgoCd, complaints: impl Fn(&[Value]) -> Vec<String>) -> Vec<String> {
+    let (mut last, mut since) = (Vec::new(), Instant::now());
+    loop {
+        let objects = argo.list("applications,applicationsets,persistentvolumeclaims,namespaces");
+        let now: Vec<String> = objects.iter().map(progress).collect();
+        let is_asked = now
+            .iter()
+            .any(|line| line.contains("argocd.argoproj.io/refresh"));
+        if now != last {
+            (last, since) = (now, Instant::now());
+        }
+        let complaints = complaints(&objects);
+        let patience = if complaints.is_empty() && !is_asked {
+            6
+        } else {
+            60
+        };
+        if since.elapsed() > Duration::from_secs(patience) {
+            return complaints;
+        }
+        std::thread::sleep(Duration::from_secs(2));
+    }
+}
