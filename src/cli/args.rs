@@ -108,10 +108,12 @@ pub enum Command {
         #[arg(id = "outside_root", long = "root", value_name = "PATH")]
         roots: Vec<String>,
     },
-    /// Change a chart's pin: a one-line diff
+    /// Change the pin of a chart or an image, or promote one from another cluster
     #[command(after_help = "Examples:
   scaffold bump shop
-  scaffold bump shop 1.3.0 --chart redis")]
+  scaffold bump shop 1.3.0 --chart redis
+  scaffold bump wiki 2.1.0 --image wiki
+  scaffold bump shop --from staging --root production")]
     Bump {
         /// NAME or NAMESPACE/NAME
         workload: String,
@@ -121,6 +123,51 @@ pub enum Command {
         /// Which of the workload's charts
         #[arg(long, value_name = "NAME")]
         chart: Option<String>,
+        /// Which of the workload's images [default for a workload with no chart: its only one]
+        #[arg(
+            id = "pinned_image",
+            long = "image",
+            value_name = "NAME",
+            conflicts_with = "chart"
+        )]
+        image: Option<String>,
+        /// Take the version that this root runs; --root names the one to change
+        #[arg(long, value_name = "ROOT", conflicts_with = "new_version")]
+        from: Option<String>,
+    },
+    /// Change Helm values, in the place where they take effect
+    #[command(after_help = "Examples:
+  scaffold set shop replicaCount=3 --unset ingress.enabled
+  scaffold set shop replicaCount=5 --root production")]
+    Set {
+        /// NAME or NAMESPACE/NAME
+        workload: String,
+        /// Typed as Helm's --set types them
+        #[arg(value_name = "KEY=VALUE", required_unless_present_any = ["unset", "strings"])]
+        pairs: Vec<String>,
+        /// A value that stays a string
+        #[arg(id = "strings", long = "set-string", value_name = "KEY=VALUE")]
+        strings: Vec<String>,
+        /// Take a key out, so that the chart's default applies
+        #[arg(long, value_name = "KEY")]
+        unset: Vec<String>,
+        /// Which of the workload's charts
+        #[arg(long, value_name = "NAME")]
+        chart: Option<String>,
+    },
+    /// Take a workload out, and say what the cluster will delete and keep
+    #[command(after_help = "Examples:
+  scaffold remove shop --keep-data
+  scaffold remove shop --root staging --delete-data")]
+    Remove {
+        /// NAME or NAMESPACE/NAME
+        workload: String,
+        /// Keep its claims and databases; a guard may have to be merged first
+        #[arg(long, conflicts_with = "delete_data")]
+        keep_data: bool,
+        /// Let its claims and databases go
+        #[arg(long)]
+        delete_data: bool,
     },
     /// Fill a workload's Secret stub, set one key, or add a Secret; no private key is needed
     #[command(after_help = "Examples:
@@ -186,6 +233,11 @@ pub enum TemplateCommand {
         #[arg(long, value_name = "WORKLOAD")]
         from: Option<String>,
     },
+    /// Carry a template's changes into the workloads made from it
+    Update {
+        /// [default: each that has a record]
+        workloads: Vec<String>,
+    },
     /// Render templates with sample answers, and run the rules on the result
     Check {
         /// Names, paths or git URLs [default: all of the repository's]
@@ -211,9 +263,11 @@ impl Command {
                 Self::Workload { .. }
                     | Self::Diff { .. }
                     | Self::Bump { .. }
+                    | Self::Set { .. }
+                    | Self::Remove { .. }
                     | Self::Secret { .. }
                     | Self::Init
-                    | Self::Template(TemplateCommand::New { .. })
+                    | Self::Template(TemplateCommand::New { .. } | TemplateCommand::Update { .. })
                     | Self::Explain { rule: None }
             ),
         }
@@ -242,7 +296,12 @@ pub fn command() -> clap::Command {
     let shared = |name: &str| matches!(name, "root" | "run-hooks");
     Cli::command().mut_subcommands(|command| match command.get_name() {
         "workload" => with_keys(command, |_| true),
-        "bump" => with_keys(command, shared),
+        "bump" | "set" | "remove" => with_keys(command, shared),
+        "template" => command.mut_subcommand("update", |update| {
+            with_keys(update, |name| {
+                shared(name) || matches!(name, "template" | "var")
+            })
+        }),
         "secret" => with_keys(command, |name| {
             shared(name) || SECRET_KEYS.contains(&name) || name == "git-url"
         }),
@@ -261,6 +320,7 @@ pub fn answers(matches: &ArgMatches) -> Answers {
     let Some((_, matches)) = matches.subcommand() else {
         return answers;
     };
+    let matches = matches.subcommand().map_or(matches, |(_, inner)| inner);
     for key in KEYS.iter() {
         if key.arity != Arity::Switch {
             matches

@@ -13,9 +13,11 @@ use dialoguer::console;
 use self::args::{Cli, Command, Global, TemplateCommand};
 use self::terminal::Terminal;
 use crate::failure::{Failure, Result};
+use crate::generate::values::ValueChange;
 use crate::kube::names::Name;
 use crate::model::EngineKind;
 use crate::model::answers::Answers;
+use crate::ops::remove::Data;
 use crate::ops::{self, Outcome, Prompter, Session, Shown};
 use crate::report::human::{self, View};
 use crate::report::{self, Format};
@@ -266,13 +268,7 @@ fn dispatch(cli: &Cli, session: &Session, mut given: Answers) -> Result<Outcome>
             }
             ops::workload::run(
                 session,
-                ops::workload::Inputs {
-                    name: Name::parse_workload(name)?,
-                    given,
-                    secret_name: None,
-                    is_secret_only: false,
-                    refused: None,
-                },
+                ops::workload::Inputs::new(Name::parse_workload(name)?, given),
             )
         }
         Command::Check {
@@ -300,15 +296,67 @@ fn dispatch(cli: &Cli, session: &Session, mut given: Answers) -> Result<Outcome>
             workload,
             version,
             chart,
+            image,
+            from,
         } => ops::bump::run(
             session,
             &ops::bump::Options {
                 workload,
                 version,
                 chart: chart.as_deref(),
+                image: image.as_deref(),
+                from: from.as_deref(),
                 root: given.one("root"),
                 run_hooks: given.is_on("run-hooks"),
             },
+        ),
+        Command::Set {
+            workload,
+            pairs,
+            strings,
+            unset,
+            chart,
+        } => {
+            let typed = pairs.iter().map(|pair| ValueChange::parse(pair, false));
+            let strings = strings.iter().map(|pair| ValueChange::parse(pair, true));
+            let changes = typed
+                .chain(strings)
+                .chain(unset.iter().map(|key| ValueChange::unset(key)))
+                .collect::<Result<_>>()?;
+            let (root, run_hooks) = (given.one("root"), given.is_on("run-hooks"));
+            ops::set::run(
+                session,
+                &ops::set::Options {
+                    workload,
+                    changes,
+                    chart: chart.as_deref(),
+                    root,
+                    run_hooks,
+                },
+            )
+        }
+        Command::Remove {
+            workload,
+            keep_data,
+            delete_data,
+        } => {
+            let data = keep_data
+                .then_some(Data::Keep)
+                .or(delete_data.then_some(Data::Delete));
+            let (root, run_hooks) = (given.one("root"), given.is_on("run-hooks"));
+            ops::remove::run(
+                session,
+                &ops::remove::Options {
+                    workload,
+                    root,
+                    data,
+                    run_hooks,
+                },
+            )
+        }
+        Command::Template(TemplateCommand::Update { workloads }) => ops::template::update::run(
+            session,
+            &ops::template::update::Options { workloads, given },
         ),
         Command::Secret { workload, name } => {
             ops::secret::run(session, workload, name.as_deref(), given)

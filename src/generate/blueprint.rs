@@ -29,6 +29,8 @@ pub struct Blueprint<'a> {
     pub neighbours: &'a Neighbours<'a>,
     /// The workload of that name, if there is one.
     pub existing: Option<&'a Workload>,
+    /// A file that the same workload on another cluster reads is taken as it is.
+    pub keeps_shared_files: bool,
     pub git_url: GitUrl<'a>,
 }
 

@@ -383,7 +383,21 @@ pub fn plan(blueprint: &Blueprint, pieces: &Pieces) -> Result<Plan> {
     let mut draft = Draft::new(blueprint.model.snapshot);
     draft.plan.notes.clone_from(&pieces.notes);
     draft.plan.todo.clone_from(&pieces.todo);
+    let model = blueprint.model;
+    let is_kept = |path: &RepoPath| {
+        let mut twins = model.workloads_named(&blueprint.request.name);
+        let file = model
+            .snapshot
+            .file_at(path)
+            .filter(|_| blueprint.keeps_shared_files);
+        file.is_some_and(|file| {
+            twins.any(|twin| model[twin.owner].reads(file.id) || model[twin.root].reads(file.id))
+        })
+    };
     for (edit, is_optional) in &registrar.edits {
+        if matches!(edit, Edit::Create { path, .. } if is_kept(path)) {
+            continue;
+        }
         match draft.apply(edit) {
             Err(failure) if *is_optional => draft.plan.todo.push(failure.help),
             result => result?,

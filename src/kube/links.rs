@@ -5,18 +5,22 @@ use crate::yaml::Node;
 
 /// Stands for the spec of the pods that an object runs.
 const POD: &str = "pod";
+/// Stands for each kind of route in the Gateway API.
+const ROUTE: &str = "route";
 /// Stands for `containers` and `initContainers`.
 const CONTAINERS: &str = "*containers";
 
 pub struct Link {
-    /// A kind, or `POD`.
+    /// A kind, `POD` or `ROUTE`.
     pub holder: &'static str,
-    /// Dotted keys down to the name. Lists on the way are entered.
+    /// Dotted keys down to the name. Lists on the way are entered. `@KEY` is an annotation.
     pub path: &'static str,
     /// The kind that it names, unless a `kind` stands beside the name.
     pub target: &'static str,
     /// kustomize changes it when it renames the target.
     pub follows_renames: bool,
+    /// The holder does not work without it, and it is not expected to come with the cluster.
+    pub is_needed: bool,
 }
 
 const fn followed(holder: &'static str, path: &'static str, target: &'static str) -> Link {
@@ -25,6 +29,22 @@ const fn followed(holder: &'static str, path: &'static str, target: &'static str
         path,
         target,
         follows_renames: true,
+        is_needed: true,
+    }
+}
+
+const fn unfollowed(holder: &'static str, path: &'static str, target: &'static str) -> Link {
+    Link {
+        follows_renames: false,
+        ..followed(holder, path, target)
+    }
+}
+
+/// Only a near miss is reported for it.
+const fn loose(link: Link) -> Link {
+    Link {
+        is_needed: false,
+        ..link
     }
 }
 
@@ -41,19 +61,37 @@ pub const LINKS: &[Link] = &[
     followed(POD, "volumes.persistentVolumeClaim.claimName", "PersistentVolumeClaim"),
     followed(POD, "imagePullSecrets.name", "Secret"),
     followed(POD, "serviceAccountName", "ServiceAccount"),
-    followed(POD, "priorityClassName", "PriorityClass"),
-    followed("StatefulSet", "spec.serviceName", "Service"),
+    loose(followed(POD, "priorityClassName", "PriorityClass")),
+    loose(followed("StatefulSet", "spec.serviceName", "Service")),
     followed("ServiceAccount", "imagePullSecrets.name", "Secret"),
     followed("Ingress", "spec.rules.http.paths.backend.service.name", "Service"),
     followed("Ingress", "spec.defaultBackend.service.name", "Service"),
     followed("Ingress", "spec.tls.secretName", "Secret"),
     followed("HorizontalPodAutoscaler", "spec.scaleTargetRef.name", "Deployment"),
-    followed("RoleBinding", "roleRef.name", "Role"),
-    followed("RoleBinding", "subjects.name", "ServiceAccount"),
-    followed("ClusterRoleBinding", "roleRef.name", "ClusterRole"),
-    followed("ClusterRoleBinding", "subjects.name", "ServiceAccount"),
-    followed("PersistentVolumeClaim", "spec.volumeName", "PersistentVolume"),
-    followed("PersistentVolumeClaim", "spec.storageClassName", "StorageClass"),
+    loose(followed("RoleBinding", "roleRef.name", "Role")),
+    loose(followed("RoleBinding", "subjects.name", "ServiceAccount")),
+    loose(followed("ClusterRoleBinding", "roleRef.name", "ClusterRole")),
+    loose(followed("ClusterRoleBinding", "subjects.name", "ServiceAccount")),
+    loose(followed("PersistentVolumeClaim", "spec.volumeName", "PersistentVolume")),
+    loose(followed("PersistentVolumeClaim", "spec.storageClassName", "StorageClass")),
+    unfollowed("Ingress", "@cert-manager.io/cluster-issuer", "ClusterIssuer"),
+    unfollowed("Ingress", "@cert-manager.io/issuer", "Issuer"),
+    unfollowed("Gateway", "@cert-manager.io/cluster-issuer", "ClusterIssuer"),
+    unfollowed("Gateway", "@cert-manager.io/issuer", "Issuer"),
+    unfollowed("Gateway", "spec.listeners.tls.certificateRefs.name", "Secret"),
+    unfollowed(ROUTE, "spec.parentRefs.name", "Gateway"),
+    unfollowed(ROUTE, "spec.rules.backendRefs.name", "Service"),
+    unfollowed("IngressRoute", "spec.routes.services.name", "Service"),
+    unfollowed("IngressRoute", "spec.routes.middlewares.name", "Middleware"),
+    unfollowed("IngressRoute", "spec.tls.secretName", "Secret"),
+    unfollowed("SecurityPolicy", "spec.targetRefs.name", "HTTPRoute"),
+    unfollowed("Certificate", "spec.issuerRef.name", "Issuer"),
+    unfollowed("ExternalSecret", "spec.secretStoreRef.name", "SecretStore"),
+    unfollowed("ExternalSecret", "spec.data.sourceRef.storeRef.name", "SecretStore"),
+    unfollowed("ScheduledBackup", "spec.cluster.name", "Cluster"),
+    unfollowed("HelmRelease", "spec.valuesFrom.name", "ConfigMap"),
+    unfollowed("Kustomization", "spec.healthChecks.name", "Deployment"),
+    unfollowed("Application", "spec.project", "AppProject"),
 ];
 
 /// One use of a link in an object.
@@ -72,6 +110,17 @@ impl<'a> Use<'a> {
             .unwrap_or(self.link.target)
     }
 
+    /// The keys of a Secret or a ConfigMap that it asks for, each with the node that does so.
+    pub fn keys(&self) -> Vec<(&'a Node, &'a str)> {
+        let items = self.beside["items"].items().iter().map(|item| &item["key"]);
+        let named = items.chain([&self.beside["key"], &self.beside["valuesKey"]]);
+        let mut keys: Vec<_> = named.filter_map(|key| Some((key, key.str()?))).collect();
+        if keys.is_empty() && self.link.holder == "HelmRelease" {
+            keys.push((self.name, "values.yaml"));
+        }
+        keys
+    }
+
     pub fn is_optional(&self) -> bool {
         self.beside["optional"].is_true()
     }
@@ -84,6 +133,8 @@ fn start(link: &Link, object: &Object, has_pod: bool) -> Option<&'static [&'stat
         (POD, "Pod") => Some(&["spec"]),
         (POD, "CronJob") => Some(&["spec", "jobTemplate", "spec", "template", "spec"]),
         (POD, _) => Some(&["spec", "template", "spec"]),
+        (ROUTE, kind) => (kind.ends_with("Route") && object.group() == "gateway.networking.k8s.io")
+            .then_some(&[]),
         (holder, kind) => (holder == kind).then_some(&[]),
     }
 }
@@ -121,10 +172,27 @@ fn collect<'a>(node: &'a Node, path: &str, link: &'static Link, found: &mut Vec<
 }
 
 pub fn uses(object: &Object) -> Vec<Use<'_>> {
-    let (mut found, has_pod) = (Vec::new(), object.pod().is_some());
-    for link in LINKS {
-        if let Some(keys) = start(link, object, has_pod) {
-            collect(object.node.dig(keys), link.path, link, &mut found);
+    let (mut found, has_pod, kind) = (Vec::new(), object.pod().is_some(), object.kind());
+    for link in LINKS
+        .iter()
+        .filter(|link| [POD, ROUTE, kind].contains(&link.holder))
+    {
+        let Some(keys) = start(link, object, has_pod) else {
+            continue;
+        };
+        match link.path.strip_prefix('@') {
+            None => collect(object.node.dig(keys), link.path, link, &mut found),
+            // These annotations would name another kind of issuer.
+            Some(_) if !object.annotation("cert-manager.io/issuer-kind").is_empty() => {}
+            Some(key) => {
+                let beside = &object.metadata()["annotations"];
+                found.extend(
+                    beside
+                        .get(key)
+                        .filter(|name| name.str().is_some())
+                        .map(|name| Use { link, name, beside }),
+                );
+            }
         }
     }
     found

@@ -8,6 +8,7 @@ mod folder;
 mod go_regex;
 pub mod kustomize;
 pub mod links;
+pub mod makers;
 pub mod names;
 mod object;
 pub mod reference;

@@ -33,6 +33,7 @@ struct Stored {
     seal_cert: Option<Spanned<String>>,
     exclude: Vec<String>,
     precious: Vec<String>,
+    schemas: Vec<Spanned<String>>,
     defaults: toml::Table,
     rules: BTreeMap<String, Level>,
     root: Vec<StoredRoot>,
@@ -116,6 +117,8 @@ pub struct Config {
     pub seal_cert: Option<RepoPath>,
     /// More kinds whose deletion loses data, each as `Kind.group`.
     pub precious: Vec<String>,
+    /// Folders of CRDs, or of JSON Schemas called `GROUP/KIND_VERSION.json`.
+    pub schemas: Vec<RepoPath>,
     pub defaults: Answers,
     /// `None` turns the rule off.
     pub rules: BTreeMap<String, Option<Severity>>,
@@ -174,6 +177,11 @@ impl Config {
                 .map(|(rule, level)| (rule, severity(level)))
                 .collect(),
             precious: stored.precious,
+            schemas: stored
+                .schemas
+                .iter()
+                .map(|folder| checker.path(folder, true))
+                .collect::<Result<_>>()?,
             template: stored.template,
             git_url: stored.git_url,
         })

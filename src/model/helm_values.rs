@@ -6,7 +6,7 @@ use crate::yaml::{self, Comments, FileId, Node, Step, SyntaxError, replaced};
 
 const LARGEST_INDEX: usize = 1000;
 
-fn steps(path: &str) -> Option<Vec<Step>> {
+fn read_steps(path: &str) -> Option<Vec<Step>> {
     let mut steps = Vec::new();
     for part in path.replace("\\.", "\0").split('.') {
         let mut pieces = part.split('[');
@@ -78,7 +78,7 @@ pub fn looks_like_more_keys(text: &str) -> bool {
     let is_pair = |piece: &str| {
         piece
             .split_once('=')
-            .is_some_and(|(key, _)| !key.contains(' ') && steps(key).is_some())
+            .is_some_and(|(key, _)| !key.contains(' ') && read_steps(key).is_some())
     };
     text.split(',').skip(1).any(is_pair)
 }
@@ -148,14 +148,19 @@ impl HelmValues {
     }
 
     fn put(&mut self, path: &str, value: Node) -> Result<()> {
-        let steps = steps(path).ok_or_else(|| {
-            Failure::unusable(
-                format!("`{path}` is not a path into Helm values"),
-                "write it like image.tag or hosts[0].name",
-            )
-        })?;
+        let steps = steps(path)?;
         self.tree = replaced(&self.tree, &steps, value);
         self.verbatim = None;
         Ok(())
     }
+}
+
+/// The way into values that a key such as `hosts[0].name` names.
+pub fn steps(path: &str) -> Result<Vec<Step>> {
+    read_steps(path).ok_or_else(|| {
+        Failure::unusable(
+            format!("`{path}` is not a path into Helm values"),
+            "write it like image.tag or hosts[0].name",
+        )
+    })
 }

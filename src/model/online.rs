@@ -50,6 +50,10 @@ pub struct Online {
 }
 
 impl Online {
+    pub const NONE: Self = Self {
+        inspections: BTreeMap::new(),
+    };
+
     pub fn rendered(&self, release: ReleaseId) -> Option<&[Object]> {
         self.inspections.get(&release)?.objects()
     }

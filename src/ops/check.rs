@@ -55,6 +55,7 @@ pub fn run(session: &Session, options: &Options) -> Result<Outcome> {
         online: &ask(&model),
         base: against,
         writing: false,
+        schemas: None,
     });
     if let Some(base) = &base {
         let earlier = rules::run(Context {
@@ -63,6 +64,7 @@ pub fn run(session: &Session, options: &Options) -> Result<Outcome> {
             online: &online_before,
             base: None,
             writing: false,
+            schemas: None,
         });
         // A gate that cannot read the repository must not pass just because it never could.
         verdict.keep_new_findings(&earlier, |finding| {

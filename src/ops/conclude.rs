@@ -32,6 +32,10 @@ pub struct Proposal<'a> {
     pub skipped: Vec<Gap>,
     /// The Helm values that the user gave.
     pub values: Node,
+    /// Objects may leave the clusters. An addition must keep them all.
+    pub may_remove_objects: bool,
+    /// For a workload that a team's template makes.
+    pub record: Option<crate::model::record::Record>,
 }
 
 /// Of the workload, or of the HelmRelease of that name.
@@ -55,8 +59,10 @@ pub fn releases_of(model: &Model, workload: Option<&str>) -> Vec<ReleaseId> {
 }
 
 fn prove(before: &Model, after: &Model, proposal: &Proposal) -> Result<()> {
-    prove::keeps_what_was_applied(before, after)?;
-    if proposal.workload.is_some() {
+    if !proposal.may_remove_objects {
+        prove::keeps_what_was_applied(before, after)?;
+    }
+    if proposal.workload.is_some() || proposal.may_remove_objects {
         prove::applies_new_manifests(&proposal.plan, after)?;
     }
     match &proposal.addition {
@@ -125,6 +131,7 @@ pub fn judge(
             online,
             base: None,
             writing: true,
+            schemas: None,
         })
     };
     let inspect = |model: &Model| {
@@ -242,6 +249,7 @@ pub fn conclude(
                 &outcome
                     .changes
                     .iter()
+                    .filter(|change| change.after.is_some())
                     .map(|change| &change.path)
                     .collect::<Vec<_>>(),
             )

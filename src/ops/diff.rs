@@ -235,6 +235,7 @@ pub fn run(session: &Session, revision: &str, online: bool, roots: &[String]) ->
         online: &online_after,
         base: Some(base),
         writing: false,
+        schemas: None,
     };
     let changes = changes(&context, base);
     let mut skipped = [

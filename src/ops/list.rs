@@ -53,6 +53,7 @@ pub fn run(session: &Session, outdated: bool, roots: &[String]) -> Result<Outcom
             name: workload.name.clone(),
             engine: workload.engine,
             root: model[workload.root].name.clone(),
+            cluster: model[workload.owner].cluster.0.to_string(),
             namespace: workload.namespace.clone(),
             path: workload.path.to_string(),
             charts: workload.releases.iter().map(chart).collect(),

@@ -42,6 +42,8 @@ pub struct WorkloadRow {
     pub name: String,
     pub engine: EngineKind,
     pub root: String,
+    /// Its address, or the folder that bootstraps it.
+    pub cluster: String,
     pub namespace: Option<String>,
     pub path: String,
     pub charts: Vec<ChartRow>,

@@ -78,7 +78,7 @@ fn manifests_of(outcome: &mut Outcome) -> Vec<&mut String> {
 
 fn mask_files(outcome: &mut Outcome, masker: &Masker) {
     for change in &mut outcome.changes {
-        for bytes in change.before.iter_mut().chain([&mut change.after]) {
+        for bytes in change.before.iter_mut().chain(&mut change.after) {
             *bytes = masker.mask(&masked_file(bytes)).into_bytes();
         }
     }
@@ -101,7 +101,13 @@ impl Shown {
             return Self(outcome);
         }
         for change in &outcome.changes {
-            let text = String::from_utf8_lossy(&change.after);
+            let text = String::from_utf8_lossy(
+                change
+                    .after
+                    .as_deref()
+                    .or(change.before.as_deref())
+                    .unwrap_or_default(),
+            );
             witness.see_text(&text);
             for document in &yaml::parse(&text, FileId::NONE).documents {
                 witness.see_document(document);

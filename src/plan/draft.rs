@@ -28,7 +28,7 @@ impl<'s> Draft<'s> {
             .iter()
             .find(|change| change.path == path)
             .map(|change| change.after.clone());
-        planned.or_else(|| Some(self.snapshot.file_at(&path)?.bytes().unwrap_or_default()))
+        planned.unwrap_or_else(|| Some(self.snapshot.file_at(&path)?.bytes().unwrap_or_default()))
     }
 
     fn put(&mut self, path: &RepoPath, after: impl Into<Vec<u8>>) -> Result<()> {
@@ -61,7 +61,7 @@ impl<'s> Draft<'s> {
                 self.plan.push(Change {
                     before: self.bytes(&path),
                     path,
-                    after: after.into(),
+                    after: Some(after.into()),
                 });
                 Ok(())
             }
@@ -92,8 +92,11 @@ impl<'s> Draft<'s> {
         let address = target.address.as_ref();
         let address =
             address.ok_or_else(|| refused("the value comes from a patch or a template".into()))?;
-        op.apply(&mut editor, address)
-            .map_err(|UnsafeEdit(why)| refused(why))?;
+        let applied = match &target.inner {
+            Some(inner) => editor.edit_embedded(address, |embedded| op.apply(embedded, inner)),
+            None => op.apply(&mut editor, address),
+        };
+        applied.map_err(|UnsafeEdit(why)| refused(why))?;
         let edited = editor.into_text();
         if edited == text {
             return Ok(());
@@ -105,6 +108,14 @@ impl<'s> Draft<'s> {
         match edit {
             Edit::Create { path, content } => self.create(path, content),
             Edit::Replace { path, content } => self.put(path, content.clone()),
+            Edit::Delete { path } => {
+                self.plan.push(Change {
+                    before: self.bytes(path),
+                    path: self.snapshot.real_path(path),
+                    after: None,
+                });
+                Ok(())
+            }
             Edit::Yaml { at, op, by_hand } => self.edit(at, op, by_hand),
         }
     }

@@ -1,16 +1,29 @@
 //! One change to one file, as a value. `Draft` carries it out.
 
 use crate::repo::{RepoPath, Snapshot};
-use crate::yaml::{Address, Comments, Editor, Node, UnsafeEdit};
+use crate::yaml::{Address, Comments, Editor, Node, Step, UnsafeEdit};
 
 #[derive(Clone)]
 pub enum Edit {
     /// A file that already says the same is left alone, and any other is never overwritten.
-    Create { path: RepoPath, content: Vec<u8> },
+    Create {
+        path: RepoPath,
+        content: Vec<u8>,
+    },
     /// Writes over whatever is there.
-    Replace { path: RepoPath, content: Vec<u8> },
+    Replace {
+        path: RepoPath,
+        content: Vec<u8>,
+    },
+    Delete {
+        path: RepoPath,
+    },
     /// `by_hand` says what to do if the edit cannot be made safely.
-    Yaml { at: Target, op: Op, by_hand: String },
+    Yaml {
+        at: Target,
+        op: Op,
+        by_hand: String,
+    },
 }
 
 impl Edit {
@@ -26,6 +39,8 @@ pub struct Target {
     pub path: RepoPath,
     /// `None` when the node is not written in the file as such.
     pub(super) address: Option<Address>,
+    /// The way on through the YAML that the string at `address` holds.
+    pub(super) inner: Option<Address>,
 }
 
 impl Target {
@@ -33,6 +48,7 @@ impl Target {
         Self {
             path: path.clone(),
             address: Some(Address::first_document()),
+            inner: None,
         }
     }
 
@@ -43,6 +59,7 @@ impl Target {
             address: snapshot
                 .file(node.at.file)
                 .and_then(|file| Address::of(file.documents(), node.at)),
+            inner: None,
         };
         if target.written(snapshot).is_scalar() != node.is_scalar() {
             target.address = None;
@@ -52,10 +69,27 @@ impl Target {
 
     /// The node under these keys.
     pub fn dig(&self, keys: &[&str]) -> Self {
-        let deeper = |address: &Address| keys.iter().fold(address.clone(), |at, key| at.key(key));
+        self.follow(
+            &keys
+                .iter()
+                .map(|key| Step::Key((*key).into()))
+                .collect::<Vec<_>>(),
+        )
+    }
+
+    pub fn follow(&self, steps: &[Step]) -> Self {
+        let mut deeper = self.clone();
+        if let Some(address) = deeper.inner.as_mut().or(deeper.address.as_mut()) {
+            address.extend(steps);
+        }
+        deeper
+    }
+
+    /// The document that this string holds.
+    pub fn inside_string(self) -> Self {
         Self {
-            path: self.path.clone(),
-            address: self.address.as_ref().map(deeper),
+            inner: Some(Address::first_document()),
+            ..self
         }
     }
 
@@ -114,6 +148,8 @@ pub type WordPlacer = fn(script: &str, word: &str) -> Option<(usize, String)>;
 pub enum Op {
     /// Sets a value that is missing, empty or a scalar.
     Set(Node),
+    /// Sets a value, whatever is there.
+    Overwrite(Node),
     /// Lays a map over the one that is there. The comments are printed beside its nodes.
     Merge(Node, Comments),
     /// Does nothing if the list has that item already.
@@ -139,6 +175,15 @@ impl Op {
     pub(super) fn apply(&self, editor: &mut Editor, at: &Address) -> Result<(), UnsafeEdit> {
         match self {
             Self::Set(node) => editor.set(at, node.clone()),
+            Self::Overwrite(node) => {
+                if editor
+                    .node(at)
+                    .is_some_and(|old| !old.is_empty() && !(old.is_scalar() && node.is_scalar()))
+                {
+                    editor.remove(at)?;
+                }
+                editor.set(at, node.clone())
+            }
             Self::Merge(additions, comments) => editor.merge(at, additions, comments),
             Self::InsertItem(item, order, comments) => {
                 let items = editor.items(at);

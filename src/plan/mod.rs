@@ -13,15 +13,16 @@ pub struct Change {
     pub path: RepoPath,
     /// The bytes that it expects to find; `None` for a new file.
     pub before: Option<Vec<u8>>,
-    pub after: Vec<u8>,
+    /// `None` deletes the file.
+    pub after: Option<Vec<u8>>,
 }
 
 impl Change {
     pub fn action(&self) -> &'static str {
-        if self.before.is_some() {
-            "modify"
-        } else {
-            "create"
+        match (&self.before, &self.after) {
+            (_, None) => "delete",
+            (Some(_), _) => "modify",
+            (None, _) => "create",
         }
     }
 }
@@ -53,7 +54,7 @@ impl Plan {
         {
             change.before = self.changes.remove(index).before;
         }
-        if change.before.as_ref() != Some(&change.after) {
+        if change.before != change.after {
             self.changes.push(change);
         }
     }
@@ -61,7 +62,7 @@ impl Plan {
     /// Changes what a planned file will hold, and keeps its position.
     pub fn replace(&mut self, path: &RepoPath, content: impl FnOnce(&[u8]) -> Vec<u8>) {
         if let Some(change) = self.changes.iter_mut().find(|change| change.path == *path) {
-            change.after = content(&change.after);
+            change.after = change.after.as_deref().map(content);
         }
     }
 

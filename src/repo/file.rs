@@ -50,6 +50,11 @@ impl File {
         }
     }
 
+    pub(super) fn with_id(&self, id: FileId) -> Self {
+        let unreadable = || self.read().err().unwrap_or_default().to_owned();
+        Self::in_memory(id, self.path.clone(), self.bytes().ok_or_else(unreadable))
+    }
+
     pub(super) fn in_memory(id: FileId, path: RepoPath, bytes: Result<Vec<u8>, String>) -> Self {
         Self {
             id,

@@ -79,10 +79,42 @@ impl Snapshot {
         }
     }
 
-    /// The tree as it would be after writing these files.
-    pub fn with<'a>(&self, writes: impl IntoIterator<Item = (&'a RepoPath, Vec<u8>)>) -> Self {
+    /// Ids have no gaps, so the last file takes that of the deleted one.
+    fn delete(&mut self, path: &RepoPath) {
+        let Some(Slot::File(id)) = self.slots.get(path).cloned() else {
+            return;
+        };
+        self.files.swap_remove(id.0 as usize);
+        if let Some(last) = self.files.get_mut(id.0 as usize) {
+            *last = Arc::new(last.with_id(id));
+            self.slots.insert(last.path.clone(), Slot::File(id));
+        }
+        // Git has no empty folders.
+        let mut gone = path.clone();
+        while !gone.is_root() {
+            self.slots.remove(&gone);
+            let Some(Slot::Folder(children)) = self.slots.get_mut(gone.parent_str()) else {
+                return;
+            };
+            Arc::make_mut(children).retain(|child| *child != gone);
+            if !children.is_empty() {
+                return;
+            }
+            gone = gone.parent();
+        }
+    }
+
+    /// The tree as it would be after writing these files. `None` deletes one.
+    pub fn with<'a>(
+        &self,
+        writes: impl IntoIterator<Item = (&'a RepoPath, Option<Vec<u8>>)>,
+    ) -> Self {
         let mut next = self.clone();
         for (path, bytes) in writes {
+            let Some(bytes) = bytes else {
+                next.delete(path);
+                continue;
+            };
             let existing = next.file_at(path).map(|file| (file.id, file.path.clone()));
             let (id, path) = existing.unwrap_or((FileId(next.files.len() as u32), path.clone()));
             let file = Arc::new(File::in_memory(id, path.clone(), Ok(bytes)));

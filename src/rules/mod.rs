@@ -4,6 +4,7 @@ mod argo;
 mod both;
 mod flux;
 mod online;
+mod schema;
 mod support;
 mod verdict;
 mod waiver;
@@ -76,11 +77,26 @@ pub struct Context<'a> {
     pub base: Option<Base<'a>>,
     /// A command that writes is asking.
     pub writing: bool,
+    /// `run` fills it in.
+    pub schemas: Option<&'a schema::Comparison>,
+}
+
+impl Context<'_> {
+    fn report_departures(&self, problem: schema::Problem, verdict: &mut Verdict) {
+        if let Some(schemas) = self.schemas {
+            schemas.report(problem, verdict);
+        }
+    }
 }
 
 /// Runs every rule that is on, then applies the config and the waivers. The order is stable.
 pub fn run(context: Context) -> Verdict {
     let Context { model, config, .. } = context;
+    let schemas = schema::Comparison::new(model, context.online, config);
+    let context = Context {
+        schemas: Some(&schemas),
+        ..context
+    };
     let enabled: Vec<&'static Rule> = all()
         .filter(|rule| config.rules.get(rule.name) != Some(&None))
         .collect();
@@ -109,6 +125,16 @@ pub fn run(context: Context) -> Verdict {
             .flat_map(|owner| &owner.sources)
             .flat_map(|source| source.build.gaps.clone()),
     );
+    if !schemas.kinds_without_schema.is_empty() && !context.writing {
+        let what = format!(
+            "the fields of {}",
+            crate::text::listing(&schemas.kinds_without_schema)
+        );
+        all.skipped.push(Gap::new(
+            what,
+            "no CRD is at hand (`schemas` in the config names a folder of them)",
+        ));
+    }
     for folder in &model.parked {
         let why = "its name says that it is out of use, and no root reaches it (a `[[root]]` in the config has it read)";
         all.skipped.push(Gap::new(folder.as_str(), why));

@@ -51,6 +51,15 @@ impl Address {
         Self([&self.0[..], &[Step::Key(key.into())]].concat())
     }
 
+    /// From the top of its document.
+    pub fn steps(&self) -> &[Step] {
+        self.0.get(1..).unwrap_or_default()
+    }
+
+    pub fn extend(&mut self, steps: &[Step]) {
+        self.0.extend_from_slice(steps);
+    }
+
     /// `documents` is the list of a file's documents.
     pub fn find<'a>(&self, documents: &'a Node) -> Option<&'a Node> {
         self.0.iter().try_fold(documents, |node, step| match step {
@@ -354,6 +363,64 @@ impl Editor {
             Some((offset..offset, new)),
             &replaced(&self.tree, &address.0, string.clone()),
         )
+    }
+
+    /// Edits the YAML in the block string at `address`, and keeps its indentation.
+    pub fn edit_embedded(
+        &mut self,
+        address: &Address,
+        edit: impl FnOnce(&mut Self) -> Result<(), UnsafeEdit>,
+    ) -> Result<(), UnsafeEdit> {
+        let node = self.node(address).ok_or_else(unusual)?;
+        let (old, start) = (node.text().to_owned(), node.at.start as usize);
+        let mut inner = Self::new(&old)?;
+        edit(&mut inner)?;
+        let new = inner.into_text();
+        let from = self.text[..start].rfind('\n').map_or(0, |index| index + 1);
+        let end = if self.text.contains("\r\n") {
+            "\r\n"
+        } else {
+            "\n"
+        };
+        let indented = |text: &str, width: usize| {
+            let line = |line: &str| {
+                if line.is_empty() {
+                    String::new()
+                } else {
+                    " ".repeat(width) + line
+                }
+            };
+            text.lines().map(line).collect::<Vec<_>>().join(end)
+        };
+        let is_at = |width: usize| {
+            Some((
+                from + self.text[from..].find(&indented(&old, width))?,
+                width,
+            ))
+        };
+        let found = (1..64)
+            .filter_map(is_at)
+            .filter(|(offset, _)| self.text[..*offset].ends_with('\n'))
+            .min();
+        let (offset, width) = found.ok_or_else(unusual)?;
+        let mut text = self.text.clone();
+        text.replace_range(
+            offset..offset + indented(&old, width).len(),
+            &indented(&new, width),
+        );
+        let edited = Self::new(&text)?;
+        let now = edited
+            .node(address)
+            .filter(|now| now.text().trim_end() == new.trim_end())
+            .ok_or_else(unusual)?;
+        if !edited
+            .tree
+            .same(&replaced(&self.tree, &address.0, now.clone()))
+        {
+            return Err(unusual());
+        }
+        *self = edited;
+        Ok(())
     }
 
     /// `printed` is the document's text, when the caller has styled it.

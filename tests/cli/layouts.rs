@@ -31,7 +31,9 @@ pub fn chart_app(name: &str) -> String {
 
 fn add(repo: &Repo, flags: &str, changes: &[&str]) {
     let line = format!("workload shop {CHART} --format json {flags}");
+    let before = repo.tree();
     repo.run(&line).ok().finds(&[]).changes(changes);
+    crate::life::assert_removal_restores(repo, &before);
     repo.run(&line).ok().changes(&[]);
     repo.check().ok().finds(&[]);
 }

@@ -8,6 +8,7 @@ fn with_manifest(text: &str) -> Repo {
     let repo = Repo::started("argocd");
     repo.run(&format!("workload shop {CHART} --pvc 1Gi")).ok();
     repo.write("workloads/shop/kustomization.yaml", "resources: [s.yaml]\n")
+        .remove("workloads/shop/persistent-volume-claim.yaml")
         .write("workloads/shop/s.yaml", text);
     repo
 }

@@ -46,13 +46,18 @@ fn bearer_registry(grants: fn(&Asked) -> bool, field: &'static str) -> Server {
     })
 }
 
-fn online_command(repo: &Repo, line: &str) -> Command {
-    let mut command = without_tools(repo, &format!("{line} --plain-http --format json"));
-    // Argo CD would not take the address of a test's server for a registry.
+/// Argo CD would not take the address of a test's server for a registry, so that rule is off.
+fn started() -> Repo {
+    let repo = Repo::started("argocd");
     repo.write(
         ".scaffold/config.toml",
         "[rules]\nrefused-source = \"off\"\n",
     );
+    repo
+}
+
+fn online_command(repo: &Repo, line: &str) -> Command {
+    let mut command = without_tools(repo, &format!("{line} --plain-http --format json"));
     command.env_remove("SCAFFOLD_OFFLINE");
     command
 }
@@ -79,7 +84,7 @@ fn assert_finds_latest(repo: &Repo, server: &Server) {
 }
 
 fn with_home_file(path: &str, content: impl ToString) -> Repo {
-    let repo = Repo::started("argocd");
+    let repo = started();
     repo.write(&format!("../home/{path}"), content.to_string());
     repo
 }
@@ -95,7 +100,7 @@ fn logged_in(server: &Server) -> Repo {
 fn an_anonymous_bearer_token_is_fetched_once_under_either_name() {
     for field in ["token", "access_token"] {
         let server = bearer_registry(|_| true, field);
-        assert_finds_latest(&Repo::started("argocd"), &server);
+        assert_finds_latest(&started(), &server);
         let paths = server.asked().into_iter().map(|asked| asked.path);
         let tokens: Vec<String> = paths.filter(|path| path.starts_with("/token")).collect();
         assert_eq!(
@@ -111,7 +116,7 @@ fn a_login_buys_the_bearer_token_and_a_stale_one_does_not_hide_a_public_chart() 
         |asked| asked.authorization == Some(format!("Basic {LOGIN}")),
         "token",
     );
-    add(&Repo::started("argocd"), &private, "1.2.3")
+    add(&started(), &private, "1.2.3")
         .ok()
         .finds(&["warning chart-unverified"]);
     assert_finds_latest(&logged_in(&private), &private);
@@ -146,7 +151,7 @@ fn a_bearer_challenge_is_read_wherever_it_stands_and_however_it_is_spelled() {
             }
             None => reply(401, challenge, ""),
         });
-        assert_finds_latest(&Repo::started("argocd"), &server);
+        assert_finds_latest(&started(), &server);
     }
 }
 
@@ -213,17 +218,15 @@ fn every_page_of_tags_is_read() {
                 None => open_registry(asked),
             },
         );
-    assert_finds_latest(&Repo::started("argocd"), &server);
+    assert_finds_latest(&started(), &server);
 }
 
 #[test]
 fn pages_and_redirects_that_go_in_a_circle_end() {
     let pages = Server::start(|_| reply(200, &["Link: <list>; rel=\"next\""], r#"{"tags": []}"#));
-    add(&Repo::started("argocd"), &pages, "latest")
-        .exits(2)
-        .says("pages");
+    add(&started(), &pages, "latest").exits(2).says("pages");
     let redirects = Server::start(|_| reply(302, &["Location: /again"], ""));
-    add(&Repo::started("argocd"), &redirects, "latest")
+    add(&started(), &redirects, "latest")
         .exits(2)
         .says("redirects too often");
 }
@@ -239,9 +242,9 @@ fn too_many_requests_is_retried_a_few_times() {
             None => open_registry(asked),
         })
     };
-    assert_finds_latest(&Repo::started("argocd"), &busy_for(2));
+    assert_finds_latest(&started(), &busy_for(2));
     let server = busy_for(u32::MAX);
-    add(&Repo::started("argocd"), &server, "1.2.3")
+    add(&started(), &server, "1.2.3")
         .ok()
         .finds(&["warning chart-unverified"])
         .says("429");
@@ -251,7 +254,7 @@ fn too_many_requests_is_retried_a_few_times() {
 #[test]
 fn a_stalled_server_is_waited_for_once() {
     let server = Server::start(|_| None);
-    let repo = Repo::started("argocd");
+    let repo = started();
     add(&repo, &server, "1.2.3 --service 80")
         .ok()
         .finds(&["warning chart-unverified"])
@@ -262,7 +265,7 @@ fn a_stalled_server_is_waited_for_once() {
 #[test]
 fn only_a_404_means_absent_and_any_other_trouble_means_could_not_ask() {
     let server = Server::start(open_registry);
-    let repo = Repo::started("argocd");
+    let repo = started();
     add(&repo, &server, "1.9.1")
         .exits(1)
         .finds(&["error chart-unpublished"])
@@ -295,7 +298,7 @@ fn only_a_404_means_absent_and_any_other_trouble_means_could_not_ask() {
         ),
     ] {
         let server = Server::start(move |_| answer.clone());
-        let repo = Repo::started("argocd");
+        let repo = started();
         add(&repo, &server, "latest").exits(2).says(words);
         add(&repo, &server, "1.2.3")
             .ok()
@@ -367,7 +370,7 @@ fn a_registry_on_this_machine_is_not_reached_through_the_proxy() {
         Server::start(open_registry),
         Server::start(|_| reply(502, &[], "")),
     );
-    let repo = Repo::started("argocd");
+    let repo = started();
     let mut command = online_command(&repo, &add_line(&server, "latest"));
     command
         .envs(["HTTP_PROXY", "HTTPS_PROXY"].map(|name| (name, format!("http://{}", proxy.host))));
@@ -403,7 +406,7 @@ fn a_classic_index_is_read_once_as_yaml_or_json() {
         json!({"entries": {"web": [{"version": "1.10.0"}, {"version": "v1.9.0"}]}}).to_string();
     for index in [INDEX.to_owned(), format!("\u{feff}{INDEX}"), as_json] {
         let server = Server::start(move |_| reply(200, &[], &index));
-        let repo = Repo::started("argocd");
+        let repo = started();
         add_classic(&repo, &server, "web --version latest --dry-run")
             .ok()
             .finds(&[]);
@@ -440,7 +443,7 @@ fn a_missing_or_malformed_index_says_nothing_about_the_version() {
         reply(200, &[], "entries: {web: ["),
     ] {
         let server = Server::start(move |_| answer.clone());
-        add_classic(&Repo::started("argocd"), &server, "web --version 1.9.0")
+        add_classic(&started(), &server, "web --version 1.9.0")
             .ok()
             .finds(&["warning chart-unverified"]);
     }
@@ -478,7 +481,7 @@ fn a_classic_repository_gets_the_login_that_helm_stored() {
 #[test]
 fn a_password_in_a_manifests_address_is_not_repeated() {
     let server = Server::start(|_| reply(200, &[], "<html></html>"));
-    let repo = Repo::started("argocd");
+    let repo = started();
     add_classic(&repo, &server, "web --version 1.9.0").ok();
     repo.replace(APP, "http://127", "http://ann:opensesame@127");
     for line in ["check --online", "list --outdated", "bump shop"] {
@@ -489,7 +492,7 @@ fn a_password_in_a_manifests_address_is_not_repeated() {
 }
 
 fn three_workloads(server: &Server) -> Repo {
-    let repo = Repo::started("argocd");
+    let repo = started();
     for (name, version) in [("old", "1.2.3"), ("fresh", "1.10.0"), ("private", "1.2.3")] {
         repo.run(&format!(
             "workload {name} --chart {}/acme/{name} --version {version}",
@@ -539,7 +542,7 @@ fn bump_refuses_a_version_that_is_absent() {
 #[test]
 fn latest_does_not_move_a_pin_down_from_a_prerelease() {
     let server = Server::start(open_registry);
-    let repo = Repo::started("argocd");
+    let repo = started();
     add(&repo, &server, "2.0.0-rc.1").ok();
     online(&repo, "bump shop").ok().changes(&[]).says("1.10.0");
 }
@@ -569,7 +572,7 @@ fn an_image_is_verified_and_latest_becomes_its_highest_stable_tag() {
         tag if TAGS.contains(&tag) => reply(200, &[], json!({"layers": []}).to_string()),
         _ => open_registry(asked),
     });
-    let repo = Repo::started("argocd");
+    let repo = started();
     let line = |tag: &str| format!("workload shop --image {}/acme/web:{tag}", server.host);
     online(&repo, &line("9.9"))
         .exits(1)

@@ -97,6 +97,7 @@ fn crd_gate_wants_the_crd_awaited_or_shipped() {
 spec:
   template:
     spec:
+      restartPolicy: Never
       containers:
         - name: wait
           args:

@@ -24,7 +24,9 @@ fn yaml_syntax_fires_only_in_applied_files() {
     ] {
         for site in [Site::argo(), Site::flux()] {
             site.put("shop/draft.yaml", service("draft") + broken)
-                .is_clean();
+                .check()
+                .ok()
+                .never_says("yaml-syntax");
             site.list("shop", "draft.yaml")
                 .finds(&["error yaml-syntax"])
                 .says("shop/draft.yaml");
@@ -152,6 +154,9 @@ fn invalid_field_wants_numbers_quoted() {
         "spec:",
         "  annotations: {argocd.argoproj.io/sync-wave: 5}\nspec:",
     );
+    // kustomize quotes every annotation. In a plain folder, nothing does.
+    site.is_clean();
+    site.remove("apps/kustomization.yaml");
     site.finds(&["error invalid-field"]);
     site.edit("apps/shop.yaml", ": 5", ": \"5\"").is_clean();
     site.append(LIST, "images: [{name: web, newTag: 3.6}]")
@@ -210,10 +215,10 @@ fn invalid_field_covers_names() {
 }
 
 #[test]
-fn unknown_field_suggests_the_nearest_and_fails_only_in_a_kustomization() {
+fn unknown_field_suggests_the_nearest() {
     let site = Site::argo();
     site.edit("apps/shop.yaml", "prune:", "selfheal:")
-        .finds(&["warning unknown-field"])
+        .finds(&["error unknown-field"])
         .says("selfHeal");
     Site::argo()
         .append(LIST, "namespce: shop")
@@ -450,7 +455,7 @@ fn tunnel_subject_is_as_sure_as_the_sources_allow() {
         .finds(&["error tunnel-subject"]);
     site.shop_sources(&[chart("1.2.3"), here("shop")].join(","))
         .finds(&["warning tunnel-subject"]);
-    site.edit(LIST, "- service.yaml\n", "")
+    site.edit(LIST, "- service.yaml", "# - service.yaml")
         .skips("Service shop/web");
 }
 

@@ -48,8 +48,10 @@ fn with_argo_root(path: &str) -> Repo {
 /// Adds `shop` with one value, and checks that the repository is still sound.
 #[track_caller]
 fn add_with_values(repo: &Repo, flags: &str) -> Run {
+    let before = repo.tree();
     let run = repo.run(&format!("{ADD} --set replicas=3 {flags}")).ok();
     repo.check().ok();
+    crate::life::assert_removal_restores(repo, &before);
     run
 }
 

@@ -184,6 +184,7 @@ fn every_source_and_part_that_we_generate_syncs() {
     }
 
     let complaints = settle(&argo, |objects| {
+        argo.finish_jobs();
         let applications: Vec<&Value> = objects
             .iter()
             .filter(|object| is_reconciled(object))

@@ -8,6 +8,7 @@ use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
 
 use crate::programs::test_data;
 use crate::support::{Repo, Run};
+use crate::whole_objects::first_difference;
 
 /// Sorted identities, or `None` for a build that fails.
 pub type Built = Option<Vec<String>>;
@@ -78,7 +79,7 @@ fn real_repositories() -> Vec<PathBuf> {
         .collect()
 }
 
-fn build(repo: &Repo, folder: &str) -> Run {
+pub fn build(repo: &Repo, folder: &str) -> Run {
     repo.real(&format!(
         "kustomize build --load-restrictor LoadRestrictionsNone './{folder}'"
     ))
@@ -88,6 +89,7 @@ fn build(repo: &Repo, folder: &str) -> Run {
 #[cfg_attr(not(expects_test_data), ignore = "needs SCAFFOLD_TEST_DATA")]
 fn every_real_kustomization_that_builds_offline_yields_the_same_objects() {
     let (mut compared, mut objects, mut left_out) = (0, 0, 0);
+    let mut differences = Vec::new();
     for source in real_repositories() {
         let repo = Repo::copy_of(&source);
         for (path, text) in repo.tree() {
@@ -102,11 +104,21 @@ fn every_real_kustomization_that_builds_offline_yields_the_same_objects() {
             };
             let real = build(&repo, folder);
             assert_eq!(ours, printed(&real), "{source:?} {folder}: {}", real.stderr);
+            if real.code == 0 {
+                let objects = repo
+                    .real(&format!("scaffold objects '{folder}' --format json"))
+                    .json();
+                differences.extend(
+                    first_difference(&objects, &real.stdout)
+                        .map(|what| format!("{folder}: {what}")),
+                );
+            }
             compared += 1;
             objects += ours.map_or(0, |built| built.len());
         }
     }
     println!("{compared} kustomizations with {objects} objects compared, {left_out} left out");
+    assert!(differences.is_empty(), "{}", differences.join("\n"));
     assert!(compared > left_out);
 }
 

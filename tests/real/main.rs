@@ -15,6 +15,7 @@ mod cluster;
 mod faults;
 mod flux_build;
 mod given_values;
+mod kubernetes_schemas;
 mod kustomize;
 mod local_charts;
 mod plain_workloads;
@@ -23,3 +24,5 @@ mod real_generation;
 mod real_repositories;
 mod sealed;
 mod sops;
+
+mod whole_objects;

@@ -8,6 +8,9 @@ use serde_json::Value;
 use crate::kustomize::build;
 use crate::support::{GIT_URL, Repo};
 
+/// Stars would be an alias in YAML.
+const MASKED: &str = "MASKED";
+
 fn parse(text: &str) -> Value {
     let options = serde_saphyr::options! { strict_booleans: true, budget: None };
     serde_saphyr::from_str_with_options(text, options).unwrap_or_else(|error| panic!("{error}"))
@@ -21,10 +24,11 @@ fn difference(path: &str, ours: &Value, real: &Value) -> Option<String> {
             let mut keys = left.keys().chain(right.keys()).filter(|key| *key != "sops");
             keys.find_map(|key| difference(&format!("{path}.{key}"), &ours[key], &real[key]))
         }
-        (Value::Array(left), Value::Array(right)) if left.len() == right.len() => {
-            left.iter().zip(right).find_map(|(ours, real)| difference(path, ours, real))
-        }
-        (Value::String(text), _) if text.contains("********") => None,
+        (Value::Array(left), Value::Array(right)) if left.len() == right.len() => left
+            .iter()
+            .zip(right)
+            .find_map(|(ours, real)| difference(path, ours, real)),
+        (Value::String(text), _) if text.contains(MASKED) => None,
         (Value::Number(left), Value::Number(right)) if left.as_f64() == right.as_f64() => None,
         _ => (ours != real).then(|| format!("{path}: {ours} here, {real} in kustomize")),
     }
@@ -36,7 +40,11 @@ pub fn first_difference(ours: &Value, printed: &str) -> Option<String> {
     let real: Vec<Value> = documents.map(parse).collect();
     let ours = ours["objects"].as_array().unwrap();
     if ours.len() != real.len() {
-        return Some(format!("{} objects here, {} in kustomize", ours.len(), real.len()));
+        return Some(format!(
+            "{} objects here, {} in kustomize",
+            ours.len(),
+            real.len()
+        ));
     }
     ours.iter().find_map(|row| {
         let is_same = |object: &&Value| {
@@ -50,7 +58,16 @@ pub fn first_difference(ours: &Value, printed: &str) -> Option<String> {
         let Some(object) = real.iter().find(is_same) else {
             return Some(format!("kustomize has no {id}"));
         };
-        difference(&id, &parse(row["manifest"].as_str().unwrap()), object)
+        difference(
+            &id,
+            &parse(
+                &row["manifest"]
+                    .as_str()
+                    .unwrap()
+                    .replace("********", MASKED),
+            ),
+            object,
+        )
     })
 }
 
@@ -162,15 +179,24 @@ const SETTINGS: &[&str] = &[
 fn has_a_misshapen_kustomization(repo: &Repo) -> bool {
     let findings = repo.check().json()["findings"].clone();
     findings.as_array().unwrap().iter().any(|found| {
-        let is_about_shape = found["message"].as_str().unwrap().contains("the kustomization");
+        let is_about_shape = found["message"]
+            .as_str()
+            .unwrap()
+            .contains("the kustomization");
         found["severity"] == "error" && is_about_shape
     })
 }
 
 #[test]
 fn valid_and_broken_kustomizations_get_the_same_verdict_and_objects() {
-    let config = Config { cases: 250, max_shrink_iters: 60, failure_persistence: None, ..Config::default() };
-    let mut runner = TestRunner::new_with_rng(config, TestRng::deterministic_rng(RngAlgorithm::ChaCha));
+    let config = Config {
+        cases: 250,
+        max_shrink_iters: 60,
+        failure_persistence: None,
+        ..Config::default()
+    };
+    let mut runner =
+        TestRunner::new_with_rng(config, TestRng::deterministic_rng(RngAlgorithm::ChaCha));
     let layer = || prop::collection::vec(select(SETTINGS), 0..4);
     let (built, failed) = (std::cell::Cell::new(0), std::cell::Cell::new(0));
     let outcome = runner.run(&[layer(), layer()], |layers| {
@@ -198,5 +224,8 @@ spec: {{project: default, source: {{repoURL: '{GIT_URL}', path: top}}, destinati
         Ok(())
     });
     outcome.unwrap();
-    assert!(built.get() > 60 && failed.get() > 60, "{built:?} built, {failed:?} failed");
+    assert!(
+        built.get() > 60 && failed.get() > 60,
+        "{built:?} built, {failed:?} failed"
+    );
 }

@@ -42,20 +42,33 @@ fn missing(present: &Node, values: &Node) -> Result<Option<Node>, Vec<String>> {
 fn add_missing(site: &Site, target: &Target, out: &mut Pieces) -> Result<()> {
     let values = &site.blueprint.request.values;
     let present = target.written(site.blueprint.model.snapshot);
-    let additions = missing(&present, values.tree()).map_err(|path| set_already(&path))?;
+    let additions = missing(&present, values.tree()).map_err(|path| set_already(site, &path))?;
     if let Some(additions) = additions {
         out.edit(target.edit(Op::Merge(additions, values.comments().clone()), BY_HAND));
     }
     Ok(())
 }
 
-fn set_already(path: &[String]) -> Failure {
+fn set_already(site: &Site, path: &[String]) -> Failure {
+    let (model, name, key) = (
+        site.blueprint.model,
+        &site.blueprint.request.name,
+        path.join("."),
+    );
+    let release = site
+        .blueprint
+        .amended()
+        .and_then(|workload| model.first_release(workload));
+    let layers = release
+        .map(|release| Values::read(&release.values, model.snapshot).0)
+        .unwrap_or_default();
+    let keys: Vec<&str> = path.iter().map(String::as_str).collect();
+    let file = model
+        .snapshot
+        .path_of(Values::merged(&layers).dig(&keys).at);
     Failure::refused(
-        format!(
-            "{} is set already, and --amend never overwrites",
-            path.join(".")
-        ),
-        BY_HAND,
+        format!("{key} is set already, in {file}, and --amend never overwrites"),
+        format!("change it with `scaffold set {name} {key}=VALUE`"),
     )
 }
 
@@ -87,7 +100,7 @@ pub fn add(site: &Site, out: &mut Pieces) -> Result<()> {
         )
     })?;
     let (layers, _) = Values::read(&release.values, snapshot);
-    missing(&Values::merged(&layers), values.tree()).map_err(|path| set_already(&path))?;
+    missing(&Values::merged(&layers), values.tree()).map_err(|path| set_already(site, &path))?;
     let inline_keys: &[&str] = match release.carrier {
         Carrier::Application => &["helm", "valuesObject"],
         Carrier::HelmCharts => &["valuesInline"],

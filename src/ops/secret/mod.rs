@@ -116,6 +116,9 @@ pub fn run(
             secret_name,
             is_secret_only: true,
             refused: None,
+            values_files: Default::default(),
+            is_update: false,
+            keeps_shared_files: false,
         };
         workload::add(session, workspace, &model, inputs, Some(workload))
     })

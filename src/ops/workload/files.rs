@@ -96,6 +96,7 @@ pub fn helm_values(
     answers: &Answers,
     request: &Request,
     vars: &Node,
+    texts: &mut std::collections::BTreeMap<String, String>,
 ) -> Result<HelmValues> {
     let mut values = HelmValues::default();
     for path in answers.all("values") {
@@ -119,7 +120,10 @@ pub fn helm_values(
             )
         };
         let text = if given.has("values") {
-            read_text(path)?
+            if !texts.contains_key(path) {
+                texts.insert(path.clone(), read_text(path)?);
+            }
+            texts[path].clone()
         } else if by_default.is_none() && template.overrides(path) {
             let rendered =
                 template.render(path, &crate::generate::request_context(request, vars))?;

@@ -29,17 +29,25 @@ pub struct Inputs {
     pub is_secret_only: bool,
     /// The flag whose typed answer was refused, and is asked for again.
     pub refused: Option<&'static str>,
+    /// The text of each `--values` file that has been read, or that a record holds.
+    pub values_files: std::collections::BTreeMap<String, String>,
+    /// `template update` is asking, so only the template's own questions are put, and no secret value is needed.
+    pub is_update: bool,
+    /// A file that the same workload on another cluster reads is taken as it is.
+    pub keeps_shared_files: bool,
 }
 
 pub struct Resolved<'m> {
     pub place: Place<'m>,
     pub neighbours: Neighbours<'m>,
     pub template: Template,
+    pub template_reference: Option<String>,
     /// With every default filled in.
     pub answers: Answers,
     pub vars: Node,
     pub request: Request,
     pub inferences: Vec<String>,
+    pub keeps_shared_files: bool,
 }
 
 impl<'m> Resolved<'m> {
@@ -62,6 +70,7 @@ impl<'m> Resolved<'m> {
             vars: &self.vars,
             neighbours: &self.neighbours,
             existing: self.place.existing,
+            keeps_shared_files: self.keeps_shared_files,
             git_url: given
                 .map(GitUrl::Given)
                 .or(remote)
@@ -71,6 +80,19 @@ impl<'m> Resolved<'m> {
 }
 
 impl Inputs {
+    pub fn new(name: Name, given: Answers) -> Self {
+        Self {
+            name,
+            given,
+            secret_name: None,
+            is_secret_only: false,
+            refused: None,
+            values_files: Default::default(),
+            is_update: false,
+            keeps_shared_files: false,
+        }
+    }
+
     /// In CI, a value that was typed has to come from the environment.
     pub fn record_typed_secrets(&mut self, keys: &[(SecretKey, ValueSource)]) {
         let named = self.given.all("secret").to_vec();
@@ -230,7 +252,10 @@ pub fn resolve<'m>(
         .for_each(|namespace| learned.set("namespace", namespace));
     defaults.fill_from(&learned);
 
-    if let Some(prompter) = session.prompter.filter(|_| !inputs.is_secret_only) {
+    if let Some(prompter) = session
+        .prompter
+        .filter(|_| !inputs.is_secret_only && !inputs.is_update)
+    {
         interview::Interview {
             session,
             prompter,
@@ -290,17 +315,27 @@ pub fn resolve<'m>(
     if let (Some(secret), Some(name)) = (&mut request.secret, &inputs.secret_name) {
         secret.name = name.clone();
     }
-    request.values = helm_values(workspace, &template, given, &answers, &request, &vars)?;
+    request.values = helm_values(
+        workspace,
+        &template,
+        given,
+        &answers,
+        &request,
+        &vars,
+        &mut inputs.values_files,
+    )?;
     session.witness.see_document(request.values.tree());
     let neighbours = placement::neighbours(session, model, &place, &request, &answers, given)?;
     let mut resolved = Resolved {
         place,
         neighbours,
         template,
+        template_reference: reference,
         answers,
         vars,
         request,
         inferences,
+        keeps_shared_files: inputs.keeps_shared_files,
     };
     super::ways::settle(session, workspace, model, &mut resolved, given)?;
     Ok(resolved)

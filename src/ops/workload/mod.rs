@@ -21,6 +21,8 @@ mod flags;
 mod inputs;
 mod interview;
 mod placement;
+mod recording;
+mod second_cluster;
 mod second_try;
 mod source;
 mod template_questions;
@@ -29,6 +31,7 @@ mod ways;
 pub use files::read_answers_file;
 pub use inputs::Inputs;
 pub use interview::ask_secret_keys;
+pub use source::verify as verify_image;
 pub use ways::ask_for_paths;
 
 pub fn run(session: &Session, mut inputs: Inputs) -> Result<Outcome> {
@@ -76,8 +79,9 @@ pub fn add(
     let name = inputs.name.to_string();
     let from_flags = inputs.given.clone();
     let mut outcome = loop {
-        let attempt = propose(session, workspace, before, &mut inputs, amended).and_then(
-            |(proposal, inferences)| {
+        let attempt = second_cluster::propose(session, workspace, before, &mut inputs, amended)
+            .and_then(|(mut proposal, inferences)| {
+                add_record(workspace, before, &mut proposal)?;
                 let proposal = Proposal {
                     workload: Some(&name),
                     ..proposal
@@ -86,8 +90,7 @@ pub fn add(
                     inferences,
                     ..conclude(session, workspace, before, &proposal)?
                 })
-            },
-        );
+            });
         let Some(prompter) = session.prompter.filter(|_| !inputs.is_secret_only) else {
             break attempt?;
         };
@@ -109,6 +112,38 @@ pub fn add(
         );
     }
     Ok(outcome)
+}
+
+fn add_record(workspace: &Workspace, before: &Model, proposal: &mut Proposal) -> Result<()> {
+    let Some(mut record) = proposal
+        .record
+        .take()
+        .filter(|_| !proposal.plan.changes.is_empty())
+    else {
+        return Ok(());
+    };
+    let planned = proposal.plan.applied_to(&workspace.snapshot);
+    let after = workspace.model(&planned);
+    let is_new = |workload: &&Workload| {
+        before
+            .workloads_named(&workload.name)
+            .all(|old| old.path != workload.path)
+    };
+    record.path = after
+        .workloads_named(&record.workload)
+        .find(is_new)
+        .map(|new| new.path.to_string())
+        .unwrap_or_default();
+    let mut draft = crate::plan::Draft::new(&workspace.snapshot);
+    let path = crate::model::record::Record::free_path(&workspace.snapshot, &record.workload);
+    // A repository may ignore `.scaffold/`. The workload is worth more than its record.
+    if draft
+        .apply(&crate::plan::Edit::create(path, record.to_bytes()))
+        .is_ok()
+    {
+        proposal.plan = std::mem::take(&mut proposal.plan).then(draft.plan);
+    }
+    Ok(())
 }
 
 /// Makes the plan, and says where its inferred values came from. `inputs` gains the answers to any prompts.
@@ -189,6 +224,10 @@ pub fn propose<'p>(
     if let (Some(source), None) = (request.source(), place.existing) {
         proposal.addition = Some(Addition::new(&place.root, source, &request.namespace));
     }
+    if request.is_new() && place.existing.is_none() {
+        proposal.record =
+            recording::record(session, &workspace.snapshot, &resolved, inputs, &mut plan);
+    }
     proposal.plan = skeleton.then(plan);
     proposal.values = request.values.tree().clone();
     proposal.run_hooks = answers.is_on("run-hooks");
@@ -247,8 +286,10 @@ fn fitted_and_sealed(
     };
     let mut values = seal::Values::new();
     if let (Some(stub), Some(secret)) = (&generated.secret, &mut request.secret) {
-        values = seal::gather(session, &mut secret.keys, sealing.can_encrypt(stub))?;
-        inputs.record_typed_secrets(&secret.keys);
+        if !inputs.is_update {
+            values = seal::gather(session, &mut secret.keys, sealing.can_encrypt(stub))?;
+            inputs.record_typed_secrets(&secret.keys);
+        }
     }
     if !values.is_empty() {
         generated = generate_for(&request)?;
@@ -257,7 +298,7 @@ fn fitted_and_sealed(
     if let Some(existing) = existing.filter(|_| request.is_new() && !is_same) {
         return Err(taken(existing));
     }
-    if let Some(secret) = &generated.secret {
+    if let Some(secret) = generated.secret.as_ref().filter(|_| !inputs.is_update) {
         generated.plan = sealing.seal(generated.plan, secret, &values)?;
     }
     generated.plan.todo.extend(advice.into_iter().flatten());
@@ -272,7 +313,7 @@ fn taken(existing: &Workload) -> Failure {
             existing.path
         ),
         format!(
-            "add parts with --amend, change its version with `scaffold bump {name}`, or choose another name"
+            "add parts with --amend, change its version with `scaffold bump {name}` or its values with `scaffold set {name}`, or choose another name"
         ),
     ).with_code(Code::NameTaken)
 }

@@ -11,7 +11,7 @@ pub const RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "Against a base, a field changes that the API server does not let change.",
     why: "The sync fails until someone deletes the object. This covers selectors, a StatefulSet's claim templates and \
-        Service, a claim's class, access modes or a smaller size, and a binding's `roleRef`. kustomize's `commonLabels` \
+        Service, a claim's class, access modes or a smaller size, a binding's `roleRef`, a StorageClass, and data marked `immutable`. kustomize's `commonLabels` \
         changes selectors too.",
     example: "spec:\n  selector:\n    matchLabels:\n      app: store  # it was shop",
     fix: "Keep the field, give the object a new name, or have it recreated: `Force=true,Replace=true`, or Flux's `force: enabled`.",
@@ -32,6 +32,13 @@ fn immutable_fields(kind: &str) -> &'static [&'static [&'static str]] {
             &["spec", "volumeName"],
         ],
         "RoleBinding" | "ClusterRoleBinding" => &[&["roleRef", "kind"], &["roleRef", "name"]],
+        "ConfigMap" | "Secret" => &[&["type"]],
+        "StorageClass" => &[
+            &["provisioner"],
+            &["parameters"],
+            &["reclaimPolicy"],
+            &["volumeBindingMode"],
+        ],
         _ => &[],
     }
 }
@@ -53,7 +60,12 @@ fn essence(field: &Node) -> Node {
 }
 
 fn changed_field<'a>(old: &Applied, new: &Applied<'a>) -> Option<(String, &'a Node)> {
-    for keys in immutable_fields(new.kind()) {
+    let frozen: &[&[&str]] = if old.node["immutable"].is_true() {
+        &[&["data"], &["binaryData"]]
+    } else {
+        &[]
+    };
+    for keys in immutable_fields(new.kind()).iter().chain(frozen) {
         let (before, after) = (old.node.dig(keys), new.object.node.dig(keys));
         let is_known = |field: &Node| !field.any_scalar(|text| !is_literal(text));
         // The cluster may have filled in what one side leaves out, but never a claim template.

@@ -4,9 +4,8 @@ use crate::kube::names::{RELEASE_NAME_LENGTH, is_label, is_release_name, is_subd
 use crate::kube::{Fault, Object, scope};
 use crate::model::Severity;
 use crate::model::{Artifact, EngineKind, Form, Model, Reconciler};
-use crate::rules::support::{
-    Departure, applications, each_departure, is_literal, problems, report_problem, report_problems,
-};
+use crate::rules::schema::Problem;
+use crate::rules::support::{applications, is_literal, problems, report_problem, report_problems};
 use crate::rules::{Context, Rule, Verdict};
 use crate::yaml::Node;
 
@@ -16,7 +15,8 @@ pub const RULE: Rule = Rule {
     summary: "A field has the wrong type, a required one is missing, two exclude each other, or a name is \
         invalid.",
     why: "The API server or kustomize rejects the object. Unquoted numbers are the usual cause: YAML reads \
-        1.10 as 1.1. Argo CD and Flux objects, TunnelBindings and kustomizations are checked, and Helm's \
+        1.10 as 1.1. Kubernetes' own kinds, Argo CD and Flux objects, TunnelBindings, kustomizations and every kind \
+        whose CRD is at hand are checked, with their labels and annotations, after Flux's substitution. So is Helm's \
         limit of 53 characters for a release.",
     example: "targetRevision: 1.10",
     fix: "Quote the value, or add or remove the field that the message names.",
@@ -26,7 +26,8 @@ pub const RULE: Rule = Rule {
 const LABEL_HELP: &str = "use at most 63 lowercase letters, digits and `-`";
 const SUBDOMAIN_HELP: &str = "use lowercase letters, digits, `-` and `.`";
 
-fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
+fn check(context: &Context, verdict: &mut Verdict) {
+    let model = context.model;
     report_problems(model, Fault::Invalid, verdict);
     report_problems(model, Fault::Generator, verdict);
     for (_, _, problem) in
@@ -34,17 +35,7 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
     {
         report_problem(verdict, problem);
     }
-    each_departure(model, |departure| {
-        if let Departure::Invalid {
-            at,
-            message,
-            help,
-            is_tolerated,
-        } = departure
-        {
-            verdict.report(at, message, help).warning_if(is_tolerated);
-        }
-    });
+    context.report_departures(Problem::InvalidField, verdict);
     for applied in model.applied().filter(|applied| !applied.source.rewritten) {
         check_names(&applied, verdict);
         if applied.api_version().is_empty()
@@ -84,8 +75,16 @@ fn check_names(object: &Object, verdict: &mut Verdict) {
         ("" | "apps" | "batch" | scope::TUNNEL_GROUP | argo::GROUP, _) => {
             (is_subdomain(name), SUBDOMAIN_HELP)
         }
+        (
+            "rbac.authorization.k8s.io"
+            | "certificates.k8s.io"
+            | "apiregistration.k8s.io"
+            | "storage.k8s.io",
+            _,
+        ) => (true, ""),
         (group, _) => (
-            is_subdomain(name) || !group.ends_with(GROUP_SUFFIX),
+            // An aggregated API, such as OpenShift's, has rules of its own.
+            is_subdomain(name) || !group.ends_with(GROUP_SUFFIX) && !group.ends_with(".k8s.io"),
             SUBDOMAIN_HELP,
         ),
     };

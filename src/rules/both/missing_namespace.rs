@@ -83,6 +83,10 @@ fn check<'a>(context: &Context<'a>, verdict: &mut Verdict) {
                          at: &dyn Fn() -> Place,
                          what: &dyn Fn() -> String| {
         let (how_to_name, how_to_create) = match owner.engine {
+            EngineKind::Argo if has_sync_option(&owner.spec()["syncPolicy"], CREATE_NAMESPACE) => (
+                "set `destination.namespace`",
+                "add a Namespace, or use the destination's: CreateNamespace=true creates only that one",
+            ),
             EngineKind::Argo => (
                 "set `destination.namespace`",
                 "add a Namespace, or the sync option CreateNamespace=true",

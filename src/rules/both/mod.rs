@@ -1,6 +1,7 @@
 //! Rules for both engines.
 
 mod build_fails;
+mod dangling_reference;
 mod destructive_prune;
 mod duplicate_hostname;
 mod duplicate_object;
@@ -17,6 +18,7 @@ mod secret_pending;
 mod secret_wiring;
 mod shared_ownership;
 mod sops_rule;
+mod template_drift;
 mod tunnel_subject;
 mod undecryptable_secret;
 mod unknown_field;
@@ -32,6 +34,7 @@ pub const RULES: &[super::Rule] = &[
     build_fails::RULE,
     invalid_field::RULE,
     unknown_field::RULE,
+    dangling_reference::RULE,
     no_effect::RULE,
     duplicate_object::RULE,
     shared_ownership::RULE,
@@ -50,6 +53,7 @@ pub const RULES: &[super::Rule] = &[
     destructive_prune::RULE,
     release_uninstalled::RULE,
     immutable_change::RULE,
+    template_drift::RULE,
 ];
 
 pub const UNREAD_ROOT: &str = unread_root::RULE.name;

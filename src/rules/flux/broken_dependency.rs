@@ -50,7 +50,27 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
                     || !is_literal(wanted.name)
                     || !is_literal(wanted.namespace) => {}
                 None => match absences.judge(cluster, wanted.kind, wanted.name) {
-                    Ok(absence) => {
+                    Ok(mut absence) => {
+                        let namesake = nodes.iter().find(|(home, other)| {
+                            home == cluster && other.name() == wanted.name && other.id() != own
+                        });
+                        match namesake {
+                            Some((_, other)) if other.kind() != own.kind => {
+                                absence.help = format!(
+                                    "{} is a {}, and a {} can depend only on its own kind",
+                                    other.name(),
+                                    other.kind(),
+                                    own.kind
+                                )
+                            }
+                            Some((_, other)) => {
+                                absence.help = format!(
+                                    "add `namespace: {}` to the entry",
+                                    other.id().namespace
+                                )
+                            }
+                            None => {}
+                        }
                         verdict
                             .report(
                                 entry["name"].at,

@@ -6,7 +6,7 @@ use crate::rules::{Context, Rule, Verdict};
 pub const RULE: Rule = Rule {
     name: "removed-api",
     severity: Severity::Warning,
-    summary: "An object uses a Flux API version that a release has removed.",
+    summary: "An object uses an API version that a release of Flux or Kubernetes has removed.",
     why: "After the upgrade the cluster no longer serves it. It is an error when the repository's own Flux \
         is that new already.",
     example: "apiVersion: source.toolkit.fluxcd.io/v1beta2\nkind: OCIRepository",
@@ -27,7 +27,9 @@ fn removal(group: &str, version: &str) -> Option<(u32, &'static str)> {
     }
 }
 
-fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
+fn check(context: &Context, verdict: &mut Verdict) {
+    let model = context.model;
+    context.report_departures(crate::rules::schema::Problem::RemovedApi, verdict);
     let versions = std::cell::LazyCell::new(|| installed(model));
     for applied in model.applied() {
         if let Some((minor, current)) = removal(applied.group(), applied.version()) {

@@ -40,3 +40,15 @@ pub fn is_recreated(applied: &Applied) -> bool {
         }
     }
 }
+
+/// Whether it may be meant to add a few fields to an object that something else creates.
+pub fn may_be_partial(applied: &Applied) -> bool {
+    match applied.owner.engine {
+        EngineKind::Argo => {
+            sync_options(applied, applied.owner).any(|option| option == "ServerSideApply=true")
+        }
+        EngineKind::Flux => ["merge", "Merge"]
+            .iter()
+            .any(|value| applied.is_marked("kustomize.toolkit.fluxcd.io/ssa", value)),
+    }
+}

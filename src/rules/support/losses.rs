@@ -4,14 +4,13 @@ use std::cell::LazyCell;
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Departure, each_departure, is_literal};
+use super::is_literal;
 use crate::engine::{Removal, engine, engine_declaring, flux};
-use crate::kube::kustomize::is_kustomization;
 use crate::kube::{Fault, Gap, Object, ObjectId, Problem, scope};
 use crate::model::{
     Applied, ClusterId, Config, EngineKind, Model, Reconciler, ReconcilerId, Source,
 };
-use crate::repo::RepoPath;
+use crate::rules::schema::refused_kustomizations;
 use crate::rules::{Base, Context};
 
 /// Deleting one of these deletes the volumes or the data that it owns.
@@ -126,30 +125,6 @@ fn may_be_kept(
     new.any(|id| {
         left.contains(&(id.kind, false)) || !is_known(id) && left.contains(&(id.kind, true))
     })
-}
-
-/// The kustomization files with a field that kustomize rejects.
-fn refused_kustomizations(model: &Model) -> Vec<RepoPath> {
-    let mut files = Vec::new();
-    each_departure(model, |departure| match departure {
-        Departure::Invalid {
-            at,
-            is_tolerated: false,
-            ..
-        }
-        | Departure::Unknown {
-            at,
-            fails_the_build: true,
-            ..
-        } => files.push(at),
-        _ => {}
-    });
-    let in_kustomizations = files
-        .into_iter()
-        .filter(|at| is_kustomization(&model.snapshot.path_of(*at)));
-    in_kustomizations
-        .map(|at| model.snapshot.path_of(at))
-        .collect()
 }
 
 /// Why objects that seem to leave may not: a build that fails prunes nothing. A flaw that the base has too does not count.

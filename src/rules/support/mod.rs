@@ -4,17 +4,15 @@ mod absence;
 mod changes;
 mod charts;
 pub mod encrypting;
+pub mod inventory;
 pub mod losses;
-mod readers;
-mod schema;
-mod shapes;
+pub mod readers;
 pub mod uninstalls;
 
 pub use absence::Absences;
-pub use changes::{each_pair, is_recreated};
+pub use changes::{each_pair, is_recreated, may_be_partial};
 pub use charts::{ReleasesByNamespace, Surroundings, each_with_charts};
 pub use readers::mentions;
-pub use schema::{Departure, each_departure};
 
 use super::Verdict;
 use crate::kube::scope::TUNNEL_GROUP;

@@ -234,6 +234,14 @@ impl Registry {
     }
 
     /// Of an index, the manifest with a chart counts, and else the first.
+    /// The digest of what the tag names, which is a hash of the manifest's bytes.
+    pub fn digest(&self, remote: Remote, tag: &str) -> Answer<String> {
+        let url = endpoint(remote, &format!("manifests/{tag}"))?;
+        let reply = self.oci_get(remote, &url, MANIFEST_TYPES, limits::REGISTRY_REPLY_BYTES)?;
+        reply.json()?;
+        Ok(format!("sha256:{}", crate::text::sha256(&reply.body)))
+    }
+
     fn layers_within(&self, remote: Remote, reference: &str, depth: usize) -> Answer<Vec<Layer>> {
         let reply = self.oci_get(
             remote,

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::{current, target, write_synced};
+use super::{current, put_in_place, remove_empty_folders, target, write_synced};
 use crate::plan::Change;
 use crate::repo::{RepoPath, STAGING_FOLDER};
 use crate::text::sha256;
@@ -17,7 +17,8 @@ const FILE_NAME: &str = "journal";
 struct Step {
     path: String,
     before: Option<String>,
-    after: String,
+    /// `None` for a deletion.
+    after: Option<String>,
 }
 
 /// It is written last, so when it is whole, every staged file is.
@@ -39,7 +40,7 @@ impl Journal {
         let step = |change: &Change| Step {
             path: change.path.to_string(),
             before: change.before.as_deref().map(sha256),
-            after: sha256(&change.after),
+            after: change.after.as_deref().map(sha256),
         };
         Self {
             command: command.into(),
@@ -58,16 +59,22 @@ impl Journal {
             let path = RepoPath::parse(&step.path)?;
             let (location, staged) = (target(root, &path).ok()?, staging.join(index.to_string()));
             let present = current(&location).ok()?.as_deref().map(sha256);
-            if present.as_ref() != Some(&step.after) {
-                let is_staged = staged.symlink_metadata().ok()?.is_file()
-                    && sha256(&fs::read(&staged).ok()?) == step.after;
+            if present != step.after {
+                let staged = step.after.as_ref().map(|_| staged);
+                let is_staged = match &staged {
+                    Some(staged) => {
+                        staged.symlink_metadata().ok()?.is_file()
+                            && Some(sha256(&fs::read(staged).ok()?)) == step.after
+                    }
+                    None => true,
+                };
                 remaining
                     .push((present == step.before && is_staged).then_some((staged, location))?);
             }
             changes.push(Change {
                 path,
                 before: step.before.as_ref().map(|_| Vec::new()),
-                after: Vec::new(),
+                after: step.after.as_ref().map(|_| Vec::new()),
             });
         }
         if remaining.len() == changes.len() {
@@ -75,9 +82,10 @@ impl Journal {
         }
         for (staged, location) in remaining {
             fs::create_dir_all(location.parent()?)
-                .and_then(|()| fs::rename(staged, location))
+                .and_then(|()| put_in_place(staged, &location))
                 .ok()?;
         }
+        remove_empty_folders(root, &changes);
         Some(Recovered {
             is_same_command: self.command == command,
             changes,

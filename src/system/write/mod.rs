@@ -63,6 +63,23 @@ fn write_synced(location: &Path, bytes: &[u8], like: Option<&Path>) -> io::Resul
     file.sync_all()
 }
 
+/// With no staged file, the one at `location` is deleted.
+fn put_in_place(staged: Option<PathBuf>, location: &Path) -> io::Result<()> {
+    match staged {
+        Some(staged) => fs::rename(staged, location),
+        None => fs::remove_file(location),
+    }
+}
+
+/// Removes the folders that deletions have left empty.
+fn remove_empty_folders(root: &Path, changes: &[Change]) {
+    for change in changes.iter().filter(|change| change.after.is_none()) {
+        for folder in change.path.ancestors().filter(|folder| !folder.is_root()) {
+            let _ = fs::remove_dir(folder.on_disk(root));
+        }
+    }
+}
+
 fn cannot_write(path: &RepoPath) -> impl Fn(io::Error) -> Failure {
     move |error| Failure::io(format_args!("write {path}"), &error)
 }
@@ -106,8 +123,10 @@ impl Transaction<'_> {
         for (index, change) in self.changes.iter().enumerate() {
             let location = self.expected(change)?;
             let original = change.before.as_ref().map(|_| location.as_path());
-            write_synced(&staging.join(index.to_string()), &change.after, original)
-                .map_err(cannot_write(&change.path))?;
+            if let Some(after) = &change.after {
+                write_synced(&staging.join(index.to_string()), after, original)
+                    .map_err(cannot_write(&change.path))?;
+            }
             if let Some(before) = &change.before {
                 write_synced(&staging.join(format!("{index}.old")), before, original)
                     .map_err(cannot_write(&change.path))?;
@@ -120,8 +139,11 @@ impl Transaction<'_> {
             let location = self.expected(change)?;
             self.make_folder(location.parent().unwrap_or(self.root))
                 .map_err(cannot_write(&change.path))?;
-            fs::rename(staging.join(index.to_string()), location)
-                .map_err(cannot_write(&change.path))?;
+            let staged = change
+                .after
+                .as_ref()
+                .map(|_| staging.join(index.to_string()));
+            put_in_place(staged, &location).map_err(cannot_write(&change.path))?;
             self.done += 1;
         }
         Ok(())
@@ -159,6 +181,9 @@ pub fn apply(root: &Path, plan: &Plan, command: &str) -> Result<()> {
         failure.help = format!(
             "undoing it failed too ({error}): see `git status`, then run the same command again"
         );
+    }
+    if result.is_ok() {
+        remove_empty_folders(root, &plan.changes);
     }
     journal::clear(&transaction.staging);
     for folder in transaction

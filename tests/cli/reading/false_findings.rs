@@ -140,12 +140,12 @@ fn flux_is_lenient_with_the_top_kustomization_only() {
         .finds(&["warning no-effect", "warning invalid-field"]);
     Site::argo()
         .append(LIST, image)
-        .finds(&["error invalid-field"]);
+        .finds(&["warning no-effect", "error invalid-field"]);
     let site = Site::flux();
     site.add("base/a.yaml", service("a"))
         .append("base/kustomization.yaml", image)
         .list("shop", "../base")
-        .finds(&["error invalid-field"]);
+        .finds(&["warning no-effect", "error invalid-field"]);
 }
 
 #[test]

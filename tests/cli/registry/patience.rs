@@ -23,7 +23,7 @@ fn passing_faults_are_retried() {
         dated,
     ];
     let server = Server::start(move |asked| faults.pop().unwrap_or_else(|| open_registry(asked)));
-    assert_finds_latest(&Repo::started("argocd"), &server);
+    assert_finds_latest(&super::started(), &server);
 }
 
 #[test]
@@ -46,7 +46,7 @@ fn an_index_leads_to_the_manifest_with_the_chart() {
             json!({"layers": [{"mediaType": CHART_LAYER, "digest": "sha256:00"}]}).to_string(),
         ),
     });
-    add(&Repo::started("argocd"), &server, "1.2.3")
+    add(&super::started(), &server, "1.2.3")
         .ok()
         .finds(&[])
         .says("is published");

@@ -56,7 +56,8 @@ fn a_secret_with_no_value_fails_the_check_on_every_backend_and_ksops_stays_out()
             .ok()
             .never_says("ksops");
         repo.check()
-            .finds(&["error secret-pending"])
+            .exits(1)
+            .says("secret-pending")
             .says("scaffold secret shop");
     }
 }

@@ -6,7 +6,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::PathBuf;
 use std::process::Command;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::charts::servers::Daemon;
 use crate::cluster::Cluster;
@@ -201,6 +201,21 @@ impl ArgoCd {
             .cluster
             .kubectl(&format!("get {kinds} --all-namespaces --output json"), "");
         listed.ok().json()["items"].as_array().unwrap().clone()
+    }
+
+    /// No pod runs here, so each Job is told that it has succeeded.
+    pub fn finish_jobs(&self) {
+        let time = "2020-01-01T00:00:00Z";
+        let conditions =
+            ["SuccessCriteriaMet", "Complete"].map(|name| json!({"type": name, "status": "True"}));
+        let patch = json!({"status": {"startTime": time, "completionTime": time, "succeeded": 1, "conditions": conditions}});
+        for job in self.list("jobs").iter().map(|job| &job["metadata"]) {
+            let line = format!(
+                "patch job {} --namespace {} --subresource status --type merge --patch '{patch}'",
+                job["name"], job["namespace"]
+            );
+            self.cluster.kubectl(&line, "");
+        }
     }
 
     /// Makes the controller look at git again.

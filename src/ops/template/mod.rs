@@ -1,5 +1,7 @@
 //! `scaffold template list`, `new` and `check`.
 
+pub mod update;
+
 use super::conclude::{Proposal, conclude, judge};
 use super::outcome::{Outcome, TemplateRow};
 use super::session::Session;
@@ -264,13 +266,7 @@ pub fn check(session: &Session, wanted: &[String], engine: Option<EngineKind>) -
         let template = session.template(Some(reference), kind).map_err(faulty)?;
         for mut given in trials(&template, kind).map_err(faulty)? {
             given.set("template", reference);
-            let mut inputs = Inputs {
-                name: Name::parse("sample")?,
-                given,
-                secret_name: None,
-                is_secret_only: false,
-                refused: None,
-            };
+            let mut inputs = Inputs::new(Name::parse("sample")?, given);
             let (proposal, _) =
                 propose(&sandbox, &empty, &before, &mut inputs, None).map_err(faulty)?;
             let judged = judge(

@@ -1,5 +1,7 @@
 //! `scaffold bump`.
 
+mod image;
+
 use super::conclude::{Proposal, conclude};
 use super::outcome::Outcome;
 use super::session::Session;
@@ -7,18 +9,22 @@ use super::versions;
 use super::workspace::Workspace;
 use crate::engine::roots;
 use crate::failure::{Failure, Result};
+use crate::generate::one_cluster;
 use crate::kube::Origin;
 use crate::model::{Model, Pinning, Release, Version, Workload};
-use crate::plan::{Draft, Edit, Op, Target};
+use crate::plan::{Draft, Edit, Op, Plan, Target};
 use crate::repo::Snapshot;
 use crate::system::registry::Remote;
 use crate::text::listing;
-use crate::yaml::Node;
+use crate::yaml::{Address, Node};
 
 pub struct Options<'a> {
     pub workload: &'a str,
     pub version: &'a str,
     pub chart: Option<&'a str>,
+    pub image: Option<&'a str>,
+    /// The root whose pin is taken.
+    pub from: Option<&'a str>,
     pub root: Option<&'a str>,
     pub run_hooks: bool,
 }
@@ -74,7 +80,74 @@ fn choose<'a>(model: &'a Model, options: &Options) -> Result<(&'a Workload, &'a 
     }
 }
 
-fn repin(snapshot: &Snapshot, release: &Release, text: &str) -> Result<Edit> {
+/// With `is_for_one_cluster`, a pin that other clusters share is overridden by a patch.
+pub fn repin(
+    model: &Model,
+    workload: &Workload,
+    release: &Release,
+    version: &Version,
+    is_for_one_cluster: bool,
+) -> Result<Plan> {
+    let text = if release.pin_is_tag {
+        version.tag()
+    } else {
+        version.to_string()
+    };
+    let mut edits = vec![edit_of_pin(model.snapshot, release, &text)?];
+    let is_same =
+        matches!(release.pinning(), Pinning::Exact(pinned) if pinned.precedence(version).is_eq());
+    if is_for_one_cluster
+        && !is_same
+        && one_cluster::is_shared(model, workload, &model.snapshot.path_of(release.place()))
+    {
+        let mut holders = release
+            .object
+            .iter()
+            .chain(&release.source_object)
+            .chain([&model[release.owner].declaration]);
+        let found = holders.find_map(|object| {
+            Some((
+                object,
+                Address::of(std::slice::from_ref(&object.node), release.pin().at)?,
+            ))
+        });
+        let unpatchable = || {
+            Failure::refused(
+                format!(
+                    "the version of {} is shared between clusters",
+                    workload.name
+                ),
+                "leave out --root",
+            )
+        };
+        let (object, address) = found.ok_or_else(unpatchable)?;
+        edits = one_cluster::patch(model, workload, object, address.steps(), Node::string(text))?;
+    }
+    let mut draft = Draft::new(model.snapshot);
+    edits.iter().try_for_each(|edit| draft.apply(edit))?;
+    Ok(draft.plan)
+}
+
+fn promoted(model: &Model, options: &Options, from: &str) -> Result<Version> {
+    match choose(
+        model,
+        &Options {
+            root: Some(from),
+            ..*options
+        },
+    )?
+    .1
+    .pinning()
+    {
+        Pinning::Exact(version) => Ok(version),
+        _ => Err(Failure::refused(
+            format!("{} has no exact version under {from}", options.workload),
+            "give a version",
+        )),
+    }
+}
+
+fn edit_of_pin(snapshot: &Snapshot, release: &Release, text: &str) -> Result<Edit> {
     let (pin, by_hand) = (release.pin(), format!("set the version to {text} yourself"));
     match release.pinning() {
         Pinning::Digest(_) => Err(Failure::refused(
@@ -137,8 +210,23 @@ fn remark(old: &Pinning, new: &Version) -> Option<String> {
 pub fn run(session: &Session, options: &Options) -> Result<Outcome> {
     Workspace::change(session, false, |workspace| {
         let model = workspace.existing_model()?;
+        if options.from.is_some() && options.root.is_none() {
+            return Err(Failure::unusable(
+                "--from needs the root to promote to",
+                "add --root ROOT",
+            )
+            .choose("root", Vec::new()));
+        }
+        let workloads = roots::workload(&model, options.workload, options.root)?;
+        let has_no_chart = workloads
+            .iter()
+            .all(|workload| workload.releases.is_empty());
+        if options.image.is_some() || has_no_chart && options.chart.is_none() {
+            return image::run(session, workspace, &model, options);
+        }
         let (workload, release) = choose(&model, options)?;
         let version = match (session.inspector.remote(release), &release.chart) {
+            _ if let Some(from) = options.from => promoted(&model, options, from)?,
             _ if options.version != "latest" => Version::parse(options.version)?,
             (Ok(remote), _) => versions::resolve(session, remote, options.version)?,
             (Err(_), Some(chart)) if session.inspector.offline => versions::resolve(
@@ -161,6 +249,7 @@ pub fn run(session: &Session, options: &Options) -> Result<Outcome> {
         };
         if let Pinning::Exact(pinned) = release.pinning()
             && options.version == "latest"
+            && options.from.is_none()
             && !pinned.is_stable()
             && version.precedence(&pinned).is_lt()
         {
@@ -174,13 +263,9 @@ pub fn run(session: &Session, options: &Options) -> Result<Outcome> {
             });
         }
         let mut draft = Draft::new(&workspace.snapshot);
-        let text = if release.pin_is_tag {
-            version.tag()
-        } else {
-            version.to_string()
-        };
-        draft.apply(&repin(&workspace.snapshot, release, &text)?)?;
-        if model[release.owner].declaration.origin != Origin::Manifest
+        draft.plan = repin(&model, workload, release, &version, options.root.is_some())?;
+        if options.root.is_some()
+            || model[release.owner].declaration.origin != Origin::Manifest
             || release
                 .object
                 .as_ref()

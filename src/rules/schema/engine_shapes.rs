@@ -1,14 +1,6 @@
-//! The fields of the kinds that we check, in a notation that `schema.rs` reads.
-//!
-//! `{a b!:T}` is a map with an optional string `a` and a required `b` of type `T`. `[T]` is a list and
-//! `<T>` a map with any keys. `(x|y)` is one of those words. Any other word is a basic type or a name below.
+//! The shapes of the engines' kinds and of kustomizations, in the notation of `built_in.rs`.
 
-pub const SHAPES: &[(&str, &str)] = &[
-    (
-        "metadata",
-        "{name generateName namespace labels:<string> annotations:<string> finalizers:[string] ownerReferences:any \
-        creationTimestamp:any generation:any resourceVersion:any uid managedFields:any selfLink}",
-    ),
+pub const ENGINE_SHAPES: &[(&str, &str)] = &[
     ("ref", "{name!}"),
     (
         "selector",
@@ -18,11 +10,11 @@ pub const SHAPES: &[(&str, &str)] = &[
     // Argo CD
     (
         "Application",
-        "{project! source:source sources:[source] sourceHydrator:map destination!:{server name namespace} \
+        "{spec!:{project! source:source sources:[source] sourceHydrator:map destination!:{server name namespace} \
         revisionHistoryLimit:int info:[{name! value!}] \
         ignoreDifferences:[{group kind! name namespace jsonPointers:[string] jqPathExpressions:[string] managedFieldsManagers:[string]}] \
         syncPolicy:{automated:{enabled:bool prune:bool selfHeal:bool allowEmpty:bool} syncOptions:[string] \
-        managedNamespaceMetadata:labelled retry:{limit:int refresh:bool backoff:{duration factor:int maxDuration}}}}",
+        managedNamespaceMetadata:labelled retry:{limit:int refresh:bool backoff:{duration factor:int maxDuration}}}}}",
     ),
     (
         "source",
@@ -38,70 +30,70 @@ pub const SHAPES: &[(&str, &str)] = &[
     ),
     (
         "ApplicationSet",
-        "{generators!:[map] template!:map templatePatch goTemplate:bool goTemplateOptions:[string] syncPolicy:map \
-        strategy:map preservedFields:map applyNestedSelectors:bool ignoreApplicationDifferences:[map]}",
+        "{spec!:{generators!:[map] template!:map templatePatch goTemplate:bool goTemplateOptions:[string] syncPolicy:map \
+        strategy:map preservedFields:map applyNestedSelectors:bool ignoreApplicationDifferences:[map]}}",
     ),
     ("kinds", "[{group! kind! name}]"),
     (
         "AppProject",
-        "{description sourceRepos:[string] sourceNamespaces:[string] destinations:[{server name namespace}] \
+        "{spec!:{description sourceRepos:[string] sourceNamespaces:[string] destinations:[{server name namespace}] \
         clusterResourceWhitelist:kinds clusterResourceBlacklist:kinds namespaceResourceWhitelist:kinds namespaceResourceBlacklist:kinds \
         destinationServiceAccounts:[map] orphanedResources:map permitOnlyProjectScopedClusters:bool roles:[map] signatureKeys:[map] \
-        sourceIntegrity:map syncWindows:[map]}",
+        sourceIntegrity:map syncWindows:[map]}}",
     ),
     // Flux
     ("dependencies", "[{name! namespace readyExpr}]"),
     (
         "Kustomization",
-        "{interval!:duration retryInterval:duration timeout:duration prune!:bool wait:bool force:bool suspend:bool path \
+        "{spec!:{interval!:duration retryInterval:duration timeout:duration prune!:bool wait:bool force:bool suspend:bool path \
         sourceRef!:{apiVersion kind!:(GitRepository|OCIRepository|Bucket|ExternalArtifact) name! namespace} dependsOn:dependencies \
         targetNamespace namePrefix nameSuffix components:[string] ignoreMissingComponents:bool commonMetadata:labelled \
         patches:[{patch! target:selector}] images:[{name! newName newTag digest}] buildMetadata:[string] ignore:[map] \
-        decryption:{provider!:(sops) secretRef:ref serviceAccountName} deletionPolicy serviceAccountName kubeConfig:map \
+        decryption:{provider!:(sops) secretRef:ref serviceAccountName} deletionPolicy:(MirrorPrune|Delete|WaitForTermination|Orphan) serviceAccountName kubeConfig:map \
         healthChecks:[{apiVersion kind! name! namespace}] healthCheckExprs:[map] \
-        postBuild:{substitute:<string> substituteFrom:[{kind!:(Secret|ConfigMap) name! optional:bool}] substituteStrategy}}",
+        postBuild:{substitute:<string> substituteFrom:[{kind!:(Secret|ConfigMap) name! optional:bool}] substituteStrategy}}}",
     ),
     ("strategy", "{name! retryInterval:duration}"),
     (
         "remediation",
-        "{retries:int ignoreTestFailures:bool remediateLastFailure:bool strategy}",
+        "{retries:int ignoreTestFailures:bool remediateLastFailure:bool strategy:(rollback|uninstall)}",
     ),
     (
         "HelmRelease",
-        "{interval!:duration timeout:duration suspend:bool releaseName targetNamespace storageNamespace maxHistory:int \
-        chart:{metadata:labelled spec!:{chart! version interval:duration reconcileStrategy valuesFiles:[string] \
+        "{spec!:{interval!:duration timeout:duration suspend:bool releaseName targetNamespace storageNamespace maxHistory:int \
+        chart:{metadata:labelled spec!:{chart! version interval:duration reconcileStrategy:(ChartVersion|Revision) valuesFiles:[string] \
         ignoreMissingValuesFiles:bool verify:map sourceRef!:{apiVersion kind!:(HelmRepository|GitRepository|Bucket) name! namespace}}} \
         chartRef:{apiVersion kind!:(OCIRepository|HelmChart|ExternalArtifact) name! namespace} dependsOn:dependencies values:any \
         valuesFrom:[{kind!:(Secret|ConfigMap) name! valuesKey targetPath optional:bool literal:bool}] serviceAccountName \
-        install:{createNamespace:bool crds skipCRDs:bool replace:bool serverSideApply:bool timeout:duration strategy:strategy \
+        install:{createNamespace:bool crds:(Skip|Create|CreateReplace) skipCRDs:bool replace:bool serverSideApply:bool timeout:duration strategy:strategy \
         remediation:remediation disableHooks:bool disableOpenAPIValidation:bool disableSchemaValidation:bool \
         disableTakeOwnership:bool disableWait:bool disableWaitForJobs:bool} \
-        upgrade:{cleanupOnFail:bool crds force:bool preserveValues:bool serverSideApply chartNameChangeStrategy timeout:duration \
+        upgrade:{cleanupOnFail:bool crds:(Skip|Create|CreateReplace) force:bool preserveValues:bool serverSideApply chartNameChangeStrategy timeout:duration \
         strategy:strategy remediation:remediation disableHooks:bool disableOpenAPIValidation:bool disableSchemaValidation:bool \
         disableTakeOwnership:bool disableWait:bool disableWaitForJobs:bool} \
-        rollback:map uninstall:map test:map driftDetection:map commonMetadata:labelled kubeConfig:map persistentClient:bool \
-        postRenderers:[map] postRenderStrategy healthCheckExprs:[map] waitStrategy:map}",
+        rollback:map uninstall:map test:map driftDetection:{mode:(enabled|warn|disabled) ignore:[map]} commonMetadata:labelled kubeConfig:map persistentClient:bool \
+        postRenderers:[map] postRenderStrategy healthCheckExprs:[map] waitStrategy:map}}",
     ),
     (
         "GitRepository",
-        "{url! interval!:duration timeout:duration suspend:bool ref:{branch tag semver name commit} secretRef:ref \
-        proxySecretRef:ref provider serviceAccountName ignore include:[map] recurseSubmodules:bool sparseCheckout:[string] verify:map}",
+        "{spec!:{url! interval!:duration timeout:timeout suspend:bool ref:{branch tag semver name commit} secretRef:ref \
+        proxySecretRef:ref provider serviceAccountName ignore include:[map] recurseSubmodules:bool sparseCheckout:[string] verify:map}}",
     ),
     (
         "OCIRepository",
-        "{url! interval!:duration timeout:duration suspend:bool ref:{tag semver semverFilter digest} secretRef:ref \
+        "{spec!:{url! interval!:duration timeout:timeout suspend:bool ref:{tag semver semverFilter digest} secretRef:ref \
         certSecretRef:ref proxySecretRef:ref provider serviceAccountName ignore insecure:bool verify:map \
-        layerSelector:{mediaType operation:(extract|copy)}}",
+        layerSelector:{mediaType operation:(extract|copy)}}}",
     ),
     (
         "HelmRepository",
-        "{url! type:(default|oci) interval:duration timeout:duration suspend:bool secretRef:ref certSecretRef:ref \
-        provider insecure:bool passCredentials:bool accessFrom:map}",
+        "{spec!:{url! type:(default|oci) interval:duration timeout:timeout suspend:bool secretRef:ref certSecretRef:ref \
+        provider insecure:bool passCredentials:bool accessFrom:map}}",
     ),
     // The Cloudflare operator: these fields stand at the top of the object.
     (
         "TunnelBinding",
-        "{apiVersion kind metadata:metadata status:any tunnelRef!:{kind!:(ClusterTunnel|Tunnel) name! disableDNSUpdates:bool} \
+        "{tunnelRef!:{kind!:(ClusterTunnel|Tunnel) name! disableDNSUpdates:bool} \
         subjects!:[{kind name! spec:{fqdn protocol path target caPool noTlsVerify:bool http2Origin:bool proxyAddress proxyPort:int proxyType}}]}",
     ),
     // kustomize

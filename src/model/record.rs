@@ -1,0 +1,106 @@
+//! What is kept about a workload that a team's template made, so that the template's changes can reach it.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Model, Workload};
+use crate::failure::{Failure, Result};
+use crate::repo::{File, RepoPath, Snapshot};
+use crate::text::sha256;
+
+const FOLDER: &str = ".scaffold/workloads";
+pub const FORMAT: u32 = 1;
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct Record {
+    pub format: u32,
+    pub workload: String,
+    /// The workload's main file or folder, which tells it from its namesakes.
+    pub path: String,
+    pub template: String,
+    /// A hash of each of the template's folders that is in this repository.
+    pub template_folders: BTreeMap<String, String>,
+    /// By long flag. A Secret has its keys here, and never a value.
+    pub answers: BTreeMap<String, Vec<String>>,
+    /// The text of each `--values` file.
+    pub values_files: BTreeMap<String, String>,
+    /// The files as the template made them, without the Secret: the base of the next merge.
+    pub files: BTreeMap<String, String>,
+}
+
+/// `None` for a folder that is not in the repository. Line endings do not count.
+pub fn hash_of_folder(snapshot: &Snapshot, folder: &str) -> Option<String> {
+    let files = snapshot.files_under(&RepoPath::parse(folder)?);
+    let texts: Vec<String> = files
+        .iter()
+        .map(|file| format!("{}\0{}", file.path, file.text().replace("\r\n", "\n")))
+        .collect();
+    (!texts.is_empty()).then(|| sha256(texts.join("\0").as_bytes()))
+}
+
+impl Record {
+    pub fn files(snapshot: &Snapshot) -> Vec<&File> {
+        let mut files = snapshot.files_under(&RepoPath::root().child(FOLDER));
+        files.retain(|file| file.path.extension() == "json");
+        files
+    }
+
+    pub fn read(file: &File) -> Result<Self> {
+        let broken = |why: String, help| Failure::unusable(why, help).within(&file.path);
+        let restore = "restore it from git, or delete it and adopt the workload again";
+        let value: serde_json::Value = serde_json::from_str(file.text())
+            .map_err(|error| broken(error.to_string(), restore))?;
+        if value["format"]
+            .as_u64()
+            .is_some_and(|format| format > FORMAT.into())
+        {
+            return Err(broken(
+                "a newer scaffold wrote this record".into(),
+                "upgrade scaffold",
+            ));
+        }
+        serde_json::from_value(value).map_err(|error| broken(error.to_string(), restore))
+    }
+
+    /// A workload that has moved keeps its record, if it has no namesake.
+    pub fn of(model: &Model, workload: &Workload) -> Result<Option<(RepoPath, Self)>> {
+        let is_alone = model.workloads_named(&workload.name).count() == 1;
+        for file in Self::files(model.snapshot)
+            .into_iter()
+            .filter(|file| file.path.name().split('.').next() == Some(&workload.name))
+        {
+            let record = Self::read(file)?;
+            if is_alone || record.path == workload.path.as_str() {
+                return Ok(Some((file.path.clone(), record)));
+            }
+        }
+        Ok(None)
+    }
+
+    pub fn free_path(snapshot: &Snapshot, name: &str) -> RepoPath {
+        let path = |number: usize| {
+            let suffix = if number == 1 {
+                String::new()
+            } else {
+                format!(".{number}")
+            };
+            RepoPath::root().child(&format!("{FOLDER}/{name}{suffix}.json"))
+        };
+        (1..)
+            .map(path)
+            .find(|path| !snapshot.exists(path))
+            .unwrap_or_default()
+    }
+
+    pub fn is_behind(&self, snapshot: &Snapshot) -> bool {
+        self.template_folders
+            .iter()
+            .any(|(folder, hash)| hash_of_folder(snapshot, folder).is_some_and(|now| now != *hash))
+    }
+
+    pub fn to_bytes(&self) -> Vec<u8> {
+        (serde_json::to_string_pretty(self).unwrap_or_default() + "\n").into_bytes()
+    }
+}

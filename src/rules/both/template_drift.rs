@@ -1,0 +1,43 @@
+use crate::model::Severity;
+use crate::model::record::Record;
+use crate::rules::{Context, Rule, Verdict};
+
+pub const RULE: Rule = Rule {
+    name: "template-drift",
+    severity: Severity::Note,
+    summary: "A workload is behind the team template that it was made from.",
+    why: "A change to a template reaches only new workloads by itself. The record under `.scaffold/workloads` tells \
+        which state of the template each workload has. A template in another repository is not looked at.",
+    example: "# .scaffold/templates/web has changed since shop was made from it",
+    fix: "Run `scaffold template update`.",
+    check,
+};
+
+fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
+    for file in Record::files(model.snapshot) {
+        let record = match Record::read(file) {
+            Ok(record) => record,
+            Err(_) => {
+                verdict.skip(file.path.as_str(), "this record cannot be read");
+                continue;
+            }
+        };
+        let mut namesakes = model.workloads_named(&record.workload);
+        let workload = namesakes
+            .find(|workload| workload.path.as_str() == record.path)
+            .or(model.workloads_named(&record.workload).next());
+        if let Some(workload) = workload.filter(|_| record.is_behind(model.snapshot)) {
+            let at = workload
+                .object
+                .as_ref()
+                .map_or(model[workload.owner].place(), |object| object.place());
+            let message = format!(
+                "{} is behind the template {}",
+                record.workload, record.template
+            );
+            verdict
+                .report(at, message, "run `scaffold template update`")
+                .caused_by(&record.template, &record.workload);
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! The shapes that come with the program, and their notation.
+//!
+//! `{a b!:T}` is a map with an optional string `a` and a required `b` of type `T`. `[T]` is a list and
+//! `<T>` a map with any keys. `(x|y)` is one of those words. Any other word is a basic type or a name.
+
+use std::sync::{LazyLock, OnceLock};
+
+use foldhash::HashMap;
+
+use super::engine_shapes::ENGINE_SHAPES;
+use super::outlines::OUTLINES;
+use super::shape::{Basic, Field, Shape};
+
+/// A name and its shape on each line. A kind is called `API_VERSION/KIND`.
+const KUBERNETES: &str = include_str!("kubernetes.txt");
+
+fn kubernetes_lines() -> impl Iterator<Item = (&'static str, &'static str)> {
+    let lines = KUBERNETES.lines().filter(|line| !line.starts_with('#'));
+    lines.filter_map(|line| line.split_once(' '))
+}
+
+/// Each is read when it is first needed.
+static NAMED: LazyLock<HashMap<&str, (&str, OnceLock<Shape>)>> = LazyLock::new(|| {
+    let all = kubernetes_lines().chain(ENGINE_SHAPES.iter().chain(OUTLINES).copied());
+    all.map(|(name, notation)| (name, (notation, OnceLock::new())))
+        .collect()
+});
+
+pub fn named(name: &str) -> Option<&'static Shape> {
+    let (notation, shape) = NAMED.get(name)?;
+    Some(shape.get_or_init(|| read(&mut { *notation })))
+}
+
+/// The API version and the name of each kind that Kubernetes serves.
+pub fn kubernetes_kinds() -> impl Iterator<Item = (&'static str, &'static str)> {
+    kubernetes_lines().filter_map(|(name, _)| name.rsplit_once('/'))
+}
+
+impl Shape {
+    /// The shape itself, if it is only named.
+    pub fn resolved(&self) -> &Self {
+        match self {
+            Self::Named(name) => named(name).map_or(self, Self::resolved),
+            _ => self,
+        }
+    }
+
+    /// The fields of a map, or of the maps in a list.
+    pub fn fields(&self) -> &[Field] {
+        match self.resolved() {
+            Self::Fields { fields, .. } => fields,
+            Self::List(inner) => inner.fields(),
+            _ => &[],
+        }
+    }
+}
+
+fn word(text: &mut &'static str) -> &'static str {
+    let end = text.find([' ', '!', ':', '|', ')', ']', '>', '}']);
+    let (word, rest) = text.split_at(end.unwrap_or(text.len()));
+    *text = rest;
+    word
+}
+
+fn eat(text: &mut &'static str, mark: char) -> bool {
+    text.strip_prefix(mark).map(|rest| *text = rest).is_some()
+}
+
+fn read_word(text: &mut &'static str) -> Shape {
+    Shape::Basic(match word(text) {
+        "any" => Basic::Any,
+        "string" => Basic::String,
+        "bool" => Basic::Bool,
+        "int" => Basic::Int,
+        "number" => Basic::Number,
+        "map" => Basic::Map,
+        "intOrString" => Basic::IntOrString,
+        "quantity" => Basic::Quantity,
+        "base64" => Basic::Base64,
+        "duration" => Basic::Duration,
+        "timeout" => Basic::Timeout,
+        name => return Shape::Named(name),
+    })
+}
+
+fn read(text: &mut &'static str) -> Shape {
+    let shape = if eat(text, '[') {
+        Shape::List(Box::new(read(text)))
+    } else if eat(text, '<') {
+        Shape::Values(Box::new(read(text)))
+    } else if eat(text, '(') {
+        let mut words = Vec::new();
+        while words.is_empty() || eat(text, '|') {
+            words.push(word(text).into());
+        }
+        Shape::OneOf(words)
+    } else if eat(text, '{') {
+        let mut fields = Vec::new();
+        while fields.is_empty() || eat(text, ' ') {
+            let (name, is_required) = (word(text).into(), eat(text, '!'));
+            let shape = if eat(text, ':') {
+                read(text)
+            } else {
+                Shape::Basic(Basic::String)
+            };
+            fields.push(Field {
+                name,
+                is_required,
+                shape,
+            });
+        }
+        Shape::Fields {
+            fields,
+            is_open: false,
+        }
+    } else {
+        return read_word(text);
+    };
+    *text = text.get(1..).unwrap_or_default();
+    shape
+}

@@ -1,0 +1,151 @@
+//! The schemas of custom kinds: from CRDs that are applied, from rendered charts, and from the config's folders.
+
+use std::sync::OnceLock;
+
+use foldhash::HashMap;
+
+use super::open_api::shape_of;
+use super::shape::Shape;
+use crate::kube::Object;
+use crate::kube::scope::CRD;
+use crate::model::{ClusterId, Config, Model, Online};
+use crate::repo::File;
+use crate::yaml::Node;
+
+enum Text<'a> {
+    InCrd(&'a Node),
+    /// It is parsed only if its kind is used.
+    File(&'a File),
+}
+
+struct Version<'a> {
+    name: &'a str,
+    text: Text<'a>,
+    shape: OnceLock<Shape>,
+}
+
+/// A cluster, or `None` for every cluster; a group; a kind in lower case.
+type Key<'a> = (Option<&'a ClusterId>, &'a str, String);
+
+#[derive(Default)]
+pub struct Catalog<'a> {
+    versions: HashMap<Key<'a>, Vec<Version<'a>>>,
+    unrendered_charts: Vec<&'a str>,
+}
+
+pub enum Lookup<'a> {
+    Found(&'a Shape),
+    /// The cluster's CRD serves only these versions.
+    OtherVersions(Vec<&'a str>),
+    Unknown,
+}
+
+impl<'a> Catalog<'a> {
+    pub fn new(model: &'a Model, online: &'a Online, config: &Config) -> Self {
+        let mut catalog = Self::default();
+        for crd in model.applied().filter(|applied| applied.kind() == CRD) {
+            catalog.add_crd(Some(&crd.owner.cluster), crd.object.spec());
+        }
+        for (release, inspection) in &online.inspections {
+            let cluster = &model[model[*release].owner].cluster;
+            for crd in inspection
+                .objects()
+                .unwrap_or_default()
+                .iter()
+                .filter(|object| object.kind() == CRD)
+            {
+                catalog.add_crd(Some(cluster), crd.spec());
+            }
+        }
+        for file in config
+            .schemas
+            .iter()
+            .flat_map(|folder| model.snapshot.files_under(folder))
+        {
+            catalog.add_file(file);
+        }
+        let releases = model.releases.iter().enumerate();
+        let unrendered = releases
+            .filter(|(index, _)| online.rendered(crate::model::ReleaseId(*index)).is_none());
+        catalog.unrendered_charts = unrendered
+            .map(|(_, release)| release.chart_name.as_str())
+            .collect();
+        catalog
+    }
+
+    /// Whether a chart that is named like the group may install CRDs of its own over those in git.
+    pub fn may_be_replaced(&self, group: &str) -> bool {
+        self.unrendered_charts
+            .iter()
+            .any(|chart| group.split('.').any(|word| word == *chart))
+    }
+
+    fn add(&mut self, key: Key<'a>, name: &'a str, text: Text<'a>) {
+        self.versions.entry(key).or_default().push(Version {
+            name,
+            text,
+            shape: OnceLock::new(),
+        });
+    }
+
+    fn add_crd(&mut self, cluster: Option<&'a ClusterId>, spec: &'a Node) {
+        let key = (
+            cluster,
+            spec["group"].text(),
+            spec["names"]["kind"].text().to_lowercase(),
+        );
+        for version in spec["versions"]
+            .items()
+            .iter()
+            .filter(|version| version["served"].is_true())
+        {
+            self.add(
+                key.clone(),
+                version["name"].text(),
+                Text::InCrd(&version["schema"]["openAPIV3Schema"]),
+            );
+        }
+    }
+
+    /// A file of CRDs, or a JSON Schema called `GROUP/KIND_VERSION.json`.
+    fn add_file(&mut self, file: &'a File) {
+        let path = &file.path;
+        let named = path
+            .stem()
+            .rsplit_once('_')
+            .filter(|_| path.extension() == "json");
+        if let (Some((kind, version)), Some(group)) = (named, path.segments().rev().nth(1)) {
+            return self.add(
+                (None, group, kind.to_lowercase()),
+                version,
+                Text::File(file),
+            );
+        }
+        let documents = file.documents().iter().flat_map(Object::unpack);
+        for crd in documents.filter(|document| document["kind"].text() == CRD) {
+            self.add_crd(None, &crd["spec"]);
+        }
+    }
+
+    pub fn find<'b>(&'b self, cluster: &'a ClusterId, object: &'a Object) -> Lookup<'b> {
+        if self.versions.is_empty() {
+            return Lookup::Unknown;
+        }
+        let versions = |cluster| {
+            self.versions
+                .get(&(cluster, object.group(), object.kind().to_lowercase()))
+        };
+        let own = versions(Some(cluster));
+        let mut all = own.or_else(|| versions(None)).into_iter().flatten();
+        match (all.find(|version| version.name == object.version()), own) {
+            (Some(version), _) => Lookup::Found(version.shape.get_or_init(|| match version.text {
+                Text::InCrd(schema) => shape_of(schema),
+                Text::File(file) => shape_of(file.document()),
+            })),
+            (None, Some(own)) => {
+                Lookup::OtherVersions(own.iter().map(|version| version.name).collect())
+            }
+            (None, None) => Lookup::Unknown,
+        }
+    }
+}

@@ -1,0 +1,301 @@
+//! Compares each object and kustomization with its schema, once, for the rules that report on that.
+
+mod built_in;
+mod catalog;
+mod engine_shapes;
+mod open_api;
+mod outlines;
+mod shape;
+mod validation;
+mod walk;
+
+use std::cell::LazyCell;
+use std::collections::BTreeSet;
+
+use rayon::prelude::*;
+
+use self::built_in::{kubernetes_kinds, named};
+use self::catalog::{Catalog, Lookup};
+use self::shape::Shape;
+use self::walk::{Authority, Reader, Walk};
+use super::Verdict;
+use super::support::readers::{
+    read_only_by_flux_at_the_top, read_only_by_plugins, runs_kustomize_4,
+};
+use super::support::{is_literal, may_be_partial};
+use crate::engine::{argo, flux};
+use crate::kube::kustomize::is_kustomization;
+use crate::kube::scope::{TUNNEL_GROUP, is_built_in_group};
+use crate::kube::{Origin, sops};
+use crate::model::{Applied, Config, Form, Model, Online, Severity};
+use crate::repo::RepoPath;
+use crate::text::{listing, nearest};
+use crate::yaml::{Node, Place};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Problem {
+    InvalidField,
+    UnknownField,
+    RemovedApi,
+}
+
+pub struct Departure {
+    problem: Problem,
+    at: Place,
+    message: String,
+    help: String,
+    is_certain: bool,
+}
+
+#[derive(Default)]
+pub struct Comparison {
+    departures: Vec<Departure>,
+    /// Of these, no more than the metadata and an outline was checked.
+    pub kinds_without_schema: BTreeSet<String>,
+}
+
+static METADATA: Shape = Shape::Named("meta.v1.ObjectMeta");
+/// The top-level keys that no kind's own schema is asked about.
+const COMMON_KEYS: [&str; 6] = [
+    "apiVersion",
+    "kind",
+    "metadata",
+    "status",
+    "sops",
+    "operation",
+];
+
+fn engine_shape(applied: &Applied) -> Option<(&'static Shape, Authority)> {
+    let group = applied.group();
+    if group != TUNNEL_GROUP && group != argo::GROUP && !group.ends_with(flux::GROUP_SUFFIX) {
+        return None;
+    }
+    let is_older = applied.version().contains("beta");
+    Some((
+        named(applied.kind())?,
+        if is_older {
+            Authority::OursForAnotherVersion
+        } else {
+            Authority::Ours
+        },
+    ))
+}
+
+/// For a kind in one of Kubernetes' own groups that the dump lacks. It may be newer than the dump.
+fn report_unserved(walk: &mut Walk, applied: &Applied) -> bool {
+    let (kind, version, at) = (
+        applied.kind(),
+        applied.version(),
+        applied.node["apiVersion"].at,
+    );
+    let served = kubernetes_kinds()
+        .filter(|(_, known)| *known == kind)
+        .map(|(api, _)| api)
+        .max();
+    let is_stable = !version.contains("alpha") && !version.contains("beta");
+    let is_old_group = !applied.group().ends_with(".k8s.io")
+        || matches!(
+            kind,
+            "Ingress" | "IngressClass" | "CustomResourceDefinition"
+        )
+        || applied.group().starts_with("rbac.");
+    if let Some(served) = served.filter(|_| is_stable || is_old_group) {
+        let problem = format!(
+            "uses {}, where Kubernetes has no such kind",
+            applied.api_version()
+        );
+        let departure = walk.invalid(at, problem, format!("write `apiVersion: {served}`"));
+        if !is_stable {
+            (departure.problem, departure.is_certain) = (Problem::RemovedApi, false);
+        }
+        return true;
+    }
+    let same_api = kubernetes_kinds().filter(|(api, _)| *api == applied.api_version());
+    let meant = nearest(kind, same_api.map(|(_, kind)| kind)).filter(|meant| {
+        strsim::damerau_levenshtein(&meant.to_lowercase(), &kind.to_lowercase()) < 2
+    });
+    if let Some(meant) = meant {
+        walk.invalid(
+            applied.node["kind"].at,
+            "is of no kind that Kubernetes has",
+            format!("did you mean `{meant}`?"),
+        );
+    }
+    meant.is_some()
+}
+
+/// The kustomization files with a field that kustomize rejects.
+pub fn refused_kustomizations(model: &Model) -> Vec<RepoPath> {
+    let mut comparison = Comparison::default();
+    comparison.add_kustomizations(model);
+    let refusals = comparison
+        .departures
+        .iter()
+        .filter(|departure| departure.is_certain);
+    refusals
+        .map(|departure| model.snapshot.path_of(departure.at))
+        .collect()
+}
+
+impl Comparison {
+    pub fn new(model: &Model, online: &Online, config: &Config) -> Self {
+        let catalog = Catalog::new(model, online, config);
+        let objects: Vec<Applied> = model
+            .applied()
+            .filter(|applied| !applied.source.rewritten)
+            .collect();
+        let parts: Vec<Self> = objects
+            .par_chunks(256)
+            .map(|chunk| {
+                let mut part = Self::default();
+                chunk
+                    .iter()
+                    .for_each(|applied| part.add_object(applied, &catalog));
+                part
+            })
+            .collect();
+        let mut all = Self::default();
+        for part in parts {
+            all.departures.extend(part.departures);
+            all.kinds_without_schema.extend(part.kinds_without_schema);
+        }
+        all.add_kustomizations(model);
+        all
+    }
+
+    pub fn report(&self, problem: Problem, verdict: &mut Verdict) {
+        for departure in self
+            .departures
+            .iter()
+            .filter(|departure| departure.problem == problem)
+        {
+            let severity = if departure.is_certain {
+                Severity::Error
+            } else {
+                Severity::Warning
+            };
+            verdict
+                .report(departure.at, &departure.message, &departure.help)
+                .severity(severity);
+        }
+    }
+
+    fn add_object<'a>(&mut self, applied: &Applied<'a>, catalog: &Catalog<'a>) {
+        let (kind, node) = (applied.kind(), &applied.object.node);
+        // Other rules speak of an object with no API version, and of a Secret that is readable and misshapen.
+        let is_misshapen = sops::is_secret(node) && !sops::mistyped_fields(node).is_empty();
+        if applied.api_version().is_empty()
+            || !is_literal(applied.api_version())
+            || !is_literal(kind)
+            || is_misshapen
+        {
+            return;
+        }
+        let subject = || format!("{kind} {}", applied.name());
+        let is_through_kustomize = matches!(applied.source.form, Form::Kustomize | Form::Scan);
+        let reader = if is_through_kustomize {
+            Reader::ApiServerAfterKustomize
+        } else {
+            Reader::ApiServer
+        };
+        let mut walk = Walk::new(&subject, reader, Authority::Kubernetes);
+        walk.may_be_partial = may_be_partial(applied);
+        walk.child("metadata", &[], applied.object.metadata(), &METADATA);
+
+        let mut shape = None;
+        let mut is_explained = false;
+        if is_built_in_group(applied.group()) {
+            shape = named(&format!("{}/{kind}", applied.api_version()));
+            match shape {
+                Some(_) => validation::check_object(&mut walk, applied),
+                // A chart chooses its API versions by what the cluster serves.
+                None => {
+                    is_explained =
+                        applied.origin != Origin::Rendered && report_unserved(&mut walk, applied)
+                }
+            }
+        } else {
+            match (
+                catalog.find(&applied.owner.cluster, applied.object),
+                engine_shape(applied),
+            ) {
+                (Lookup::Found(found), _) if !found.fields().is_empty() => {
+                    (shape, walk.authority) = (Some(found), Authority::Crd)
+                }
+                (_, Some((found, authority))) => (shape, walk.authority) = (Some(found), authority),
+                (Lookup::OtherVersions(served), None) => {
+                    let problem =
+                        format!("uses {}, which its CRD does not serve", applied.version());
+                    walk.invalid(
+                        node["apiVersion"].at,
+                        problem,
+                        format!("use {}", listing(served)),
+                    );
+                    is_explained = true;
+                }
+                _ => {
+                    (shape, walk.authority) = (
+                        named(&format!("{}/{kind}", applied.group())),
+                        Authority::Outline,
+                    )
+                }
+            }
+        }
+        if walk.authority == Authority::Outline && !self.kinds_without_schema.contains(kind) {
+            self.kinds_without_schema.insert(kind.into());
+        }
+        match shape.map(Shape::resolved) {
+            Some(Shape::Fields { fields, is_open }) => {
+                walk.check_fields(node, fields, *is_open, &COMMON_KEYS)
+            }
+            _ if is_explained || self.kinds_without_schema.contains(kind) => {}
+            _ => drop(self.kinds_without_schema.insert(kind.into())),
+        }
+        // Part of what builds it is out of sight, and may mend it.
+        let is_in_sight = applied.source.build.gaps.is_empty()
+            && applied.origin != (Origin::Templated { is_complete: false });
+        for mut departure in walk.found {
+            departure.is_certain &=
+                walk.authority != Authority::Crd || !catalog.may_be_replaced(applied.group());
+            departure.at = departure.at.or(applied.place());
+            departure.is_certain &= is_in_sight || walk.authority == Authority::Ours;
+            self.departures.push(departure);
+        }
+    }
+
+    fn add_kustomizations(&mut self, model: &Model) {
+        static KUSTOMIZATION: Shape = Shape::Named("kustomization");
+        let lenient = read_only_by_flux_at_the_top(model);
+        let for_plugins = read_only_by_plugins(model);
+        let runs_kustomize_4 = LazyCell::new(|| runs_kustomize_4(model));
+        for file in model
+            .snapshot
+            .files()
+            .filter(|file| model.is_reached(file.id) && is_kustomization(&file.path))
+        {
+            let subject = || "the kustomization".to_owned();
+            let reader = if lenient.contains(&file.id) {
+                Reader::FluxBeforeKustomize
+            } else {
+                Reader::Kustomize
+            };
+            let mut document = file.document().clone();
+            let mut walk = Walk::new(&subject, reader, Authority::Ours);
+            let entries = document["patches"].items().iter().cloned();
+            let (paths, entries): (Vec<Node>, Vec<Node>) =
+                entries.partition(|entry| entry.str().is_some());
+            if !paths.is_empty() && (for_plugins.contains(&file.id) || *runs_kustomize_4) {
+                document.set(&["patches"], Node::list(entries));
+                let problem = "lists a bare path under `patches`, which kustomize 5 refuses";
+                walk.invalid(
+                    paths[0].at,
+                    problem,
+                    "write `- path: FILE` before you upgrade",
+                )
+                .is_certain = false;
+            }
+            walk.check(&document, &KUSTOMIZATION);
+            self.departures.extend(walk.found);
+        }
+    }
+}

@@ -1,0 +1,208 @@
+//! What each cluster holds, as far as git shows, and what else may be there.
+
+use foldhash::{HashMap, HashSet};
+
+use crate::kube::Object;
+use crate::kube::links::uses;
+use crate::kube::makers::{is_copied_elsewhere, made_from, may_make_anything};
+use crate::kube::scope::Scope;
+use crate::model::{ClusterId, Model, Online, Values};
+use crate::yaml::Node;
+
+/// An object on a cluster: in git, or from a rendered chart.
+#[derive(Clone, Copy)]
+pub struct Resident<'a> {
+    pub cluster: &'a ClusterId,
+    pub namespace: &'a str,
+    pub object: &'a Object,
+}
+
+/// A namespace on a cluster.
+pub type Home<'a> = (&'a ClusterId, &'a str);
+
+#[derive(Default)]
+pub struct Inventory<'a> {
+    pub residents: Vec<Resident<'a>>,
+    /// By kind and name: the object itself, or those that it is made from.
+    suppliers: HashMap<(&'a ClusterId, &'a str, &'a str), Vec<Resident<'a>>>,
+    /// The names in each namespace, by kind.
+    names: HashMap<(Home<'a>, &'a str), Vec<&'a str>>,
+    /// Objects of operators that we do not know.
+    strangers: HashMap<Home<'a>, Vec<&'a Object>>,
+    /// Where a chart that was not rendered, or a source that was not read, may add anything.
+    unseen: HashSet<Home<'a>>,
+    /// The values of the charts in each namespace.
+    values: HashMap<Home<'a>, Vec<Node>>,
+    by_home: HashMap<Home<'a>, Vec<&'a Object>>,
+}
+
+pub fn residents<'a>(model: &'a Model, online: &'a Online) -> Vec<Resident<'a>> {
+    let mut all: Vec<Resident> = Vec::new();
+    for applied in model.applied() {
+        all.push(Resident {
+            cluster: &applied.owner.cluster,
+            namespace: model.id(&applied).namespace,
+            object: applied.object,
+        });
+    }
+    for (release, inspection) in &online.inspections {
+        let release = &model[*release];
+        for object in inspection.objects().unwrap_or_default() {
+            let namespace = model.id_in(release.namespace.as_deref(), object).namespace;
+            all.push(Resident {
+                cluster: &model[release.owner].cluster,
+                namespace,
+                object,
+            });
+        }
+    }
+    all
+}
+
+impl<'a> Inventory<'a> {
+    pub fn new(model: &'a Model, online: &'a Online) -> Self {
+        let mut inventory = Self::default();
+        let all = residents(model, online);
+        for resident in &all {
+            let (object, home) = (resident.object, (resident.cluster, resident.namespace));
+            for (kind, name) in made_from(object)
+                .into_iter()
+                .chain([(object.kind(), object.name())])
+            {
+                inventory
+                    .suppliers
+                    .entry((resident.cluster, kind, name))
+                    .or_default()
+                    .push(*resident);
+                inventory.names.entry((home, kind)).or_default().push(name);
+            }
+            inventory.by_home.entry(home).or_default().push(object);
+            if may_make_anything(object) {
+                let reach = if model.scope(object) == Scope::Namespaced
+                    || !object.kind().starts_with("Cluster") && object.kind() != "Bundle"
+                {
+                    home
+                } else {
+                    (resident.cluster, "")
+                };
+                // CloudNativePG's kind is called `Cluster`, and is namespaced.
+                inventory
+                    .strangers
+                    .entry(if object.kind() == "Cluster" {
+                        home
+                    } else {
+                        reach
+                    })
+                    .or_default()
+                    .push(object);
+            }
+        }
+        inventory.residents = all;
+        for (index, release) in model.releases.iter().enumerate() {
+            let cluster = &model[release.owner].cluster;
+            let home = (cluster, release.namespace.as_deref().unwrap_or_default());
+            if online.rendered(crate::model::ReleaseId(index)).is_none() {
+                inventory.unseen.extend([home, (cluster, "")]);
+            }
+            inventory
+                .values
+                .entry(home)
+                .or_default()
+                .extend(Values::read(&release.values, model.snapshot).0);
+        }
+        for owner in model.reconcilers.iter().filter(|owner| {
+            !owner.is_whole() || owner.sources.iter().any(|source| source.rewritten)
+        }) {
+            let namespaces = owner
+                .objects()
+                .filter_map(Object::namespace)
+                .chain(owner.namespace.as_deref());
+            inventory.unseen.extend(
+                namespaces
+                    .chain([""])
+                    .map(|namespace| (&owner.cluster, namespace)),
+            );
+        }
+        inventory
+    }
+
+    /// In any namespace.
+    pub fn namesakes(
+        &self,
+        cluster: &'a ClusterId,
+        kind: &'a str,
+        name: &'a str,
+    ) -> &[Resident<'a>] {
+        self.suppliers
+            .get(&(cluster, kind, name))
+            .map_or(&[], Vec::as_slice)
+    }
+
+    /// An empty namespace stands for any.
+    pub fn suppliers(
+        &self,
+        (cluster, namespace): Home<'a>,
+        kind: &'a str,
+        name: &'a str,
+    ) -> Vec<&'a Object> {
+        let reaches = |found: &&Resident| {
+            namespace.is_empty()
+                || found.namespace.is_empty()
+                || found.namespace == namespace
+                || is_copied_elsewhere(found.object)
+        };
+        self.namesakes(cluster, kind, name)
+            .iter()
+            .filter(reaches)
+            .map(|found| found.object)
+            .collect()
+    }
+
+    pub fn names(&self, home: Home<'a>, kind: &'a str) -> &[&'a str] {
+        self.names.get(&(home, kind)).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn objects(&self, home: Home<'a>) -> &[&'a Object] {
+        self.by_home.get(&home).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn has_unseen(&self, home: Home<'a>) -> bool {
+        self.unseen.contains(&home)
+    }
+
+    pub fn has_strangers(&self, home: Home<'a>) -> bool {
+        self.strangers.contains_key(&home)
+    }
+
+    /// Whether an unknown operator's object is named like it, or mentions it.
+    pub fn may_be_made(&self, home: Home<'a>, name: &str) -> bool {
+        let mut strangers = [home, (home.0, "")]
+            .into_iter()
+            .filter_map(|home| self.strangers.get(&home))
+            .flatten();
+        strangers.any(|object| {
+            name.contains(object.name()) || object.node.any_scalar(|text| text == name)
+        })
+    }
+
+    /// The place in a chart's values that says the name.
+    pub fn in_values(&self, home: Home<'a>, name: &str) -> Option<&Node> {
+        let mut found = None;
+        for values in self.values.get(&home).into_iter().flatten() {
+            values.each_scalar(&mut |scalar| {
+                found = found.or((scalar.text() == name).then_some(scalar))
+            });
+        }
+        found
+    }
+
+    /// Whether anything in the namespace refers to the name.
+    pub fn is_used(&self, home: Home<'a>, kind: &str, name: &str) -> bool {
+        let refers = |object: &&Object| {
+            uses(object)
+                .iter()
+                .any(|link| link.kind() == kind && link.name.text() == name)
+        };
+        self.objects(home).iter().any(refers) || self.in_values(home, name).is_some()
+    }
+}

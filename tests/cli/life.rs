@@ -1,0 +1,26 @@
+//! A workload after its first day: changed, promoted, updated from its template, and removed.
+
+mod clusters;
+mod images;
+mod remove;
+mod set;
+mod template_update;
+
+use std::collections::BTreeMap;
+
+use crate::support::Repo;
+
+/// In a copy of `repo`, removing shop gives `before` back, byte for byte.
+#[track_caller]
+pub fn assert_removal_restores(repo: &Repo, before: &BTreeMap<String, Vec<u8>>) {
+    let copy = Repo::copy_of(&repo.root());
+    copy.run("remove shop --delete-data").ok();
+    let after = copy.tree();
+    let text = |tree: &BTreeMap<String, Vec<u8>>, path| {
+        tree.get(path)
+            .map(|bytes| String::from_utf8_lossy(bytes).into_owned())
+    };
+    for path in before.keys().chain(after.keys()) {
+        assert_eq!(text(&after, path), text(before, path), "{path}");
+    }
+}

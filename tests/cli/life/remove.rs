@@ -1,0 +1,125 @@
+use proptest::prelude::*;
+use proptest::sample::{select, subsequence};
+use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
+
+use super::assert_removal_restores;
+use crate::rules_both::site::*;
+use crate::support::{CHART, Repo};
+
+const IMAGE: &str = "--image registry.example.com/acme/shop:2.0.0 --port 8080";
+const CLAIM: &str = "workloads/shop/persistent-volume-claim.yaml";
+
+#[test]
+fn adding_and_removing_restores_every_byte() {
+    let config = Config {
+        cases: 24,
+        max_shrink_iters: 0,
+        failure_persistence: None,
+        ..Config::default()
+    };
+    let mut runner =
+        TestRunner::new_with_rng(config, TestRng::deterministic_rng(RngAlgorithm::ChaCha));
+    let parts = vec![
+        "--pvc 1Gi",
+        "--own-namespace",
+        "--secret TOKEN",
+        "--service 80",
+        "--namespace store",
+    ];
+    let inputs = (
+        select(vec!["argocd", "flux"]),
+        select(vec![CHART, IMAGE]),
+        subsequence(parts, 0..5),
+        0..3usize,
+        any::<bool>(),
+    );
+    let outcome = runner.run(&inputs, |(engine, source, parts, neighbours, has_crlf)| {
+        let repo = Repo::started(engine);
+        for name in ["shop-admin", "wiki"].iter().take(neighbours) {
+            repo.run(&format!("workload {name} {CHART} --set a=1")).ok();
+        }
+        for (path, bytes) in repo.tree().into_iter().filter(|_| has_crlf) {
+            repo.write(
+                &path,
+                String::from_utf8(bytes).unwrap().replace('\n', "\r\n"),
+            );
+        }
+        let before = repo.tree();
+        repo.run(&format!("workload shop {source} {}", parts.join(" ")))
+            .ok();
+        assert_removal_restores(&repo, &before);
+        Ok(())
+    });
+    outcome.unwrap();
+}
+
+fn with_unguarded_claim() -> Site {
+    let site = Site::argo();
+    site.app("blog").add(
+        "shop/claim.yaml",
+        object("v1 PersistentVolumeClaim data", ""),
+    );
+    site
+}
+
+#[test]
+fn where_there_is_data_the_user_must_choose() {
+    let repo = Repo::started("argocd");
+    repo.run(&format!("workload shop {CHART} --pvc 1Gi")).ok();
+    let error = &repo.refuses("remove shop --format json", 2).json()["error"];
+    assert_eq!(
+        error["missing"],
+        serde_json::json!(["keep-data", "delete-data"])
+    );
+    repo.run("remove shop --delete-data --dry-run")
+        .ok()
+        .says("+++ /dev/null");
+    assert!(repo.has(CLAIM));
+}
+
+#[test]
+fn keeping_data_takes_two_merges_when_a_guard_must_land_first() {
+    let site = with_unguarded_claim();
+    site.edit(
+        "apps/shop.yaml",
+        "spec:",
+        "  finalizers: [resources-finalizer.argocd.argoproj.io]\nspec:",
+    )
+    .commit();
+    site.run("remove shop --delete-data --dry-run")
+        .ok()
+        .says("--allow-prune shop");
+    site.run("remove shop --keep-data --format json")
+        .ok()
+        .changes(&["modify shop/claim.yaml"])
+        .says("run the same command again");
+    site.commit();
+    site.run("remove shop --keep-data")
+        .ok()
+        .says("will keep PersistentVolumeClaim shop/data")
+        .says("will delete")
+        .never_says("--allow-prune");
+    assert!(!site.has("shop") && !site.has("apps/shop.yaml"));
+    site.finds_with("--base HEAD", &[]);
+}
+
+#[test]
+fn deleting_data_says_what_stays_without_a_finalizer() {
+    let run = with_unguarded_claim().run("remove shop --delete-data").ok();
+    run.says("no finalizer")
+        .says("kubectl delete persistentvolumeclaim data --namespace shop");
+}
+
+#[test]
+fn a_workload_that_others_need_stays() {
+    let repo = Repo::started("flux");
+    repo.run(&format!("workload shop {CHART}")).ok();
+    repo.run(&format!("workload blog {CHART} --depends-on shop"))
+        .ok();
+    repo.refuses("remove shop", 1)
+        .says("others depend on shop")
+        .says("blog");
+    repo.run("remove blog").ok();
+    repo.run("remove shop").ok();
+    repo.refuses("remove shop", 2).says("no workload");
+}

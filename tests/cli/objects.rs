@@ -1,0 +1,188 @@
+//! References between objects, schemas, and changes that do nothing.
+
+use crate::rules_both::site::*;
+
+const DANGLING: &[&str] = &["warning dangling-reference"];
+
+fn pods(container: &str, pod: &str) -> String {
+    let spec = format!(
+        "spec:\n  selector: {{matchLabels: {{app: web}}}}\n  template:\n    metadata: {{labels: {{app: web}}}}\n    spec: {{containers: [{{name: web, image: web, {container}}}], {pod}}}"
+    );
+    object("apps/v1 Deployment web", &spec)
+}
+
+fn with(manifest: String) -> Site {
+    let site = Site::argo();
+    site.add("shop/a.yaml", manifest);
+    site
+}
+
+#[test]
+fn a_secret_made_by_hand_is_quiet_and_a_near_miss_is_not() {
+    let site = with(pods("envFrom: [{secretRef: {name: logn}}]", ""));
+    site.skips("1 reference");
+    site.add(
+        "shop/login.yaml",
+        object(
+            "bitnami.com/v1alpha1 SealedSecret login",
+            "spec: {encryptedData: {A: AgB4}}",
+        ),
+    );
+    site.finds(DANGLING).says("did you mean `login`");
+    site.put(
+        "shop/a.yaml",
+        pods(
+            "env: [{name: B, valueFrom: {secretKeyRef: {name: login, key: B}}}]",
+            "",
+        ),
+    );
+    site.finds(&["error dangling-reference"]).says("key B");
+    site.edit("shop/a.yaml", "key: B", "key: B, optional: true")
+        .is_clean();
+}
+
+#[test]
+fn an_absent_claim_counts_unless_a_chart_or_an_operator_may_bring_it() {
+    let site = with(pods(
+        "",
+        "volumes: [{name: data, persistentVolumeClaim: {claimName: db-data}}]",
+    ));
+    site.finds(DANGLING);
+    site.add("shop/db.yaml", object("example.com/v1 Database db", ""))
+        .is_clean();
+    site.edit("shop/db.yaml", "name: db", "name: other")
+        .finds(DANGLING);
+    site.shop_sources(&[chart("1.2.3"), here("shop")].join(","))
+        .is_clean();
+}
+
+#[test]
+fn a_route_needs_its_gateway_and_its_port() {
+    let route =
+        "spec: {parentRefs: [{name: edge}], rules: [{backendRefs: [{name: web, port: 80}]}]}";
+    let site = with(
+        object("gateway.networking.k8s.io/v1 HTTPRoute web", route)
+            + &object("v1 Service web", "spec: {ports: [{port: 80}]}"),
+    );
+    site.app("net").add(
+        "net/edge.yaml",
+        object("gateway.networking.k8s.io/v1 Gateway edge", ""),
+    );
+    site.finds(DANGLING).says("namespace net");
+    site.edit("shop/a.yaml", "name: edge", "name: edge, namespace: net")
+        .is_clean();
+    site.edit("shop/a.yaml", "port: 80", "port: 8080")
+        .finds(&["error dangling-reference"])
+        .says("it has 80");
+}
+
+#[test]
+fn a_name_that_misses_the_hash_is_an_error() {
+    let site = Site::flux();
+    site.add(
+        "shop/release.yaml",
+        release("web", "1.2.3") + "  valuesFrom: [{kind: ConfigMap, name: values}]\n",
+    );
+    site.append(
+        "shop/kustomization.yaml",
+        "configMapGenerator: [{name: values, literals: ['values.yaml=a: b']}]",
+    );
+    site.finds(&["error dangling-reference"])
+        .says("disableNameSuffixHash");
+    site.append(
+        "shop/kustomization.yaml",
+        "generatorOptions: {disableNameSuffixHash: true}",
+    )
+    .is_clean();
+}
+
+#[test]
+fn kubernetes_own_kinds_have_schemas() {
+    with(object("v1 Service web", "spec: {ports: [{port: eighty}]}"))
+        .finds(&["error invalid-field"]);
+    with(pods("resources: {limits: {memory: 1GB}}", ""))
+        .finds(&["error invalid-field"])
+        .says("quantity");
+    with(pods("volumeMounts: [{name: data, mountPath: /data}]", ""))
+        .finds(&["error invalid-field"]);
+    with(pods("volumes: []", ""))
+        .finds(&["error unknown-field"])
+        .says("beside `containers`");
+    with(pods("somethingFromTheFuture: true", "")).finds(&["warning unknown-field"]);
+    with(object("v1 Deployment web", ""))
+        .finds(&["error invalid-field"])
+        .says("apps/v1");
+    with(object("batch/v1beta1 CronJob web", "")).finds(&["warning removed-api"]);
+}
+
+#[test]
+fn a_type_is_judged_after_substitution() {
+    let site = Site::flux();
+    site.append(
+        "clusters/main/shop.yaml",
+        "  postBuild: {substitute: {PORT: '80'}}",
+    );
+    site.add(
+        "shop/a.yaml",
+        object("v1 Service web", "spec: {ports: [{port: '${PORT}'}]}"),
+    )
+    .is_clean();
+    site.put("shop/a.yaml", config_map("web", "{port: '${PORT}'}"))
+        .finds(&["error invalid-field"]);
+}
+
+#[test]
+fn a_custom_kind_takes_its_schema_from_a_crd_or_a_folder() {
+    let schema = r#"{"type": "object", "properties": {"spec": {"type": "object", "properties": {"size": {"type": "integer"}}}}}"#;
+    let widget = || with(object("example.com/v1 Widget web", "spec: {size: large}"));
+    let site = widget();
+    site.skips("the fields of Widget");
+    site.put("vendor/example.com/widget_v1.json", schema)
+        .put(".scaffold/config.toml", "schemas = [\"vendor\"]\n");
+    site.finds(&["error invalid-field"]);
+    let versions = format!(
+        "versions: [{{name: v1, served: true, schema: {{openAPIV3Schema: {schema}}}}}], scope"
+    );
+    let site = widget();
+    site.add(
+        "apps/crd.yaml",
+        crd("example.com", "Widget").replace("scope", &versions),
+    );
+    site.check().exits(1).says("not a whole number");
+    site.edit("shop/a.yaml", "/v1", "/v2")
+        .check()
+        .exits(1)
+        .says("does not serve");
+}
+
+#[test]
+fn what_does_nothing_is_a_warning() {
+    const IDLE: &[&str] = &["warning no-effect"];
+    let site = Site::argo();
+    site.put("shop/map.yaml", config_map("map", "{}"))
+        .finds(IDLE)
+        .says("map.yaml");
+    site.append("shop/kustomization.yaml", "# - map.yaml")
+        .is_clean();
+    with(pods("", "") + &object("v1 Service web", "spec: {selector: {app: wbe}}"))
+        .finds(IDLE)
+        .says("app: web");
+    let site = Site::argo();
+    site.remove("shop")
+        .write("shop/deep/map.yaml", config_map("map", "{}"));
+    site.finds(IDLE).says("recurse");
+}
+
+#[test]
+fn two_ingresses_of_one_class_do_not_share_a_path() {
+    let ingress = |name: &str| {
+        let rule = "{host: a.example.com, http: {paths: [{path: /, pathType: Prefix, backend: {service: {name: shop}}}]}}";
+        object(
+            &format!("networking.k8s.io/v1 Ingress {name}"),
+            &format!("spec: {{ingressClassName: public, rules: [{rule}]}}"),
+        )
+    };
+    let site = with(ingress("one") + &ingress("two"));
+    site.finds(&["error duplicate-hostname"]);
+    site.edit("shop/a.yaml", "public", "private").is_clean();
+}
