@@ -6,6 +6,7 @@ use foldhash::HashSet;
 
 use crate::engine::argo::project::Projects;
 use crate::engine::argo::sources_of;
+use crate::engine::roots;
 use crate::failure::Result;
 use crate::kube::kustomize::{is_kustomization, kustomization_in};
 use crate::kube::{Object, Origin};
@@ -18,6 +19,7 @@ const BY_HAND: &str = "take the workload out of that file yourself, and run this
 
 struct Retirement<'a> {
     model: &'a Model<'a>,
+    name: &'a str,
     workloads: &'a [&'a Workload],
     /// The workloads' own reconcilers, and those below them.
     leaving: HashSet<ReconcilerId>,
@@ -33,6 +35,11 @@ fn below<'a>(model: &'a Model, owner: &'a Reconciler) -> Vec<&'a Reconciler> {
         .iter()
         .flat_map(|child| below(model, &model[*child]));
     std::iter::once(owner).chain(children).collect()
+}
+
+/// The workload's own reconciler, or the one that exists only to apply that.
+fn outermost<'a>(model: &'a Model, workload: &Workload) -> &'a Reconciler {
+    roots::go_between(model, workload).unwrap_or(&model[workload.owner])
 }
 
 /// `shop`, `shop-app` and `shop.sops` are named for shop, and so is `app-shop`.
@@ -90,7 +97,7 @@ impl<'a> Retirement<'a> {
         workload
             .object
             .as_ref()
-            .unwrap_or(&self.model[workload.owner].declaration)
+            .unwrap_or(&outermost(self.model, workload).declaration)
     }
 
     fn is_anchor(&self, document: &Node) -> bool {
@@ -101,7 +108,7 @@ impl<'a> Retirement<'a> {
 
     /// Whether a part of the path is named for the workload, and no other workload is in there.
     fn belongs(&self, path: &RepoPath) -> bool {
-        let name = &self.workloads[0].name;
+        let name = self.name;
         let is_own = |place: &RepoPath| {
             let segment = if place == path {
                 place.stem()
@@ -110,7 +117,7 @@ impl<'a> Retirement<'a> {
             };
             let is_taken = |other: &Workload| {
                 let is_longer = other.name.len() > name.len() && is_named_for(segment, &other.name);
-                other.name != *name && (is_longer || other.path.is_within(place))
+                other.name != name && (is_longer || other.path.is_within(place))
             };
             let holds_a_root = self
                 .hosts
@@ -251,7 +258,7 @@ impl<'a> Retirement<'a> {
     fn cut_entries(&mut self, files: &BTreeSet<RepoPath>) {
         let model = self.model;
         for workload in self.workloads {
-            let owner = &model[workload.owner];
+            let owner = outermost(model, workload);
             let has_own_file = files.contains(&workload.path)
                 || workload.shape == Shape::Folder
                     && model.snapshot.is_folder(&workload.path)
@@ -273,7 +280,7 @@ impl<'a> Retirement<'a> {
                 .into_iter()
                 .chain(values.map(File::document));
             let found: Vec<Node> = holders
-                .filter_map(|holder| entry_for(holder, &workload.name))
+                .filter_map(|holder| entry_for(holder, self.name))
                 .collect();
             self.cuts.extend(found);
         }
@@ -282,7 +289,7 @@ impl<'a> Retirement<'a> {
     /// Takes out of each kustomization that stays whatever names one of the files.
     fn cut_listings(&mut self, files: &BTreeSet<RepoPath>) {
         let snapshot = self.model.snapshot;
-        let name = &self.workloads[0].name;
+        let name = self.name;
         for list in snapshot.files().filter(|file| {
             is_kustomization(&file.path)
                 && self.model.is_reached(file.id)
@@ -391,12 +398,12 @@ impl<'a> Retirement<'a> {
     }
 }
 
-/// `workloads` have one name: they are one workload on one or more clusters.
-pub fn plan(model: &Model, workloads: &[&Workload]) -> Result<Plan> {
+/// `workloads` are the one of that name on one or more clusters.
+pub fn plan(model: &Model, name: &str, workloads: &[&Workload]) -> Result<Plan> {
     let owners = workloads
         .iter()
         .filter(|workload| workload.shape != Shape::Direct)
-        .map(|workload| &model[workload.owner]);
+        .map(|workload| outermost(model, workload));
     let leaving: HashSet<ReconcilerId> = owners
         .clone()
         .flat_map(|owner| below(model, owner))
@@ -405,12 +412,26 @@ pub fn plan(model: &Model, workloads: &[&Workload]) -> Result<Plan> {
     let roots = workloads
         .iter()
         .flat_map(|workload| [workload.root, workload.owner]);
+    // Another Application may keep each workload's Namespace.
+    let namespaces = workloads
+        .iter()
+        .filter(|workload| workload.namespace.as_deref() == Some(name));
+    let keepers = namespaces.filter_map(|workload| {
+        Some(
+            model
+                .find(&model[workload.owner].cluster, "Namespace", "", name)?
+                .owner
+                .id,
+        )
+    });
     let hosts = roots
+        .chain(keepers)
         .chain(owners.filter_map(|owner| owner.parent))
         .filter(|id| !leaving.contains(id))
         .collect();
     let mut retirement = Retirement {
         model,
+        name,
         workloads,
         leaving,
         hosts,
@@ -451,7 +472,7 @@ pub fn plan(model: &Model, workloads: &[&Workload]) -> Result<Plan> {
     let folders: BTreeSet<RepoPath> = own
         .iter()
         .map(|file| file.path.parent())
-        .filter(|folder| folder.name() == workloads[0].name)
+        .filter(|folder| folder.name() == name)
         .collect();
     let left = folders
         .iter()

@@ -300,20 +300,12 @@ pub fn holds(
     change: &ValueChange,
 ) -> Result<bool> {
     let stack = stack(model, workload, chart)?;
-    let key = change.key.as_str();
-    let parameters = crate::engine::argo::sources_of(model[workload.owner].spec())
-        .iter()
-        .flat_map(|source| source["helm"]["parameters"].items());
-    let is_overridden = parameters
-        .into_iter()
-        .any(|parameter| parameter["name"].text() == key);
-    Ok(!is_overridden
-        && match (&change.value, effective(&stack, &change.steps)) {
-            // Flux may have put a variable's value in its place.
-            (Some(wanted), Some(found)) => wanted.same(found) || wanted.text().contains("${"),
-            (Some(wanted), None) => wanted.is_null(),
-            (None, found) => found.is_none(),
-        })
+    Ok(match (&change.value, effective(&stack, &change.steps)) {
+        // Flux may have put a variable's value in its place.
+        (Some(wanted), Some(found)) => wanted.same(found) || wanted.text().contains("${"),
+        (Some(wanted), None) => wanted.is_null(),
+        (None, found) => found.is_none(),
+    })
 }
 
 /// With `is_for_one_cluster`, no file changes that another cluster reads.
@@ -325,6 +317,20 @@ pub fn edits(
     is_for_one_cluster: bool,
 ) -> Result<Vec<Edit>> {
     let stack = stack(model, workload, chart)?;
+    let sources = crate::engine::argo::sources_of(model[workload.owner].spec());
+    let mut parameters = sources
+        .iter()
+        .flat_map(|source| source["helm"]["parameters"].items());
+    if parameters.any(|parameter| parameter["name"].text() == change.key) {
+        let message = format!(
+            "{} would not take effect: `helm.parameters` overrides it",
+            change.key
+        );
+        return Err(Failure::refused(
+            message,
+            format!("change it there, in {}", workload.path),
+        ));
+    }
     let is_allowed = |target: &Target| {
         !is_for_one_cluster || !one_cluster::is_shared(model, workload, &target.path)
     };

@@ -35,7 +35,8 @@ fn a_claim_that_leaves_a_pruning_owner_is_lost_unless_that_is_accepted() {
     for site in [Site::argo(), Site::flux()] {
         stored(&site, "");
         loses_nothing(site.edit(LIST, "- service.yaml\n", ""));
-        site.edit(LIST, "- claim.yaml", "- service.yaml").is_clean();
+        site.edit(LIST, "- claim.yaml", "- service.yaml")
+            .finds(&["warning no-effect"]);
         loses(&site)
             .says("PersistentVolumeClaim shop/data")
             .says(LIST);

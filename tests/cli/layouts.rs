@@ -33,7 +33,12 @@ fn add(repo: &Repo, flags: &str, changes: &[&str]) {
     let line = format!("workload shop {CHART} --format json {flags}");
     let before = repo.tree();
     repo.run(&line).ok().finds(&[]).changes(changes);
-    crate::life::assert_removal_restores(repo, &before);
+    let root = if flags.starts_with("--root") {
+        flags
+    } else {
+        ""
+    };
+    crate::life::assert_removal_restores(repo, &before, root);
     repo.run(&line).ok().changes(&[]);
     repo.check().ok().finds(&[]);
 }
@@ -53,6 +58,7 @@ apiVersion: argoproj.io/v1alpha1
 kind: AppProject
 metadata: {name: web, namespace: argocd}
 spec:
+  clusterResourceWhitelist: [{group: '', kind: Namespace}]
   sourceRepos:
   - 'https://charts.example.com'
   destinations:

@@ -12,9 +12,13 @@ use crate::support::Repo;
 
 /// In a copy of `repo`, removing shop gives `before` back, byte for byte.
 #[track_caller]
-pub fn assert_removal_restores(repo: &Repo, before: &BTreeMap<String, Vec<u8>>) {
+pub fn assert_removal_restores(repo: &Repo, before: &BTreeMap<String, Vec<u8>>, flags: &str) {
+    // A second run of the same command added nothing.
+    if repo.tree() == *before {
+        return;
+    }
     let copy = Repo::copy_of(&repo.root());
-    copy.run("remove shop --delete-data").ok();
+    copy.run(&format!("remove shop --delete-data {flags}")).ok();
     let after = copy.tree();
     let text = |tree: &BTreeMap<String, Vec<u8>>, path| {
         tree.get(path)

@@ -51,7 +51,7 @@ fn add_with_values(repo: &Repo, flags: &str) -> Run {
     let before = repo.tree();
     let run = repo.run(&format!("{ADD} --set replicas=3 {flags}")).ok();
     repo.check().ok();
-    crate::life::assert_removal_restores(repo, &before);
+    crate::life::assert_removal_restores(repo, &before, "");
     run
 }
 

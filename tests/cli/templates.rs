@@ -410,6 +410,7 @@ fn hidden_files_and_backups_are_not_copied() {
         "== web/overlay/.sops.yaml\ncreation_rules: []\n== web/overlay/a.yaml.j2~\nold\n== web/overlay/a.yaml.j2\n{CONFIG_MAP}"
     ));
     repo.run(&shop("--format json")).ok().changes(&[
+        "create .scaffold/workloads/shop.json",
         "modify workloads/apps/kustomization.yaml",
         "create workloads/apps/shop-app.yaml",
         "create workloads/shop/a.yaml",

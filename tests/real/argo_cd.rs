@@ -207,3 +207,54 @@ fn every_source_and_part_that_we_generate_syncs() {
     };
     assert!(secrets.iter().any(has_token));
 }
+
+#[test]
+fn remove_keeps_or_deletes_the_claim_as_it_says() {
+    if !is_inside_a_namespace("argo_cd::remove_keeps_or_deletes_the_claim_as_it_says") {
+        return;
+    }
+    let argo = ArgoCd::start();
+    let start = |word: &'static str| {
+        let repo = Repo::empty();
+        scenarios::follow("use base", &repo, &localised(word));
+        argo.serve(&format!("acme/{word}.git"), repo.commit());
+        argo.cluster
+            .kubectl("create --filename -", &repo.read("bootstrap/root.yaml"))
+            .ok();
+        repo
+    };
+    let (kept, deleted) = (start("kept"), start("deleted"));
+    let sync_until = |holds: &dyn Fn(&[&Value], &[Value]) -> bool| {
+        argo.refresh("Application", &["kept", "kept-root", "deleted-root"]);
+        let complaints = settle(&argo, |objects| {
+            let is_claim =
+                |object: &&Value| object["kind"] == "PersistentVolumeClaim" && holds_data(object);
+            let claims: Vec<&Value> = objects.iter().filter(is_claim).collect();
+            if holds(&claims, objects) {
+                Vec::new()
+            } else {
+                vec![format!("{claims:?}")]
+            }
+        });
+        assert!(complaints.is_empty(), "{complaints:?}");
+    };
+    sync_until(&|claims, _| claims.len() == 2);
+
+    kept.run("remove kept --keep-data")
+        .ok()
+        .says("not removed yet");
+    deleted
+        .run("remove deleted --delete-data")
+        .ok()
+        .says("will delete");
+    kept.commit();
+    deleted.commit();
+    sync_until(&|claims, _| matches!(claims, [only] if only.to_string().contains("Delete=false")));
+
+    kept.run("remove kept --keep-data")
+        .ok()
+        .says("will keep PersistentVolumeClaim kept/data");
+    kept.commit();
+    let is_the_application = |object: &Value| is_reconciled(object) && name(object) == "kept";
+    sync_until(&|claims, objects| claims.len() == 1 && !objects.iter().any(is_the_application));
+}

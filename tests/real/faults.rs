@@ -124,10 +124,17 @@ fn survives_every_fault(what: &str, start: &Repo, line: &str) {
             }
             built.assert_builds(&repo, !before.is_empty());
             let again = repo.run(line);
-            assert_eq!(again.code, 0, "{case}: {}", again.output());
+            // A removal that was complete leaves nothing to remove.
+            assert!(
+                again.code == 0 || again.stderr.contains("there is no workload"),
+                "{case}: {}",
+                again.output()
+            );
             assert!(repo.tree() == after, "{case}: {:?}", repo.tree().keys());
             assert!(
-                !repo.has(STAGING) && !has_empty_folder(&repo.root()),
+                // A folder that cannot be removed after its files stays, and git does not see it.
+                !repo.has(STAGING)
+                    && (call == "rmdir" && what == "remove" || !has_empty_folder(&repo.root())),
                 "{case}: a stray folder"
             );
         }
@@ -153,6 +160,13 @@ fn argocd_survives_a_kill_or_a_failure_at_every_step() {
 #[test]
 fn flux_survives_a_kill_or_a_failure_at_every_step() {
     survives_every_fault("flux", &Repo::started("flux"), &workload());
+}
+
+#[test]
+fn remove_survives_a_kill_or_a_failure_at_every_step() {
+    let repo = Repo::started("flux");
+    repo.run(&workload()).ok();
+    survives_every_fault("remove", &repo, "remove shop");
 }
 
 #[test]

@@ -68,6 +68,9 @@ impl Problem {
             None if reference.contains('*') => {
                 "patterns are not expanded here: name each file".to_owned()
             }
+            None if let Some(other) = namesake_elsewhere(snapshot, path) => {
+                format!("did you mean {other}?")
+            }
             None => {
                 let neighbours = snapshot
                     .children(&path.parent())
@@ -241,4 +244,21 @@ impl<'a> Layer<'a, '_> {
 
 pub(super) fn is_embedded(entry: &Node) -> bool {
     entry.text().contains('\n') || entry.text().starts_with('{')
+}
+
+/// Where the folder is missing too: the file of that name whose path is nearly the same, or ends the same.
+fn namesake_elsewhere<'a>(snapshot: &'a Snapshot, path: &RepoPath) -> Option<&'a str> {
+    if snapshot.is_folder(&path.parent()) {
+        return None;
+    }
+    let namesakes = || {
+        snapshot
+            .files()
+            .map(|file| &file.path)
+            .filter(|other| other.name() == path.name())
+            .take(500)
+    };
+    let ends_alike = || namesakes().find(|other| other.parent().name() == path.parent().name());
+    text::nearest(path.as_str(), namesakes().map(RepoPath::as_str))
+        .or_else(|| ends_alike().map(RepoPath::as_str))
 }

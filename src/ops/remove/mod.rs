@@ -3,6 +3,8 @@
 mod aftermath;
 mod dependents;
 
+use std::cmp::Ordering;
+
 use self::aftermath::Aftermath;
 use super::conclude::{Proposal, conclude, releases_of};
 use super::outcome::Outcome;
@@ -10,7 +12,7 @@ use super::session::Session;
 use super::workspace::Workspace;
 use crate::engine::{engine, roots};
 use crate::failure::{Code, Failure, Result};
-use crate::generate::retire;
+use crate::generate::{is_named, retire};
 use crate::kube::Origin;
 use crate::model::footprint::as_written;
 use crate::model::record::Record;
@@ -33,22 +35,44 @@ pub struct Options<'a> {
 
 /// The workload on each cluster. Two of one name on one cluster are not one workload.
 fn choose<'a>(model: &'a Model, options: &Options) -> Result<Vec<&'a Workload>> {
-    let all = roots::workload(model, options.workload, options.root)?;
+    let all = match roots::workload(model, options.workload, options.root) {
+        // A template or an overlay may add the cluster to the name.
+        Err(failure) => {
+            let roots = options.root.map(|root| roots::named(model, root));
+            let is_there = |workload: &Workload| {
+                roots.as_ref().is_none_or(|roots| {
+                    roots.iter().any(|root| root.reconciler.id == workload.root)
+                })
+            };
+            let named: Vec<&Workload> = model
+                .workloads
+                .iter()
+                .filter(|workload| {
+                    is_named(model, workload, options.workload) && is_there(workload)
+                })
+                .collect();
+            if named.is_empty() {
+                return Err(failure);
+            }
+            named
+        }
+        Ok(all) if !options.workload.ends_with(&all[0].name) => {
+            let name = &all[0].name;
+            return Err(Failure::unusable(
+                format!("{} is only a part of the workload {name}", options.workload),
+                format!("`scaffold remove {name}` takes out all of it"),
+            ));
+        }
+        Ok(all) => all,
+    };
     let cluster = |workload: &Workload| &model[workload.owner].cluster;
     let clash = |(index, one): (usize, &&Workload)| {
         all[..index]
             .iter()
-            .any(|other| cluster(other) == cluster(one) || other.name != one.name)
+            .any(|other| cluster(other) == cluster(one))
     };
     if all.iter().enumerate().any(clash) {
         return Err(roots::ambiguous(model, &all));
-    }
-    if !options.workload.ends_with(&all[0].name) {
-        let name = &all[0].name;
-        return Err(Failure::unusable(
-            format!("{} is only a part of the workload {name}", options.workload),
-            format!("`scaffold remove {name}` takes out all of it"),
-        ));
     }
     Ok(all)
 }
@@ -126,42 +150,44 @@ fn guard_first<'p>(model: &Model, aftermath: &Aftermath, name: &str) -> Result<P
     })
 }
 
-fn refuse_unless_gone(before: &Model, after: &Model, workloads: &[&Workload]) -> Result<()> {
-    let name = &workloads[0].name;
+fn refuse_unless_gone(
+    before: &Model,
+    after: &Model,
+    name: &str,
+    workloads: &[&Workload],
+) -> Result<()> {
     let count = |model: &Model, name: &str| model.workloads_named(name).count();
-    if count(after, name) + workloads.len() != count(before, name) {
-        let message = match count(after, name) + workloads.len() < count(before, name) {
-            true => format!("{name} is declared in one place for several clusters"),
-            false => format!("scaffold cannot tell which entry declares {name}"),
-        };
-        return Err(Failure::refused(
-            message,
-            format!("see {}, and take it out yourself", workloads[0].path),
-        ));
-    }
     let is_below = |other: &Workload| {
         workloads
             .iter()
             .any(|own| own.owner == other.root && own.owner != own.root)
     };
-    match before.workloads.iter().find(|other| {
-        other.name != *name
-            && !is_below(other)
-            && count(after, &other.name) < count(before, &other.name)
-    }) {
-        Some(other) => Err(Failure::refused(
-            format!("removing {name} would also remove {}", other.name),
-            format!("move or remove {} first", other.name),
-        )),
-        None => Ok(()),
+    for other in before.workloads.iter().filter(|other| !is_below(other)) {
+        let leaving = workloads
+            .iter()
+            .filter(|own| own.name == other.name)
+            .count();
+        let message = match (count(after, &other.name) + leaving).cmp(&count(before, &other.name)) {
+            Ordering::Equal => continue,
+            Ordering::Greater => format!("scaffold cannot tell which entry declares {name}"),
+            Ordering::Less if leaving > 0 => {
+                format!("{name} is declared in one place for several clusters")
+            }
+            Ordering::Less => format!("removing {name} would also remove {}", other.name),
+        };
+        return Err(Failure::refused(
+            message,
+            format!("see {}, and take it out yourself", other.path),
+        ));
     }
+    Ok(())
 }
 
 pub fn run(session: &Session, options: &Options) -> Result<Outcome> {
     Workspace::change(session, false, |workspace| {
         let model = workspace.existing_model()?;
         let workloads = choose(&model, options)?;
-        let name = &workloads[0].name;
+        let name = options.workload.rsplit('/').next().unwrap_or_default();
         let mut records = Draft::new(model.snapshot);
         for (path, _) in workloads
             .iter()
@@ -169,10 +195,10 @@ pub fn run(session: &Session, options: &Options) -> Result<Outcome> {
         {
             records.apply(&Edit::Delete { path })?;
         }
-        let plan = retire::plan(&model, &workloads)?.then(records.plan);
+        let plan = retire::plan(&model, name, &workloads)?.then(records.plan);
         let planned = plan.applied_to(&workspace.snapshot);
         let after = workspace.model(&planned);
-        refuse_unless_gone(&model, &after, &workloads)?;
+        refuse_unless_gone(&model, &after, name, &workloads)?;
         let releases = releases_of(&model, Some(name));
         let online = session.waiting("Asking the registry", || {
             session.inspector.inspect(&model, &releases)

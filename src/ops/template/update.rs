@@ -83,7 +83,7 @@ fn regenerate(
     {
         answers.set("root", root.key());
     }
-    let without = retire::plan(model, &[workload])?.applied_to(model.snapshot);
+    let without = retire::plan(model, &workload.name, &[workload])?.applied_to(model.snapshot);
     let mut inputs = Inputs::new(Name::parse_workload(&workload.name)?, answers);
     inputs.values_files = record
         .map(|record| record.values_files.clone())
@@ -206,7 +206,7 @@ fn update(
         };
         // A file that others have come to use is not made again, and is not the template's to delete.
         let is_shared = !new.files.contains_key(name)
-            && !retire::plan(model, &[workload])?
+            && !retire::plan(model, &workload.name, &[workload])?
                 .changes
                 .iter()
                 .any(|change| change.path == file && change.after.is_none());

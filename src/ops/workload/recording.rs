@@ -10,8 +10,9 @@ use crate::ops::session::Session;
 use crate::plan::Plan;
 use crate::repo::Snapshot;
 
-/// These say how the command ran, or where a secret value came from.
-const NOT_RECORDED: [&str; 13] = [
+/// These say how or where the command ran, or where a secret value came from.
+const NOT_RECORDED: [&str; 14] = [
+    "root",
     "amend",
     "init",
     "engine",

@@ -96,7 +96,7 @@ fn a_second_cluster_reuses_the_base_and_each_is_removed_by_itself() {
         built(&site, "production").contains("replicas: 4")
             && !built(&site, "staging").contains("replicas: 4")
     );
-    super::assert_removal_restores(&site, &before);
+    super::assert_removal_restores(&site, &before, "");
     site.run("remove shop --root apps/production").ok();
     assert!(staged == site.tree());
 }

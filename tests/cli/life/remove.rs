@@ -47,7 +47,7 @@ fn adding_and_removing_restores_every_byte() {
         let before = repo.tree();
         repo.run(&format!("workload shop {source} {}", parts.join(" ")))
             .ok();
-        assert_removal_restores(&repo, &before);
+        assert_removal_restores(&repo, &before, "");
         Ok(())
     });
     outcome.unwrap();
