@@ -146,7 +146,7 @@ fn tier(root: &Root, workloads: &[&Workload], is_mostly_by_hand: bool, wants_cha
         Role::ByHand if is_mostly_by_hand && !workloads.is_empty() => 0,
         _ if is_mostly_by_hand && reconciler.role != Role::ByHand => 5,
         Role::Declared if reconciler.guess.is_some() => 5,
-        // The procedure keeps operators apart from workloads.
+        // `init --operators` keeps operators apart from workloads.
         _ if root.folder().segments().next() == Some("operators") => 3,
         Role::ByHand => {
             if workloads.is_empty() {

@@ -33,6 +33,8 @@ pub enum Rendering {
 pub struct Inspection {
     pub publication: Publication,
     pub rendering: Rendering,
+    /// The chart's own `values.yaml`, or null.
+    pub default_values: crate::yaml::Node,
 }
 
 impl Inspection {

@@ -176,10 +176,8 @@ impl Op {
         match self {
             Self::Set(node) => editor.set(at, node.clone()),
             Self::Overwrite(node) => {
-                if editor
-                    .node(at)
-                    .is_some_and(|old| !old.is_empty() && !(old.is_scalar() && node.is_scalar()))
-                {
+                let can_be_set = |old: &Node| old.is_empty() || old.is_scalar() && node.is_scalar();
+                if !editor.node(at).is_none_or(can_be_set) {
                     editor.remove(at)?;
                 }
                 editor.set(at, node.clone())

@@ -194,6 +194,7 @@ impl Inspector {
         let unrendered = |publication| Inspection {
             publication,
             rendering: Rendering::Skipped("it is not a chart".into()),
+            default_values: Node::NULL,
         };
         let (remote, reference) = match self
             .remote(release)
@@ -217,6 +218,11 @@ impl Inspector {
                     Some(layer) => Inspection {
                         publication: Publication::Published,
                         rendering: self.render(model, release, (remote, layer), api_flags),
+                        default_values: if release.values.is_empty() {
+                            Node::NULL
+                        } else {
+                            self.default_values(release).unwrap_or_default()
+                        },
                     },
                     None => unrendered(Publication::Published),
                 }

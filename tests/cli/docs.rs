@@ -87,6 +87,8 @@ fn the_example_files_are_accepted_and_their_keys_are_in_the_schemas() {
     );
     repo.write(".scaffold/config.toml", &config)
         .write("answers.yaml", &answers)
+        .write("vendor/crds/none.yaml", "")
+        .write("keys/sealed-secrets.pem", "")
         .run("workload shop --answers answers.yaml")
         .ok();
     repo.run("template new web").ok();

@@ -198,9 +198,15 @@ fn a_base_with_an_overlay_for_each_cluster_needs_the_root_named() {
         "--root clusters/prod",
         &["modify clusters/prod/kustomization.yaml"],
     );
-    repo.run("bump shop 1.3.0 --root clusters/test")
+    repo.run("bump shop 1.2.4")
         .ok()
         .says("base/shop/app.yaml is shared");
+    repo.run("bump shop 1.3.0 --root clusters/test --format json")
+        .ok()
+        .changes(&[
+            "modify clusters/test/kustomization.yaml",
+            "create clusters/test/shop-application-patch.yaml",
+        ]);
 }
 
 pub fn with_application_set() -> Repo {

@@ -31,6 +31,7 @@ mod reading;
 mod recorded;
 mod registration;
 mod registry;
+mod released;
 mod rules_argo;
 mod rules_both;
 mod rules_flux;

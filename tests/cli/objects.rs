@@ -186,3 +186,15 @@ fn two_ingresses_of_one_class_do_not_share_a_path() {
     site.finds(&["error duplicate-hostname"]);
     site.edit("shop/a.yaml", "public", "private").is_clean();
 }
+
+#[test]
+fn a_values_key_is_a_near_miss_of_the_charts_own() {
+    let site = Site::argo();
+    site.remove("shop").files("== shop/Chart.yaml\n{apiVersion: v2, name: shop, version: 1.0.0}\n== shop/values.yaml\ningress: {enabled: false}");
+    site.shop_sources(&here(
+        "shop, helm: {valuesObject: {ingress: {enable: true, other: 1}}}",
+    ));
+    site.check()
+        .says("did you mean `enabled`")
+        .never_says("`other`");
+}

@@ -96,7 +96,7 @@ pub fn add(site: &Site, out: &mut Pieces) -> Result<()> {
     let release = model.first_release(workload).ok_or_else(|| {
         Failure::unusable(
             "this workload has no chart to give values to",
-            "leave out --values and --set",
+            "for a chart of this repository, use `scaffold set`; otherwise leave out --values and --set",
         )
     })?;
     let (layers, _) = Values::read(&release.values, snapshot);

@@ -20,9 +20,9 @@ fn overridden(image: &str, entry: &Node) -> Option<String> {
     let is_pattern = wanted.contains(['*', '(', '[', '+', '|']);
     let matches_pattern =
         || regex::Regex::new(&format!("^{wanted}$")).is_ok_and(|pattern| pattern.is_match(name));
-    if ![name, &format!("{name}{tag}"), image].contains(&wanted)
-        && !(is_pattern && matches_pattern())
-    {
+    let is_meant =
+        [name, &format!("{name}{tag}"), image].contains(&wanted) || is_pattern && matches_pattern();
+    if !is_meant {
         return None;
     }
     let name = entry["newName"].str().unwrap_or(name);

@@ -62,7 +62,20 @@ fn point_at_store(
         .find(|item| item["secretKey"].text() == key)
     else {
         let data = Target::of(snapshot, written).dig(&["spec", "data"]);
-        return vec![data.edit(Op::insert(new, Order::Last), by_hand)];
+        let mut edits = vec![data.edit(Op::insert(new, Order::Last), &by_hand)];
+        // The operator writes only the template's keys, unless it is told to merge.
+        let template = &written["spec"]["target"]["template"];
+        if !template["data"].is_empty()
+            && template["data"].get(key).is_none()
+            && template["mergePolicy"].text() != "Merge"
+        {
+            let entry = Target::of(snapshot, template).dig(&["data", key]);
+            edits.push(entry.edit(
+                Op::Set(Node::string(format!("{{{{ index . \"{key}\" }}}}"))),
+                by_hand,
+            ));
+        }
+        return edits;
     };
     if *source == ValueSource::Prompt {
         return Vec::new();

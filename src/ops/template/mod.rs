@@ -38,7 +38,7 @@ pub fn list(session: &Session) -> Result<Outcome> {
     let built_in = TemplateRow {
         name: "default".into(),
         source: "built in".into(),
-        description: "The procedure, for the repository's engine".into(),
+        description: "The built-in files, for the repository's engine".into(),
         default: chosen == "default",
     };
     let row = |reference: String| {

@@ -47,7 +47,8 @@ pub fn lacks_version(answers: &Answers) -> bool {
 pub fn lacking(answers: &Answers, template: &Template) -> Vec<String> {
     let mut lacking = Vec::new();
     let source = answers.source_flag();
-    if !answers.is_on("amend") && !(source.is_none() && template.supplies_pods()) {
+    let needs_no_source = answers.is_on("amend") || source.is_none() && template.supplies_pods();
+    if !needs_no_source {
         if source.is_none() {
             lacking.push("--chart (or --image, --manifests, --git-source)");
         }
@@ -187,6 +188,23 @@ pub fn refuse_idle_flags(
             ),
             help,
         ));
+    }
+    let containers = model[existing.owner]
+        .objects()
+        .flat_map(crate::kube::Object::containers);
+    let ports: Vec<&str> = containers
+        .flat_map(|container| container["ports"].items())
+        .map(|port| port["containerPort"].text())
+        .collect();
+    if given
+        .one("port")
+        .is_some_and(|port| !ports.is_empty() && !ports.contains(&port))
+    {
+        let message = format!(
+            "--amend only adds, and the pods of {} have another port",
+            existing.name
+        );
+        return Err(Failure::refused(message, "change it in their manifest"));
     }
     let is_other_namespace = given
         .one("namespace")

@@ -212,6 +212,16 @@ pub fn propose<'p>(
     {
         proposal.expected.push("secret-pending");
     }
+    if plan.changes.is_empty()
+        && ["secret-env", "secret-file"]
+            .iter()
+            .any(|flag| inputs.given.has(flag))
+    {
+        plan.todo.push(format!(
+            "the Secret keeps its values: `scaffold secret {}` changes one",
+            request.name
+        ));
+    }
     proposal.title = match request.source() {
         Some(source) => format!(
             "Add {} ({}) to {}",
@@ -285,11 +295,11 @@ fn fitted_and_sealed(
         answers: &resolved.answers,
     };
     let mut values = seal::Values::new();
-    if let (Some(stub), Some(secret)) = (&generated.secret, &mut request.secret) {
-        if !inputs.is_update {
-            values = seal::gather(session, &mut secret.keys, sealing.can_encrypt(stub))?;
-            inputs.record_typed_secrets(&secret.keys);
-        }
+    if let (Some(stub), Some(secret)) = (&generated.secret, &mut request.secret)
+        && !inputs.is_update
+    {
+        values = seal::gather(session, &mut secret.keys, sealing.can_encrypt(stub))?;
+        inputs.record_typed_secrets(&secret.keys);
     }
     if !values.is_empty() {
         generated = generate_for(&request)?;

@@ -99,6 +99,14 @@ fn git_folder(url: &str, answers: &Answers) -> Result<GitFolder> {
             "give a tag or a whole commit id, and not a branch or a range",
         ));
     }
+    let is_hex = revision.bytes().all(|byte| byte.is_ascii_hexdigit())
+        && revision.contains(char::is_alphabetic);
+    if is_hex && (7..40).contains(&revision.len()) {
+        return Err(Failure::unusable(
+            format!("--version: `{revision}` looks like a shortened commit id"),
+            "give the whole id",
+        ));
+    }
     Ok(GitFolder {
         url: url.to_owned(),
         path,

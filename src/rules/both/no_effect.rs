@@ -33,6 +33,7 @@ fn check(context: &Context, verdict: &mut Verdict) {
         report_unlisted_files(context, verdict);
     }
     report_idle_selectors(context, verdict);
+    crate::rules::support::near_values::report_near_values(context, verdict);
 }
 
 /// The first whole manifest in the file. A patch often has no more than a name.

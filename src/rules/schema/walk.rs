@@ -187,9 +187,8 @@ impl<'a> Walk<'a> {
                 }
             }
             Shape::Matching(pattern) => {
-                if self.expect(node, self.is_string(node), "a string")
-                    && !pattern.admits(node.text())
-                {
+                let is_string = self.expect(node, self.is_string(node), "a string");
+                if is_string && !pattern.admits(node.text()) {
                     self.invalid(
                         node.at,
                         "does not have the form that its CRD asks for",

@@ -6,6 +6,7 @@ mod charts;
 pub mod encrypting;
 pub mod inventory;
 pub mod losses;
+pub mod near_values;
 pub mod readers;
 pub mod uninstalls;
 

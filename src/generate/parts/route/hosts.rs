@@ -52,9 +52,10 @@ pub fn examples<'a>(blueprint: &Blueprint<'a>, kind: Option<&str>) -> Specimens<
         kind.is_none_or(|kind| object.kind() == kind) && !route::hosts(&object.node).is_empty()
     };
     let mut theirs = Specimens::nearest(blueprint, is_wanted);
-    if theirs.all.is_empty() {
-        let mut implied = in_values::as_routes(blueprint);
-        implied.retain(|specimen| is_wanted(&specimen.built));
+    let mut implied = in_values::as_routes(blueprint);
+    implied.retain(|specimen| is_wanted(&specimen.built));
+    // Where most routes are in charts' values, the few manifests are the exceptions.
+    if implied.len() > 2 * theirs.all.len() {
         theirs = Specimens::new(blueprint, implied);
     }
     let request = &blueprint.request.route;

@@ -220,6 +220,27 @@ pub(in crate::generate) fn add(site: &Site, out: &mut Pieces) -> Result<()> {
     let upstream = upstream(blueprint, out);
     let (variables, learned) = fields::of(blueprint, kind, &theirs, &hosts, &upstream)?;
     let rendered = site.render(file, &Node::map([("route", variables)]), &learned)?;
+    // Which way in it takes decides who can reach it, so a choice that was not given is said.
+    let spec = rendered
+        .documents
+        .first()
+        .map(|route| route["spec"].clone())
+        .unwrap_or_default();
+    let parent = spec["parentRefs"]
+        .items()
+        .first()
+        .and_then(|parent| parent["name"].str());
+    if let Some(name) = parent.filter(|_| request.route.gateway.is_none()) {
+        out.notes.push(format!(
+            "the route joins the gateway {name}, as its neighbours' do; --gateway chooses another"
+        ));
+    }
+    if let Some(class) = spec["ingressClassName"]
+        .str()
+        .filter(|_| request.route.class.is_none())
+    {
+        out.notes.push(format!("the Ingress has the class {class}, as its neighbours' do; --ingress-class chooses another"));
+    }
     let present = footprint
         .as_ref()
         .and_then(|footprint| footprint.own_of_kind(kind));

@@ -1,4 +1,4 @@
-//! What the neighbouring Applications agree on, and the procedure's values where there are none.
+//! What the neighbouring Applications agree on, and the built-in values where there are none.
 
 use crate::engine::argo::{IN_CLUSTER, NAMESPACE, SKIP_DRY_RUN, has_sync_option, sources_of};
 use crate::failure::{Failure, Result};
@@ -12,7 +12,7 @@ use crate::repo::RepoPath;
 use crate::yaml::{Node, Printer};
 
 const WAVE: [&str; 3] = ["metadata", "annotations", "argocd.argoproj.io/sync-wave"];
-const PROCEDURE_SYNC_POLICY: &str = "{automated: {prune: true, selfHeal: true}, syncOptions: [CreateNamespace=true], \
+const BUILT_IN_SYNC_POLICY: &str = "{automated: {prune: true, selfHeal: true}, syncOptions: [CreateNamespace=true], \
     retry: {limit: 5, backoff: {duration: 30s, maxDuration: 5m, factor: 2}}}";
 
 pub struct Conventions {
@@ -44,7 +44,7 @@ impl Conventions {
         out.notes
             .extend(conventions.follow_nearest(blueprint, folder));
         let from = if blueprint.neighbours.all.is_empty() {
-            "the procedure"
+            "the built-in values"
         } else {
             "the neighbours"
         };
@@ -135,15 +135,15 @@ impl Conventions {
             .find(|neighbour| cluster_fields(neighbour).same(&destination))
             .map_or(&root.cluster, |neighbour| &neighbour.owner.cluster);
 
-        let procedure = || {
-            Node::string(PROCEDURE_SYNC_POLICY)
+        let built_in = || {
+            Node::string(BUILT_IN_SYNC_POLICY)
                 .embedded()
                 .unwrap_or_default()
                 .pop()
                 .unwrap_or_default()
         };
         let mut sync_policy = if peers.is_empty() {
-            procedure()
+            built_in()
         } else {
             shared["spec"]["syncPolicy"].clone()
         };
