@@ -49,21 +49,30 @@ fn groups<'a>(owner: &'a Reconciler, model: &Model) -> Vec<Group<'a>> {
             });
         }
     }
+    // Pods with no folder of their own, such as a tunnel's, belong to the app in whose folder they stand.
+    let apps: HashSet<String> = groups
+        .iter()
+        .filter(|group| group.folder.is_some())
+        .map(|group| group.name.clone())
+        .collect();
+    groups.retain(|group| {
+        group.folder.is_some()
+            || !apps.contains(model.snapshot.path_of(group.first.node.at).parent().name())
+    });
     groups
 }
 
-/// Whether it has pods, all in folders of their own, and none of them is named like it.
+/// Whether it has pods, most in folders of their own, and none of them is named like it.
 pub fn gathers_others(owner: &Reconciler, model: &Model) -> bool {
     let is_namesake = |name: &str| {
         are_alike(name, &owner.name) || owner.folders().any(|own| are_alike(name, own.name()))
     };
-    let is_other = |group: &Group| {
-        group.folder.is_some()
-            && !is_namesake(&group.name)
-            && !group.first.namespace().is_some_and(is_namesake)
+    let is_its_own = |group: &Group| {
+        is_namesake(&group.name) || group.first.namespace().is_some_and(is_namesake)
     };
     let groups = groups(owner, model);
-    !groups.is_empty() && groups.iter().all(is_other)
+    let in_folders = groups.iter().filter(|group| group.folder.is_some()).count();
+    in_folders * 3 > groups.len() * 2 && !groups.iter().any(is_its_own)
 }
 
 /// `known` are the workloads so far. Pods that stand with one of those are part of it.

@@ -123,3 +123,28 @@ fn a_workload_that_others_need_stays() {
     repo.run("remove shop").ok();
     repo.refuses("remove shop", 2).says("no workload");
 }
+
+#[test]
+fn an_app_with_a_tunnel_beside_it_is_one_workload_of_the_folder_that_gathers_it() {
+    let site = Site::flux();
+    site.put("clusters/main/apps.yaml", sync("apps", "apps", ""));
+    for name in ["blog", "wiki"] {
+        let pods = |id: String| {
+            object(
+                &format!("apps/v1 Deployment {id}"),
+                "spec: {selector: {}, template: {spec: {containers: [{name: a, image: a}]}}}",
+            )
+        };
+        site.add(
+            &format!("apps/{name}/pods.yaml"),
+            pods(format!("{name}/{name}")),
+        )
+        .add(
+            &format!("apps/{name}/tunnel.yaml"),
+            pods(format!("{name}/tunnel")),
+        )
+        .list("apps", name);
+    }
+    site.run("remove blog").ok().says("Deployment blog/tunnel");
+    assert!(!site.has("apps/blog") && site.has("apps/wiki/tunnel.yaml"));
+}
