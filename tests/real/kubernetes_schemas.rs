@@ -133,9 +133,9 @@ fn the_embedded_schemas_are_those_of_the_api_server() {
         }
     }
     while let Some(name) = wanted.pop() {
-        if !lines.contains_key(&short(&name)) {
-            lines.insert(short(&name), notation(&all[&name], &all, &mut wanted));
-        }
+        lines
+            .entry(short(&name))
+            .or_insert_with(|| notation(&all[&name], &all, &mut wanted));
     }
     let dump: String = lines
         .iter()

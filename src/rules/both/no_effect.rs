@@ -1,9 +1,9 @@
 use foldhash::HashSet;
 
-use crate::kube::kustomize::is_kustomization;
+use crate::kube::kustomize::{is_kustomization, kustomization_in};
 use crate::kube::scope::is_built_in_group;
 use crate::kube::{Fault, Object, Origin, selector};
-use crate::model::{Form, Model, Severity};
+use crate::model::{Form, Model, Severity, Shape};
 use crate::repo::File;
 use crate::rules::support::inventory::Inventory;
 use crate::rules::support::{is_literal, problems, report_problem};
@@ -31,6 +31,7 @@ fn check(context: &Context, verdict: &mut Verdict) {
     // The plan has a rule of its own for files that nothing would deploy.
     if !context.writing {
         report_unlisted_files(context, verdict);
+        report_unlisted_folders(context, verdict);
     }
     report_idle_selectors(context, verdict);
     crate::rules::support::near_values::report_near_values(context, verdict);
@@ -127,13 +128,7 @@ fn report_unlisted_files(&Context { model, base, .. }: &Context, verdict: &mut V
             // These are often applied by hand, on purpose.
             let is_by_hand = matches!(
                 kind,
-                "Secret"
-                    | "Job"
-                    | "Pod"
-                    | "Namespace"
-                    | "Application"
-                    | "ApplicationSet"
-                    | "AppProject"
+                "Secret" | "Job" | "Pod" | "Application" | "ApplicationSet" | "AppProject"
             );
             let from_outside = format!("{}/{name}", list.path.parent().name());
             if is_sample
@@ -157,6 +152,54 @@ fn report_unlisted_files(&Context { model, base, .. }: &Context, verdict: &mut V
                 .about(&file.path)
                 .caused_by(&list.path, name);
         }
+    }
+}
+
+/// A folder of plain pods that stands among listed ones. `unregistered-app` speaks for one with a chart.
+fn report_unlisted_folders(&Context { model, base, .. }: &Context, verdict: &mut Verdict) {
+    let snapshot = model.snapshot;
+    let lists = || snapshot.files().filter(|file| is_kustomization(&file.path));
+    for own in lists().filter(|file| !model.is_reached(file.id)) {
+        let folder = own.path.parent();
+        let Some(list) =
+            kustomization_in(snapshot, &folder.parent()).filter(|list| model.is_reached(list.id))
+        else {
+            continue;
+        };
+        let listed = model
+            .workloads
+            .iter()
+            .filter(|workload| workload.shape == Shape::Direct)
+            .filter_map(|workload| workload.object.as_ref());
+        let is_listed_here = |object: &&Object| {
+            object.serves() && object.listings().any(|entry| entry.at.file == list.id)
+        };
+        let was_applied = base.is_some_and(|base| {
+            base.model
+                .snapshot
+                .file_at(&own.path)
+                .is_some_and(|old| base.model.is_reached(old.id))
+        });
+        let is_reported = model
+            .unregistered
+            .iter()
+            .any(|object| snapshot.path_of(object.node.at).is_within(&folder));
+        if was_applied
+            || is_reported
+            || list.text().contains(folder.name())
+            || own.document()["kind"].text() == "Component"
+            || listed.filter(is_listed_here).count() < 2
+        {
+            continue;
+        }
+        let message = format!("nothing applies {folder}: {} does not list it", list.path);
+        verdict
+            .report(
+                own.document().key_place("resources"),
+                message,
+                "list it, delete it, or name it in a comment there",
+            )
+            .caused_by(&list.path, folder.name());
     }
 }
 

@@ -145,6 +145,8 @@ fn an_app_with_a_tunnel_beside_it_is_one_workload_of_the_folder_that_gathers_it(
         )
         .list("apps", name);
     }
+    site.add("apps/docs/map.yaml", config_map("docs/map", "{}"));
+    site.check().says("nothing applies apps/docs");
     site.run("remove blog").ok().says("Deployment blog/tunnel");
     assert!(!site.has("apps/blog") && site.has("apps/wiki/tunnel.yaml"));
 }
