@@ -70,6 +70,7 @@ pub fn render(subject: Subject) -> String {
                 "git-url": text("The address that the cluster pulls this repository from"),
                 "seal-cert": text("The Sealed Secrets certificate, from the repository's root"),
                 "precious": { "type": "array", "items": text("A kind whose deletion loses data, as Kind.group") },
+                "schemas": { "type": "array", "items": text("A folder of CRDs or JSON Schemas") },
                 "exclude": texts,
                 "root": { "type": "array", "items": root },
                 "artifact": { "type": "array", "items": artifact },

@@ -215,15 +215,24 @@ impl Inspector {
                     .find(|layer| layer.is_chart())
                     .filter(|_| release.artifact != Artifact::Bundle)
                 {
-                    Some(layer) => Inspection {
-                        publication: Publication::Published,
-                        rendering: self.render(model, release, (remote, layer), api_flags),
-                        default_values: if release.values.is_empty() {
-                            Node::NULL
-                        } else {
-                            self.default_values(release).unwrap_or_default()
-                        },
-                    },
+                    Some(layer) => {
+                        let rendering = self.render(model, release, (remote, layer), api_flags);
+                        let has_values = Values::read(&release.values, model.snapshot)
+                            .0
+                            .iter()
+                            .any(|layer| !layer.is_empty());
+                        let wants_defaults =
+                            has_values && matches!(rendering, Rendering::Objects(_));
+                        let default_values = wants_defaults
+                            .then(|| self.default_values(release))
+                            .flatten()
+                            .unwrap_or_default();
+                        Inspection {
+                            publication: Publication::Published,
+                            rendering,
+                            default_values,
+                        }
+                    }
                     None => unrendered(Publication::Published),
                 }
             }

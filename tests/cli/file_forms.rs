@@ -121,7 +121,11 @@ fn every_form_of_every_input_gives_the_same_workload() {
                 "{engine}, {name}: {:?}",
                 found.keys()
             );
-            for (path, words) in &found {
+            // A template's record holds the input as it was written.
+            for (path, words) in found
+                .iter()
+                .filter(|(path, _)| !path.starts_with(".scaffold/workloads/"))
+            {
                 assert_eq!(words, &expected[path], "{engine}, {name}: {path}");
             }
             repo.check().finds(&["error secret-pending"]);
