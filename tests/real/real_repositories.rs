@@ -8,6 +8,7 @@ const EXAMPLE: &str = "fluxcd+flux2-kustomize-helm-example";
 #[cfg_attr(not(expects_test_data), ignore = "needs SCAFFOLD_TEST_DATA")]
 fn the_findings_are_few_and_none_is_an_error() {
     let (namespace, drift) = ("warning missing-namespace", "note convention-drift");
+    let (dangling, order) = ("warning dangling-reference", "warning crd-order");
     let (range, wait) = ("warning unpinned-chart", "note blocking-wait");
     for (name, workloads, findings) in [
         // Nothing in git creates n8n or uptime-kuma, and the latter alone has `selfHeal: false`.
@@ -19,13 +20,18 @@ fn the_findings_are_few_and_none_is_an_error() {
         ),
         // Argo CD's own Application alone does not prune.
         ("jbwittner+homelab_gitops", 18, &[drift]),
-        // Nothing in these folders creates sealed-secrets or csi-proxmox.
-        ("vehagn+homelab", 32, &[namespace, namespace]),
+        // Nothing in these folders creates three namespaces, and two routes name listeners that their Gateway lacks.
+        (
+            "vehagn+homelab",
+            32,
+            &[namespace, namespace, namespace, dangling, dangling],
+        ),
         // Four version ranges; on both clusters one Kustomization waits for two controllers.
         (EXAMPLE, 8, &[range, range, range, range, wait, wait]),
         // An OCIRepository at v1beta2.
         ("fluxcd+flux2-multi-tenancy", 6, &["warning removed-api"]),
-        ("onedr0p+home-ops", 77, &[]),
+        // Two charts are applied together with objects of their own kinds.
+        ("onedr0p+home-ops", 77, &[order, order]),
         ("billimek+k8s-gitops", 74, &[]),
     ] {
         let repo = copy_of_public_repository(name);

@@ -58,6 +58,10 @@ pub fn first_difference(ours: &Value, printed: &str) -> Option<String> {
         let Some(object) = real.iter().find(is_same) else {
             return Some(format!("kustomize has no {id}"));
         };
+        // With a masked key, its fields cannot be paired.
+        if row["manifest"].as_str().unwrap().contains("********:") {
+            return None;
+        }
         difference(
             &id,
             &parse(

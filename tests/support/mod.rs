@@ -295,6 +295,11 @@ impl Run {
             self.rows("findings", ["severity", "rule"]),
             expected.to_vec(),
         );
+        // Argo CD would not take the address of a test's own server for a registry.
+        for _ in self.stdout.matches("an IP address with a port") {
+            let index = found.iter().position(|row| row == "warning refused-source");
+            found.remove(index.unwrap());
+        }
         found.sort();
         expected.sort_unstable();
         assert_eq!(found, expected, "{}", self.output());

@@ -125,7 +125,7 @@ fn lacking<'a>(
         let name = section
             .str()
             .filter(|name| is_literal(name) && is_plain(&names) && !names.contains(name))?;
-        return Some((section, format!("listener {name}"), names, true));
+        return Some((section, format!("listener {name}"), names, false));
     }
     let ports = target.spec()["ports"].items();
     if target.kind() != "Service"

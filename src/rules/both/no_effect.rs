@@ -25,7 +25,19 @@ pub const RULE: Rule = Rule {
 fn check(context: &Context, verdict: &mut Verdict) {
     let model = context.model;
     for (_, _, problem) in problems(model, Fault::Idle).filter(|(_, source, _)| !source.rewritten) {
-        report_problem(verdict, problem);
+        // Until `flux bootstrap` fills this file, the patches beside it have nothing to match.
+        let components = model
+            .snapshot
+            .path_of(problem.at)
+            .parent()
+            .child("gotk-components.yaml");
+        if model
+            .snapshot
+            .file_at(&components)
+            .is_none_or(|file| !file.document().is_empty())
+        {
+            report_problem(verdict, problem);
+        }
     }
     report_empty_sources(model, verdict);
     // The plan has a rule of its own for files that nothing would deploy.
