@@ -30,6 +30,21 @@ fn difference(path: &str, ours: &Value, real: &Value) -> Option<String> {
             .find_map(|(ours, real)| difference(path, ours, real)),
         (Value::String(text), _) if text.contains(MASKED) => None,
         (Value::Number(left), Value::Number(right)) if left.as_f64() == right.as_f64() => None,
+        // We print an octal such as 0644 as it is written, and this parser reads that as 644.0.
+        (Value::Number(left), Value::Number(right))
+            if left.is_f64()
+                && right
+                    .as_u64()
+                    .is_some_and(|mode| format!("{mode:o}.0") == left.to_string()) =>
+        {
+            None
+        }
+        // kustomize's printer doubles a line break before an indented line of a folded string.
+        (Value::String(left), Value::String(right))
+            if left.replace("\n\n ", "\n ") == right.replace("\n\n ", "\n ") =>
+        {
+            None
+        }
         _ => (ours != real).then(|| format!("{path}: {ours} here, {real} in kustomize")),
     }
 }
