@@ -198,3 +198,9 @@ fn a_values_key_is_a_near_miss_of_the_charts_own() {
         .says("did you mean `enabled`")
         .never_says("`other`");
 }
+
+#[test]
+fn a_name_that_kustomize_vars_fill_in_is_not_judged() {
+    let env = "env: [{name: A, valueFrom: {secretKeyRef: {name: '$(login)', key: a}}}]";
+    with(pods(env, "")).is_clean();
+}

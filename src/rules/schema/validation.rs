@@ -41,8 +41,10 @@ pub fn amount(quantity: &str) -> Option<f64> {
     Some(number * factor)
 }
 
+/// kustomize's `vars` may still put something in the place of `$(NAME)`.
 fn literal(node: &Node) -> Option<&str> {
-    node.str().filter(|text| is_literal(text))
+    node.str()
+        .filter(|text| is_literal(text) && !text.contains("$("))
 }
 
 fn require(walk: &mut Walk, node: &Node, is_valid: impl Fn(&str) -> bool, noun: &str, help: &str) {
