@@ -2,22 +2,32 @@
 
 use std::fmt::Display;
 
+/// The ASCII characters that a text has, in either case, as one bit each.
+fn characters(text: &str) -> u128 {
+    let ascii = text.bytes().filter(u8::is_ascii);
+    ascii.fold(0, |set, byte| set | 1 << byte.to_ascii_lowercase())
+}
+
 /// The candidate that `word` is most likely a misspelling of.
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let word = word.to_lowercase();
     let tolerance = (word.len() / 3).clamp(1, 3);
-    candidates
-        .into_iter()
-        .filter(|candidate| candidate.len().abs_diff(word.len()) <= tolerance)
-        .map(|candidate| {
-            (
-                strsim::damerau_levenshtein(&word, &candidate.to_lowercase()),
-                candidate,
-            )
-        })
-        .filter(|(distance, _)| *distance <= tolerance)
-        .min()
-        .map(|(_, candidate)| candidate)
+    let mut near = Vec::new();
+    for candidate in candidates {
+        if candidate.len().abs_diff(word.len()) > tolerance {
+            continue;
+        }
+        // Each character that only one of them has costs an edit. This spares most comparisons.
+        let (ours, theirs) = (characters(word), characters(candidate));
+        let unshared = u32::max((ours & !theirs).count_ones(), (theirs & !ours).count_ones());
+        if unshared as usize > tolerance {
+            continue;
+        }
+        let distance = strsim::damerau_levenshtein(&word.to_lowercase(), &candidate.to_lowercase());
+        if distance <= tolerance {
+            near.push((distance, candidate));
+        }
+    }
+    near.into_iter().min().map(|(_, candidate)| candidate)
 }
 
 /// A suggestion when one is close, else `otherwise`.

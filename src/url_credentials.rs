@@ -73,6 +73,10 @@ fn secret_parts(rest: &str) -> Vec<Range<usize>> {
 /// The bytes of each literal password or token, in the URLs anywhere in a text.
 pub fn find(text: &str) -> Vec<Range<usize>> {
     let mut found = Vec::new();
+    // A login ends in `@` and a parameter has `=`. Nearly every text has neither.
+    if !text.bytes().any(|byte| matches!(byte, b'@' | b'=')) {
+        return found;
+    }
     let mut searched_to = 0;
     for (at, separator) in text.match_indices("://") {
         let start = at + separator.len();

@@ -81,7 +81,7 @@ impl RepoPath {
     }
 
     pub fn is_yaml(&self) -> bool {
-        matches!(self.extension(), "yaml" | "yml")
+        self.0.ends_with(".yaml") || self.0.ends_with(".yml")
     }
 
     pub fn segments(&self) -> impl DoubleEndedIterator<Item = &str> {

@@ -104,14 +104,17 @@ pub(super) fn secret_contents(document: &Node) -> Vec<&Node> {
     found
 }
 
+fn is_embedded_patch(text: &str) -> bool {
+    let marks = ["kind: Secret", "stringData", "/data/"];
+    text.contains(':') && text.contains(": ") && marks.iter().any(|mark| text.contains(mark))
+}
+
 fn collect_contents<'a>(node: &'a Node, found: &mut Vec<&'a Node>) {
-    let text = node.text();
-    let is_embedded_patch = text.contains(": ")
-        && ["kind: Secret", "stringData", "/data/"]
-            .iter()
-            .any(|mark| text.contains(mark));
-    if is_embedded_patch {
-        found.push(node);
+    if node.is_scalar() {
+        if is_embedded_patch(node.text()) {
+            found.push(node);
+        }
+        return;
     }
     let is_secret = node["kind"].text().eq_ignore_ascii_case("secret") || sops::is_secret(node);
     if is_secret || node.get("stringData").is_some() {

@@ -9,6 +9,7 @@ mod leniency;
 mod node;
 mod parse;
 mod scalar;
+mod shortcut;
 mod splice;
 mod stream;
 mod trace;

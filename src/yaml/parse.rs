@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 use granit_parser::{Event, Parser, ScalarStyle, Span, StructureStyle};
 
 use super::node::{FileId, Node, Place, Quoting, Value};
-use super::{helm, leniency};
+use super::{helm, leniency, shortcut};
 use crate::limits;
 
 #[derive(Clone, Debug)]
@@ -71,6 +71,13 @@ pub fn parse(text: &str, file: FileId) -> Parsed {
 }
 
 pub(super) fn parse_as(text: &str, file: FileId, dialect: Dialect) -> Parsed {
+    if let Some(documents) = shortcut::documents(text, file) {
+        return Parsed {
+            documents,
+            error: None,
+            whole: true,
+        };
+    }
     let mut parsed = parse_strictly(text, file, dialect, false);
     let mut mended = None;
     for _ in 0..leniency::MOST_MENDS {
@@ -86,7 +93,7 @@ pub(super) fn parse_as(text: &str, file: FileId, dialect: Dialect) -> Parsed {
     parsed
 }
 
-fn parse_strictly(text: &str, file: FileId, dialect: Dialect, is_mended: bool) -> Parsed {
+pub(super) fn parse_strictly(text: &str, file: FileId, dialect: Dialect, is_mended: bool) -> Parsed {
     let mut tree = TreeBuilder {
         file,
         dialect,
