@@ -65,9 +65,8 @@ fn witness_of_arguments() -> Witness {
     for argument in arguments() {
         if !names_a_source(&previous) && !names_a_source(&argument) {
             witness.see_text(&argument);
-            if let Some((_, value)) = argument
-                .split_once('=')
-                .filter(|_| argument.starts_with("--"))
+            if argument.starts_with("--")
+                && let Some((_, value)) = argument.split_once('=')
             {
                 witness.see_text(value);
             }
@@ -166,8 +165,10 @@ fn execute(cli: &Cli, matches: &ArgMatches) -> u8 {
         let mut outcome = dispatch(cli, &session, given)?;
         outcome.path_prefix = repo::git::prefix(&session.root);
         // A quiet report has no notes, and a value must not be dropped in silence.
-        for note in overridden.iter().filter(|_| global.quiet) {
-            let _ = writeln!(anstream::stderr(), "{note}");
+        if global.quiet {
+            for note in &overridden {
+                let _ = writeln!(anstream::stderr(), "{note}");
+            }
         }
         outcome.notes.extend(overridden);
         Ok(outcome)

@@ -222,10 +222,10 @@ impl Terminal {
                 measure_text_width(&typed)
             };
         Term::stderr().clear_last_lines(width.saturating_sub(1) / columns())?;
-        Ok(default
-            .filter(|_| is_default)
-            .unwrap_or(typed.trim())
-            .to_owned())
+        if is_default && let Some(default) = default {
+            return Ok(default.to_owned());
+        }
+        Ok(typed.trim().to_owned())
     }
 }
 

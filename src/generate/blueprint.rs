@@ -41,7 +41,10 @@ impl<'a> Blueprint<'a> {
 
     /// The workload that parts are being added to.
     pub fn amended(&self) -> Option<&'a Workload> {
-        self.existing.filter(|_| !self.request.is_new())
+        if self.request.is_new() {
+            return None;
+        }
+        self.existing
     }
 
     /// What the workload of that name has now.

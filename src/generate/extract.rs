@@ -172,7 +172,11 @@ impl Extraction<'_> {
 pub fn template_of<'a>(model: &'a Model<'a>, workload: &'a Workload) -> Result<Extracted> {
     let neighbour = Neighbour::new(model, &Footprints::new(model), workload);
     let (footprint, name) = (&neighbour.footprint, &neighbour.holes.name);
-    let pods = footprint.pods(name).filter(|_| neighbour.release.is_none());
+    let pods = if neighbour.release.is_none() {
+        footprint.pods(name)
+    } else {
+        None
+    };
     let mut hosts = footprint
         .own()
         .flat_map(|member| route::hosts(as_written(model.snapshot, member.object)));

@@ -2,7 +2,7 @@
 
 use super::Blueprint;
 use super::neighbours::Neighbour;
-use super::nodes::{fields, text};
+use super::nodes::{fields, text, text_if};
 use super::pieces::Pieces;
 use crate::kube::kustomize::kustomization_in;
 use crate::repo::RepoPath;
@@ -17,16 +17,16 @@ pub fn counterpart<'a>(
     let patterns = blueprint
         .holes()
         .patterns(folder.as_str(), blueprint.neighbours.fixed_length(folder));
-    let mut folders = patterns
+    let folders = patterns
         .iter()
         .filter(|pattern| {
             !pattern.is_literal() && (!pattern.has_family() || !neighbour.holes.family.is_empty())
         })
         .filter_map(|pattern| RepoPath::parse(&neighbour.holes.fill(pattern)));
     let is_as_deep = |theirs: &RepoPath| theirs.segments().count() == folder.segments().count();
-    folders.find_map(|theirs| {
-        kustomization_in(blueprint.model.snapshot, &theirs).filter(|_| is_as_deep(&theirs))
-    })
+    folders
+        .filter(is_as_deep)
+        .find_map(|theirs| kustomization_in(blueprint.model.snapshot, &theirs))
 }
 
 /// The start of a new kustomization: what the neighbours' kustomizations in that position share.
@@ -63,9 +63,9 @@ pub fn start<'a>(blueprint: &Blueprint<'a>, folder: &RepoPath) -> Node {
     let mut start = fields([
         (
             "apiVersion",
-            text("kustomize.config.k8s.io/v1beta1").filter(|_| typed),
+            text_if(typed, "kustomize.config.k8s.io/v1beta1"),
         ),
-        ("kind", text("Kustomization").filter(|_| typed)),
+        ("kind", text_if(typed, "Kustomization")),
         ("namespace", namespace),
     ]);
     for (key, value) in ["components", "labels", "commonLabels", "commonAnnotations"]
@@ -100,9 +100,11 @@ pub fn copy_entry<'a>(
     let is_common = neighbours.most(&neighbours.all, |neighbour| {
         Some(theirs(neighbour)?.1.is_some())
     }) == Some(true);
+    if !is_common || kustomization_in(snapshot, folder).is_some() {
+        return false;
+    }
     let usual = neighbours.usual(&neighbours.all, |neighbour| theirs(neighbour)?.1.cloned());
-    let Some(entry) = usual.filter(|_| is_common && kustomization_in(snapshot, folder).is_none())
-    else {
+    let Some(entry) = usual else {
         return false;
     };
     let named =

@@ -15,7 +15,12 @@ pub fn text(value: impl AsRef<str>) -> Option<Node> {
     Some(Node::string(value))
 }
 
-/// `None` for null and for empty collections.
+/// Gives a string for [`fields`] if the condition holds, and leaves the field out otherwise.
+pub fn text_if(condition: bool, value: impl AsRef<str>) -> Option<Node> {
+    if condition { text(value) } else { None }
+}
+
+/// Copies the node, unless it is null or an empty collection.
 pub fn filled(node: &Node) -> Option<Node> {
     (!node.is_empty()).then(|| node.clone())
 }

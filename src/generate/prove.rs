@@ -130,11 +130,11 @@ impl Addition {
             .str()
             .filter(is_known)
             .map(|pin| pin.replace('_', "+"));
-        let namespace = release
-            .namespace
-            .as_deref()
-            .filter(is_known)
-            .filter(|_| !package.is_bundle);
+        let namespace = if package.is_bundle {
+            None
+        } else {
+            release.namespace.as_deref().filter(is_known)
+        };
         let (layers, is_all) = Values::read(&release.values, model.snapshot);
         let delivered = Values::merged(&layers);
         if let Some(version) = version.filter(|version| *version != package.pin.text()) {

@@ -385,12 +385,11 @@ pub fn plan(blueprint: &Blueprint, pieces: &Pieces) -> Result<Plan> {
     draft.plan.todo.clone_from(&pieces.todo);
     let model = blueprint.model;
     let is_kept = |path: &RepoPath| {
+        if !blueprint.keeps_shared_files {
+            return false;
+        }
         let mut twins = model.workloads_named(&blueprint.request.name);
-        let file = model
-            .snapshot
-            .file_at(path)
-            .filter(|_| blueprint.keeps_shared_files);
-        file.is_some_and(|file| {
+        model.snapshot.file_at(path).is_some_and(|file| {
             twins.any(|twin| model[twin.owner].reads(file.id) || model[twin.root].reads(file.id))
         })
     };

@@ -263,12 +263,12 @@ impl<'a> Retirement<'a> {
                 || workload.shape == Shape::Folder
                     && model.snapshot.is_folder(&workload.path)
                     && self.belongs(&workload.path);
-            let Some(parent) = owner
-                .parent
-                .filter(|_| self.anchor(workload).origin != Origin::Manifest)
-            else {
+            let Some(parent) = owner.parent else {
                 continue;
             };
+            if self.anchor(workload).origin == Origin::Manifest {
+                continue;
+            }
             let values = self.files_of(parent).filter(|file| {
                 file.path.is_yaml()
                     && !has_own_file
@@ -301,11 +301,12 @@ impl<'a> Retirement<'a> {
                 .any(|host| self.model[*host].reads(list.id))
                 && !self.is_used_by_others(list);
             let goes = |entry: &Node| {
-                let path = list
-                    .path
-                    .parent()
-                    .join(entry.text().rsplit('=').next().unwrap_or_default())
-                    .filter(|_| entry.str().is_some());
+                let path = if entry.str().is_some() {
+                    let written = entry.text().rsplit('=').next().unwrap_or_default();
+                    list.path.parent().join(written)
+                } else {
+                    None
+                };
                 let file = path.and_then(|path| {
                     snapshot
                         .file_at(&path)

@@ -35,9 +35,11 @@ pub fn with_served_version(blueprint: &Blueprint, mut document: Node) -> Node {
                 .applied()
                 .filter(|applied| applied.is(group, kind));
             let in_use: Vec<&str> = applied.map(|applied| applied.object.version()).collect();
-            most_common(&in_use)
-                .copied()
-                .filter(|_| !in_use.contains(&version))
+            if in_use.contains(&version) {
+                None
+            } else {
+                most_common(&in_use).copied()
+            }
         }
     };
     if let Some(api_version) = served.map(|served| format!("{group}/{served}")) {

@@ -71,8 +71,8 @@ impl Style {
         style.omits_document_start = most(starts).map_or(style.omits_document_start, |has| !has);
         style.indentation.map = most_common(maps).unwrap_or(style.indentation.map);
         style.indentation.list = most_common(lists).unwrap_or(style.indentation.list);
-        if let Some((line, first)) = most_common(schemas.iter().flatten())
-            .filter(|_| most(schemas.iter().map(Option::is_some)) == Some(true))
+        if most(schemas.iter().map(Option::is_some)) == Some(true)
+            && let Some((line, first)) = most_common(schemas.iter().flatten())
         {
             (style.schema_comment, style.schema_first) = (Some((*line).to_owned()), *first);
         }
@@ -131,11 +131,11 @@ impl Style {
                 Value::Map(ordered.into())
             }
             Value::Scalar(text, own) => {
-                let usual = self
-                    .quoting
-                    .get(path)
-                    .and_then(most_common)
-                    .filter(|_| node.type_of() == Type::String && !text.contains('\n'));
+                let usual = if node.type_of() == Type::String && !text.contains('\n') {
+                    self.quoting.get(path).and_then(most_common)
+                } else {
+                    None
+                };
                 Value::Scalar(
                     text.clone(),
                     usual.map_or(*own, |usual| {
@@ -173,11 +173,10 @@ impl Style {
         } else {
             ""
         };
-        match self
-            .schema_comment
-            .as_ref()
-            .filter(|_| !body.contains(SCHEMA_COMMENT))
-        {
+        if body.contains(SCHEMA_COMMENT) {
+            return format!("{start}{body}");
+        }
+        match &self.schema_comment {
             Some(schema) if self.schema_first && !follows => format!("{schema}\n{start}{body}"),
             Some(schema) => format!("{start}{schema}\n{body}"),
             None => format!("{start}{body}"),

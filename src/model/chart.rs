@@ -199,15 +199,12 @@ impl Chart {
     pub fn parse(reference: &str, repo: Option<&ChartRepo>) -> Result<Self> {
         let reference = reference.trim_end_matches('/');
         Self::refuse_other_forms(reference)?;
-        let (repo, name) = match (
-            reference
-                .rsplit_once('/')
-                .filter(|_| Self::is_qualified(reference)),
-            repo,
-        ) {
-            (Some((location, name)), _) => (ChartRepo::parse(location)?, name),
-            (None, Some(repo)) => (repo.clone(), reference),
-            (None, None) => {
+        let (repo, name) = match (reference.rsplit_once('/'), repo) {
+            (Some((location, name)), _) if Self::is_qualified(reference) => {
+                (ChartRepo::parse(location)?, name)
+            }
+            (_, Some(repo)) => (repo.clone(), reference),
+            (_, None) => {
                 return Err(Failure::unusable(
                     format!(
                         "nothing says where the chart `{}` lives",

@@ -220,12 +220,12 @@ impl<'s> Model<'s> {
         default_namespace: Option<&'a str>,
         object: &'a Object,
     ) -> ObjectId<'a> {
-        let namespace = object
-            .namespace()
-            .or(default_namespace)
-            .filter(|_| self.scope(object) != Scope::Cluster);
+        let namespace = match object.namespace().or(default_namespace) {
+            Some(namespace) if self.scope(object) != Scope::Cluster => namespace,
+            _ => "",
+        };
         ObjectId {
-            namespace: namespace.unwrap_or_default(),
+            namespace,
             ..object.id()
         }
     }

@@ -68,8 +68,12 @@ fn parsed(text: &str, word: fn(&str) -> Node) -> Node {
         let items = items.split(',').filter(|item| !item.is_empty());
         return Node::list(items.map(|item| word(&item.replace('\0', ","))));
     }
-    let unescaped = text.strip_prefix('\\').filter(|_| starts_with_brace(text));
-    word(&unescaped.unwrap_or(text).replace("\\,", ","))
+    let unescaped = if starts_with_brace(text) {
+        text.strip_prefix('\\').unwrap_or(text)
+    } else {
+        text
+    };
+    word(&unescaped.replace("\\,", ","))
 }
 
 /// Whether Helm would read the value of a `--set` as the end of one key and the start of another.

@@ -115,11 +115,9 @@ fn unrendered(context: &Context, base: &Model) -> Vec<Gap> {
             changed.push(new);
         }
     }
-    changed.extend(
-        earlier
-            .into_values()
-            .filter(|_| context.online.inspections.is_empty()),
-    );
+    if context.online.inspections.is_empty() {
+        changed.extend(earlier.into_values());
+    }
     let gap = |release: &crate::model::Release| {
         Gap::new(
             format!("the objects of {} in {}", release.label(), release.name),
@@ -204,7 +202,7 @@ fn changes(context: &Context, base: Base) -> Vec<ObjectChange> {
             namespace: id.namespace.into(),
             name: id.name.into(),
             before: text(old),
-            after: text(new.filter(|_| action != Action::Delete)),
+            after: text(if action == Action::Delete { None } else { new }),
         };
         found.insert(
             (action != Action::Delete, *cluster, workload, action, *id),

@@ -55,10 +55,10 @@ pub fn git_url<'a>(workspace: &'a Workspace, answers: &'a Answers) -> Option<&'a
 
 /// In a folder with no root, asks a person whether to start a repository, and who can open its Secrets.
 pub fn offer(session: &Session, workspace: &Workspace, answers: &mut Answers) -> Result<()> {
-    let Some(prompter) = session
-        .prompter
-        .filter(|_| !answers.has("init") && !answers.has("root"))
-    else {
+    if answers.has("init") || answers.has("root") {
+        return Ok(());
+    }
+    let Some(prompter) = session.prompter else {
         return Ok(());
     };
     if !prompter.confirm("Start a GitOps repository here?", true)? {

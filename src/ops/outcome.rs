@@ -174,17 +174,17 @@ pub fn locate(snapshot: &Snapshot, findings: &[Finding]) -> Vec<Located> {
             let line_end = text[start..]
                 .find(['\r', '\n'])
                 .map_or(text.len(), |length| start + length);
-            let excerpt = hidden
-                .as_ref()
-                .filter(|_| line_end > line_start)
-                .map(|hidden| {
-                    let shown = secrets::masked(text, line_start..line_end, hidden);
-                    let bound = |offset: usize| {
-                        shown.floor_char_boundary(offset.saturating_sub(line_start))
-                    };
-                    let span = bound(start)..bound((finding.at.end as usize).max(start));
-                    (shown, span)
-                });
+            let excerpt = if line_end > line_start
+                && let Some(hidden) = &hidden
+            {
+                let shown = secrets::masked(text, line_start..line_end, hidden);
+                let bound =
+                    |offset: usize| shown.floor_char_boundary(offset.saturating_sub(line_start));
+                let span = bound(start)..bound((finding.at.end as usize).max(start));
+                Some((shown, span))
+            } else {
+                None
+            };
             let related = finding.related.and_then(|place| {
                 let file = snapshot.file(place.file)?;
                 let (line, column) = line_and_column(file.text(), place.start);

@@ -47,10 +47,11 @@ pub struct Session<'a> {
 
 impl Session<'_> {
     pub fn waiting<T>(&self, message: &str, work: impl FnOnce() -> T) -> T {
-        let _spinner = self
-            .prompter
-            .filter(|_| !self.inspector.offline)
-            .map(|prompter| prompter.wait(message));
+        let _spinner = if self.inspector.offline {
+            None
+        } else {
+            self.prompter.map(|prompter| prompter.wait(message))
+        };
         work()
     }
 

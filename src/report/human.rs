@@ -262,7 +262,11 @@ pub(super) fn render(outcome: &Outcome, view: View) -> String {
         out.extend(outcome.is_partial().then(|| headline(outcome)));
         return out;
     }
-    let mut files: Vec<_> = outcome.changes.iter().filter(|_| outcome.written).collect();
+    let mut files: Vec<_> = if outcome.written {
+        outcome.changes.iter().collect()
+    } else {
+        Vec::new()
+    };
     files.sort_by_key(|change| &change.path);
     let files: String = files
         .iter()
@@ -279,12 +283,13 @@ pub(super) fn render(outcome: &Outcome, view: View) -> String {
     } else {
         (headline(outcome), String::new())
     };
+    let inferences = if view.verbose {
+        outcome.inferences.as_slice()
+    } else {
+        &[]
+    };
     let sections = [
-        section(
-            DIM,
-            "Inferred",
-            outcome.inferences.iter().filter(|_| view.verbose).cloned(),
-        ),
+        section(DIM, "Inferred", inferences.iter().cloned()),
         section(GREEN, "Verified", outcome.verified.iter().cloned()),
         skipped(outcome, view),
         section(YELLOW, "Note", outcome.notes.iter().cloned()),

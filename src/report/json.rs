@@ -38,12 +38,13 @@ pub fn render(outcome: &Outcome) -> String {
         ("notes", &outcome.notes),
         ("todo", &outcome.todo),
     ];
+    let diff = if outcome.written || outcome.changes.is_empty() {
+        None
+    } else {
+        Some(json!(super::diff::unified(&outcome.changes)))
+    };
     let optional = [
-        (
-            "diff",
-            Some(json!(super::diff::unified(&outcome.changes)))
-                .filter(|_| !outcome.written && !outcome.changes.is_empty()),
-        ),
+        ("diff", diff),
         (
             "workloads",
             outcome.workloads.as_ref().map(|rows| json!(rows)),

@@ -66,10 +66,8 @@ fn section(title: &str, items: impl Iterator<Item = String>) -> String {
 }
 
 pub fn render(outcome: &Outcome) -> String {
-    if let Some(failure) = outcome
-        .failure
-        .as_ref()
-        .filter(|_| outcome.findings.is_empty())
+    if outcome.findings.is_empty()
+        && let Some(failure) = &outcome.failure
     {
         return format!(
             "## Nothing was written\n\n{}\n\n{}\n",
@@ -95,11 +93,11 @@ pub fn render(outcome: &Outcome) -> String {
             is_verified("fits the overlay"),
         ),
     ];
-    let review = REVIEW
-        .map(|(point, rules)| (point, is_clean(rules)))
-        .into_iter()
-        .chain(online)
-        .filter(|_| !outcome.changes.is_empty());
+    let mut review = Vec::new();
+    if !outcome.changes.is_empty() {
+        review.extend(REVIEW.map(|(point, rules)| (point, is_clean(rules))));
+        review.extend(online);
+    }
     let code = |path: &str| format!("`{}`", path.replace(['`', '\n'], "'"));
     [
         format!(
@@ -120,7 +118,9 @@ pub fn render(outcome: &Outcome) -> String {
         ),
         section(
             "Review",
-            review.map(|(point, holds)| format!("[{}] {point}", if holds { 'x' } else { ' ' })),
+            review
+                .into_iter()
+                .map(|(point, holds)| format!("[{}] {point}", if holds { 'x' } else { ' ' })),
         ),
         section(
             "Worth knowing",

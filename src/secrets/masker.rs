@@ -169,10 +169,11 @@ fn secrets_of_document(document: &Node) -> Vec<String> {
                 .decode(value.text())
                 .ok()
                 .and_then(|bytes| String::from_utf8(bytes).ok());
-            let after_key = value
-                .text()
-                .split_once(['=', ':'])
-                .filter(|_| key.is_empty());
+            let after_key = if key.is_empty() {
+                value.text().split_once(['=', ':'])
+            } else {
+                None
+            };
             secrets.extend(parts_of(key, value.text()));
             secrets.extend(decoded.iter().flat_map(|text| parts_of(key, text)));
             secrets.extend(after_key.iter().flat_map(|(key, text)| parts_of(key, text)));

@@ -42,11 +42,10 @@ pub fn secret_ranges(text: &str, parsed: &Parsed) -> Option<Vec<Range<usize>>> {
             + text
                 .get(range.clone())
                 .map_or(range.len(), |value| value.trim_end().len());
-        let rest = text
-            .get(range.end..)
-            .filter(|_| !text[..text.floor_char_boundary(range.end)].ends_with('\n'))
-            .unwrap_or_default();
-        range.end += rest.find(['\r', '\n']).unwrap_or(rest.len());
+        let ends_a_line = text[..text.floor_char_boundary(range.end)].ends_with('\n');
+        if !ends_a_line && let Some(rest) = text.get(range.end..) {
+            range.end += rest.find(['\r', '\n']).unwrap_or(rest.len());
+        }
     }
     ranges.sort_by_key(|range| range.start);
     Some(ranges)

@@ -22,7 +22,9 @@ pub struct Install<'a> {
 
 fn objects(manifests: &str) -> Result<Vec<Object>, String> {
     let parsed = yaml::parse(manifests, FileId::NONE);
-    if let Some(error) = parsed.error.filter(|_| !parsed.whole) {
+    if !parsed.whole
+        && let Some(error) = parsed.error
+    {
         return Err(error.message);
     }
     let manifests = parsed
@@ -62,10 +64,11 @@ pub fn render(
         &values,
     ]
     .join("\n");
-    let cached = cache::read("renders", &key)
-        .filter(|_| !digest.is_empty())
-        .and_then(|bytes| objects(&String::from_utf8(bytes).ok()?).ok());
-    if let Some(objects) = cached {
+    if !digest.is_empty()
+        && let Some(bytes) = cache::read("renders", &key)
+        && let Ok(cached) = String::from_utf8(bytes)
+        && let Ok(objects) = objects(&cached)
+    {
         return Rendering::Objects(objects.into());
     }
     let is_installed =

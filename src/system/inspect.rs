@@ -71,9 +71,10 @@ fn misplaced(release: &Release, files: &[PathBuf]) -> Option<String> {
             || folder.starts_with(file)
     };
     let is_literal = !written.contains(['$', '{']) && !written.contains("..");
-    let example = files
-        .first()
-        .filter(|_| is_literal && !files.iter().any(is_read))?;
+    if !is_literal || files.iter().any(is_read) {
+        return None;
+    }
+    let example = files.first()?;
     Some(format!(
         "it has no file in the path `{written}`, only ones such as {} (`oras push REFERENCE .` inside a folder puts its files at the top)",
         example.display()
@@ -209,33 +210,26 @@ impl Inspector {
             .and_then(|layers| Ok((self.objection(remote, release, &layers)?, layers)));
         match judged {
             Ok((Some(why), _)) => unrendered(Publication::Unusable(why)),
-            Ok((None, layers)) => {
-                match layers
-                    .iter()
-                    .find(|layer| layer.is_chart())
-                    .filter(|_| release.artifact != Artifact::Bundle)
-                {
-                    Some(layer) => {
-                        let rendering = self.render(model, release, (remote, layer), api_flags);
-                        let has_values = Values::read(&release.values, model.snapshot)
-                            .0
-                            .iter()
-                            .any(|layer| !layer.is_empty());
-                        let wants_defaults =
-                            has_values && matches!(rendering, Rendering::Objects(_));
-                        let default_values = wants_defaults
-                            .then(|| self.default_values(release))
-                            .flatten()
-                            .unwrap_or_default();
-                        Inspection {
-                            publication: Publication::Published,
-                            rendering,
-                            default_values,
-                        }
+            Ok((None, layers)) => match layers.iter().find(|layer| layer.is_chart()) {
+                Some(layer) if release.artifact != Artifact::Bundle => {
+                    let rendering = self.render(model, release, (remote, layer), api_flags);
+                    let has_values = Values::read(&release.values, model.snapshot)
+                        .0
+                        .iter()
+                        .any(|layer| !layer.is_empty());
+                    let wants_defaults = has_values && matches!(rendering, Rendering::Objects(_));
+                    let default_values = wants_defaults
+                        .then(|| self.default_values(release))
+                        .flatten()
+                        .unwrap_or_default();
+                    Inspection {
+                        publication: Publication::Published,
+                        rendering,
+                        default_values,
                     }
-                    None => unrendered(Publication::Published),
                 }
-            }
+                _ => unrendered(Publication::Published),
+            },
             Err(Miss::Unanswered(why)) => unrendered(Publication::Unverified(why)),
             Err(Miss::Absent) => {
                 let all = self.registry.versions(remote).unwrap_or_default();
@@ -271,7 +265,13 @@ impl Inspector {
         let has_chart = layers.iter().any(Layer::is_chart);
         let unpack = |layer: &Layer, needs_gzip: bool| {
             let bytes = self.registry.download(remote, layer)?;
-            let plain = || archived_files(&bytes[..]).filter(|_| !needs_gzip);
+            let plain = || {
+                if needs_gzip {
+                    None
+                } else {
+                    archived_files(&bytes[..])
+                }
+            };
             Ok(archived_files(flate2::read::GzDecoder::new(&bytes[..])).or_else(plain))
         };
         let content: Vec<&Layer> = layers
@@ -325,9 +325,12 @@ impl Inspector {
         {
             return Rendering::Skipped("its postRenderers change what the chart renders".into());
         }
-        let Some(values) = values(model, release)
-            .filter(|_| release.name.len() <= crate::kube::names::RELEASE_NAME_LENGTH)
-        else {
+        let values = if release.name.len() <= crate::kube::names::RELEASE_NAME_LENGTH {
+            values(model, release)
+        } else {
+            None
+        };
+        let Some(values) = values else {
             return Rendering::Skipped(
                 "some of its values, or its release name, are not readable in git".into(),
             );

@@ -212,9 +212,9 @@ impl Template {
         let Some(key) = find(&self.chain, 0, name) else {
             return Ok(Default::default());
         };
-        if let Some(verbatim) = split(&key)
-            .filter(|_| !key.ends_with(EXTENSION))
-            .and_then(|(level, name)| self.chain[level].files.get(name))
+        if !key.ends_with(EXTENSION)
+            && let Some((level, name)) = split(&key)
+            && let Some(verbatim) = self.chain[level].files.get(name)
         {
             return Ok((verbatim.clone(), Vec::new(), Slots::default()));
         }

@@ -61,9 +61,10 @@ pub fn from_node(node: &Node) -> Value {
 
 /// `budget` bounds the size, since a template can make huge lazy sequences. `None` when it runs out.
 pub fn to_node(value: &Value, depth: usize, budget: &mut usize) -> Option<Node> {
-    *budget = budget
-        .checked_sub(value.as_str().map_or(0, str::len) + size_of::<Node>())
-        .filter(|_| depth < crate::limits::YAML_DEPTH)?;
+    if depth >= crate::limits::YAML_DEPTH {
+        return None;
+    }
+    *budget = budget.checked_sub(value.as_str().map_or(0, str::len) + size_of::<Node>())?;
     if let Some(Spelled(node)) = value.downcast_object_ref() {
         return Some(node.clone());
     }

@@ -92,7 +92,10 @@ impl<'a> Neighbours<'a> {
     /// The folders to choose from. One if the request points at it, and none if the neighbours agree.
     pub fn possible_folders(&self) -> Vec<RepoPath> {
         let mut categories = self.categories();
-        let Some(first) = categories.first().filter(|_| self.like().is_none()) else {
+        if self.like().is_some() {
+            return Vec::new();
+        }
+        let Some(first) = categories.first() else {
             return Vec::new();
         };
         let (parent, leading) = (first.folder.parent(), first.members.len());

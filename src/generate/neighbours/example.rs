@@ -161,10 +161,10 @@ impl<'a> Neighbours<'a> {
         });
         keep_usual(&mut group, |neighbour| self.has_base(neighbour));
         keep_usual(&mut group, |neighbour| {
-            neighbour
-                .main_object()
-                .filter(|_| self.has_base(neighbour))
-                .map(|object| object.listings().count())
+            if !self.has_base(neighbour) {
+                return None;
+            }
+            Some(neighbour.main_object()?.listings().count())
         });
         group
     }

@@ -61,5 +61,8 @@ pub fn for_new(snapshot: &Snapshot, neighbours: &[Neighbour], target: &Holes) ->
     let is_habit = members.len() > 1
         && most(could_have_joined.map(|neighbour| !neighbour.holes.family.is_empty()))
             == Some(true);
-    existing_family(target).filter(|_| is_habit)
+    if !is_habit {
+        return None;
+    }
+    existing_family(target)
 }

@@ -48,7 +48,10 @@ pub struct Neighbours<'a> {
 impl<'a> Neighbour<'a> {
     /// The folder that its own Application or Kustomization reads.
     pub fn folder(&self) -> Option<&'a RepoPath> {
-        self.owner.folders().next().filter(|_| !self.is_direct())
+        if self.is_direct() {
+            return None;
+        }
+        self.owner.folders().next()
     }
 
     pub fn is_direct(&self) -> bool {
@@ -178,9 +181,11 @@ impl<'a> Neighbours<'a> {
                 ..Neighbour::new(model, &self.footprints, workload)
             })
             .collect();
-        target.family = family::for_new(model.snapshot, &all, &target)
-            .filter(|_| like.is_none())
-            .unwrap_or_default();
+        target.family = if like.is_none() {
+            family::for_new(model.snapshot, &all, &target).unwrap_or_default()
+        } else {
+            String::new()
+        };
         Self {
             snapshot: model.snapshot,
             footprints: self.footprints.clone(),

@@ -34,7 +34,10 @@ pub fn file_name(site: &Site, specimens: &Specimens) -> Option<String> {
             .then(|| file.path.name().to_owned())
     };
     // One neighbour's name for a file may say what is in it, and not what kind it is.
-    specimens.habitual(name).filter(|_| specimens.show_habits())
+    if !specimens.show_habits() {
+        return None;
+    }
+    specimens.habitual(name)
 }
 
 /// An overlay above the home, where the neighbours keep this kind in theirs.
@@ -76,10 +79,8 @@ pub fn spot(site: &Site, specimens: &Specimens, usual: &str) -> Spot {
             .and_then(|neighbour| neighbour.main_object());
         main.is_some_and(|main| main.serves() && main.node.at.file == specimen.built.node.at.file)
     };
-    if let Some(file) = home
-        .main_file
-        .as_ref()
-        .filter(|_| specimens.most(shares_file_with_pods))
+    if let Some(file) = &home.main_file
+        && specimens.most(shares_file_with_pods)
     {
         return Spot {
             may_join: !blueprint.request.is_new(),

@@ -61,12 +61,11 @@ pub(super) fn learn_service(site: &mut Site, release: &str, out: &mut Pieces) {
             .set(&["selector"], super::sources::image::selector(blueprint));
         return;
     }
-    let chart = blueprint
-        .holes()
-        .chart
-        .rsplit('/')
-        .next()
-        .filter(|_| has_chart);
+    let chart = if has_chart {
+        blueprint.holes().chart.rsplit('/').next()
+    } else {
+        None
+    };
     let selector = fields([
         (
             "app.kubernetes.io/name",

@@ -345,10 +345,8 @@ fn generated(blueprint: &Blueprint) -> Result<(RepoPath, Object)> {
             return Err(refused("it does not pick up the chart's folder"));
         }
         Some(WorkloadSource::LocalChart(chart)) => Some(chart.clone()),
-        _ => voted
-            .filter(matches)
-            .or(only_pattern)
-            .filter(|_| root.source.folder.is_some()),
+        _ if root.source.folder.is_some() => voted.filter(matches).or(only_pattern),
+        _ => None,
     };
     let folder = folder.ok_or_else(|| {
         refused("only a git generator over this repository's folders says where a new one goes")

@@ -94,14 +94,15 @@ impl Blueprint<'_> {
 
     /// A new workload's folder must not be, or hold, something that is applied already.
     pub fn refuse_taken_folder(&self, folder: &RepoPath) -> Result<()> {
-        let others = self.model.reconcilers.iter().filter(|other| {
-            other.is_controller() && self.existing.is_none_or(|own| own.owner != other.id)
-        });
-        match others
-            .into_iter()
-            .find(|other| other.folders().any(|used| used.is_within(folder)))
-            .filter(|_| self.existing.is_none())
-        {
+        if self.existing.is_some() {
+            return Ok(());
+        }
+        let mut controllers = self
+            .model
+            .reconcilers
+            .iter()
+            .filter(|other| other.is_controller());
+        match controllers.find(|other| other.folders().any(|used| used.is_within(folder))) {
             Some(user) => Err(Failure::refused(
                 format!(
                     "the name {} collides with the folder {folder}, which {user} applies",

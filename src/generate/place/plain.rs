@@ -114,9 +114,11 @@ pub fn home(
     let in_folder = neighbours.place_own(examples.iter().copied(), |neighbour| {
         Some(main_file(neighbour)?.parent())
     });
-    let alone = neighbours
-        .place_own(examples.iter().copied(), main_file)
-        .filter(|_| folder.is_none());
+    let alone = if folder.is_none() {
+        neighbours.place_own(examples.iter().copied(), main_file)
+    } else {
+        None
+    };
     let mut home = match (&in_folder, alone) {
         (_, Some(file))
             if in_folder

@@ -100,7 +100,9 @@ pub(super) fn add(site: &Site, secret: &SecretRequest, out: &mut Pieces) -> Resu
             .iter()
             .map(|(key, source)| data_item(key, source)),
     );
-    if let Some(present) = present(site, secret).filter(|_| !blueprint.request.is_new()) {
+    if !blueprint.request.is_new()
+        && let Some(present) = present(site, secret)
+    {
         let has = |item: &Node| {
             present.spec()["data"]
                 .items()

@@ -34,9 +34,11 @@ fn path_for(site: &Site, name: &str) -> RepoPath {
             .is_some_and(|config| config.rule_for(path).is_some())
     };
     let is_first = name == format!("{}-secret", site.blueprint.request.name);
-    let learned = habits::file_name(site, &neighbours_secrets(site))
-        .filter(|_| is_first && site.home.prefix.is_empty())
-        .map(|name| folder.child(&name));
+    let learned = if is_first && site.home.prefix.is_empty() {
+        habits::file_name(site, &neighbours_secrets(site)).map(|name| folder.child(&name))
+    } else {
+        None
+    };
     // Under that name the workload may have another Secret.
     let is_free = |path: &&RepoPath| {
         snapshot
@@ -56,9 +58,9 @@ fn path_for(site: &Site, name: &str) -> RepoPath {
 /// The file of a Secret that the workload has, though the request names none.
 pub fn unrequested(site: &Site) -> Option<RepoPath> {
     let blueprint = site.blueprint;
-    blueprint
-        .existing
-        .filter(|_| blueprint.given_objects().is_empty())?;
+    if blueprint.existing.is_none() || !blueprint.given_objects().is_empty() {
+        return None;
+    }
     let path = path_for(site, &format!("{}-secret", blueprint.request.name));
     blueprint.model.snapshot.exists(&path).then_some(path)
 }

@@ -89,7 +89,10 @@ fn has_no_values(application: &Reconciler, release: &Release) -> bool {
 /// They go into the release's last values file or the file that its ConfigMap is made from, or else inline.
 pub fn add(site: &Site, out: &mut Pieces) -> Result<()> {
     let (blueprint, values) = (site.blueprint, &site.blueprint.request.values);
-    let Some(workload) = blueprint.amended().filter(|_| !values.is_empty()) else {
+    if values.is_empty() {
+        return Ok(());
+    }
+    let Some(workload) = blueprint.amended() else {
         return Ok(());
     };
     let (model, snapshot) = (blueprint.model, blueprint.model.snapshot);
@@ -131,12 +134,14 @@ pub fn add(site: &Site, out: &mut Pieces) -> Result<()> {
         .values_file()
         .cloned()
         .or_else(|| values_map::file_of(blueprint, workload));
-    match file.filter(|_| release.spec.dig(inline_keys).is_empty()) {
-        Some(path) => add_missing(site, &Target::first_document(&path), out),
-        None if release.spec["helm"].get("values").is_some() => Err(Failure::refused(
+    match file {
+        Some(path) if release.spec.dig(inline_keys).is_empty() => {
+            add_missing(site, &Target::first_document(&path), out)
+        }
+        _ if release.spec["helm"].get("values").is_some() => Err(Failure::refused(
             "this workload keeps its values in a form that cannot be edited safely",
             BY_HAND,
         )),
-        None => add_missing(site, &spec.dig(inline_keys), out),
+        _ => add_missing(site, &spec.dig(inline_keys), out),
     }
 }

@@ -70,7 +70,11 @@ fn wrap(site: &Site, package: &Package, peers: &Neighbours, out: &mut Pieces) ->
     }
     // An Application that names a file fails without it.
     for file in files {
-        let own = filled(values.tree()).filter(|_| file == "values.yaml");
+        let own = if file == "values.yaml" {
+            filled(values.tree())
+        } else {
+            None
+        };
         out.data(
             site.folder.child(file),
             Node::map([(&package.chart.name, own.unwrap_or_else(Node::empty_map))]),
@@ -98,7 +102,10 @@ fn base_folder(blueprint: &Blueprint, peers: &Neighbours) -> Option<RepoPath> {
     let is_usual = peers.most(users.iter().copied(), |neighbour| {
         Some(base_of(neighbour).is_some())
     }) == Some(true);
-    Some(peers.place_own(users, base_of).filter(|_| is_usual)?.path)
+    if !is_usual {
+        return None;
+    }
+    Some(peers.place_own(users, base_of)?.path)
 }
 
 fn inflate<'a>(

@@ -3,7 +3,7 @@
 use crate::failure::Result;
 use crate::generate::Blueprint;
 use crate::generate::neighbours::Neighbour;
-use crate::generate::nodes::{fields, filled, text};
+use crate::generate::nodes::{fields, filled, text, text_if};
 use crate::generate::pieces::{Pieces, Registration, RemoteFolder, Spot};
 use crate::generate::site::{Declaration, Site};
 use crate::kube::Object;
@@ -20,7 +20,7 @@ fn chart_fields(package: &Package, kind: &str, namespace: &str, name: &str, home
     let link = fields([
         ("kind", text(kind)),
         ("name", text(name)),
-        ("namespace", text(namespace).filter(|_| namespace != home)),
+        ("namespace", text_if(namespace != home, namespace)),
     ]);
     if kind == "OCIRepository" {
         return Node::map([("chartRef", link)]);
@@ -208,10 +208,8 @@ pub fn add<'a>(
     let (path, registration, namespace) = if most(|source, release| source == release) == Some(true)
     {
         (release_file.clone(), overlay.registration.clone(), None)
-    } else if let Some((example, (folder, _))) = alike
-        .iter()
-        .filter(|_| most(|source, release| source.parent() != release.parent()) == Some(true))
-        .find_map(|neighbour| {
+    } else if most(|source, release| source.parent() != release.parent()) == Some(true)
+        && let Some((example, (folder, _))) = alike.iter().find_map(|neighbour| {
             Some((
                 source_of(neighbour)?,
                 paths(neighbour).filter(|(source, release)| source.parent() != release.parent())?,

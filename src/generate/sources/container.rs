@@ -84,9 +84,11 @@ pub fn additions(request: &Request) -> Additions {
 /// Gives the new parts to the container of a workload that has plain pods.
 pub fn amend(site: &Site, out: &mut Pieces) -> Result<()> {
     let (blueprint, request) = (site.blueprint, site.blueprint.request);
-    let footprint = blueprint
-        .footprint()
-        .filter(|_| blueprint.holes().chart.is_empty());
+    let footprint = if blueprint.holes().chart.is_empty() {
+        blueprint.footprint()
+    } else {
+        None
+    };
     let pods = footprint
         .as_ref()
         .and_then(|footprint| footprint.pods(&request.name));
@@ -137,7 +139,10 @@ pub fn amend(site: &Site, out: &mut Pieces) -> Result<()> {
             "volumeMounts" => is_mounted,
             _ => false,
         };
-        for item in items.into_iter().filter(|_| !is_needless) {
+        if is_needless {
+            continue;
+        }
+        for item in items {
             let name = item["name"].text();
             if present
                 .iter()
@@ -157,7 +162,7 @@ pub fn amend(site: &Site, out: &mut Pieces) -> Result<()> {
             );
         }
     }
-    if let Some(volume) = volume.filter(|_| !is_mounted) {
+    if !is_mounted && let Some(volume) = volume {
         let spec = Target::of(snapshot, written).dig(&["spec"]);
         out.edit(
             spec.dig(&["template", "spec", "volumes"])

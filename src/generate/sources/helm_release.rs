@@ -4,7 +4,7 @@ use super::{chart_source, git, values_map};
 use crate::failure::Result;
 use crate::generate::Blueprint;
 use crate::generate::neighbours::Neighbour;
-use crate::generate::nodes::{fields, filled, picked, remove_own_fields, text};
+use crate::generate::nodes::{fields, filled, picked, remove_own_fields, text, text_if};
 use crate::generate::pieces::Pieces;
 use crate::generate::place::flux::release_peers;
 use crate::generate::site::{Declaration, Site};
@@ -83,6 +83,11 @@ impl ReleaseConventions {
         };
         let is_central = neighbours.most(among(), |neighbour| Some(elsewhere(neighbour).is_some()))
             == Some(true);
+        let central_namespace = if is_central {
+            most_common(among().filter_map(elsewhere))
+        } else {
+            None
+        };
         Self {
             shared,
             name,
@@ -91,8 +96,7 @@ impl ReleaseConventions {
                     filled(&written(neighbour)?["spec"]["interval"])
                 })
                 .unwrap_or_else(|| Node::string("1h")),
-            namespace: most_common(among().filter_map(elsewhere))
-                .filter(|_| is_central)
+            namespace: central_namespace
                 .unwrap_or(&blueprint.request.namespace)
                 .to_owned(),
             writes_namespace: most_have(&["metadata", "namespace"]) != Some(false),
@@ -191,11 +195,11 @@ pub fn add(
         ("interval", Some(conventions.interval.clone())),
         (
             "releaseName",
-            text(&request.name).filter(|_| conventions.sets_release_name),
+            text_if(conventions.sets_release_name, &request.name),
         ),
         (
             "targetNamespace",
-            text(&request.namespace).filter(|_| conventions.sets_target),
+            text_if(conventions.sets_target, &request.namespace),
         ),
     ]);
     if is_direct

@@ -101,7 +101,10 @@ pub fn add(site: &Site, image: &Image, out: &mut Pieces) -> Result<()> {
     let theirs = neighbours_pods(blueprint);
     // Variables, arguments and probes are one application's own. Only these fields are a team's habit.
     let habit = |value: &dyn Fn(&Specimen) -> Node| {
-        filled(&theirs.shared(value)).filter(|_| theirs.show_habits())
+        if !theirs.show_habits() {
+            return None;
+        }
+        filled(&theirs.shared(value))
     };
     let first_container = |specimen: &Specimen| {
         pod_of(specimen)["containers"]

@@ -35,10 +35,8 @@ pub fn add_objects(site: &Site, out: &mut Pieces) -> Result<()> {
 /// What names a chart or a remote folder, with the values. It comes after the parts that it may refer to.
 pub fn add_reference(site: &Site, out: &mut Pieces) -> Result<()> {
     let request = site.blueprint.request;
-    if let Some((why, help)) = site
-        .homeless
-        .filter(|_| out.needs.reads_folder || request.own_namespace)
-    {
+    let needs_home = out.needs.reads_folder || request.own_namespace;
+    if needs_home && let Some((why, help)) = site.homeless {
         return Err(Failure::refused(why, help));
     }
     let Some(source) = request.source() else {

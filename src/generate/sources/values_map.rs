@@ -108,8 +108,11 @@ pub fn add<'a>(site: &Site<'a>, peers: &[&Neighbour<'a>], out: &mut Pieces) -> O
                     == neighbour.holes.namespace,
             )
         };
-        let shared = usual(|wiring| &wiring.generator["namespace"])
-            .filter(|_| neighbours.most(among(), is_own) != Some(true));
+        let shared = if neighbours.most(among(), is_own) == Some(true) {
+            None
+        } else {
+            usual(|wiring| &wiring.generator["namespace"])
+        };
         generator.set(
             &["namespace"],
             shared.unwrap_or_else(|| Node::string(&request.namespace)),

@@ -215,7 +215,9 @@ impl Request {
                 (text != "latest").then(|| Version::parse(text)).transpose()
             })?;
         }
-        if let Some(number) = request.container.port.filter(|_| answers.has("image")) {
+        if answers.has("image")
+            && let Some(number) = request.container.port
+        {
             request.serve(number);
         }
         if request.service.is_some() && name.starts_with(|c: char| c.is_ascii_digit()) {

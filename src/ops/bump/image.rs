@@ -272,10 +272,13 @@ fn edits(
         ]);
     }
     let written = at.written(snapshot);
-    let suffix = digest
-        .filter(|_| pin.digest.is_none())
-        .map(|digest| format!("@{digest}"))
-        .unwrap_or_default();
+    let suffix = if pin.digest.is_none()
+        && let Some(digest) = digest
+    {
+        format!("@{digest}")
+    } else {
+        String::new()
+    };
     let (before, old_tag) = (
         written.text().split('@').next().unwrap_or_default(),
         pin.image.tag.as_deref().unwrap_or_default(),

@@ -108,10 +108,12 @@ impl<'a> Aftermath<'a> {
                 .iter()
                 .find(|loss| loss.objects.iter().any(is_it));
             let gone = gone(id, applied.object, applied.owner, loss.is_some());
-            aftermath.pruners.extend(
-                loss.filter(|_| gone.is_precious)
-                    .map(|loss| loss.removed.unwrap_or(loss.pruner).name.as_str()),
-            );
+            if gone.is_precious
+                && let Some(loss) = loss
+            {
+                let pruner = loss.removed.unwrap_or(loss.pruner);
+                aftermath.pruners.insert(pruner.name.as_str());
+            }
             aftermath.all.push(gone);
         }
         for (index, release) in before.releases.iter().enumerate() {
@@ -211,34 +213,31 @@ impl<'a> Aftermath<'a> {
             self.end_of(gone) == End::Orphaned
                 || self.end_of(gone) == End::Kept && gone.holds_data()
         };
-        for gone in self
-            .all
-            .iter()
-            .filter(stays)
-            .filter(|_| data == Some(Data::Delete))
-        {
-            let ObjectId {
-                kind,
-                namespace,
-                name,
-                ..
-            } = gone.id;
-            let place = if namespace.is_empty() {
-                String::new()
-            } else {
-                format!(" --namespace {}", shell_word(namespace))
-            };
-            let why = if gone.end == End::Kept {
-                "is guarded"
-            } else {
-                "has no finalizer or pruning above it"
-            };
-            plan.todo.push(format!(
-                "{} {why}, so it stays: after the merge, run `kubectl delete {} {}{place}`",
-                gone.id,
-                kind.to_lowercase(),
-                shell_word(name)
-            ));
+        if data == Some(Data::Delete) {
+            for gone in self.all.iter().filter(stays) {
+                let ObjectId {
+                    kind,
+                    namespace,
+                    name,
+                    ..
+                } = gone.id;
+                let place = if namespace.is_empty() {
+                    String::new()
+                } else {
+                    format!(" --namespace {}", shell_word(namespace))
+                };
+                let why = if gone.end == End::Kept {
+                    "is guarded"
+                } else {
+                    "has no finalizer or pruning above it"
+                };
+                plan.todo.push(format!(
+                    "{} {why}, so it stays: after the merge, run `kubectl delete {} {}{place}`",
+                    gone.id,
+                    kind.to_lowercase(),
+                    shell_word(name)
+                ));
+            }
         }
         let has_templates = |gone: &&Gone| {
             !gone.is_precious

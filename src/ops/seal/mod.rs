@@ -38,9 +38,9 @@ pub fn gather(
     }
     let mut values = Values::new();
     for (key, source) in keys {
-        if let Some(prompter) = session
-            .prompter
-            .filter(|_| can_encrypt && *source == ValueSource::Prompt)
+        if can_encrypt
+            && *source == ValueSource::Prompt
+            && let Some(prompter) = session.prompter
         {
             let typed =
                 prompter.hidden(&format!("Value of {key} (hidden; empty to fill in later)"))?;

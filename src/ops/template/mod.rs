@@ -283,11 +283,10 @@ pub fn check(session: &Session, wanted: &[String], engine: Option<EngineKind>) -
                 .into_iter()
                 .filter(|finding| !judged.expected.contains(&finding.rule))
                 .collect();
-            if let Some(failure) = judged.failure.filter(|_| {
-                findings
-                    .iter()
-                    .all(|finding| finding.severity != Severity::Error)
-            }) {
+            let has_errors = findings
+                .iter()
+                .any(|finding| finding.severity == Severity::Error);
+            if !has_errors && let Some(failure) = judged.failure {
                 return Err(faulty(failure));
             }
             findings.iter_mut().for_each(|finding| {

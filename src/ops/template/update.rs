@@ -286,7 +286,9 @@ pub fn run(session: &Session, options: &Options) -> Result<Outcome> {
             ..Proposal::default()
         };
         let mut outcome = conclude(session, workspace, &model, &proposal)?;
-        if let Some(first) = failures.first().filter(|_| outcome.failure.is_none()) {
+        if outcome.failure.is_none()
+            && let Some(first) = failures.first()
+        {
             let messages: Vec<&str> = failures
                 .iter()
                 .map(|failure| failure.message.as_str())

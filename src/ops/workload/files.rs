@@ -201,11 +201,11 @@ pub fn read_manifests(path: &str, witness: &Witness) -> Result<Vec<GivenFile>> {
             top.file_name().map(Path::new)
         };
         let relative = below.and_then(Path::to_str).and_then(RepoPath::parse);
-        found.extend(
-            relative
-                .filter(|_| entry.path().is_file())
-                .map(|relative| (relative, entry.into_path())),
-        );
+        if let Some(relative) = relative
+            && entry.path().is_file()
+        {
+            found.push((relative, entry.into_path()));
+        }
         if found.len() > crate::limits::GIVEN_FILES {
             return Err(Failure::unusable(
                 format!(

@@ -229,10 +229,9 @@ pub fn to_workload(
         planned[workload.owner].is_whole() && (releases.is_empty() || rendered.is_some());
     let lacks_service =
         !objects.iter().any(|object| object.is("", "Service")) && releases.is_empty();
-    if let Some(port) = request
-        .container
-        .port
-        .filter(|_| !request.is_new() && lacks_service)
+    if !request.is_new()
+        && lacks_service
+        && let Some(port) = request.container.port
     {
         request.serve(port);
     }
@@ -283,11 +282,10 @@ fn point_chart_at_parts(
             .inspector
             .default_values(release)
             .unwrap_or_default();
-        let Some(path) = paths_to(&defaults, key)
-            .into_iter()
-            .next()
-            .filter(|_| !request.values.tree().any_scalar(|text| text == name))
-        else {
+        if request.values.tree().any_scalar(|text| text == name) {
+            continue;
+        }
+        let Some(path) = paths_to(&defaults, key).into_iter().next() else {
             continue;
         };
         match session.prompter {

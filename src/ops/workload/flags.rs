@@ -155,7 +155,10 @@ pub fn refuse_idle_flags(
             ));
         }
     }
-    let Some(existing) = place.existing.filter(|_| answers.is_on("amend")) else {
+    if !answers.is_on("amend") {
+        return Ok(());
+    }
+    let Some(existing) = place.existing else {
         return Ok(());
     };
     // The command that added the workload may be repeated with --amend and one more part.

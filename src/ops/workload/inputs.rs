@@ -174,10 +174,8 @@ pub fn resolve<'m>(
         interview::pick_template(session, given)?;
     }
     // Amending applies a team's template only when it is named: the workload may never have come from it.
-    let reference = given
-        .one("template")
-        .or(configured.filter(|_| !is_amend))
-        .map(str::to_owned);
+    let fallback = if is_amend { None } else { configured };
+    let reference = given.one("template").or(fallback).map(str::to_owned);
     let mut template = session.template(reference.as_deref(), crate::model::EngineKind::Argo)?;
     let mut defaults = template.defaults();
     defaults.fill_from(&config.defaults);
@@ -244,17 +242,17 @@ pub fn resolve<'m>(
                 ))
             }),
     );
-    place
-        .existing
-        .filter(|_| is_amend)
-        .and_then(|existing| existing.namespace.as_ref())
-        .into_iter()
-        .for_each(|namespace| learned.set("namespace", namespace));
+    if is_amend
+        && let Some(existing) = place.existing
+        && let Some(namespace) = &existing.namespace
+    {
+        learned.set("namespace", namespace);
+    }
     defaults.fill_from(&learned);
 
-    if let Some(prompter) = session
-        .prompter
-        .filter(|_| !inputs.is_secret_only && !inputs.is_update)
+    if !inputs.is_secret_only
+        && !inputs.is_update
+        && let Some(prompter) = session.prompter
     {
         interview::Interview {
             session,
@@ -288,16 +286,13 @@ pub fn resolve<'m>(
     if !missing.is_empty() {
         // A root that does not parse hides the neighbours that would have answered.
         let mut problems = place.root.source.build.problems.iter();
-        let broken = problems
-            .find(|problem| problem.fault == Fault::Syntax)
-            .filter(|_| place.root.reconciler.children.is_empty());
-        return Err(broken.map_or_else(
-            || missing_flags(&missing),
-            |problem| {
-                Failure::refused(&problem.message, &problem.help)
-                    .within(model.snapshot.path_of(problem.at))
-            },
-        ));
+        if place.root.reconciler.children.is_empty()
+            && let Some(problem) = problems.find(|problem| problem.fault == Fault::Syntax)
+        {
+            return Err(Failure::refused(&problem.message, &problem.help)
+                .within(model.snapshot.path_of(problem.at)));
+        }
+        return Err(missing_flags(&missing));
     }
     // The printed command names the version that `latest` came to.
     match request.source() {

@@ -25,7 +25,10 @@ const VERSIONS_SHOWN: usize = 10;
 
 pub fn pick_template(session: &Session, given: &mut Answers) -> Result<()> {
     let names = session.with_loader(|loader| loader.team_names());
-    let Some(prompter) = session.prompter.filter(|_| !names.is_empty()) else {
+    if names.is_empty() {
+        return Ok(());
+    }
+    let Some(prompter) = session.prompter else {
         return Ok(());
     };
     let describe = |name: &String| {
@@ -384,11 +387,12 @@ impl Interview<'_> {
             };
             return self.ask(given, "version", prompt, None, |_| Ok(()));
         }
-        let Some(chart) =
-            chart_of(&known)?.filter(|_| !known.has("version") && !known.has("unpublished"))
-        else {
+        let Some(chart) = chart_of(&known)? else {
             return Ok(());
         };
+        if known.has("version") || known.has("unpublished") {
+            return Ok(());
+        }
         let listed = versions::published(
             self.session,
             Remote {
@@ -396,10 +400,8 @@ impl Interview<'_> {
                 plain_http: self.session.inspector.plain_http,
             },
         );
-        if let Some(failure) = listed
-            .as_ref()
-            .err()
-            .filter(|_| !self.session.inspector.offline)
+        if !self.session.inspector.offline
+            && let Err(failure) = &listed
         {
             self.prompter.say(&failure.message);
         }

@@ -91,7 +91,10 @@ pub fn add(
                     ..conclude(session, workspace, before, &proposal)?
                 })
             });
-        let Some(prompter) = session.prompter.filter(|_| !inputs.is_secret_only) else {
+        if inputs.is_secret_only {
+            break attempt?;
+        }
+        let Some(prompter) = session.prompter else {
             break attempt?;
         };
         let outcome = attempt.clone().unwrap_or_else(Outcome::from);
@@ -115,13 +118,12 @@ pub fn add(
 }
 
 fn add_record(workspace: &Workspace, before: &Model, proposal: &mut Proposal) -> Result<()> {
-    let Some(mut record) = proposal
-        .record
-        .take()
-        .filter(|_| !proposal.plan.changes.is_empty())
-    else {
+    let Some(mut record) = proposal.record.take() else {
         return Ok(());
     };
+    if proposal.plan.changes.is_empty() {
+        return Ok(());
+    }
     let planned = proposal.plan.applied_to(&workspace.snapshot);
     let after = workspace.model(&planned);
     let is_new = |workload: &&Workload| {
@@ -305,10 +307,15 @@ fn fitted_and_sealed(
         generated = generate_for(&request)?;
     }
     let is_same = generated.plan.changes.is_empty() && generated.unrequested.is_empty();
-    if let Some(existing) = existing.filter(|_| request.is_new() && !is_same) {
+    if request.is_new()
+        && !is_same
+        && let Some(existing) = existing
+    {
         return Err(taken(existing));
     }
-    if let Some(secret) = generated.secret.as_ref().filter(|_| !inputs.is_update) {
+    if !inputs.is_update
+        && let Some(secret) = &generated.secret
+    {
         generated.plan = sealing.seal(generated.plan, secret, &values)?;
     }
     generated.plan.todo.extend(advice.into_iter().flatten());

@@ -170,7 +170,11 @@ fn folder(
     given: &mut Answers,
 ) -> Result<Option<RepoPath>> {
     if let Some(folder) = answers.one("folder") {
-        let inside = RepoPath::parse(folder).filter(|_| !folder.starts_with('/'));
+        let inside = if folder.starts_with('/') {
+            None
+        } else {
+            RepoPath::parse(folder)
+        };
         return inside.map(Some).ok_or_else(|| {
             Failure::unusable(
                 format!("--folder {folder} is outside the repository"),
@@ -228,9 +232,10 @@ pub fn choose<'m>(
         known => known,
     };
     let by_workload = amended.or(like).or_else(|| {
-        namesakes()
-            .next()
-            .filter(|_| !answers.has("root") && namesakes().count() == 1)
+        if answers.has("root") || namesakes().count() != 1 {
+            return None;
+        }
+        namesakes().next()
     });
     let mut candidates = match (by_workload, answers.one("root")) {
         (Some(workload), _) => Root::holding(model, workload).into_iter().collect(),
@@ -241,7 +246,9 @@ pub fn choose<'m>(
             !answers.has("image") && !answers.has("manifests") && !answers.has("git-source"),
         ),
     };
-    if let Some(wanted) = answers.one("root").filter(|_| candidates.is_empty()) {
+    if candidates.is_empty()
+        && let Some(wanted) = answers.one("root")
+    {
         let known = crate::text::listing(roots::candidates(model, None, false));
         return Err(Failure::unusable(
             format!("there is no root or folder `{wanted}`"),
@@ -263,16 +270,14 @@ pub fn choose<'m>(
     if by_workload.is_none() {
         candidates = narrowed(model, candidates, answers);
     }
-    if let Some(problem) = model
-        .unparsed_roots
-        .first()
-        .filter(|_| candidates.is_empty())
+    if candidates.is_empty()
+        && let Some(problem) = model.unparsed_roots.first()
     {
         return Err(Failure::refused(&problem.message, &problem.help)
             .within(model.snapshot.path_of(problem.at)));
     }
-    let root = match session.prompter.filter(|_| candidates.len() > 1) {
-        Some(prompter) => {
+    let root = match session.prompter {
+        Some(prompter) if candidates.len() > 1 => {
             let chosen = candidates[prompter.select(
                 "Root to join",
                 &candidates
@@ -284,7 +289,7 @@ pub fn choose<'m>(
             given.set("root", chosen.key());
             chosen
         }
-        None => roots::only(model, &candidates)?,
+        _ => roots::only(model, &candidates)?,
     };
     let existing = amended.or_else(|| {
         namesakes().find(|workload| model[workload.root].cluster == root.reconciler.cluster)

@@ -44,10 +44,10 @@ pub fn record(
     inputs: &Inputs,
     plan: &mut Plan,
 ) -> Option<Record> {
-    let template = resolved
-        .template_reference
-        .as_deref()
-        .filter(|_| resolved.template.own().is_some_and(|own| !own.is_built_in))?;
+    let template = resolved.template_reference.as_deref()?;
+    if resolved.template.own()?.is_built_in {
+        return None;
+    }
     let mut answers: BTreeMap<String, Vec<String>> = BTreeMap::new();
     for key in KEYS
         .iter()

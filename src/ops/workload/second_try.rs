@@ -13,7 +13,9 @@ fn complaints(outcome: &Outcome) -> Vec<&str> {
     let mut texts: Vec<&str> = errors
         .flat_map(|finding| [finding.message.as_str(), &finding.help])
         .collect();
-    if let Some(failure) = outcome.failure.as_ref().filter(|_| texts.is_empty()) {
+    if texts.is_empty()
+        && let Some(failure) = &outcome.failure
+    {
         texts.extend([failure.message.as_str(), &failure.help]);
     }
     texts

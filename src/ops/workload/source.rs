@@ -17,11 +17,8 @@ const BRANCHES: [&str; 6] = ["HEAD", "main", "master", "develop", "trunk", "late
 
 fn package(session: &Session, chart: Chart, answers: &Answers) -> Result<Package> {
     let plain_http = session.inspector.plain_http;
-    let pin = match answers
-        .one("version")
-        .filter(|_| !answers.is_on("unpublished"))
-    {
-        Some(wanted) => Pin::Exact(versions::resolve(
+    let pin = match answers.one("version") {
+        Some(wanted) if !answers.is_on("unpublished") => Pin::Exact(versions::resolve(
             session,
             Remote {
                 chart: &chart,
@@ -29,7 +26,7 @@ fn package(session: &Session, chart: Chart, answers: &Answers) -> Result<Package
             },
             wanted,
         )?),
-        None => Pin::Unpublished,
+        _ => Pin::Unpublished,
     };
     Ok(Package {
         chart,
@@ -73,8 +70,11 @@ fn image(session: &Session, reference: &str, version: Option<&str>) -> Result<Im
 fn git_folder(url: &str, answers: &Answers) -> Result<GitFolder> {
     init::check_git_url(url).map_err(|failure| failure.within("--git-source"))?;
     let written = answers.one("git-path").unwrap_or(".");
-    let path = RepoPath::parse(written)
-        .filter(|_| !written.contains(|c: char| c.is_control() || "?#".contains(c)));
+    let path = if written.contains(|c: char| c.is_control() || "?#".contains(c)) {
+        None
+    } else {
+        RepoPath::parse(written)
+    };
     let path = path.ok_or_else(|| {
         Failure::unusable(
             format!(

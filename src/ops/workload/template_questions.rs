@@ -98,17 +98,19 @@ pub fn template_answers(
             .filter(|(name, _)| *name == question.name)
             .map(|(_, value)| value)
             .collect();
-        let stated = if question.kind == QuestionKind::Multi {
-            Some(stated.join(",")).filter(|_| !stated.is_empty())
+        let stated = if question.kind == QuestionKind::Multi && !stated.is_empty() {
+            Some(stated.join(","))
         } else {
             stated.last().map(ToString::to_string)
         };
-        let answer = match (stated, session.prompter.filter(|_| applies)) {
-            (None, Some(prompter)) => Some(ask_question(prompter, question)?)
+        let answer = match (stated, session.prompter) {
+            (None, Some(prompter)) if applies => Some(ask_question(prompter, question)?)
                 .inspect(|answer| given.push("var", format!("{}={answer}", question.name))),
             (stated, _) => stated.or_else(|| question.default_answer()),
         };
-        missing.extend((applies && answer.is_none()).then(|| format!("--var {}=…", question.name)));
+        if applies && answer.is_none() {
+            missing.push(format!("--var {}=…", question.name));
+        }
         vars.set(
             &[&question.name],
             answer

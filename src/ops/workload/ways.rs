@@ -103,7 +103,7 @@ pub fn settle(
     let mut inferences = Vec::new();
     let is_backend_open =
         !resolved.answers.has("secret-backend") && !resolved.answers.has("secret-ref");
-    if let Some(secret) = request.secret.as_mut().filter(|_| is_backend_open) {
+    if is_backend_open && let Some(secret) = &mut request.secret {
         let has_values = secret.keys.iter().any(|(_, source)| source.is_at_hand());
         secret.backend = match (given.has("seal-cert"), given.has("secret-store")) {
             (true, _) => Backend::Sealed,

@@ -128,9 +128,14 @@ impl Http {
             let tls = TlsConfig::builder()
                 .root_certs(RootCerts::PlatformVerifier)
                 .build();
+            let proxy = if is_local {
+                None
+            } else {
+                ureq::Proxy::try_from_env()
+            };
             let config = Agent::config_builder()
                 .tls_config(tls)
-                .proxy(ureq::Proxy::try_from_env().filter(|_| !is_local))
+                .proxy(proxy)
                 .http_status_as_error(false)
                 .max_redirects(0)
                 .user_agent(concat!("scaffold/", env!("CARGO_PKG_VERSION")))

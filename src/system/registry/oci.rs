@@ -81,10 +81,11 @@ impl Registry {
         };
         // A `Link` may point anywhere, and credentials are for the registry alone.
         let registry = endpoint(remote, "")?.origin();
-        let known = authorizations()
-            .get(&remote.chart.url())
-            .cloned()
-            .filter(|_| url.origin() == registry);
+        let known = if url.origin() == registry {
+            authorizations().get(&remote.chart.url()).cloned()
+        } else {
+            None
+        };
         let request = Request {
             accept,
             authorization: known.as_deref(),

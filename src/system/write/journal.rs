@@ -95,13 +95,11 @@ impl Journal {
 
 /// The journal goes last, so that a kill here still tells the next run that the change is complete.
 pub fn clear(staging: &Path) {
-    let entries = fs::read_dir(staging)
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter(|_| !staging.is_symlink());
-    for entry in entries.filter(|entry| entry.file_name() != FILE_NAME) {
-        let _ = fs::remove_file(entry.path());
+    if !staging.is_symlink() {
+        let entries = fs::read_dir(staging).into_iter().flatten().flatten();
+        for entry in entries.filter(|entry| entry.file_name() != FILE_NAME) {
+            let _ = fs::remove_file(entry.path());
+        }
     }
     let _ = fs::remove_dir_all(staging);
 }
@@ -114,9 +112,13 @@ pub fn recover(root: &Path, command: &str) -> Option<Recovered> {
     let journal = fs::read(staging.join(FILE_NAME))
         .ok()
         .and_then(|bytes| serde_json::from_slice::<Journal>(&bytes).ok());
-    let recovered = journal
-        .filter(|_| !staging.is_symlink())
-        .and_then(|journal| journal.finish(root, &staging, command));
+    let recovered = if !staging.is_symlink()
+        && let Some(journal) = journal
+    {
+        journal.finish(root, &staging, command)
+    } else {
+        None
+    };
     clear(&staging);
     recovered
 }

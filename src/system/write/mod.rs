@@ -186,13 +186,10 @@ pub fn apply(root: &Path, plan: &Plan, command: &str) -> Result<()> {
         remove_empty_folders(root, &plan.changes);
     }
     journal::clear(&transaction.staging);
-    for folder in transaction
-        .made_folders
-        .iter()
-        .rev()
-        .filter(|_| result.is_err())
-    {
-        let _ = fs::remove_dir(folder);
+    if result.is_err() {
+        for folder in transaction.made_folders.iter().rev() {
+            let _ = fs::remove_dir(folder);
+        }
     }
     result
 }

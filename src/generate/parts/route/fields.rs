@@ -80,9 +80,11 @@ fn ingress_spec(blueprint: &Blueprint, theirs: &Specimens, hosts: &Node) -> Node
         [only] if theirs.all.is_empty() => text(only.name()),
         _ => None,
     };
-    let usual_class = theirs
-        .usual_at(&["spec", "ingressClassName"])
-        .filter(|_| has_class);
+    let usual_class = if has_class {
+        theirs.usual_at(&["spec", "ingressClassName"])
+    } else {
+        None
+    };
     let class = blueprint
         .request
         .route
@@ -250,8 +252,11 @@ pub fn of(
             .cloned()
             .unwrap_or_default()
     };
-    let middlewares =
-        filled(&theirs.shared(first_rule)["middlewares"]).filter(|_| theirs.show_habits());
+    let middlewares = if theirs.show_habits() {
+        filled(&theirs.shared(first_rule)["middlewares"])
+    } else {
+        None
+    };
     let name =
         theirs.habitual(|specimen| Some(specimen.written["metadata"]["name"].text().to_owned()));
     let name = name.filter(|name| name.contains(&*request.name));

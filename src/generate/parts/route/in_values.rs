@@ -63,8 +63,10 @@ fn section_in(values: &Node, depth: usize) -> Option<Section> {
             });
         }
     }
-    let mut components = values.entries().iter().filter(|_| depth > 1);
-    components.find_map(|(key, inner)| {
+    if depth <= 1 {
+        return None;
+    }
+    values.entries().iter().find_map(|(key, inner)| {
         let mut section = section_in(inner, depth - 1)?;
         section.keys.insert(0, key.text().to_owned());
         Some(section)

@@ -27,13 +27,12 @@ pub fn usual_exposures(blueprint: &Blueprint) -> Vec<Exposure> {
     if request.class.is_some() {
         return vec![Exposure::Ingress];
     }
-    let own = blueprint
-        .footprint()
-        .filter(|_| !blueprint.request.is_new());
-    if let Some(way) = own.and_then(|own| {
-        own.own()
+    if !blueprint.request.is_new()
+        && let Some(footprint) = blueprint.footprint()
+        && let Some(way) = footprint
+            .own()
             .find_map(|member| Exposure::of_kind(member.object.kind()))
-    }) {
+    {
         return vec![way];
     }
     if in_values::is_usual(blueprint) {
@@ -200,7 +199,11 @@ pub(in crate::generate) fn add(site: &Site, out: &mut Pieces) -> Result<()> {
         .documents()
         .chain(given.iter().map(|object| &object.node))
         .collect();
-    let footprint = blueprint.footprint().filter(|_| !request.is_new());
+    let footprint = if request.is_new() {
+        None
+    } else {
+        blueprint.footprint()
+    };
     served.extend(
         footprint
             .iter()
@@ -230,14 +233,15 @@ pub(in crate::generate) fn add(site: &Site, out: &mut Pieces) -> Result<()> {
         .items()
         .first()
         .and_then(|parent| parent["name"].str());
-    if let Some(name) = parent.filter(|_| request.route.gateway.is_none()) {
+    if request.route.gateway.is_none()
+        && let Some(name) = parent
+    {
         out.notes.push(format!(
             "the route joins the gateway {name}, as its neighbours' do; --gateway chooses another"
         ));
     }
-    if let Some(class) = spec["ingressClassName"]
-        .str()
-        .filter(|_| request.route.class.is_none())
+    if request.route.class.is_none()
+        && let Some(class) = spec["ingressClassName"].str()
     {
         out.notes.push(format!("the Ingress has the class {class}, as its neighbours' do; --ingress-class chooses another"));
     }

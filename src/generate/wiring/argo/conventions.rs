@@ -98,17 +98,19 @@ impl Conventions {
         };
 
         let root = blueprint.root.reconciler;
-        let root_namespace = root
-            .namespace
-            .as_deref()
-            .filter(|_| root.role == Role::Declared)
-            .unwrap_or(NAMESPACE);
+        let root_namespace = if root.role == Role::Declared {
+            root.namespace.as_deref().unwrap_or(NAMESPACE)
+        } else {
+            NAMESPACE
+        };
         let namespace = match most_have(&["metadata", "namespace"]) {
-            Some(has) => usual(&["metadata", "namespace"]).filter(|_| has),
+            Some(true) => usual(&["metadata", "namespace"]),
+            Some(false) => None,
             None => text(root.declaration.namespace().unwrap_or(root_namespace)),
         };
         let wave = match most_have(&WAVE) {
-            Some(has) => usual(&WAVE).filter(|_| has),
+            Some(true) => usual(&WAVE),
+            Some(false) => None,
             None => text("1"),
         };
         let near = among().filter(|neighbour| {
@@ -282,8 +284,10 @@ pub fn git_source(blueprint: &Blueprint) -> Result<Node> {
             .map(|source| source.spec.clone())
             .next()
     };
-    let from_root = Some(&blueprint.root.source.spec)
-        .filter(|_| !matches!(blueprint.root.source.form, Form::Generated { .. }));
+    let from_root = match blueprint.root.source.form {
+        Form::Generated { .. } => None,
+        _ => Some(&blueprint.root.source.spec),
+    };
     let usual = |key: &str| {
         neighbours
             .usual(&neighbours.all, |neighbour| {
@@ -341,9 +345,10 @@ pub fn values_file<'s, 'a>(blueprint: &'s Blueprint<'a>) -> Option<(Placement<'s
     let prefers_file = |neighbour: &Neighbour| {
         (file(neighbour).is_some() || has_inline(neighbour)).then(|| file(neighbour).is_some())
     };
-    let placement = neighbours
-        .place_own(neighbours.with_charts(), file)
-        .filter(|_| neighbours.most(neighbours.with_charts(), prefers_file) == Some(true))?;
+    if neighbours.most(neighbours.with_charts(), prefers_file) != Some(true) {
+        return None;
+    }
+    let placement = neighbours.place_own(neighbours.with_charts(), file)?;
     let name = sources_of(placement.example.owner.spec())
         .iter()
         .find_map(|source| source["ref"].str())

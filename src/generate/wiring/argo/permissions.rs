@@ -96,17 +96,22 @@ fn add_own_project<'a>(
         |neighbour| Some(as_written(blueprint.model.snapshot, project_of(neighbour)?)),
         &[],
     );
-    let example = placement
-        .as_ref()
-        .and_then(|placement| Some((placement, project_of(placement.example)?)));
-    let Some((placement, example)) = example.filter(|_| project.get("kind").is_some()) else {
+    let example = if project.get("kind").is_some()
+        && let Some(placement) = &placement
+    {
+        project_of(placement.example).map(|example| (placement, example))
+    } else {
+        None
+    };
+    let Some((placement, example)) = example else {
         let is_own = [&*blueprint.request.name, &*blueprint.request.namespace]
             .iter()
             .any(|own| name.contains(own));
-        out.todo
-            .extend(is_own.then(|| {
-                format!("create the AppProject {name}, or choose another with --project")
-            }));
+        if is_own {
+            out.todo.push(format!(
+                "create the AppProject {name}, or choose another with --project"
+            ));
+        }
         return Ok(());
     };
     let mut urls: Vec<&str> = sources_of(spec)

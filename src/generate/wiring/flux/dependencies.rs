@@ -2,7 +2,7 @@
 
 use crate::failure::{Failure, Result};
 use crate::generate::Blueprint;
-use crate::generate::nodes::{fields, filled, text};
+use crate::generate::nodes::{fields, filled, text, text_if};
 use crate::model::{ClusterId, EngineKind, Model};
 use crate::yaml::Node;
 
@@ -55,7 +55,7 @@ pub fn resolve(blueprint: &Blueprint, kind: &str, home: &str) -> Result<Option<N
                 ("name", text(name)),
                 (
                     "namespace",
-                    text(namespace).filter(|_| *namespace != home && !namespace.is_empty()),
+                    text_if(*namespace != home && !namespace.is_empty(), namespace),
                 ),
             ])),
             None if found.is_empty() => {

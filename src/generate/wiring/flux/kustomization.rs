@@ -5,7 +5,7 @@ use crate::engine::flux::{NAMESPACE, manages_itself, reference};
 use crate::failure::{Failure, Result};
 use crate::generate::Blueprint;
 use crate::generate::neighbours::Neighbour;
-use crate::generate::nodes::{fields, filled, remove_own_fields, text};
+use crate::generate::nodes::{fields, filled, remove_own_fields, text, text_if};
 use crate::generate::pieces::{Pieces, Spot};
 use crate::generate::site::Site;
 use crate::kube::kustomize::kustomization_in;
@@ -236,9 +236,11 @@ impl OwnKustomization {
                 );
             }
         }
-        let usual_wait = most_have(&["spec", "wait"]).map_or(Some(Node::literal(true)), |has| {
-            usual("wait").filter(|_| has)
-        });
+        let usual_wait = match most_have(&["spec", "wait"]) {
+            Some(true) => usual("wait"),
+            Some(false) => None,
+            None => Some(Node::literal(true)),
+        };
         let sets_target_namespace = most_have(&["spec", "targetNamespace"]) == Some(true);
         let spec = fields([
             ("interval", usual("interval").or(text("1h"))),
@@ -250,7 +252,7 @@ impl OwnKustomization {
             ("path", text(spelled)),
             (
                 "targetNamespace",
-                text(&request.namespace).filter(|_| sets_target_namespace),
+                text_if(sets_target_namespace, &request.namespace),
             ),
             ("prune", usual("prune").or(Some(Node::literal(true)))),
             ("wait", request.wait.map(Node::literal).or(usual_wait)),
