@@ -79,7 +79,7 @@ impl<'a> Stylist<'a> {
             .collect();
         if near.is_empty() {
             near = neighbours
-                .peers(crate::model::Shape::Declared)
+                .of_shape(crate::model::Shape::Declared)
                 .iter()
                 .map(|neighbour| &neighbour.owner.declaration)
                 .filter(is_alike)

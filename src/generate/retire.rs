@@ -356,18 +356,18 @@ impl<'a> Retirement<'a> {
             let Some(project) = projects.find(&application.home, name) else {
                 continue;
             };
-            let peers = model.reconcilers.iter().filter(|other| {
+            let other_users = model.reconcilers.iter().filter(|other| {
                 !self.leaving.contains(&other.id) && other.spec()["project"].text() == name
             });
             let is_wanted = |text: &str| {
-                peers.clone().any(|peer| {
-                    peer.spec()
+                other_users.clone().any(|user| {
+                    user.spec()
                         .any_scalar(|own| own.trim_end_matches('/') == text.trim_end_matches('/'))
                 })
             };
             if files.contains(&model.snapshot.path_of(project.node.at))
                 || project.origin != Origin::Manifest
-                || peers.clone().next().is_none()
+                || other_users.clone().next().is_none()
             {
                 continue;
             }

@@ -113,7 +113,7 @@ pub struct Site<'a> {
     pub cluster: ClusterId,
     pub namespace_maker: NamespaceMaker,
     /// Workloads under other roots that show how a folder is built, where this root has too few.
-    pub cousins: Option<Neighbours<'a>>,
+    pub folder_examples: Option<Neighbours<'a>>,
     /// What every template file sees.
     pub variables: Node,
 }
@@ -134,7 +134,7 @@ impl<'a> Site<'a> {
             homeless: None,
             cluster: blueprint.root.reconciler.cluster.clone(),
             namespace_maker: NamespaceMaker::Nobody,
-            cousins: None,
+            folder_examples: None,
             variables: render::variables(blueprint),
         }
     }

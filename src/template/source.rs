@@ -175,7 +175,7 @@ impl Loader<'_> {
         }
         let is_path = reference.contains('/') || reference.starts_with('.');
         let team = self.repo_root.join(TEAM_FOLDER).join(reference);
-        let sibling = |child: &Location, name: &str| {
+        let in_same_folder = |child: &Location, name: &str| {
             let cut = child.origin.rfind(['/', ':']).map_or(0, |index| index + 1);
             inside(
                 child.folder.join("..").join(name),
@@ -186,7 +186,7 @@ impl Loader<'_> {
         match child {
             _ if reference == "default" => Ok(None),
             Some(child) if is_path => match reference.strip_prefix("../") {
-                Some(name) => sibling(child, name),
+                Some(name) => in_same_folder(child, name),
                 None => inside(
                     child.folder.join(reference),
                     &child.boundary,
@@ -200,7 +200,7 @@ impl Loader<'_> {
                     .join(MANIFEST)
                     .is_file() =>
             {
-                sibling(child, reference)
+                in_same_folder(child, reference)
             }
             _ if !is_path && team.is_dir() => {
                 inside(team, self.repo_root, format!("{TEAM_FOLDER}/{reference}"))

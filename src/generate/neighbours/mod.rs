@@ -209,7 +209,7 @@ impl<'a> Neighbours<'a> {
     }
 
     /// Those with the same kind of source, unless there are too few of them to agree on anything.
-    pub fn peers(&self, shape: Shape) -> Vec<&Neighbour<'a>> {
+    pub fn of_shape(&self, shape: Shape) -> Vec<&Neighbour<'a>> {
         let shaped = || {
             // An Application among a chart's templates is written much like any other.
             self.all

@@ -75,7 +75,7 @@ pub fn wrapper_home(blueprint: &Blueprint, folder: &RepoPath) -> Result<Home> {
 
 fn application_spot(blueprint: &Blueprint, out: &mut Pieces) -> Spot {
     let neighbours = blueprint.neighbours;
-    let placement = neighbours.place_declaration(neighbours.peers(Shape::Declared));
+    let placement = neighbours.place_declaration(neighbours.of_shape(Shape::Declared));
     let (folder, name) = (blueprint.root.folder(), &blueprint.request.name);
     let names = [
         "-app.yaml",
@@ -250,13 +250,13 @@ fn refuse_flags_of_an_application(blueprint: &Blueprint) -> Result<()> {
 fn with_entry<'a>(
     blueprint: &'a Blueprint<'a>,
     entries: Vec<Entries<'a>>,
-    peers: &[&'a Neighbour<'a>],
+    examples: &[&'a Neighbour<'a>],
     out: &mut Pieces,
 ) -> Result<Site<'a>> {
     let (request, neighbours) = (blueprint.request, blueprint.neighbours);
     refuse_flags_of_an_application(blueprint)?;
     let carrier = neighbours.carrier();
-    let placement = neighbours.place_own(peers.iter().copied(), |neighbour| {
+    let placement = neighbours.place_own(examples.iter().copied(), |neighbour| {
         neighbour.folder().cloned()
     });
     let folder = match (request.source(), &placement) {
@@ -303,7 +303,7 @@ fn with_entry<'a>(
     if let Some(placement) = placement {
         site.cluster = placement.example.owner.cluster.clone();
     }
-    if neighbours.most(peers.iter().copied(), creates) == Some(true) {
+    if neighbours.most(examples.iter().copied(), creates) == Some(true) {
         site.namespace_maker = NamespaceMaker::Another;
     }
     Ok(site)
@@ -372,9 +372,11 @@ fn picked_up<'a>(blueprint: &'a Blueprint<'a>, out: &mut Pieces) -> Result<Site<
     );
     // Sets are small, and one repository's folders are built alike.
     let has_enough = neighbours.with_charts().count() > 2 || neighbours.like().is_some();
-    let cousins = (!has_enough && request.package().is_some())
+    let folder_examples = (!has_enough && request.package().is_some())
         .then(|| neighbours.in_all_sets(blueprint.model));
-    let carrier = neighbours.carrier().or_else(|| cousins.as_ref()?.carrier());
+    let carrier = neighbours
+        .carrier()
+        .or_else(|| folder_examples.as_ref()?.carrier());
     let spec = application.spec();
     let destination = spec["destination"]["namespace"].text();
     let is_destination = destination == &*request.namespace;
@@ -388,7 +390,7 @@ fn picked_up<'a>(blueprint: &'a Blueprint<'a>, out: &mut Pieces) -> Result<Site<
     let creates = is_destination && has_sync_option(&spec["syncPolicy"], CREATE_NAMESPACE);
     let mut site = Site {
         folder,
-        cousins,
+        folder_examples,
         namespace_maker: if creates {
             NamespaceMaker::Another
         } else {
@@ -409,8 +411,12 @@ fn picked_up<'a>(blueprint: &'a Blueprint<'a>, out: &mut Pieces) -> Result<Site<
 
 pub fn site<'a>(blueprint: &'a Blueprint<'a>, out: &mut Pieces) -> Result<Site<'a>> {
     let (root, neighbours) = (blueprint.root, blueprint.neighbours);
-    let mut peers = neighbours.group();
-    if blueprint.is_plain() && peers.first().is_some_and(|neighbour| neighbour.is_direct()) {
+    let mut examples = neighbours.group();
+    if blueprint.is_plain()
+        && examples
+            .first()
+            .is_some_and(|neighbour| neighbour.is_direct())
+    {
         refuse_flags_of_an_application(blueprint)?;
         let home = plain::home(blueprint, None, false, out);
         return Ok(Site::new(
@@ -421,7 +427,7 @@ pub fn site<'a>(blueprint: &'a Blueprint<'a>, out: &mut Pieces) -> Result<Site<'
         ));
     }
     match root.source.form {
-        Form::External if peers.is_empty() && neighbours.with_charts().next().is_none() => {
+        Form::External if examples.is_empty() && neighbours.with_charts().next().is_none() => {
             return Err(Failure::refused(
                 format!("the folder of the root {root} cannot be read in this repository"),
                 "run `scaffold check` to see why, or name the folder with --root PATH",
@@ -430,23 +436,23 @@ pub fn site<'a>(blueprint: &'a Blueprint<'a>, out: &mut Pieces) -> Result<Site<'
         Form::External | Form::Generated { .. } | Form::LocalChart => {}
         _ => return with_application(blueprint, Vec::new(), out),
     }
-    if peers.is_empty() {
-        peers = neighbours
+    if examples.is_empty() {
+        examples = neighbours
             .all
             .iter()
             .filter(|neighbour| !neighbour.is_direct())
             .collect();
     }
-    let entries = Entries::of(blueprint, &peers);
+    let entries = Entries::of(blueprint, &examples);
     let has_own_application =
         |neighbour: &Neighbour| Some(go_between(blueprint.model, neighbour.workload).is_some());
-    if neighbours.most(peers.iter().copied(), has_own_application) == Some(true) {
+    if neighbours.most(examples.iter().copied(), has_own_application) == Some(true) {
         return with_application(blueprint, entries, out);
     }
     match root.source.form {
-        _ if !entries.is_empty() => with_entry(blueprint, entries, &peers, out),
+        _ if !entries.is_empty() => with_entry(blueprint, entries, &examples, out),
         Form::Generated { .. } => picked_up(blueprint, out),
-        Form::LocalChart if neighbours.place_declaration(peers).is_some() => {
+        Form::LocalChart if neighbours.place_declaration(examples).is_some() => {
             with_application(blueprint, entries, out)
         }
         _ => Err(Failure::refused(

@@ -45,7 +45,7 @@ fn wants_own_kustomization(blueprint: &Blueprint) -> Result<bool> {
 }
 
 /// The neighbours whose HelmReleases a new one follows.
-pub fn release_peers<'a>(blueprint: &Blueprint<'a>, is_direct: bool) -> Vec<&'a Neighbour<'a>> {
+pub fn release_examples<'a>(blueprint: &Blueprint<'a>, is_direct: bool) -> Vec<&'a Neighbour<'a>> {
     // A Kustomization whose folder holds its own manifest is a mistake, not a convention.
     let is_example = |neighbour: &&Neighbour| match neighbour.workload.shape {
         Shape::Direct => is_direct,
@@ -62,16 +62,20 @@ pub fn release_peers<'a>(blueprint: &Blueprint<'a>, is_direct: bool) -> Vec<&'a 
 fn release_home<'a>(
     blueprint: &Blueprint<'a>,
     own: Option<&OwnKustomization>,
-    peers: &[&Neighbour<'a>],
+    examples: &[&Neighbour<'a>],
     out: &mut Pieces,
 ) -> Home {
     let (neighbours, name) = (blueprint.neighbours, &blueprint.request.name);
     let release_path =
         |neighbour: &Neighbour<'a>| Some(neighbours.path_of(neighbour.main_object()?));
     let mut voters = neighbours.group();
-    voters.retain(|neighbour| peers.iter().any(|peer| std::ptr::eq(*peer, *neighbour)));
+    voters.retain(|neighbour| {
+        examples
+            .iter()
+            .any(|example| std::ptr::eq(*example, *neighbour))
+    });
     if voters.is_empty() {
-        voters = peers.to_vec();
+        voters = examples.to_vec();
     }
     let placement = neighbours.place_own(voters, release_path).filter(|found| {
         // A release may also stand in a base, which the Kustomization's folder lists.
@@ -144,9 +148,9 @@ pub fn site<'a>(blueprint: &'a Blueprint<'a>, out: &mut Pieces) -> Result<Site<'
             )
         }
         _ => {
-            let peers = release_peers(blueprint, own.is_none());
-            let mut home = release_home(blueprint, own.as_ref(), &peers, out);
-            let release = ReleaseConventions::learn(blueprint, &peers);
+            let examples = release_examples(blueprint, own.is_none());
+            let mut home = release_home(blueprint, own.as_ref(), &examples, out);
+            let release = ReleaseConventions::learn(blueprint, &examples);
             let is_supplied = own.as_ref().is_none_or(|own| {
                 own.sets_target_namespace
                     || kustomizations::start(blueprint, &own.folder)

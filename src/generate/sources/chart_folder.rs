@@ -14,15 +14,19 @@ use crate::repo::RepoPath;
 use crate::yaml::Node;
 
 pub fn add(site: &Site, carrier: Carrier, package: &Package, out: &mut Pieces) -> Result<()> {
-    let peers = site.cousins.as_ref().unwrap_or(site.blueprint.neighbours);
+    let neighbours = site
+        .folder_examples
+        .as_ref()
+        .unwrap_or(site.blueprint.neighbours);
     out.needs.reads_folder = true;
     if carrier == Carrier::Wrapper {
-        return wrap(site, package, peers, out);
+        return wrap(site, package, neighbours, out);
     }
-    let Some(base) = base_folder(site.blueprint, peers).filter(|base| *base != site.folder) else {
-        return inflate(site, package, &site.folder, peers, out);
+    let Some(base) = base_folder(site.blueprint, neighbours).filter(|base| *base != site.folder)
+    else {
+        return inflate(site, package, &site.folder, neighbours, out);
     };
-    inflate(site, package, &base, peers, out)?;
+    inflate(site, package, &base, neighbours, out)?;
     out.all.push(Piece::Listing {
         target: base,
         is_folder: true,
@@ -31,17 +35,17 @@ pub fn add(site: &Site, carrier: Carrier, package: &Package, out: &mut Pieces) -
     Ok(())
 }
 
-fn users<'s, 'a>(carrier: Carrier, peers: &'s Neighbours<'a>) -> Vec<&'s Neighbour<'a>> {
+fn users<'s, 'a>(carrier: Carrier, neighbours: &'s Neighbours<'a>) -> Vec<&'s Neighbour<'a>> {
     let uses_it = |neighbour: &&Neighbour| {
         neighbour
             .release
             .is_some_and(|release| release.carrier == carrier)
     };
-    peers.all.iter().filter(uses_it).collect()
+    neighbours.all.iter().filter(uses_it).collect()
 }
 
 /// The files beside `Chart.yaml` that the Applications of most wrapper charts name.
-pub fn usual_values_files<'a>(peers: &Neighbours<'a>) -> Vec<&'a str> {
+pub fn usual_values_files<'a>(neighbours: &Neighbours<'a>) -> Vec<&'a str> {
     let named_by = |neighbour: &Neighbour<'a>| {
         let files = neighbour
             .owner
@@ -50,21 +54,22 @@ pub fn usual_values_files<'a>(peers: &Neighbours<'a>) -> Vec<&'a str> {
             .flat_map(|source| source.spec["helm"]["valueFiles"].strings());
         files.filter(|file| !file.contains(['/', '$', ':', '{', '*']) && !file.contains("secret"))
     };
-    let users = users(Carrier::Wrapper, peers);
+    let users = users(Carrier::Wrapper, neighbours);
     let mut usual = Vec::new();
     for file in users.iter().flat_map(|neighbour| named_by(neighbour)) {
         let names_it =
             |neighbour: &Neighbour<'a>| Some(named_by(neighbour).any(|named| named == file));
-        if !usual.contains(&file) && peers.most(users.iter().copied(), names_it) == Some(true) {
+        if !usual.contains(&file) && neighbours.most(users.iter().copied(), names_it) == Some(true)
+        {
             usual.push(file);
         }
     }
     usual
 }
 
-fn wrap(site: &Site, package: &Package, peers: &Neighbours, out: &mut Pieces) -> Result<()> {
+fn wrap(site: &Site, package: &Package, neighbours: &Neighbours, out: &mut Pieces) -> Result<()> {
     let values = &site.blueprint.request.values;
-    let mut files = usual_values_files(peers);
+    let mut files = usual_values_files(neighbours);
     if !values.is_empty() && !files.contains(&"values.yaml") {
         files.push("values.yaml");
     }
@@ -89,7 +94,7 @@ fn wrap(site: &Site, package: &Package, peers: &Neighbours, out: &mut Pieces) ->
 }
 
 /// Where most neighbours name their chart in a base that their own folder lists, the new one's base.
-fn base_folder(blueprint: &Blueprint, peers: &Neighbours) -> Option<RepoPath> {
+fn base_folder(blueprint: &Blueprint, neighbours: &Neighbours) -> Option<RepoPath> {
     let base_of = |neighbour: &Neighbour| {
         let folder = blueprint
             .model
@@ -98,21 +103,21 @@ fn base_folder(blueprint: &Blueprint, peers: &Neighbours) -> Option<RepoPath> {
             .parent();
         Some(folder).filter(|folder| Some(folder) != neighbour.folder())
     };
-    let users = users(Carrier::HelmCharts, peers);
-    let is_usual = peers.most(users.iter().copied(), |neighbour| {
+    let users = users(Carrier::HelmCharts, neighbours);
+    let is_usual = neighbours.most(users.iter().copied(), |neighbour| {
         Some(base_of(neighbour).is_some())
     }) == Some(true);
     if !is_usual {
         return None;
     }
-    Some(peers.place_own(users, base_of)?.path)
+    Some(neighbours.place_own(users, base_of)?.path)
 }
 
 fn inflate<'a>(
     site: &Site,
     package: &Package,
     folder: &RepoPath,
-    peers: &Neighbours<'a>,
+    neighbours: &Neighbours<'a>,
     out: &mut Pieces,
 ) -> Result<()> {
     let (blueprint, request) = (site.blueprint, site.blueprint.request);
@@ -129,7 +134,7 @@ fn inflate<'a>(
         ("releaseName", text(&request.name)),
         ("namespace", text(&request.namespace)),
     ]);
-    let shared = peers.shared(peers.with_charts(), entry_of, &[&["includeCRDs"]]);
+    let shared = neighbours.shared(neighbours.with_charts(), entry_of, &[&["includeCRDs"]]);
     for (key, value) in ["includeCRDs", "skipTests", "skipHooks", "kubeVersion"]
         .iter()
         .filter_map(|key| shared.entry(key))
@@ -137,13 +142,13 @@ fn inflate<'a>(
         entry.set(&[key.text()], value.clone());
     }
     if let Some(values) = filled(request.values.tree()) {
-        if peers.most(peers.with_charts(), |neighbour| {
+        if neighbours.most(neighbours.with_charts(), |neighbour| {
             Some(entry_of(neighbour)?.get("valuesInline").is_some())
         }) == Some(true)
         {
             entry.set(&["valuesInline"], values);
         } else {
-            let usual = peers.usual(peers.with_charts(), |neighbour| {
+            let usual = neighbours.usual(neighbours.with_charts(), |neighbour| {
                 filled(&entry_of(neighbour)?["valuesFile"])
             });
             let name = usual

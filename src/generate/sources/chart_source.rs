@@ -76,7 +76,7 @@ fn reusable<'a>(blueprint: &Blueprint<'a>, package: &Package, home: &str) -> Opt
 fn render<'a>(
     site: &Site<'a>,
     package: &Package,
-    peers: &[&Neighbour<'a>],
+    examples: &[&Neighbour<'a>],
     kind: &str,
     namespace: Option<&str>,
 ) -> Result<Rendered> {
@@ -93,7 +93,7 @@ fn render<'a>(
     };
     let interval = blueprint
         .neighbours
-        .usual(peers.iter().copied(), |neighbour| {
+        .usual(examples.iter().copied(), |neighbour| {
             filled(&written(neighbour)?["spec"]["interval"])
         });
     let source = Node::map([
@@ -104,7 +104,7 @@ fn render<'a>(
     ]);
     // Credentials and signatures belong to a registry, so they are learned only from the same host.
     let host = package.chart.repo.host();
-    let same_host = peers.iter().copied().filter(|neighbour| {
+    let same_host = examples.iter().copied().filter(|neighbour| {
         neighbour
             .release
             .and_then(|release| release.chart.as_ref())
@@ -123,7 +123,7 @@ fn render<'a>(
             .shared(same_host, written, &paths.each_ref().map(|path| &path[..]));
     let common = blueprint
         .neighbours
-        .shared(peers.iter().copied(), written, &[]);
+        .shared(examples.iter().copied(), written, &[]);
     let metadata =
         fields(["labels", "annotations"].map(|key| (key, filled(&common["metadata"][key]))));
     site.render(
@@ -143,7 +143,7 @@ fn render<'a>(
 pub fn add<'a>(
     site: &Site<'a>,
     package: &Package,
-    peers: &[&Neighbour<'a>],
+    examples: &[&Neighbour<'a>],
     home: &str,
     release_file: &RepoPath,
     out: &mut Pieces,
@@ -169,20 +169,20 @@ pub fn add<'a>(
             })
         };
     let is_repository = !package.chart.repo.is_oci()
-        || neighbours.most(peers.iter().copied(), uses_repository) == Some(true);
+        || neighbours.most(examples.iter().copied(), uses_repository) == Some(true);
     let kind = if is_repository {
         "HelmRepository"
     } else {
         "OCIRepository"
     };
-    let mut alike: Vec<&Neighbour> = peers
+    let mut alike: Vec<&Neighbour> = examples
         .iter()
         .copied()
         .filter(|neighbour| source_of(neighbour).is_some_and(|source| source.kind() == kind))
         .collect();
     let has_same_kind = !alike.is_empty();
     if !has_same_kind {
-        alike = peers
+        alike = examples
             .iter()
             .copied()
             .filter(|neighbour| source_of(neighbour).is_some())
@@ -284,7 +284,13 @@ pub fn add<'a>(
         )
     };
     let (namespace, is_written) = namespace.unwrap_or((home, !overlay.omits_namespace));
-    let rendered = render(site, package, peers, kind, is_written.then_some(namespace))?;
+    let rendered = render(
+        site,
+        package,
+        examples,
+        kind,
+        is_written.then_some(namespace),
+    )?;
     out.manifests(Spot::new(path, registration), rendered);
     Ok(chart_fields(
         package,
@@ -300,13 +306,13 @@ pub fn add_for_bundle(site: &Site, package: &Package, out: &mut Pieces) -> Resul
     let Declaration::Kustomization(own) = &site.declaration else {
         return Ok(());
     };
-    let peers: Vec<&Neighbour> = site.blueprint.neighbours.with_charts().collect();
+    let examples: Vec<&Neighbour> = site.blueprint.neighbours.with_charts().collect();
     out.manifests(
         own.spot.clone(),
         render(
             site,
             package,
-            &peers,
+            &examples,
             "OCIRepository",
             own.written_namespace(),
         )?,

@@ -6,7 +6,7 @@ use crate::generate::Blueprint;
 use crate::generate::neighbours::Neighbour;
 use crate::generate::nodes::{fields, filled, picked, remove_own_fields, text, text_if};
 use crate::generate::pieces::Pieces;
-use crate::generate::place::flux::release_peers;
+use crate::generate::place::flux::release_examples;
 use crate::generate::site::{Declaration, Site};
 use crate::generate::wiring::flux::dependencies;
 use crate::generate::wiring::flux::kustomization::this_repository;
@@ -45,9 +45,9 @@ pub struct ReleaseConventions {
 }
 
 impl ReleaseConventions {
-    pub fn learn<'a>(blueprint: &Blueprint<'a>, peers: &[&Neighbour<'a>]) -> Self {
+    pub fn learn<'a>(blueprint: &Blueprint<'a>, examples: &[&Neighbour<'a>]) -> Self {
         let neighbours = blueprint.neighbours;
-        let among = || peers.iter().copied();
+        let among = || examples.iter().copied();
         let written = |neighbour: &Neighbour<'a>| {
             Some(as_written(
                 blueprint.model.snapshot,
@@ -155,14 +155,14 @@ pub fn add(
 ) -> Result<()> {
     let (blueprint, request, home) = (site.blueprint, site.blueprint.request, &site.home);
     let is_direct = matches!(site.declaration, Declaration::Direct);
-    let peers = release_peers(blueprint, is_direct);
+    let examples = release_examples(blueprint, is_direct);
     let spot = home.spot_at(home.main_file.clone().unwrap_or_default());
     let namespace = (!home.omits_namespace).then_some(&*conventions.namespace);
     let mut chart = match source {
         WorkloadSource::Package(package) => chart_source::add(
             site,
             package,
-            &peers,
+            &examples,
             &conventions.namespace,
             &spot.path,
             out,
@@ -210,7 +210,7 @@ pub fn add(
     spec.merge(&chart);
     let mut own = Node::empty_map();
     if home.prefix.is_empty()
-        && let Some(values_from) = values_map::add(site, &peers, out)
+        && let Some(values_from) = values_map::add(site, &examples, out)
     {
         spec.set(&["valuesFrom"], values_from);
         own.set(&["values"], Node::empty_map());

@@ -62,10 +62,10 @@ pub fn file_of<'a>(blueprint: &Blueprint<'a>, workload: &'a Workload) -> Option<
 }
 
 /// Writes the values that way if most neighbours with values do, and returns the release's `valuesFrom`.
-pub fn add<'a>(site: &Site<'a>, peers: &[&Neighbour<'a>], out: &mut Pieces) -> Option<Node> {
+pub fn add<'a>(site: &Site<'a>, examples: &[&Neighbour<'a>], out: &mut Pieces) -> Option<Node> {
     let (blueprint, folder) = (site.blueprint, &site.home.folder);
     let (neighbours, request) = (blueprint.neighbours, blueprint.request);
-    let among = || peers.iter().copied();
+    let among = || examples.iter().copied();
     let uses_map = |neighbour: &Neighbour<'a>| {
         let has_inline = !neighbour.release?.object.as_ref()?.spec()["values"].is_empty();
         let is_wired = wiring_of(blueprint, neighbour).is_some();

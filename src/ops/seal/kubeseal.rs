@@ -1,6 +1,6 @@
 //! Seals each value of a SealedSecret, for the name and the namespace that it has after the build.
 
-use super::{Sealing, Values};
+use super::{Sealing, SecretValues};
 use crate::failure::{Code, Failure, Result};
 use crate::generate::secrets::PlannedSecret;
 use crate::kube::envsubst::is_unresolved;
@@ -62,7 +62,7 @@ impl Sealing<'_> {
         &self,
         plan: Plan,
         secret: &PlannedSecret,
-        values: &Values,
+        values: &SecretValues,
     ) -> Result<Plan> {
         if values.is_empty() {
             return Ok(plan);

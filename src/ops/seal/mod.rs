@@ -17,14 +17,15 @@ use crate::plan::Plan;
 use crate::repo::Snapshot;
 use crate::system::secret_value::SecretValue;
 
-pub type Values = Vec<(SecretKey, SecretValue)>;
+/// The keys of a Secret that have a value, each with that value.
+pub type SecretValues = Vec<(SecretKey, SecretValue)>;
 
 /// Reads each value. A prompt that gets an answer changes its key's source to `Typed`.
 pub fn gather(
     session: &Session,
     keys: &mut [(SecretKey, ValueSource)],
     can_encrypt: bool,
-) -> Result<Values> {
+) -> Result<SecretValues> {
     if keys
         .iter()
         .filter(|(_, source)| *source == ValueSource::File("-".into()))
@@ -36,7 +37,7 @@ pub fn gather(
             "read the others from files or the environment",
         ));
     }
-    let mut values = Values::new();
+    let mut values = SecretValues::new();
     for (key, source) in keys {
         if can_encrypt
             && *source == ValueSource::Prompt
@@ -78,7 +79,7 @@ impl Sealing<'_> {
         }
     }
 
-    pub fn seal(&self, plan: Plan, secret: &PlannedSecret, values: &Values) -> Result<Plan> {
+    pub fn seal(&self, plan: Plan, secret: &PlannedSecret, values: &SecretValues) -> Result<Plan> {
         match secret.backend {
             Backend::Sops => self.with_sops(plan, secret, values),
             _ => self.with_kubeseal(plan, secret, values),

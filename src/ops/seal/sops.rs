@@ -1,6 +1,6 @@
 //! Encrypts a stub with SOPS, under the rule that `.sops.yaml` has for its path.
 
-use super::{Sealing, Values};
+use super::{Sealing, SecretValues};
 use crate::failure::{Failure, Result};
 use crate::generate::secrets::PlannedSecret;
 use crate::kube::sops_config::{FILE_NAME, SOUND_SELECTOR, SopsConfig};
@@ -21,7 +21,7 @@ impl Sealing<'_> {
         &self,
         mut plan: Plan,
         secret: &PlannedSecret,
-        values: &Values,
+        values: &SecretValues,
     ) -> Result<Plan> {
         let (path, may_fix_rule) = (&secret.path, self.answers.is_on("fix-sops-rule"));
         let config = SopsConfig::nearest_file(self.snapshot, path).map(SopsConfig::read);

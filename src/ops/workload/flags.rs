@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::placement::Place;
+use super::placement::Situation;
 use crate::failure::{Code, Failure, Result};
 use crate::generate::dialect::{foreign_flags, own_flags};
 use crate::model::Image;
@@ -125,10 +125,10 @@ pub fn refuse_idle_flags(
     model: &Model,
     given: &Answers,
     answers: &Answers,
-    place: &Place,
+    situation: &Situation,
     template: &Template,
 ) -> Result<()> {
-    let kind = place.root.reconciler.engine;
+    let kind = situation.root.reconciler.engine;
     if let Some(flag) = foreign_flags(kind).find(|flag| given.has(flag)) {
         let help = format!(
             "this root is for {}, which takes --{}",
@@ -158,7 +158,7 @@ pub fn refuse_idle_flags(
     if !answers.is_on("amend") {
         return Ok(());
     }
-    let Some(existing) = place.existing else {
+    let Some(existing) = situation.existing else {
         return Ok(());
     };
     // The command that added the workload may be repeated with --amend and one more part.

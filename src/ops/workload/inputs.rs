@@ -3,7 +3,7 @@
 use super::files::helm_values;
 use super::flags::{expand_repository_alias, lacking, missing_flags, refuse_idle_flags};
 use super::interview;
-use super::placement::{self, Place};
+use super::placement::{self, Situation};
 use crate::failure::{Failure, Result};
 use crate::generate::dialect::foreign_flags;
 use crate::generate::{Blueprint, GitUrl, Neighbours};
@@ -38,7 +38,7 @@ pub struct Inputs {
 }
 
 pub struct Resolved<'m> {
-    pub place: Place<'m>,
+    pub situation: Situation<'m>,
     pub neighbours: Neighbours<'m>,
     pub template: Template,
     pub template_reference: Option<String>,
@@ -64,12 +64,12 @@ impl<'m> Resolved<'m> {
         let remote = workspace.remote_url.as_deref().map(GitUrl::Remote);
         Blueprint {
             model,
-            root: self.place.root,
+            root: self.situation.root,
             request,
             template: &self.template,
             vars: &self.vars,
             neighbours: &self.neighbours,
-            existing: self.place.existing,
+            existing: self.situation.existing,
             keeps_shared_files: self.keeps_shared_files,
             git_url: given
                 .map(GitUrl::Given)
@@ -110,18 +110,18 @@ impl Inputs {
 }
 
 /// What the neighbours supply when nothing else does.
-fn from_neighbours(model: &Model, place: &Place, name: &str) -> Answers {
+fn from_neighbours(model: &Model, situation: &Situation, name: &str) -> Answers {
     let mut learned = Answers::default();
-    let peers = model
+    let neighbours = model
         .workloads
         .iter()
-        .filter(|workload| workload.root == place.root.reconciler.id && workload.name != name);
-    let peers: Vec<&Workload> = place
+        .filter(|workload| workload.root == situation.root.reconciler.id && workload.name != name);
+    let neighbours: Vec<&Workload> = situation
         .like
-        .map_or_else(|| peers.collect(), |like| vec![like]);
-    let repos: Vec<&ChartRepo> = peers
+        .map_or_else(|| neighbours.collect(), |like| vec![like]);
+    let repos: Vec<&ChartRepo> = neighbours
         .iter()
-        .filter_map(|peer| Some(&model.first_release(peer)?.chart.as_ref()?.repo))
+        .filter_map(|neighbour| Some(&model.first_release(neighbour)?.chart.as_ref()?.repo))
         .collect();
     if let Some(usual) = most_common(&repos).filter(|usual| {
         most(repos.iter().map(|repo| repo == *usual)) == Some(true)
@@ -131,14 +131,14 @@ fn from_neighbours(model: &Model, place: &Place, name: &str) -> Answers {
     }
     let bindings = model.applied().filter(|applied| {
         applied.is(TUNNEL_GROUP, "TunnelBinding")
-            && applied.owner.home == place.root.reconciler.cluster
+            && applied.owner.home == situation.root.reconciler.cluster
     });
     let used: Vec<_> = bindings
         .map(|binding| (binding.owner.id, &binding.object.node["tunnelRef"]))
         .collect();
     let of_chosen = used
         .iter()
-        .find(|(owner, _)| place.like.is_some_and(|like| like.owner == *owner));
+        .find(|(owner, _)| situation.like.is_some_and(|like| like.owner == *owner));
     let spelled =
         |(_, tunnel): &(_, &Node)| format!("{}/{}", tunnel["kind"].text(), tunnel["name"].text());
     let only_declared = if let [only] = model.written("ClusterTunnel") {
@@ -210,7 +210,7 @@ pub fn resolve<'m>(
         answers.fill_from(defaults);
         answers
     };
-    let place = placement::choose(
+    let situation = placement::choose(
         session,
         model,
         &inputs.name,
@@ -218,7 +218,7 @@ pub fn resolve<'m>(
         given,
         amended,
     )?;
-    let kind = place.root.reconciler.engine;
+    let kind = situation.root.reconciler.engine;
     if kind != crate::model::EngineKind::Argo {
         template = session.template(reference.as_deref(), kind)?;
     }
@@ -228,8 +228,8 @@ pub fn resolve<'m>(
     if !is_amend {
         expand_repository_alias(given, defaults.has("chart-repo"))?;
     }
-    let mut learned = from_neighbours(model, &place, &inputs.name);
-    let mut inferences = vec![format!("root: {} (from the repository)", place.root)];
+    let mut learned = from_neighbours(model, &situation, &inputs.name);
+    let mut inferences = vec![format!("root: {} (from the repository)", situation.root)];
     let is_unset = |key: &&str| !given.has(key) && !defaults.has(key);
     inferences.extend(
         ["chart-repo", "tunnel-ref"]
@@ -243,7 +243,7 @@ pub fn resolve<'m>(
             }),
     );
     if is_amend
-        && let Some(existing) = place.existing
+        && let Some(existing) = situation.existing
         && let Some(namespace) = &existing.namespace
     {
         learned.set("namespace", namespace);
@@ -258,7 +258,7 @@ pub fn resolve<'m>(
             session,
             prompter,
             model,
-            place: &place,
+            situation: &situation,
             name: &inputs.name,
             defaults: &defaults,
             template: &template,
@@ -270,7 +270,7 @@ pub fn resolve<'m>(
     let mut missing = lacking(&answers, &template);
     let mut request = Request::parse(&inputs.name, &answers)?;
     if missing.is_empty() {
-        refuse_idle_flags(model, given, &answers, &place, &template)?;
+        refuse_idle_flags(model, given, &answers, &situation, &template)?;
         if !is_amend {
             request.intent = Intent::New(super::source::of(session, model.snapshot, &answers)?);
         }
@@ -285,8 +285,8 @@ pub fn resolve<'m>(
     )?;
     if !missing.is_empty() {
         // A root that does not parse hides the neighbours that would have answered.
-        let mut problems = place.root.source.build.problems.iter();
-        if place.root.reconciler.children.is_empty()
+        let mut problems = situation.root.source.build.problems.iter();
+        if situation.root.reconciler.children.is_empty()
             && let Some(problem) = problems.find(|problem| problem.fault == Fault::Syntax)
         {
             return Err(Failure::refused(&problem.message, &problem.help)
@@ -320,9 +320,9 @@ pub fn resolve<'m>(
         &mut inputs.values_files,
     )?;
     session.witness.see_document(request.values.tree());
-    let neighbours = placement::neighbours(session, model, &place, &request, &answers, given)?;
+    let neighbours = placement::neighbours(session, model, &situation, &request, &answers, given)?;
     let mut resolved = Resolved {
-        place,
+        situation,
         neighbours,
         template,
         template_reference: reference,

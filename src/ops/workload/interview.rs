@@ -1,7 +1,7 @@
 //! The questions: only for what nothing else answers.
 
 use super::flags::{chart_of, lacks_version};
-use super::placement::Place;
+use super::placement::Situation;
 use crate::failure::{Code, Failure, Result};
 use crate::generate::parts::companion::on_offer;
 use crate::generate::secrets::can_hold_secret;
@@ -81,7 +81,7 @@ pub struct Interview<'a> {
     pub session: &'a Session<'a>,
     pub prompter: &'a dyn Prompter,
     pub model: &'a Model<'a>,
-    pub place: &'a Place<'a>,
+    pub situation: &'a Situation<'a>,
     pub name: &'a Name,
     pub defaults: &'a Answers,
     pub template: &'a Template,
@@ -133,12 +133,18 @@ impl Interview<'_> {
             name: self.name.to_string(),
             ..Holes::default()
         };
-        Neighbours::under(self.model, &self.place.root, self.place.like, holes, wanted)
+        Neighbours::under(
+            self.model,
+            &self.situation.root,
+            self.situation.like,
+            holes,
+            wanted,
+        )
     }
 
     /// The neighbours, for the source that has been chosen so far.
     fn followed(&self, given: &Answers) -> Neighbours<'_> {
-        let wanted = match (self.known(given).source_flag(), self.place.existing) {
+        let wanted = match (self.known(given).source_flag(), self.situation.existing) {
             (Some("chart" | "bundle"), _) => SourceKind::Package,
             (Some("git-source"), _) => SourceKind::Git,
             (None, Some(existing)) if !existing.releases.is_empty() => SourceKind::Package,
@@ -206,7 +212,7 @@ impl Interview<'_> {
             .place_declaration(neighbours.with_charts())
             .or_else(|| neighbours.place_declaration(&neighbours.all));
         let example = self
-            .place
+            .situation
             .like
             .or(placement.map(|placement| placement.example.workload));
         let following =
@@ -521,13 +527,13 @@ impl Interview<'_> {
     }
 
     fn dependencies(&self, given: &mut Answers) -> Result<()> {
-        let root = self.place.root.reconciler;
+        let root = self.situation.root.reconciler;
         let is_direct = crate::learn::most(
             self.model
                 .workloads
                 .iter()
-                .filter(|peer| peer.root == root.id)
-                .map(|peer| peer.shape == Shape::Direct),
+                .filter(|neighbour| neighbour.root == root.id)
+                .map(|neighbour| neighbour.shape == Shape::Direct),
         ) == Some(true);
         let mut all = dependency_candidates(
             self.model,

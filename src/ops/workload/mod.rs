@@ -182,7 +182,9 @@ pub fn propose<'p>(
     let model = started_model.as_ref().unwrap_or(before);
 
     let resolved = inputs::resolve(session, workspace, model, inputs, amended)?;
-    let Resolved { place, answers, .. } = &resolved;
+    let Resolved {
+        situation, answers, ..
+    } = &resolved;
     let mut proposal = Proposal::default();
     if let Some(WorkloadSource::Image(image)) = resolved.request.source() {
         match source::verify(session, image)? {
@@ -229,14 +231,14 @@ pub fn propose<'p>(
             "Add {} ({}) to {}",
             request.name,
             source.label(),
-            place.root
+            situation.root
         ),
         None => format!("Add to {}", request.name),
     };
-    if let (Some(source), None) = (request.source(), place.existing) {
-        proposal.addition = Some(Addition::new(&place.root, source, &request.namespace));
+    if let (Some(source), None) = (request.source(), situation.existing) {
+        proposal.addition = Some(Addition::new(&situation.root, source, &request.namespace));
     }
-    if request.is_new() && place.existing.is_none() {
+    if request.is_new() && situation.existing.is_none() {
         proposal.record =
             recording::record(session, &workspace.snapshot, &resolved, inputs, &mut plan);
     }
@@ -257,7 +259,7 @@ fn fitted_and_sealed(
     resolved: &Resolved,
     inputs: &mut Inputs,
 ) -> Result<(Request, Generated)> {
-    let existing = resolved.place.existing;
+    let existing = resolved.situation.existing;
     let mut request = resolved.request.clone();
     let generate_for = |request: &Request| {
         generate(&resolved.blueprint(workspace, model, request)).map_err(|failure| match existing {
@@ -293,10 +295,10 @@ fn fitted_and_sealed(
         session,
         workspace,
         snapshot: model.snapshot,
-        engine: resolved.place.root.reconciler.engine,
+        engine: resolved.situation.root.reconciler.engine,
         answers: &resolved.answers,
     };
-    let mut values = seal::Values::new();
+    let mut values = seal::SecretValues::new();
     if let (Some(stub), Some(secret)) = (&generated.secret, &mut request.secret)
         && !inputs.is_update
     {

@@ -11,7 +11,9 @@ use crate::model::{Config, EngineKind, Model, OutsideRoot, Workload};
 use crate::ops::session::Session;
 use crate::repo::RepoPath;
 
-pub struct Place<'m> {
+/// What the repository has for a request: the root to join, the neighbour to follow, and the
+/// workload itself if it exists.
+pub struct Situation<'m> {
     pub root: Root<'m>,
     pub like: Option<&'m Workload>,
     pub existing: Option<&'m Workload>,
@@ -129,12 +131,12 @@ fn narrowed<'m>(model: &'m Model, candidates: Vec<Root<'m>>, answers: &Answers) 
 pub fn neighbours<'m>(
     session: &Session,
     model: &'m Model,
-    place: &Place<'m>,
+    situation: &Situation<'m>,
     request: &Request,
     answers: &Answers,
     given: &mut Answers,
 ) -> Result<Neighbours<'m>> {
-    let present = place
+    let present = situation
         .existing
         .and_then(|existing| model.first_release(existing));
     let chart = match request.source() {
@@ -152,9 +154,13 @@ pub fn neighbours<'m>(
         chart,
         ..Holes::default()
     };
-    let wanted = SourceKind::of_request(request, place.root.reconciler.engine, place.existing);
-    let mut neighbours = Neighbours::under(model, &place.root, place.like, holes, wanted);
-    if let Some(folder) = folder(session, &neighbours, place, request, answers, given)? {
+    let wanted = SourceKind::of_request(
+        request,
+        situation.root.reconciler.engine,
+        situation.existing,
+    );
+    let mut neighbours = Neighbours::under(model, &situation.root, situation.like, holes, wanted);
+    if let Some(folder) = folder(session, &neighbours, situation, request, answers, given)? {
         neighbours.settle_in(&folder);
     }
     Ok(neighbours)
@@ -164,7 +170,7 @@ pub fn neighbours<'m>(
 fn folder(
     session: &Session,
     neighbours: &Neighbours,
-    place: &Place,
+    situation: &Situation,
     request: &Request,
     answers: &Answers,
     given: &mut Answers,
@@ -187,7 +193,7 @@ fn folder(
     }
     let mut folders = neighbours.possible_folders();
     // The command that added a workload may be repeated.
-    if let Some(existing) = place.existing {
+    if let Some(existing) = situation.existing {
         folders.retain(|folder| existing.path.is_within(folder));
     }
     if folders.len() < 2 {
@@ -214,7 +220,7 @@ pub fn choose<'m>(
     answers: &Answers,
     given: &mut Answers,
     amended: Option<&'m Workload>,
-) -> Result<Place<'m>> {
+) -> Result<Situation<'m>> {
     let like = answers
         .one("like")
         .map(|like| roots::only_workload(model, like, answers.one("root")))
@@ -312,7 +318,7 @@ pub fn choose<'m>(
         )
         .with_code(Code::NameTaken));
     }
-    Ok(Place {
+    Ok(Situation {
         root,
         like,
         existing,

@@ -73,8 +73,8 @@ impl Conventions {
 
     fn of_all<'a>(blueprint: &Blueprint<'a>) -> Self {
         let neighbours = blueprint.neighbours;
-        let peers = neighbours.peers(Shape::Declared);
-        let among = || peers.iter().copied();
+        let examples = neighbours.of_shape(Shape::Declared);
+        let among = || examples.iter().copied();
         let written = |neighbour: &Neighbour<'a>| {
             as_written(blueprint.model.snapshot, &neighbour.owner.declaration)
         };
@@ -144,7 +144,7 @@ impl Conventions {
                 .pop()
                 .unwrap_or_default()
         };
-        let mut sync_policy = if peers.is_empty() {
+        let mut sync_policy = if examples.is_empty() {
             built_in()
         } else {
             shared["spec"]["syncPolicy"].clone()

@@ -22,11 +22,11 @@ pub struct Entries<'a> {
 }
 
 impl<'a> Entries<'a> {
-    /// One for each place in which most of `peers` have an entry, such as a chart's values and those of an environment.
-    pub fn of(blueprint: &'a Blueprint<'a>, peers: &[&'a Neighbour<'a>]) -> Vec<Self> {
+    /// One for each place in which most of `examples` have an entry, such as a chart's values and those of an environment.
+    pub fn of(blueprint: &'a Blueprint<'a>, examples: &[&'a Neighbour<'a>]) -> Vec<Self> {
         let (trees, files) = inputs(blueprint);
         let mut places: Vec<Self> = Vec::new();
-        for neighbour in peers {
+        for neighbour in examples {
             let between = go_between(blueprint.model, neighbour.workload)
                 .and_then(|between| between.folders().next());
             let name = between.map_or(neighbour.holes.name.as_str(), RepoPath::name);
@@ -68,11 +68,11 @@ impl<'a> Entries<'a> {
         let sizes: Vec<usize> = places.iter().map(|place| place.found.len()).collect();
         if places.iter().any(has_chosen) {
             places.retain(has_chosen);
-        } else if sizes.iter().any(|size| size * 2 > peers.len()) {
-            places.retain(|place| place.found.len() * 2 > peers.len());
+        } else if sizes.iter().any(|size| size * 2 > examples.len()) {
+            places.retain(|place| place.found.len() * 2 > examples.len());
         } else {
             // The neighbours are spread over several lists, or have no entries.
-            let is_spread = sizes.iter().sum::<usize>() * 2 > peers.len();
+            let is_spread = sizes.iter().sum::<usize>() * 2 > examples.len();
             places.sort_by_key(|place| std::cmp::Reverse(place.found.len()));
             places.truncate(usize::from(is_spread));
         }

@@ -129,11 +129,11 @@ impl OwnKustomization {
             blueprint.neighbours,
             blueprint.root.reconciler,
         );
-        let mut peers = neighbours.peers(Shape::Declared);
-        peers.retain(|neighbour| {
+        let mut examples = neighbours.of_shape(Shape::Declared);
+        examples.retain(|neighbour| {
             !manages_itself(neighbour.owner) && neighbour.owner.folders().next().is_some()
         });
-        let among = || peers.iter().copied();
+        let among = || examples.iter().copied();
         let written = |neighbour: &Neighbour<'a>| {
             as_written(blueprint.model.snapshot, &neighbour.owner.declaration)
         };
@@ -220,7 +220,7 @@ impl OwnKustomization {
         let mut shared =
             neighbours.shared(among(), |neighbour| Some(written(neighbour)), &conventional);
         remove_own_fields(&mut shared, &OWN_FIELDS);
-        if peers.is_empty() {
+        if examples.is_empty() {
             shared.set(&["spec", "timeout"], Node::string("5m"));
             if blueprint
                 .model
@@ -260,7 +260,7 @@ impl OwnKustomization {
         out.infer(
             "Kustomization settings",
             Printer::inline(&spec, false),
-            if peers.is_empty() {
+            if examples.is_empty() {
                 "the defaults"
             } else {
                 "the neighbours"
