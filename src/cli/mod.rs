@@ -56,7 +56,8 @@ fn complain(outcome: &Shown) {
     let _ = write!(anstream::stderr(), "{}", human::failure(outcome));
 }
 
-/// It has seen the arguments, but for those whose `KEY=…` names a variable or a file.
+/// Makes a witness that has seen the arguments, except those whose `KEY=…` names a variable or a
+/// file.
 fn witness_of_arguments() -> Witness {
     let witness = Witness::default();
     let names_a_source =

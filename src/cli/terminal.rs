@@ -26,17 +26,19 @@ fn columns() -> usize {
         .max(2 * DECORATION)
 }
 
-/// Templates and repositories supply some of the text, and it must not steer the terminal.
+/// Replaces control characters with spaces. Templates and repositories supply some of the text, and
+/// it must not steer the terminal.
 fn on_one_line(text: &str) -> String {
     text.replace(char::is_control, " ")
 }
 
-/// dialoguer erases by counting lines, so one that the terminal wraps would leave scraps behind.
+/// Cuts the text to the terminal's width. dialoguer erases by counting lines, so one that the
+/// terminal wraps would leave scraps behind.
 fn fitted(text: &str) -> String {
     truncate_str(&on_one_line(text), columns() - DECORATION, "…").into_owned()
 }
 
-/// Broken at spaces where possible.
+/// Breaks the text into lines, at spaces where possible.
 fn wrapped(text: &str, width: usize) -> Vec<String> {
     let (mut lines, mut line) = (Vec::new(), String::new());
     for word in on_one_line(text).split_inclusive(' ') {
@@ -59,7 +61,7 @@ fn wrapped(text: &str, width: usize) -> Vec<String> {
         .collect()
 }
 
-/// `Label (hint)` in its two parts.
+/// Splits `Label (hint)` into its two parts.
 fn label_and_hint(prompt: &str) -> (&str, Option<&str>) {
     let parts = prompt
         .strip_suffix(')')
@@ -229,7 +231,7 @@ impl Terminal {
     }
 }
 
-/// Two spaces set an item's description apart from its name.
+/// Returns an item's name. Two spaces set its description apart.
 fn name_of(item: &str) -> &str {
     item.split("  ").next().unwrap_or(item)
 }

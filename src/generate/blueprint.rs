@@ -13,7 +13,7 @@ use crate::yaml::Node;
 /// How the cluster reaches this repository, as far as the user or git has said.
 #[derive(Clone, Copy)]
 pub enum GitUrl<'a> {
-    /// It outranks the manifests.
+    /// The user gave the URL, which outranks the one in the manifests.
     Given(&'a str),
     Remote(&'a str),
     Unknown,

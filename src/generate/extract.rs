@@ -121,7 +121,8 @@ impl Extraction<'_> {
         Ok(())
     }
 
-    /// Only its keys are kept, and each new workload is asked for their values.
+    /// Adds a Secret to the template's defaults. Only its keys are kept, and each new workload is
+    /// asked for their values.
     fn add_secret(&mut self, secret: &Object) {
         let is_first = !self.defaults.contains_key("secret");
         let sealed = secret.spec()["encryptedData"].entries().iter();

@@ -46,7 +46,7 @@ pub struct Generated {
     pub secret: Option<PlannedSecret>,
     /// Where each inferred value came from.
     pub inferences: Vec<String>,
-    /// Files of the workload's parts that exist, though the request does not ask for them.
+    /// These files of the workload's parts exist, though the request does not ask for them.
     pub unrequested: Vec<RepoPath>,
 }
 

@@ -13,13 +13,14 @@ use crate::yaml::Node;
 /// How a new file comes to be applied.
 #[derive(Clone)]
 pub enum Registration {
-    /// By being there.
+    /// The file is applied just by being there.
     Present,
-    /// Under `resources` of the folder's kustomization, which is created if need be.
+    /// The file is listed under `resources` of the folder's kustomization, which is created if need
+    /// be.
     ListedIn(RepoPath),
-    /// Under `generators` of it.
+    /// The file is listed under `generators` of the folder's kustomization.
     GeneratorIn(RepoPath),
-    /// Through kustomizations that match those above a neighbour's object.
+    /// The file is reached through kustomizations that match those above a neighbour's object.
     Like(Object, Holes),
 }
 
@@ -28,7 +29,7 @@ pub enum Registration {
 pub struct Spot {
     pub path: RepoPath,
     pub registration: Registration,
-    /// If the file exists, they are appended to it.
+    /// If the file exists, the documents are appended to it.
     pub may_join: bool,
 }
 
@@ -43,11 +44,11 @@ impl Spot {
 }
 
 pub enum Piece {
-    /// They are printed in the neighbours' style. Those for one path share a file.
+    /// These manifests are printed in the neighbours' style. Those for one path share a file.
     Manifests(Spot, Rendered),
-    /// Helm values or parameters, whose order and quotes are kept.
+    /// The file holds Helm values or parameters, whose order and quotes are kept.
     Data(RepoPath, Node),
-    /// It is written byte for byte.
+    /// This file is written byte for byte.
     File(Spot, Vec<u8>),
     /// A file or a folder that is there already, or that another piece makes.
     Listing {
@@ -62,7 +63,7 @@ pub enum Piece {
         value: Node,
     },
     Edit(Edit),
-    /// If it cannot be made safely, it is left for the user to do.
+    /// If this edit cannot be made safely, it is left for the user to do.
     OptionalEdit(Edit),
 }
 
@@ -81,13 +82,13 @@ pub struct Needs {
     pub decryption: bool,
     /// The CRDs of its custom resources.
     pub crds: Vec<String>,
-    /// Argo CD: its sources, other than the workload's own folder.
+    /// On Argo CD, these are the Application's sources other than the workload's own folder.
     pub sources: Vec<Node>,
     pub values_file: Option<RepoPath>,
     pub remote: Option<RemoteFolder>,
 }
 
-/// It only grows, and holds the pieces in the order of writing.
+/// Collects the pieces of a workload in the order of writing. It only grows.
 #[derive(Default)]
 pub struct Pieces {
     pub all: Vec<Piece>,

@@ -13,7 +13,7 @@ const STYLE_EXAMPLES: usize = 24;
 pub struct Stylist<'a> {
     blueprint: &'a Blueprint<'a>,
     general_style: Style,
-    /// They are printed wherever the values end up.
+    /// The comments in the user's values, which are printed wherever the values end up.
     values_comments: Comments,
 }
 
@@ -52,8 +52,9 @@ impl<'a> Stylist<'a> {
         )
     }
 
-    /// From the nearest objects of the same kind. Those of a Helm release are picked one for each chart,
-    /// so that a popular chart's own schema is not taken for the rule.
+    /// Learns a document's style from the nearest objects of the same kind. Those of a Helm release
+    /// are picked one for each chart, so that a popular chart's own schema is not taken for the
+    /// rule.
     fn style_for(&self, document: &Node) -> Style {
         let (model, neighbours) = (self.blueprint.model, self.blueprint.neighbours);
         let is_alike = |object: &&Object| {

@@ -202,7 +202,8 @@ impl Addition {
         )
     }
 
-    /// Set when no root in git leads to the workload, so that its deployment cannot be proved.
+    /// Returns a gap if no root in git leads to the workload, since then its deployment cannot be
+    /// proved.
     pub fn doubt(&self) -> Option<Gap> {
         let why = match self.root_role {
             Role::Declared | Role::Implied => return None,
@@ -217,7 +218,7 @@ impl Addition {
     }
 }
 
-/// Everything that was applied must still be.
+/// Checks that everything that was applied before the change is still applied after it.
 pub fn keeps_what_was_applied(before: &Model, after: &Model) -> Result<()> {
     for applied in before.applied() {
         let id = before.id(&applied);

@@ -132,7 +132,7 @@ struct Registrar<'a> {
 }
 
 impl Registrar<'_> {
-    /// Helm would run a `{{` in a file among a chart's templates.
+    /// Whether the file is among the root chart's templates, where Helm would run a `{{`.
     fn is_chart_template(&self, path: &RepoPath) -> bool {
         let root = self.blueprint.root;
         matches!(root.source.form, Form::LocalChart)
@@ -207,7 +207,8 @@ impl Registrar<'_> {
         Ok(())
     }
 
-    /// `value` sees the field as it is so far, and the neighbours' kustomizations in that position.
+    /// Sets a field of the folder's new kustomization. `value` sees the field as it is so far, and
+    /// the neighbours' kustomizations in that position.
     fn set_field(
         &mut self,
         folder: &RepoPath,

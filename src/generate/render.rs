@@ -12,7 +12,7 @@ use crate::model::request::{Request, WorkloadSource};
 use crate::template::Rendered;
 use crate::yaml::Node;
 
-/// Every name is defined; one with no answer is `none`.
+/// Builds the variables that templates see. Every name is defined; one with no answer is `none`.
 pub fn request_context(request: &Request, vars: &Node) -> Node {
     let package = request.package();
     let chart = package.map(|package| {
@@ -92,7 +92,7 @@ pub fn variables(blueprint: &Blueprint) -> Node {
     variables
 }
 
-/// Templates leave these keys empty when they have nothing to say.
+/// Drops empty metadata keys, which templates leave when they have nothing to say.
 fn without_empty_metadata(mut document: Node) -> Node {
     for key in ["labels", "annotations"] {
         if document["metadata"][key].is_empty() {

@@ -23,9 +23,9 @@ struct Retirement<'a> {
     workloads: &'a [&'a Workload],
     /// The workloads' own reconcilers, and those below them.
     leaving: HashSet<ReconcilerId>,
-    /// Those that apply the workloads, and stay.
+    /// The reconcilers that apply the workloads, and stay.
     hosts: HashSet<ReconcilerId>,
-    /// Nodes to take out of files that stay.
+    /// The nodes to take out of files that stay.
     cuts: Vec<Node>,
 }
 
@@ -42,7 +42,8 @@ fn outermost<'a>(model: &'a Model, workload: &Workload) -> &'a Reconciler {
     roots::go_between(model, workload).unwrap_or(&model[workload.owner])
 }
 
-/// `shop`, `shop-app` and `shop.sops` are named for shop, and so is `app-shop`.
+/// Whether a segment of a path is named for the workload. `shop`, `shop-app` and `shop.sops` are
+/// named for shop, and so is `app-shop`.
 fn is_named_for(segment: &str, name: &str) -> bool {
     let marks = ['-', '.', '_'];
     let starts = segment
@@ -254,7 +255,8 @@ impl<'a> Retirement<'a> {
         files
     }
 
-    /// For a declaration that a template yields: the element of a list, or the entry in a chart's values.
+    /// Takes out what a template makes a workload's declaration from: the element of a list, or the
+    /// entry in a chart's values.
     fn cut_entries(&mut self, files: &BTreeSet<RepoPath>) {
         let model = self.model;
         for workload in self.workloads {
@@ -399,7 +401,7 @@ impl<'a> Retirement<'a> {
     }
 }
 
-/// `workloads` are the one of that name on one or more clusters.
+/// Plans the removal of a workload. `workloads` holds it for each of one or more clusters.
 pub fn plan(model: &Model, name: &str, workloads: &[&Workload]) -> Result<Plan> {
     let owners = workloads
         .iter()

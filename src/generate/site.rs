@@ -26,7 +26,7 @@ pub enum Declaration<'a> {
     Kustomization(Box<OwnKustomization>),
     /// The root applies its objects.
     Direct,
-    /// It is there already.
+    /// The workload is declared already.
     Existing(&'a Workload),
 }
 
@@ -34,16 +34,16 @@ pub enum Declaration<'a> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum NamespaceMaker {
     Nobody,
-    /// It would, if its declaration said so.
+    /// The controller would make it, if the workload's declaration said so.
     OnRequest,
-    /// It does, or the namespace is none of this workload's business.
+    /// Something else makes it, or the namespace is none of this workload's business.
     Another,
 }
 
 /// The folder for the workload's own manifests.
 pub struct Home {
     pub folder: RepoPath,
-    /// Goes before each file's name where workloads share a folder.
+    /// This goes before each file's name where workloads share a folder.
     pub prefix: String,
     pub registration: Registration,
     /// Something around the manifests supplies their namespace, and the neighbours rely on it.
@@ -108,11 +108,12 @@ pub struct Site<'a> {
     /// What the declaration reads. It is the home, or an overlay that leads there.
     pub folder: RepoPath,
     pub home: Home,
-    /// Set when nothing would read the home. It says why, and what to do.
+    /// If nothing would read the home, this says why, and what to do.
     pub homeless: Option<(&'static str, &'static str)>,
     pub cluster: ClusterId,
     pub namespace_maker: NamespaceMaker,
-    /// Workloads under other roots that show how a folder is built, where this root has too few.
+    /// These workloads under all ApplicationSets show how a folder is built, where this root has
+    /// too few.
     pub folder_examples: Option<Neighbours<'a>>,
     /// What every template file sees.
     pub variables: Node,
@@ -139,7 +140,8 @@ impl<'a> Site<'a> {
         }
     }
 
-    /// `own` are names that only this file sees. Its first document also gets the `learned` fields that it lacks.
+    /// Renders one file of the template. `own` are names that only this file sees. Its first
+    /// document also gets the `learned` fields that it lacks.
     pub fn render(&self, name: &str, own: &Node, learned: &Node) -> Result<Rendered> {
         let mut variables = self.variables.clone();
         for (key, value) in own.entries() {

@@ -11,9 +11,9 @@ const MOST_SPECIMENS: usize = 64;
 
 #[derive(Clone)]
 pub struct Specimen<'a> {
-    /// As it reaches the cluster.
+    /// The object as it reaches the cluster.
     pub built: Object,
-    /// As it is written, without what is its own.
+    /// The object as it is written, without what is its own.
     pub written: Node,
     pub holes: Holes,
     pub neighbour: Option<&'a Neighbour<'a>>,
@@ -38,7 +38,8 @@ impl<'a> Specimens<'a> {
         specimens
     }
 
-    /// One from each neighbour that has one. Of several, that which is named after the neighbour.
+    /// Takes one wanted object from each neighbour that has any. It prefers the one that is named
+    /// after the neighbour.
     pub fn of_neighbours(blueprint: &Blueprint<'a>, wanted: impl Fn(&Object) -> bool) -> Self {
         let of = |neighbour: &'a Neighbour<'a>| {
             let own = neighbour.footprint.own().map(|member| member.object);

@@ -38,7 +38,7 @@ impl ValueChange {
         })
     }
 
-    /// From `KEY=VALUE`, typed as Helm's `--set` or `--set-string` types it.
+    /// Parses `KEY=VALUE`. The value is typed as Helm's `--set` or `--set-string` types it.
     pub fn parse(pair: &str, is_string: bool) -> Result<Self> {
         let malformed = || {
             Failure::unusable(
@@ -60,7 +60,7 @@ impl ValueChange {
         })
     }
 
-    /// One for each scalar or list in the tree.
+    /// Makes one change for each scalar or list in the tree.
     pub fn each_of(tree: &Node, above: &[&str]) -> Vec<Self> {
         if tree.is_map() {
             let entries = tree.entries().iter();
@@ -308,7 +308,8 @@ pub fn holds(
     })
 }
 
-/// With `is_for_one_cluster`, no file changes that another cluster reads.
+/// Returns the edits that make one change to a workload's values. With `is_for_one_cluster`, no
+/// file changes that another cluster reads.
 pub fn edits(
     model: &Model,
     workload: &Workload,

@@ -208,7 +208,7 @@ fn title(input: &str) -> String {
     output
 }
 
-/// Argo CD's way to make a DNS name of any text.
+/// Makes a DNS name of any text, as Argo CD does.
 pub fn normalize(input: &str) -> String {
     let is_kept = |c: char| c.is_ascii_alphanumeric() || c == '.';
     let name: String = input

@@ -25,7 +25,7 @@ pub fn holds_unknown(text: &str) -> bool {
     text.contains(UNKNOWN_START)
 }
 
-/// Once the YAML is parsed, unknown values get the braces by which the rules know to pass over them.
+/// Gives unknown values in parsed YAML the braces by which the rules know to pass over them.
 pub fn with_unknowns_in_braces(parsed: &Node) -> Node {
     parsed.map_scalars(&mut |scalar| {
         if holds_unknown(scalar.text()) {
@@ -44,9 +44,9 @@ pub fn with_unknowns_in_braces(parsed: &Node) -> Node {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Syntax {
-    /// `{{ .name }}`
+    /// Actions are written as `{{ .name }}`.
     Braces,
-    /// `<< inputs.name >>`
+    /// Actions are written as `<< inputs.name >>`.
     Angles,
 }
 
@@ -131,7 +131,7 @@ impl Scope {
         }
     }
 
-    /// `Ok(None)` when the result is unknown.
+    /// Runs a template. Returns `Ok(None)` when the result is unknown.
     fn execute(&self, text: &str) -> Result<Option<String>, String> {
         if !self.is_complete && self.may_probe_for_keys(text) {
             return Ok(None);
@@ -170,7 +170,8 @@ impl Scope {
         }
     }
 
-    /// `index . "key"` and the like give nothing for a missing key, where `.key` tells us that it is missing.
+    /// Whether an action takes the parameters as a whole. `index . "key"` and the like give nothing
+    /// for a missing key, where `.key` tells us that it is missing.
     fn may_probe_for_keys(&self, text: &str) -> bool {
         let (open, close) = self.syntax.delimiters();
         let actions = text

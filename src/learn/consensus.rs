@@ -7,7 +7,8 @@ use crate::yaml::{self, FileId, Node, Printer};
 
 pub type Example<'a> = (&'a Node, &'a Holes);
 
-/// Each distinct value, as the new workload would have it, with its support; in order of first appearance.
+/// Counts the support of each distinct value, as the new workload would have it, in order of first
+/// appearance.
 fn tally(examples: &[Example], target: &Holes, prefer_holes: bool) -> Vec<(Node, usize)> {
     let read = |(node, holes): &Example| {
         holes

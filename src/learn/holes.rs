@@ -18,7 +18,8 @@ pub struct Holes {
     pub name: String,
     pub namespace: String,
     pub chart: String,
-    /// For `shop-worker` that lives in `shop`'s folder: `shop`.
+    /// The name of the workload's family. It is `shop` for a `shop-worker` that lives in `shop`'s
+    /// folder.
     pub family: String,
     /// The last segment of its root's folder, when the neighbours are those of another cluster.
     pub cluster: String,
@@ -44,7 +45,8 @@ impl Holes {
         ]
     }
 
-    /// Every way to read `text` as a pattern, itself included. The first `fixed` bytes stay literal.
+    /// Lists every way to read `text` as a pattern, itself included. The first `fixed` bytes stay
+    /// literal.
     pub fn patterns(&self, text: &str, fixed: usize) -> Vec<Pattern> {
         let mut finished = Vec::new();
         let mut open = vec![(String::new(), 0)];

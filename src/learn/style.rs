@@ -6,7 +6,7 @@ use super::{most, most_common};
 use crate::repo::Snapshot;
 use crate::yaml::{Comments, Indentation, Node, Printer, Quoting, Type, Value};
 
-/// Under these keys stands the user's own data.
+/// These keys hold the user's own data.
 const OPAQUE: [&str; 6] = [
     "values",
     "valuesObject",
@@ -24,13 +24,14 @@ pub struct Style {
     schema_comment: Option<String>,
     /// Whether the comment stands above `---`.
     schema_first: bool,
-    /// By the path of a map: how often one key stood before another.
+    /// Counts how often one key stood before another, by the path of their map and the two keys.
     precedes: HashMap<(String, String, String), usize>,
     quoting: HashMap<String, Vec<Quoting>>,
 }
 
 impl Style {
-    /// `documents` are as written. With none, only what `general` knows about layout is kept.
+    /// Learns a style from `documents`, as they are written. With none, only what `general` knows
+    /// about layout is kept.
     pub fn learn(snapshot: &Snapshot, documents: &[&Node], general: &Style) -> Self {
         let mut style = Self {
             omits_document_start: general.omits_document_start,
@@ -156,7 +157,7 @@ impl Style {
         self.print_as_is(&self.restyled(document, ""), comments, follows)
     }
 
-    /// As `print`, with the document's own key order and quotes.
+    /// Prints like `print`, but keeps the document's own key order and quotes.
     pub fn print_as_is(
         &self,
         document: &Node,

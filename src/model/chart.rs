@@ -8,7 +8,7 @@ use crate::url_credentials;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum ChartRepo {
-    /// `host/path`, with no scheme.
+    /// An OCI location, as `host/path` with no scheme.
     Oci(String),
     /// The URL above an `index.yaml`.
     Classic(String),
@@ -76,7 +76,7 @@ impl ChartRepo {
         }
     }
 
-    /// With its scheme, as Flux and kustomize write it.
+    /// Returns the address with its scheme, as Flux and kustomize write it.
     pub fn url(&self) -> String {
         match self {
             Self::Oci(location) => format!("oci://{location}"),
@@ -84,7 +84,7 @@ impl ChartRepo {
         }
     }
 
-    /// As Argo CD writes it beside `chart`.
+    /// Returns the address as Argo CD writes it beside `chart`.
     pub fn as_str(&self) -> &str {
         let (Self::Oci(text) | Self::Classic(text)) = self;
         text
@@ -94,7 +94,7 @@ impl ChartRepo {
         matches!(self, Self::Oci(_))
     }
 
-    /// Without any login that the address holds.
+    /// Returns the host, without any login that the address holds.
     pub fn host(&self) -> &str {
         let authority = self
             .as_str()
@@ -156,7 +156,8 @@ impl Chart {
         )))
     }
 
-    /// Helm takes these too, but a controller needs a repository and a name.
+    /// Refuses the other ways to name a chart. Helm takes them, but a controller needs a repository
+    /// and a name.
     pub fn refuse_other_forms(reference: &str) -> Result<()> {
         let (folder, last) = reference.rsplit_once('/').unwrap_or(("", reference));
         let shown = reference.escape_debug();
@@ -195,7 +196,7 @@ impl Chart {
         ))
     }
 
-    /// `host/path/chart`, the same with a scheme, or a bare name in `repo`.
+    /// Parses `host/path/chart`, the same with a scheme, or a bare name in `repo`.
     pub fn parse(reference: &str, repo: Option<&ChartRepo>) -> Result<Self> {
         let reference = reference.trim_end_matches('/');
         Self::refuse_other_forms(reference)?;

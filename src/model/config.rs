@@ -115,9 +115,9 @@ pub struct Config {
     pub template: Option<String>,
     pub git_url: Option<String>,
     pub seal_cert: Option<RepoPath>,
-    /// More kinds whose deletion loses data, each as `Kind.group`.
+    /// The team's own list of kinds whose deletion loses data, each as `Kind.group`.
     pub precious: Vec<String>,
-    /// Folders of CRDs, or of JSON Schemas called `GROUP/KIND_VERSION.json`.
+    /// The folders of CRDs, or of JSON Schemas called `GROUP/KIND_VERSION.json`.
     pub schemas: Vec<RepoPath>,
     pub defaults: Answers,
     /// `None` turns the rule off.

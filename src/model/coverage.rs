@@ -4,7 +4,8 @@ use super::graph::Model;
 use super::workload::{Shape, Workload};
 use crate::kube::Origin;
 
-/// Counts of workloads. A chart in a registry counts as read once its declaration is.
+/// Counts the workloads by how much of them was read. A chart in a registry counts as read once its
+/// declaration is.
 #[derive(Clone, Copy, Debug, Default, serde::Serialize)]
 pub struct Coverage {
     pub read: usize,

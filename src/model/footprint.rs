@@ -45,13 +45,14 @@ pub struct Footprint<'a> {
 /// Knows which files several workloads read.
 pub struct Footprints<'a> {
     model: &'a Model<'a>,
-    /// `None` for a file that workloads of different names read.
+    /// The workload that reads each file, or `None` if workloads of different names read it.
     readers: HashMap<FileId, Option<&'a Workload>>,
     /// The direct workload that stands in each folder or below it. `None` where there are several.
     residents: HashMap<RepoPath, Option<&'a str>>,
 }
 
-/// One workload on two clusters, or under two spellings of its name, is not two users of a file.
+/// Whether the two are one workload, on two clusters or under two spellings of its name. They then
+/// count as one user of the file.
 fn are_twins(a: &Workload, b: &Workload, file: &RepoPath) -> bool {
     let names_both = |segment: &str| a.name.contains(segment) && b.name.contains(segment);
     a.name == b.name || file.segments().any(names_both)
@@ -180,7 +181,8 @@ impl<'a> Footprint<'a> {
         self.own().find(|member| member.object.kind() == kind)
     }
 
-    /// Of several, those named like the workload come first.
+    /// Returns the object that runs the workload's pods. It prefers one that is named like the
+    /// workload.
     pub fn pods(&self, name: &str) -> Option<&Member<'a>> {
         let all = self
             .own()
@@ -188,7 +190,7 @@ impl<'a> Footprint<'a> {
         all.min_by_key(|member| member.object.name() != name)
     }
 
-    /// Each image that its containers run, once.
+    /// Lists each image that its containers run, once.
     pub fn images(&self) -> Vec<&'a Node> {
         let mut images: Vec<&Node> = Vec::new();
         for container in self.objects().flat_map(Object::containers) {

@@ -46,14 +46,14 @@ pub struct Model<'s> {
     pub workloads: Vec<Workload>,
     /// Every manifest in the repository as it is written, applied or not, by kind. Parked ones are left out.
     pub written: HashMap<String, Vec<Object>>,
-    /// Workloads that stand beside registered ones, and that nothing reaches.
+    /// These workloads stand beside registered ones, and nothing reaches them.
     pub unregistered: Vec<Object>,
-    /// Files that look like roots and do not parse.
+    /// These files look like roots and do not parse.
     pub unparsed_roots: Vec<Problem>,
     pub unread_roots: Vec<UnreadRoot>,
-    /// Folders with declarations that were taken to be out of use.
+    /// These folders have declarations that were taken to be out of use.
     pub parked: Vec<RepoPath>,
-    /// Roots that seem to be declared outside git. Their workloads were read all the same.
+    /// These roots seem to be declared outside git. Their workloads were read all the same.
     pub likely_roots: Vec<OutsideRoot>,
     /// How the manifests address this repository, and the revision that they follow.
     pub git_url: Option<String>,
@@ -61,9 +61,9 @@ pub struct Model<'s> {
     /// The server and name of each cluster that an Argo CD cluster Secret declares.
     pub cluster_names: Vec<(String, String)>,
     reached: Vec<bool>,
-    /// Kinds that CRDs in the repository define.
+    /// The scopes of the kinds that CRDs in the repository define.
     custom_scopes: HashMap<String, Vec<(String, Scope)>>,
-    /// By a hash of kind, namespace and name.
+    /// Finds the applied objects by a hash of kind, namespace and name.
     index: HashMap<u64, Vec<(ReconcilerId, usize, usize)>>,
     releases_by_owner: HashMap<ReconcilerId, Vec<ReleaseId>>,
 }
@@ -174,7 +174,8 @@ impl<'s> Model<'s> {
         self.clusters.get(id).copied().unwrap_or_default()
     }
 
-    /// Not even one that fails to parse, or that cannot be read.
+    /// Whether the repository has no root at all, not even one that fails to parse or cannot be
+    /// read.
     pub fn has_no_root(&self) -> bool {
         self.reconcilers.is_empty()
             && self.unparsed_roots.is_empty()
@@ -253,7 +254,7 @@ impl<'s> Model<'s> {
             .flat_map(|owner| self.applied_by(owner))
     }
 
-    /// Every application of that object, on any cluster.
+    /// Finds each time that the object is applied, on any cluster.
     pub fn find_anywhere<'a>(
         &'a self,
         kind: &str,

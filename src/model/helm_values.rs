@@ -141,12 +141,12 @@ impl HelmValues {
         self.verbatim = None;
     }
 
-    /// `--set`. A comma is part of the value: one call sets one key.
+    /// Sets a value as `--set` does. A comma is part of the value: one call sets one key.
     pub fn set(&mut self, path: &str, text: &str) -> Result<()> {
         self.put(path, parsed(text, typed))
     }
 
-    /// `--set-string`.
+    /// Sets a value as `--set-string` does.
     pub fn set_string(&mut self, path: &str, text: &str) -> Result<()> {
         self.put(path, parsed(text, |word| Node::string(word)))
     }

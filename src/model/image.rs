@@ -9,7 +9,7 @@ const DOCKER_HUB: &str = "registry-1.docker.io";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Image {
-    /// As it was written, with or without a registry.
+    /// The image's name as it was written, with or without a registry.
     pub repository: String,
     pub tag: Option<String>,
     pub digest: Option<String>,

@@ -12,18 +12,18 @@ pub enum Publication {
     Published,
     /// The registry answered that there is no such version. Holds the nearest ones.
     Absent(Vec<Version>),
-    /// It exists, and its consumer cannot use it; says why.
+    /// It exists, and its consumer cannot use it. The text says why.
     Unusable(String),
-    /// There was no answer to rely on; says why.
+    /// There was no answer to rely on. The text says why.
     Unverified(String),
-    /// There was no question to ask, or no leave to; says why.
+    /// There was nothing to ask, or asking was not allowed. The text says why.
     NotAsked(&'static str),
 }
 
 #[derive(Clone, Debug)]
 pub enum Rendering {
     Objects(Arc<[Object]>),
-    /// Helm's complaint.
+    /// Helm failed with this message.
     Failed(String),
     /// Why it was not rendered.
     Skipped(String),

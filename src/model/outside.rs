@@ -65,7 +65,7 @@ pub fn quoted(text: impl ToString) -> String {
     toml::Value::String(text.to_string()).to_string()
 }
 
-/// Help that ends in lines for the config.
+/// Builds a help text that ends in lines for the config.
 pub fn add_to_config(condition: &str, lines: &str) -> String {
     format!("{condition}, add this to {CONFIG_PATH}:\n{lines}")
 }
@@ -81,7 +81,7 @@ pub struct Guess {
 #[derive(Clone, Debug)]
 pub struct UnreadRoot {
     pub at: Place,
-    /// Such as `Application apps`.
+    /// The root's kind and name, such as `Application apps`.
     pub name: String,
     pub why: String,
     pub help: String,

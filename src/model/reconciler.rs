@@ -65,9 +65,9 @@ pub enum Role {
 #[derive(Clone, Debug)]
 pub enum Form {
     Kustomize,
-    /// Argo CD's plain directory.
+    /// Argo CD reads the folder as a plain directory.
     Directory(DirectoryFilter),
-    /// Flux's walk through a folder with no kustomization.
+    /// Flux walks through the folder, which has no kustomization.
     Scan,
     /// A Helm chart kept in this repository.
     LocalChart,
@@ -76,9 +76,9 @@ pub enum Form {
         include: Vec<String>,
         exclude: Vec<String>,
     },
-    /// Manifests that nothing lists.
+    /// The source is manifests that nothing lists.
     Loose,
-    /// Not a folder of this repository.
+    /// The source is not a folder of this repository.
     External,
 }
 
@@ -130,16 +130,16 @@ pub struct Reconciler {
     pub home: ClusterId,
     /// Where its objects land.
     pub cluster: ClusterId,
-    /// For objects that name none.
+    /// The namespace for objects that name none.
     pub namespace: Option<String>,
     pub sources: Vec<Source>,
     /// It deletes what leaves its sources.
     pub prunes: bool,
     /// Deleting it deletes its objects.
     pub cascades: bool,
-    /// Objects that variables were substituted into, as they were before.
+    /// The objects that variables were substituted into, as they were before.
     pub before_substitution: Vec<Object>,
-    /// Set when it is only a guess that it is live, or that its source is this repository.
+    /// The guess, if it is only guessed that it is live or that its source is this repository.
     pub guess: Option<Arc<Guess>>,
 }
 

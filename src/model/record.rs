@@ -22,7 +22,7 @@ pub struct Record {
     pub template: String,
     /// A hash of each of the template's folders that is in this repository.
     pub template_folders: BTreeMap<String, String>,
-    /// By long flag. A Secret has its keys here, and never a value.
+    /// The answers, by their long flag. A Secret has its keys here, and never a value.
     pub answers: BTreeMap<String, Vec<String>>,
     /// The text of each `--values` file.
     pub values_files: BTreeMap<String, String>,
@@ -30,7 +30,8 @@ pub struct Record {
     pub files: BTreeMap<String, String>,
 }
 
-/// `None` for a folder that is not in the repository. Line endings do not count.
+/// Hashes a folder's files, or returns `None` if it is not in the repository. Line endings do not
+/// count.
 pub fn hash_of_folder(snapshot: &Snapshot, folder: &str) -> Option<String> {
     let files = snapshot.files_under(&RepoPath::parse(folder)?);
     let texts: Vec<String> = files

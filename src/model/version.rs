@@ -28,7 +28,7 @@ pub struct Version {
 }
 
 impl Version {
-    /// Also reads an OCI tag, where `_` stands for `+`.
+    /// Parses an exact version. It also reads an OCI tag, where `_` stands for `+`.
     pub fn exact(text: &str) -> Option<Self> {
         let text = text.replace('_', "+");
         let bare = text.strip_prefix('v').unwrap_or(&text);
@@ -70,12 +70,12 @@ impl Version {
         self.order.major
     }
 
-    /// Ignores a leading `v` and build metadata.
+    /// Compares two versions, ignoring a leading `v` and build metadata.
     pub fn precedence(&self, other: &Self) -> Ordering {
         self.order.cmp_precedence(&other.order)
     }
 
-    /// Highest first.
+    /// Sorts versions, the highest first.
     pub fn sorted(mut versions: Vec<Self>) -> Vec<Self> {
         versions.sort_by(|a, b| b.order.cmp(&a.order).then(a.text.cmp(&b.text)));
         versions

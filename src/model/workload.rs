@@ -14,7 +14,7 @@ pub struct ReleaseId(pub usize);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Artifact {
     Chart,
-    /// Manifests for a Flux Kustomization.
+    /// The artifact holds manifests for a Flux Kustomization.
     Bundle,
     /// Argo CD's native OCI source: a chart or manifests.
     Native,
@@ -81,7 +81,7 @@ pub struct Release {
     pub name: String,
     pub namespace: Option<String>,
     pub chart_name: String,
-    /// `None` when its source is not in this repository.
+    /// The chart, or `None` when its source is not in this repository.
     pub chart: Option<Chart>,
     /// The map that declares the use.
     pub spec: Node,
@@ -90,7 +90,7 @@ pub struct Release {
     pub pin_keys: &'static [&'static str],
     /// The field is an OCI tag, where `+` is written `_`.
     pub pin_is_tag: bool,
-    /// Lowest precedence first.
+    /// The layers of its values, the lowest precedence first.
     pub values: Vec<Values>,
     /// Flux's HelmRelease, and the source object that it or a bundle's Kustomization names.
     pub object: Option<Object>,
@@ -196,7 +196,7 @@ pub struct Workload {
     pub engine: EngineKind,
     pub shape: Shape,
     pub root: ReconcilerId,
-    /// Applies its objects: its own reconciler, or the root for a direct one.
+    /// The reconciler that applies its objects: its own reconciler, or the root for a direct one.
     pub owner: ReconcilerId,
     pub namespace: Option<String>,
     /// Its main file, or its folder.

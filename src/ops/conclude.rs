@@ -23,7 +23,7 @@ pub struct Proposal<'a> {
     pub title: String,
     /// The workload whose charts are asked about, and which must be applied afterwards.
     pub workload: Option<&'a str>,
-    /// Rules whose findings the user asked for: they are work to do, not reasons to refuse.
+    /// The rules whose findings the user asked for: they are work to do, not reasons to refuse.
     pub expected: Vec<&'static str>,
     pub run_hooks: bool,
     pub addition: Option<Addition>,
@@ -34,11 +34,12 @@ pub struct Proposal<'a> {
     pub values: Node,
     /// Objects may leave the clusters. An addition must keep them all.
     pub may_remove_objects: bool,
-    /// For a workload that a team's template makes.
+    /// The record to keep, if a team's template makes the workload.
     pub record: Option<crate::model::record::Record>,
 }
 
-/// Of the workload, or of the HelmRelease of that name.
+/// Returns the releases of the named workload, or else of the workload with a HelmRelease of that
+/// name.
 pub fn releases_of(model: &Model, workload: Option<&str>) -> Vec<ReleaseId> {
     let Some(name) = workload else {
         return Vec::new();

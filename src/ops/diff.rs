@@ -87,7 +87,7 @@ fn workload_of(model: &Model, footprints: &Footprints, held: &Held) -> String {
         .clone()
 }
 
-/// Charts that were not rendered, and whose input has changed.
+/// Lists the charts that were not rendered, and whose input has changed.
 fn unrendered(context: &Context, base: &Model) -> Vec<Gap> {
     let after = context.model;
     let input = |model: &Model, release: &crate::model::Release| {

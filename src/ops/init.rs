@@ -53,7 +53,8 @@ pub fn git_url<'a>(workspace: &'a Workspace, answers: &'a Answers) -> Option<&'a
         .or(workspace.remote_url.as_deref())
 }
 
-/// In a folder with no root, asks a person whether to start a repository, and who can open its Secrets.
+/// Asks a person whether to start a repository in a folder with no root, and who can open its
+/// Secrets.
 pub fn offer(session: &Session, workspace: &Workspace, answers: &mut Answers) -> Result<()> {
     if answers.has("init") || answers.has("root") {
         return Ok(());
@@ -89,7 +90,8 @@ pub fn offer(session: &Session, workspace: &Workspace, answers: &mut Answers) ->
     Ok(())
 }
 
-/// Empty where the repository has a root already, but for a first `.sops.yaml`. Records what it asks in `answers`.
+/// Plans the repository's skeleton. If there is a root already, the plan holds at most a first
+/// `.sops.yaml`. Records what it asks in `answers`.
 pub fn plan(
     session: &Session,
     workspace: &Workspace,

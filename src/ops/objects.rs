@@ -10,7 +10,8 @@ use crate::learn::Style;
 use crate::repo::RepoPath;
 use crate::yaml::{Node, Type};
 
-/// With its keys sorted, so that a move is no change. It is masked on its way out.
+/// Prints an object with its keys sorted, so that a moved key does not count as a change. It is
+/// masked on its way out.
 pub fn printed(object: &Object) -> String {
     fn sorted(node: &Node) -> Node {
         if node.is_list() {

@@ -23,7 +23,7 @@ pub struct Located {
     /// Its line with any secret masked, and the bytes of it that are meant.
     #[serde(skip)]
     pub excerpt: Option<(String, std::ops::Range<usize>)>,
-    /// Path, line and column of the other place involved.
+    /// The path, line and column of the other place involved.
     #[serde(skip)]
     pub related: Option<(String, usize, usize)>,
 }
@@ -103,7 +103,7 @@ pub struct Outcome {
     pub changes: Vec<Change>,
     pub written: bool,
     pub findings: Vec<Located>,
-    /// Rules whose findings stand in `todo`, because the user asked for them.
+    /// The rules whose findings stand in `todo`, because the user asked for them.
     pub expected: Vec<&'static str>,
     pub skipped: Vec<Gap>,
     pub verified: Vec<String>,
@@ -118,12 +118,13 @@ pub struct Outcome {
     pub object_changes: Option<Vec<ObjectChange>>,
     pub rules: Option<Vec<&'static crate::rules::Rule>>,
     pub coverage: Option<Coverage>,
-    /// From the top of the git checkout to the repository's root, with a final slash. Empty if they are one.
+    /// The path from the top of the git checkout to the repository's root, with a final slash. It
+    /// is empty if they are the same folder.
     pub path_prefix: String,
     pub failure: Option<Failure>,
     /// The findings are the result.
     pub is_check: bool,
-    /// Findings fail the command.
+    /// Whether the findings fail the command.
     pub has_failed: bool,
 }
 
@@ -156,7 +157,8 @@ impl Outcome {
     }
 }
 
-/// `findings` are in order of file and position, so each file is masked and counted through once.
+/// Gives each finding its line and excerpt. `findings` are in order of file and position, so each
+/// file is masked and counted through once.
 pub fn locate(snapshot: &Snapshot, findings: &[Finding]) -> Vec<Located> {
     let mut located = Vec::with_capacity(findings.len());
     for in_file in findings.chunk_by(|a, b| a.at.file == b.at.file) {

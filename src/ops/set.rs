@@ -19,7 +19,8 @@ pub struct Options<'a> {
     pub run_hooks: bool,
 }
 
-/// Each change is made on the tree that the one before it leaves, and is read back from there.
+/// Plans the changes to the values. Each is made on the tree that the one before it leaves, and is
+/// read back from there.
 pub fn plan(workspace: &Workspace, mut plan: Plan, options: &Options) -> Result<Plan> {
     fn find<'a>(model: &'a Model, options: &Options, index: usize) -> Result<Option<&'a Workload>> {
         Ok(roots::workload(model, options.workload, options.root)?

@@ -17,7 +17,8 @@ impl Deref for Shown {
     }
 }
 
-/// Every field is named, so that a new one cannot be forgotten.
+/// Returns the texts of an outcome, for masking. Every field is named, so that a new one cannot be
+/// forgotten.
 fn texts_of(outcome: &mut Outcome) -> Vec<&mut String> {
     let Outcome {
         title: _,
@@ -62,7 +63,7 @@ fn texts_of(outcome: &mut Outcome) -> Vec<&mut String> {
     texts
 }
 
-/// Whole manifests, which are masked as files are.
+/// Returns the outcome's whole manifests, which are masked as files are.
 fn manifests_of(outcome: &mut Outcome) -> Vec<&mut String> {
     let mut texts = Vec::new();
     for change in outcome.object_changes.iter_mut().flatten() {

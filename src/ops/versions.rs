@@ -5,7 +5,7 @@ use crate::failure::{Failure, Result};
 use crate::model::{Image, Version};
 use crate::system::registry::{Miss, Remote};
 
-/// Highest first.
+/// Lists the chart's published versions, the highest first.
 pub fn published(session: &Session, remote: Remote) -> Result<Vec<Version>> {
     let chart = remote.chart;
     let help = "give an exact version, such as 1.2.3";

@@ -113,7 +113,7 @@ fn section(style: Style, title: &str, lines: impl Iterator<Item = String>) -> St
     }
 }
 
-/// Many skips for one reason become one line.
+/// Prints what was skipped. Many skips for one reason become one line.
 fn skipped(outcome: &Outcome, view: View) -> String {
     let mut by_reason: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
     outcome
@@ -308,7 +308,8 @@ fn equivalent(outcome: &Outcome) -> String {
     format!("{title}\n  {}\n", super::shell::command_line(words))
 }
 
-/// For standard error. The answers were work, so a second try gets them as a command.
+/// Prints a failure for standard error. Any typed answers follow as a command, so that a second try
+/// need not ask again.
 pub fn failure(outcome: &Shown) -> String {
     let Some(failure) = &outcome.failure else {
         return String::new();

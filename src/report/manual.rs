@@ -6,7 +6,7 @@ pub fn rule_as_json(rule: &Rule) -> serde_json::Value {
     serde_json::json!({ "name": rule.name, "severity": rule.severity, "summary": rule.summary, "why": rule.why, "example": rule.example, "fix": rule.fix })
 }
 
-/// One rule in full, or a line for each of several.
+/// Prints one rule in full, or a line for each of several.
 pub fn rules_as_text(rules: &[&Rule]) -> String {
     let [rule] = rules else {
         return rules

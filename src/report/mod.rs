@@ -44,7 +44,7 @@ pub fn render(outcome: &Shown, format: Format, view: human::View) -> String {
     }
 }
 
-/// Text from a repository must not steer the terminal.
+/// Replaces control characters, since text from a repository must not steer the terminal.
 fn printable(text: &str) -> String {
     text.replace(
         |c: char| c.is_control() && !matches!(c, '\n' | '\t'),

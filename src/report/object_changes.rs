@@ -31,7 +31,8 @@ fn heading(change: &ObjectChange) -> String {
     )
 }
 
-/// Each run of changes to one workload, with its title. Deletions have runs of their own, which come first.
+/// Yields each run of changes to one workload, with its title. Deletions have runs of their own,
+/// which come first.
 fn groups(changes: &[ObjectChange]) -> impl Iterator<Item = (String, &[ObjectChange])> {
     let key = |change: &ObjectChange| {
         (

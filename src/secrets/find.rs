@@ -13,7 +13,7 @@ pub struct Credential<'a> {
 }
 
 impl Credential<'_> {
-    /// It is a `name` and a `value`, as in `env` or in Helm's `parameters`.
+    /// Whether it is a `name` and a `value`, as in `env` or in Helm's `parameters`.
     pub fn is_named_entry(&self) -> bool {
         self.parent["name"].at == self.key.at
     }
@@ -81,7 +81,7 @@ pub(super) fn secret_generators(document: &Node) -> Vec<&Node> {
     lists.flat_map(|(_, list)| list.one_or_many()).collect()
 }
 
-/// Whatever a Secret, a generator of one or a patch for one holds, however it is mistyped.
+/// Returns whatever a Secret, a generator of one or a patch for one holds, however it is mistyped.
 pub(super) fn secret_contents(document: &Node) -> Vec<&Node> {
     let mut found = Vec::new();
     for generator in secret_generators(document) {

@@ -53,7 +53,7 @@ impl Witness {
         self.seen().secrets.extend(secrets_of_document(document));
     }
 
-    /// For lines such as `password=…`.
+    /// Remembers the credentials that a text assigns, in lines such as `password=…`.
     pub fn see_text(&self, text: &str) {
         self.seen()
             .secrets

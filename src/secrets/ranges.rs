@@ -21,7 +21,8 @@ fn may_hold_secret(text: &str) -> bool {
         || text.split("kind").skip(1).any(starts_with_secret)
 }
 
-/// `None` when the text may hold a Secret and is too broken to tell where.
+/// Returns the byte ranges to mask, or `None` when the text may hold a Secret and is too broken to
+/// tell where.
 pub fn secret_ranges(text: &str, parsed: &Parsed) -> Option<Vec<Range<usize>>> {
     let contents = parsed.documents.iter().flat_map(secret_contents);
     let mut ranges: Vec<Range<usize>> = contents.map(range_of).collect();

@@ -27,7 +27,7 @@ pub fn read(kind: &str, key: &str) -> Option<Vec<u8>> {
     std::fs::read(entry(kind, key)?).ok()
 }
 
-/// Whole or not at all, since several runs may share the cache.
+/// Writes an entry whole or not at all, since several runs may share the cache.
 pub fn keep(kind: &str, key: &str, bytes: &[u8]) -> Option<()> {
     let mut file = tempfile::NamedTempFile::new_in(folder(kind)?).ok()?;
     file.write_all(bytes).ok()?;

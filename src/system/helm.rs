@@ -130,7 +130,7 @@ pub fn render(
     }
 }
 
-/// Helm's error message on one line. Empty if Helm did not get as far as giving one.
+/// Returns Helm's error message on one line. It is empty if Helm did not get as far as giving one.
 pub(super) fn complaint(stderr: &str) -> String {
     let lines = stderr
         .lines()
@@ -140,7 +140,7 @@ pub(super) fn complaint(stderr: &str) -> String {
     message.trim_start_matches("Error: ").to_owned()
 }
 
-/// For a `helm` that failed with no complaint.
+/// Describes a `helm` that failed with no error message, by the last line that it printed.
 pub(super) fn last_words(stderr: &str) -> String {
     let last = stderr.lines().rfind(|line| !line.trim().is_empty());
     format!("helm failed: {}", last.unwrap_or("it gave no reason"))

@@ -57,7 +57,8 @@ fn normalised(path: &Path) -> PathBuf {
         .collect()
 }
 
-/// `oras push` keeps the name of a folder, so the manifests may lie deeper than the consumer looks.
+/// Says why, if the artifact has no file in the path that is read. `oras push` keeps the name of a
+/// folder, so the manifests may lie deeper than the consumer looks.
 fn misplaced(release: &Release, files: &[PathBuf]) -> Option<String> {
     let (spec, written) = (&release.spec, release.spec["path"].str().unwrap_or("."));
     let folder = normalised(Path::new(written));
@@ -81,7 +82,7 @@ fn misplaced(release: &Release, files: &[PathBuf]) -> Option<String> {
     ))
 }
 
-/// Helm's flags for the options that the controller is given.
+/// Returns Helm's flags for the options that the controller is given.
 fn helm_flags(release: &Release) -> Vec<String> {
     let is_inflated = release.spec.get("repo").is_some();
     let options = if is_inflated {

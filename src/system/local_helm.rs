@@ -24,7 +24,8 @@ pub struct LocalHelm {
     root: PathBuf,
     /// The error is the reason why Helm cannot be used.
     version: OnceLock<Result<String, String>>,
-    /// One chart is often asked for several times, and from several threads.
+    /// Replies are kept, since one chart is often asked for several times, and from several
+    /// threads.
     replies: Mutex<HashMap<String, Arc<OnceLock<Reply>>>>,
 }
 
@@ -118,7 +119,7 @@ fn cache_key(version: &str, invocation: &Invocation) -> String {
     sha256(format!("{parts:?}").as_bytes())
 }
 
-/// Helm reads a copy, since the chart may come from another revision or from a plan.
+/// Runs Helm on a copy of the chart, since it may come from another revision or from a plan.
 fn run(invocation: &Invocation) -> io::Result<Output> {
     let scratch = tempfile::tempdir()?;
     let chart = scratch.path().join("chart");
@@ -165,7 +166,8 @@ fn read_output(output: &Output) -> Reply {
     Reply::Manifests(manifests.into())
 }
 
-/// Charts make up passwords and copy them from their values. The rules need only the keys.
+/// Hides the values of a rendered Secret. Charts make up passwords and copy them from their values.
+/// The rules need only the keys.
 fn without_secret_values(manifest: &Node) -> Node {
     let mut manifest = manifest.clone();
     if !sops::is_secret(&manifest) {

@@ -23,7 +23,8 @@ pub fn run(command: &mut Command, input: &[u8]) -> io::Result<Output> {
     })
 }
 
-/// As `run`, but the program is ended once the time limit is up, which is an error of the kind `TimedOut`.
+/// Runs a program like `run`, but ends it once the time limit is up, which is an error of the kind
+/// `TimedOut`.
 pub fn run_in_time(command: &mut Command, input: &[u8]) -> io::Result<Output> {
     let mut child = command
         .stdin(Stdio::piped())

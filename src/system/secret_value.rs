@@ -19,7 +19,7 @@ impl From<SecretString> for SecretValue {
 }
 
 impl SecretValue {
-    /// `None` for a source that only a person can answer.
+    /// Reads a value from its source. Returns `None` for a source that only a person can answer.
     pub fn read(key: &SecretKey, source: &ValueSource) -> Result<Option<Self>> {
         let wrong = |problem: &str, help: &str| {
             Failure::unusable(format!("the value for {key} {problem}"), help)

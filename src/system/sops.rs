@@ -62,8 +62,8 @@ fn write_json(
     Ok(())
 }
 
-/// `config` is the text of `.sops.yaml`, which may exist only in the plan, and `path` is relative to it.
-/// What comes back has been checked: every value is ciphertext.
+/// Encrypts a Secret with `sops`. `config` is the text of `.sops.yaml`, which may exist only in the
+/// plan, and `path` is relative to it. What comes back has been checked: every value is ciphertext.
 pub fn encrypt(
     config: &str,
     path: &str,

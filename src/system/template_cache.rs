@@ -7,7 +7,7 @@ use crate::failure::{Failure, Result};
 use crate::repo::git;
 use crate::template::GitSource;
 
-/// Under a hook these point at the user's repository, which must not be fetched into.
+/// In a git hook these variables point at the user's repository, which must not be fetched into.
 const REPOSITORY_VARIABLES: [&str; 5] = [
     "GIT_DIR",
     "GIT_WORK_TREE",
@@ -25,7 +25,8 @@ fn run(folder: &Path, arguments: &[&str]) -> Result<String, String> {
     git::output_of(command.args(arguments))
 }
 
-/// Each commit gets a folder that never changes, so runs at the same time do not disturb each other.
+/// Fetches a template into the cache. Each commit gets a folder that never changes, so runs at the
+/// same time do not disturb each other.
 fn download(source: &GitSource, home: &Path) -> Result<String, String> {
     let work = tempfile::tempdir_in(home).map_err(|error| error.to_string())?;
     let git = |arguments: &[&str]| run(work.path(), arguments);

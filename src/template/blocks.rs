@@ -14,7 +14,7 @@ static TAG: LazyLock<Option<Regex>> = LazyLock::new(|| {
 static LONE_SUPER: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r"(?m)^( *)\{\{\s*super\(\)\s*\}\} *$").ok());
 
-/// Each block's name and offset, and whether it fills a parent's.
+/// Lists each block's name and offset, and whether it fills a parent's.
 fn blocks(source: &str) -> impl Iterator<Item = (&str, usize, bool)> {
     let (mut extends, mut depth) = (false, 0_usize);
     TAG.iter()
@@ -102,7 +102,8 @@ pub(super) fn refuse_unused_files(chain: &[Folder], others: &[Folder]) -> Result
     Ok(())
 }
 
-/// `{{ super() }}` on a line of its own takes that line's indentation, whatever the parent's was.
+/// Makes a `{{ super() }}` on a line of its own take that line's indentation, whatever the parent's
+/// was.
 pub(super) fn with_aligned_super(source: &str) -> String {
     let aligned = |found: &regex::Captures| format!("{{{{ super() | nest({}) }}}}", found[1].len());
     LONE_SUPER.as_ref().map_or(source.into(), |lone| {

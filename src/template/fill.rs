@@ -106,7 +106,8 @@ impl Slots {
         }
     }
 
-    /// With `may_override`, a block may repeat a key of the file that it extends, and then replaces it.
+    /// Parses rendered text that still holds markers. With `may_override`, a block may repeat a key
+    /// of the file that it extends, and then replaces it.
     pub fn parse(marked: &str, may_override: bool) -> Result<Vec<Node>, SyntaxError> {
         let parsed = yaml::parse(marked, FileId::RENDERED);
         if may_override && parsed.whole {
@@ -116,7 +117,7 @@ impl Slots {
         }
     }
 
-    /// `documents` are `marked`, parsed.
+    /// Puts the values in place of their markers. `documents` are what `marked` parses to.
     pub fn as_yaml(&self, marked: &str, documents: &[Node]) -> Rendered {
         let documents = documents
             .iter()

@@ -177,7 +177,8 @@ impl Folder {
     }
 }
 
-/// Left by git, editors and file managers. A hidden file could also be a `.sops.yaml` that chooses who can decrypt.
+/// Whether git, an editor or a file manager may have left the file. A hidden file could also be a
+/// `.sops.yaml` that chooses who can decrypt.
 fn is_litter(name: &str) -> bool {
     name.starts_with('.') || name.ends_with('~')
 }

@@ -44,7 +44,7 @@ pub struct Question {
     #[serde(default)]
     pub choices: Vec<String>,
     pub when: Option<String>,
-    /// Its file and line.
+    /// The file and line that declare the question.
     #[serde(skip)]
     pub origin: String,
 }
@@ -172,7 +172,7 @@ impl Question {
         }
     }
 
-    /// Answers for `template check`, the likeliest first, so that every branch is rendered.
+    /// Returns answers for `template check`, the likeliest first, so that every branch is rendered.
     pub fn samples(&self) -> Vec<String> {
         const WORDS: [&str; 12] = [
             "sample",

@@ -24,7 +24,7 @@ pub const EXTENSION: &str = ".j2";
 #[derive(Clone)]
 pub struct Template {
     chain: Arc<[Folder]>,
-    /// Bytes so far, over all its files.
+    /// The number of bytes rendered so far, over all its files.
     rendered: Arc<AtomicUsize>,
 }
 
@@ -45,7 +45,7 @@ impl Template {
         defaults
     }
 
-    /// Parents' first. A child may redefine one by its name.
+    /// Lists the questions, those of the parents first. A child may redefine one by its name.
     pub fn questions(&self) -> Vec<&Question> {
         let mut questions: Vec<&Question> = Vec::new();
         for question in self

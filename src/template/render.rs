@@ -13,7 +13,8 @@ use crate::failure::{Failure, Result};
 use crate::limits;
 use crate::yaml::{Node, line_and_column};
 
-/// Inside the engine a file is named `LEVEL/NAME`, by its folder's position in the chain.
+/// Splits a file's key. Inside the engine a file is named `LEVEL/NAME`, by its folder's position in
+/// the chain.
 fn split(key: &str) -> Option<(usize, &str)> {
     key.split_once('/')
         .and_then(|(level, name)| Some((level.parse().ok()?, name)))
@@ -65,7 +66,8 @@ fn values_too_large() -> Error {
     )
 }
 
-/// Whoever uses a template has not decided to commit a readable Secret.
+/// Whether the text waives `plaintext-secret`. A template must not, since whoever uses it has not
+/// decided to commit a readable Secret.
 fn waives_plaintext(text: &str) -> bool {
     text.lines()
         .filter_map(|line| line.split_once("scaffold:"))
@@ -332,7 +334,7 @@ impl Template {
         Ok(slots.as_yaml(&text, &documents))
     }
 
-    /// For files that are not YAML.
+    /// Renders a file that is not YAML.
     pub fn render_text(&self, name: &str, context: &Node) -> Result<String> {
         self.run(name, context)
             .and_then(|(text, _, slots)| self.admit(name, &text, &slots, 0))

@@ -13,7 +13,7 @@ use crate::{limits, text};
 pub const TEAM_FOLDER: &str = ".scaffold/templates";
 const COMMON: &str = "parts";
 
-/// `git+URL#REF:SUBDIR`.
+/// A template in a git repository, written as `git+URL#REF:SUBDIR`.
 pub struct GitSource {
     pub url: String,
     pub reference: String,
@@ -143,7 +143,7 @@ impl Loader<'_> {
         })
     }
 
-    /// `None` is the built-in template.
+    /// Finds the template that `reference` names. `None` is the built-in template.
     fn locate(&self, reference: &str, child: Option<&Location>) -> Result<Option<Location>> {
         let inside = |folder: PathBuf, boundary: &Path, origin: String| {
             let real = |path: &Path| {

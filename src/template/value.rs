@@ -59,7 +59,8 @@ pub fn from_node(node: &Node) -> Value {
     }
 }
 
-/// `budget` bounds the size, since a template can make huge lazy sequences. `None` when it runs out.
+/// Converts a template's value to YAML. `budget` bounds the size, since a template can make huge
+/// lazy sequences. Returns `None` when it runs out.
 pub fn to_node(value: &Value, depth: usize, budget: &mut usize) -> Option<Node> {
     if depth >= crate::limits::YAML_DEPTH {
         return None;

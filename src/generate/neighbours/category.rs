@@ -23,7 +23,7 @@ impl Category<'_, '_> {
         all.collect::<HashSet<_>>().len()
     }
 
-    /// Its members stand in several folders, each named after a namespace.
+    /// Whether its members stand in several folders, each named after a namespace.
     fn follows_namespace(&self) -> bool {
         self.members
             .iter()
@@ -49,7 +49,7 @@ impl<'a> Neighbours<'a> {
             .collect()
     }
 
-    /// Each neighbour is in one of them. The largest comes first.
+    /// Sorts the neighbours into categories, each into one. The largest comes first.
     fn categories(&self) -> Vec<Category<'_, 'a>> {
         let mut left: Vec<(&Neighbour, Vec<RepoPath>)> = self
             .all

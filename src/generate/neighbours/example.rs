@@ -16,7 +16,7 @@ pub enum SourceKind {
     LocalChart,
     Git,
     Pods,
-    /// Manifests with no pods.
+    /// The workload is manifests with no pods.
     Settings,
 }
 
@@ -41,7 +41,8 @@ impl SourceKind {
         }
     }
 
-    /// `existing` is the workload that the request adds to.
+    /// Tells which kind of source a request has. `existing` is the workload that the request adds
+    /// to.
     pub fn of_request(request: &Request, engine: EngineKind, existing: Option<&Workload>) -> Self {
         let has_pods = |document: &crate::yaml::Node| {
             document
@@ -119,7 +120,7 @@ impl<'a> Neighbours<'a> {
         tiers.iter().find(is_enough).unwrap_or(&tiers[1]).clone()
     }
 
-    /// Those with the same kind of source as the new workload.
+    /// Returns the neighbours with the same kind of source as the new workload.
     pub fn alike(&self) -> Vec<&Neighbour<'a>> {
         let kinds = self.kinds_to_follow();
         self.all
@@ -140,7 +141,8 @@ impl<'a> Neighbours<'a> {
             .any(|folder| path.is_within(folder))
     }
 
-    /// Those of `alike` that are built the same way: like the one of `--like`, or else like most.
+    /// Returns the neighbours of `alike` that are built the same way: like the one of `--like`, or
+    /// else like most.
     pub fn group(&self) -> Vec<&Neighbour<'a>> {
         fn keep_usual<T: Hash + Eq>(
             group: &mut Vec<&Neighbour>,

@@ -5,7 +5,8 @@ use crate::learn::{Holes, most};
 use crate::model::Workload;
 use crate::repo::{RepoPath, Snapshot};
 
-/// `a-b-c` could belong to `a-b` or to `a`.
+/// Lists the families that a name could be in, the longest first: `a-b-c` could belong to `a-b` or
+/// to `a`.
 fn prefixes(name: &str) -> impl Iterator<Item = &str> {
     name.rmatch_indices('-').map(|(end, _)| &name[..end])
 }

@@ -208,7 +208,8 @@ impl<'a> Neighbours<'a> {
             .filter(|neighbour| neighbour.release.is_some())
     }
 
-    /// Those with the same kind of source, unless there are too few of them to agree on anything.
+    /// Returns the neighbours of that shape. Only those with the same kind of source count, unless
+    /// there are too few of them to agree on anything.
     pub fn of_shape(&self, shape: Shape) -> Vec<&Neighbour<'a>> {
         let shaped = || {
             // An Application among a chart's templates is written much like any other.

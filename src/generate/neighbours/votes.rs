@@ -197,7 +197,7 @@ impl<'a> Neighbours<'a> {
         })
     }
 
-    /// For a file that each workload has for itself.
+    /// Votes on the path of a file that each workload has for itself.
     pub fn place_own<'s>(
         &self,
         among: impl IntoIterator<Item = &'s Neighbour<'a>>,
@@ -209,7 +209,7 @@ impl<'a> Neighbours<'a> {
         self.place_with_family(among, path_of, Pattern::has_member)
     }
 
-    /// For the file that declares a workload, which a family may share.
+    /// Votes on the path of the file that declares a workload, which a family may share.
     pub fn place_declaration<'s>(
         &self,
         among: impl IntoIterator<Item = &'s Neighbour<'a>>,

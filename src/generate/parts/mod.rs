@@ -81,7 +81,7 @@ pub(super) fn learn_service(site: &mut Site, release: &str, out: &mut Pieces) {
     site.variables.set(&["selector"], selector);
 }
 
-/// Every file under the template's `overlay/` that renders to something.
+/// Adds every file under the template's `overlay/` that renders to something.
 pub(super) fn add_from_template(site: &Site, out: &mut Pieces) -> Result<()> {
     let blueprint = site.blueprint;
     for name in blueprint.template.files_in("overlay") {

@@ -103,7 +103,8 @@ fn own_folder<'a>(blueprint: &Blueprint<'a>) -> Option<Placement<'a, 'a>> {
     of_group.or_else(|| neighbours.place_own(&neighbours.all, folder))
 }
 
-/// Folders that are not named after their workloads may still all stand in one place.
+/// Proposes a folder beside those of most neighbours. Folders that are not named after their
+/// workloads may still share a parent.
 fn beside_their_folders(blueprint: &Blueprint) -> Option<RepoPath> {
     let group = blueprint.neighbours.group();
     let parents: Vec<RepoPath> = group
@@ -163,7 +164,8 @@ fn in_folder(
     })
 }
 
-/// `entries` are for a template that applies the Application's folder.
+/// Places a workload that gets an Application of its own. `entries` are for a template that applies
+/// the Application's folder.
 fn with_application<'a>(
     blueprint: &'a Blueprint<'a>,
     entries: Vec<Entries<'a>>,

@@ -23,7 +23,8 @@ pub fn source_with_parts<'a>(
     usable.find_map(|source| Some((source, source.folder.as_ref()?)))
 }
 
-/// KSOPS needs a kustomization, which must then list all that the plain directory applied.
+/// Gives a plain directory a kustomization. KSOPS needs one, which must then list all that the
+/// plain directory applied.
 fn adopt_directory(
     blueprint: &Blueprint,
     source: &Source,

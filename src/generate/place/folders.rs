@@ -56,7 +56,8 @@ impl Blueprint<'_> {
         }
     }
 
-    /// With no neighbour to follow: beside a root folder named `apps`, else at the top, and never where a root would pick it up.
+    /// Chooses the overlay's folder when there is no neighbour to follow. It goes beside a root
+    /// folder named `apps`, else at the top, and never where a root would pick it up.
     pub fn default_overlay_folder(&self) -> RepoPath {
         let root = self.root.folder();
         let beside = (root.name() == "apps" && root.segments().next() != Some("clusters"))

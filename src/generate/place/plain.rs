@@ -10,7 +10,8 @@ use crate::model::request::Backend;
 use crate::model::{EngineKind, Form};
 use crate::repo::RepoPath;
 
-/// On Flux, a HelmRelease's place also shows where pods would go.
+/// Returns the neighbours that show where plain manifests go. On Flux, a HelmRelease's path also
+/// shows where pods would go.
 pub fn examples<'a>(blueprint: &Blueprint<'a>, is_direct: bool) -> Vec<&'a Neighbour<'a>> {
     let mut examples = blueprint.neighbours.group();
     if examples.is_empty() && blueprint.engine() == EngineKind::Flux {
@@ -101,7 +102,8 @@ pub fn is_namespace_set(blueprint: &Blueprint, home: &Home) -> bool {
     })
 }
 
-/// `folder` is what the workload's own declaration reads, and `is_supplied` says that this gives it its namespace.
+/// Chooses the home of plain manifests. `folder` is what the workload's own declaration reads, and
+/// `is_supplied` says that this gives it its namespace.
 pub fn home(
     blueprint: &Blueprint,
     folder: Option<&RepoPath>,

@@ -18,7 +18,7 @@ use crate::repo::RepoPath;
 use crate::template::Rendered;
 use crate::yaml::Node;
 
-/// Operators that keep secrets in ways that scaffold does not write.
+/// These kinds belong to operators that keep secrets in ways that scaffold does not write.
 const OTHER_KINDS: [&str; 6] = [
     "OnePasswordItem",
     "VaultStaticSecret",
@@ -101,7 +101,8 @@ pub fn usual_backend(blueprint: &Blueprint, has_values: bool) -> Result<Backend>
     }
 }
 
-/// Helm builds a wrapper chart's folder, and cannot decrypt what SOPS has encrypted.
+/// Whether the workload's folder can hold a Secret. Helm builds a wrapper chart's folder, and
+/// cannot decrypt what SOPS has encrypted.
 pub fn can_hold_secret(model: &Model, neighbours: &Neighbours) -> bool {
     neighbours.carrier() != Some(Carrier::Wrapper)
         || [Backend::Sealed, Backend::External].iter().any(|backend| {

@@ -22,7 +22,8 @@ fn neighbours_secrets<'a>(site: &Site<'a>) -> Specimens<'a> {
     })
 }
 
-/// As the neighbours name theirs. Else `NAME.yaml`, unless `.sops.yaml` has a rule only for names like `NAME.sops.yaml`.
+/// Chooses the Secret's file, named as the neighbours name theirs. Otherwise it is `NAME.yaml`,
+/// unless `.sops.yaml` has a rule only for names like `NAME.sops.yaml`.
 fn path_for(site: &Site, name: &str) -> RepoPath {
     let (snapshot, folder) = (site.blueprint.model.snapshot, &site.home.folder);
     let candidates = ["yaml", "sops.yaml", "enc.yaml", "secret.yaml"]

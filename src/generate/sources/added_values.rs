@@ -86,7 +86,8 @@ fn has_no_values(application: &Reconciler, release: &Release) -> bool {
             .all(|source| source.spec.get("ref").is_none())
 }
 
-/// They go into the release's last values file or the file that its ConfigMap is made from, or else inline.
+/// Adds values to a workload that exists. They go into the release's last values file or the file
+/// that its ConfigMap is made from, or else inline.
 pub fn add(site: &Site, out: &mut Pieces) -> Result<()> {
     let (blueprint, values) = (site.blueprint, &site.blueprint.request.values);
     if values.is_empty() {

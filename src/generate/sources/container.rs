@@ -13,7 +13,7 @@ use crate::yaml::Node;
 const VOLUME: &str = "data";
 
 pub struct Additions {
-    /// Items for each list of the container.
+    /// The items for each list of the container.
     pub container: Vec<(&'static str, Vec<Node>)>,
     pub volume: Option<Node>,
 }

@@ -15,7 +15,7 @@ use crate::model::footprint::as_written;
 use crate::model::request::WorkloadSource;
 use crate::yaml::{Node, Place};
 
-/// Fields that describe one release, however many happen to share them.
+/// These fields describe one release, however many happen to share them.
 const OWN_FIELDS: [&str; 11] = [
     "chart",
     "chartRef",
@@ -32,7 +32,7 @@ const OWN_FIELDS: [&str; 11] = [
 
 pub struct ReleaseConventions {
     shared: Node,
-    /// Set where the neighbours add something to their names, as in `base-shop`.
+    /// The release's name, if the neighbours add something to their names, as in `base-shop`.
     name: Option<Node>,
     interval: Node,
     /// The namespace of the HelmRelease itself.
@@ -40,7 +40,7 @@ pub struct ReleaseConventions {
     pub writes_namespace: bool,
     sets_target: bool,
     sets_release_name: bool,
-    /// Fields of `chart.spec` beside the chart and its version.
+    /// The fields of `chart.spec` beside the chart and its version.
     chart_options: Node,
 }
 
@@ -106,7 +106,8 @@ impl ReleaseConventions {
         }
     }
 
-    /// Helm can create the target namespace, but not the one that the HelmRelease itself is in.
+    /// Whether Helm creates the namespace. It can create the target namespace, but not the one that
+    /// the HelmRelease itself is in.
     pub fn creates_namespace(&self) -> bool {
         self.shared["spec"]["install"]["createNamespace"].is_true() && self.sets_target
     }
@@ -131,7 +132,8 @@ fn chart_in_git(path: &str, source_ref: Node) -> Node {
     Node::map([("chart", Node::map([("spec", spec)]))])
 }
 
-/// With no Kustomization to carry them, a template's labels and annotations go on the release.
+/// Returns the labels and annotations that the template gives a declaration. They go on the release
+/// when there is no Kustomization to carry them.
 fn metadata_of_declaration(site: &Site) -> Result<Node> {
     let flux = Node::map([("namespace", Node::NULL), ("spec", Node::empty_map())]);
     let mut rendered = site.render(

@@ -11,7 +11,8 @@ use crate::model::EngineKind;
 use crate::model::request::GivenFile;
 use crate::yaml::Node;
 
-/// Argo CD gives an object with no namespace that of its Application. Elsewhere a kustomization has to.
+/// Whether nothing would give the manifests a namespace. Argo CD gives an object with no namespace
+/// that of its Application. Elsewhere a kustomization has to.
 fn lacks_namespace(site: &Site) -> bool {
     let blueprint = site.blueprint;
     let is_supplied = match &site.declaration {

@@ -9,7 +9,7 @@ pub enum Arity {
     Switch,
     One,
     Many,
-    /// Repeatable `K=V`.
+    /// The flag takes `K=V`, and may be repeated.
     Pairs,
 }
 

@@ -37,7 +37,8 @@ pub fn parse_toml<T: serde::de::DeserializeOwned>(text: &str, file: &str) -> Res
     })
 }
 
-/// TOML has already turned `1.10` into 1.1, so a float cannot be trusted.
+/// Converts a TOML value, and refuses floats and dates. TOML has already turned `1.10` into 1.1,
+/// so a float cannot be trusted.
 pub fn toml_to_node(value: &toml::Value) -> Result<Node> {
     Ok(match value {
         toml::Value::String(text) => Node::string(text),
@@ -82,7 +83,7 @@ impl Answers {
         })
     }
 
-    /// `locate` words a node's position for an error.
+    /// Reads the answers in a map. `locate` words a node's position for an error.
     pub fn from_node(map: &Node, locate: impl Fn(&Node) -> String) -> Result<Self> {
         if !map.is_map() && !map.is_null() {
             return Err(Failure::unusable(

@@ -31,11 +31,11 @@ pub struct Part {
     pub purpose: &'static str,
     /// Any of these flags asks for it. A terminal sets the first.
     pub asked_by: &'static [Key],
-    /// Flags that mean nothing without it.
+    /// These flags mean nothing without it.
     pub options: &'static [Key],
     /// The question for the first flag's value, and its default.
     pub question: Option<(&'static str, Option<&'static str>)>,
-    /// Answers that `template check` tries it with.
+    /// The answers that `template check` tries it with.
     pub sample: &'static [(&'static str, &'static str)],
     /// Its template under `overlay/`, without `.j2`.
     pub file: Option<&'static str>,

@@ -95,7 +95,7 @@ pub struct Request {
     pub namespace: Name,
     pub intent: Intent,
     pub values: super::HelmValues,
-    /// Each part reads its own.
+    /// The answers, from which each part reads its own.
     pub answers: Answers,
     pub own_namespace: bool,
     pub container: ContainerRequest,
@@ -172,7 +172,8 @@ impl Request {
         self.package().is_some_and(|package| package.is_bundle)
     }
 
-    /// Everything but the intent and the values, which need the repository, files and a registry.
+    /// Parses everything but the intent and the values, which need the repository, files and a
+    /// registry.
     pub fn parse(name: &Name, answers: &Answers) -> Result<Self> {
         answers.refuse_rivals()?;
         let secret_name = ObjectName::parse(&format!("{name}-secret"))?;

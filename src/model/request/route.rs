@@ -115,11 +115,12 @@ pub struct Upstream {
 #[derive(Clone, Debug, Default)]
 pub struct RouteRequest {
     pub hosts: Vec<Host>,
-    /// `None` until the user or the neighbours have settled it.
+    /// The way to expose the workload. It is `None` until the user or the neighbours have settled
+    /// it.
     pub exposure: Option<Exposure>,
     pub class: Option<ObjectName>,
     pub gateway: Option<GatewayRef>,
-    /// Set once the workload's real Service has been seen.
+    /// The route's backend, once the workload's real Service has been seen.
     pub upstream: Option<Upstream>,
     /// Nothing would fill in the neighbours' domain variable for this workload.
     pub avoids_variables: bool,

@@ -73,7 +73,7 @@ impl Store {
 /// Where a Secret's value comes from. The value itself is never part of a request.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ValueSource {
-    /// Asked for in a terminal, and otherwise left empty.
+    /// The value is asked for in a terminal, and otherwise left empty.
     Prompt,
     /// The prompt has been answered.
     Typed,
@@ -120,7 +120,7 @@ pub struct SecretRequest {
 }
 
 impl SecretRequest {
-    /// `None` if no key is given.
+    /// Reads the Secret that the answers ask for, or `None` if no key is given.
     pub fn parse(name: ObjectName, answers: &Answers) -> Result<Option<Self>> {
         let keys = Self::keys_from(answers)?;
         let backend = answers.parsed("secret-backend", Backend::parse)?;
@@ -195,7 +195,8 @@ impl SecretRequest {
         open.map(|(key, _)| &**key).collect()
     }
 
-    /// No message repeats what follows a key: it may be a value given by mistake.
+    /// Reads each key and the source of its value. No message repeats what follows a key: it may be
+    /// a value given by mistake.
     pub fn keys_from(answers: &Answers) -> Result<Vec<(SecretKey, ValueSource)>> {
         let mut keys: Vec<(SecretKey, ValueSource)> = Vec::new();
         for flag in [

@@ -35,10 +35,10 @@ pub struct Package {
 /// A file that the user hands over.
 #[derive(Clone, Debug)]
 pub struct GivenFile {
-    /// Below the folder that was given.
+    /// The file's path below the folder that was given.
     pub path: RepoPath,
     pub bytes: Vec<u8>,
-    /// Empty unless it is YAML.
+    /// The file's documents. There are none unless it is YAML.
     pub documents: Vec<Node>,
 }
 
@@ -99,6 +99,6 @@ impl WorkloadSource {
 #[derive(Clone, Debug)]
 pub enum Intent {
     New(WorkloadSource),
-    /// Add to a workload that exists.
+    /// The request adds to a workload that exists.
     Amend,
 }

@@ -29,7 +29,7 @@ pub struct Options<'a> {
     pub run_hooks: bool,
 }
 
-/// One base under two clusters has one pin, so it is no ambiguity.
+/// Finds the release to bump. One base under two clusters has one pin, so that is not ambiguous.
 fn choose<'a>(model: &'a Model, options: &Options) -> Result<(&'a Workload, &'a Release)> {
     let workloads = roots::workload(model, options.workload, options.root)?;
     let all: Vec<(&Workload, &Release)> = workloads
@@ -80,7 +80,8 @@ fn choose<'a>(model: &'a Model, options: &Options) -> Result<(&'a Workload, &'a 
     }
 }
 
-/// With `is_for_one_cluster`, a pin that other clusters share is overridden by a patch.
+/// Plans to pin the release to `version`. With `is_for_one_cluster`, a pin that other clusters
+/// share is overridden by a patch.
 pub fn repin(
     model: &Model,
     workload: &Workload,

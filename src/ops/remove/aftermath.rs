@@ -42,7 +42,7 @@ pub struct Aftermath<'a> {
     pub unknown: Vec<Gap>,
     /// The names that `check --base` wants under `--allow-prune`.
     pruners: BTreeSet<&'a str>,
-    /// Releases that nothing uninstalls.
+    /// The releases that nothing uninstalls.
     orphaned_releases: Vec<&'a str>,
 }
 

@@ -206,7 +206,7 @@ fn trials(template: &Template, engine: EngineKind) -> Result<Vec<Answers>> {
     Ok([bare, full].into_iter().chain(varied).collect())
 }
 
-/// Each trial adds a workload to a new repository in memory.
+/// Tries templates out. Each trial adds a workload to a new repository in memory.
 pub fn check(session: &Session, wanted: &[String], engine: Option<EngineKind>) -> Result<Outcome> {
     let real = Workspace::read(session)?;
     let model = real.model(&real.snapshot);

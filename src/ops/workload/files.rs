@@ -39,7 +39,8 @@ fn parse_answers(text: &str, origin: &str) -> Result<Node> {
     }
 }
 
-/// UTF-8 stays as it is, with any byte-order mark.
+/// Reads a file, or standard input for `-`, as text. UTF-8 stays as it is, with any byte-order
+/// mark.
 fn read_text(path: &str) -> Result<String> {
     let mut bytes = Vec::new();
     let read = match path {
@@ -177,7 +178,8 @@ fn manifests_in(bytes: &[u8], origin: &str, witness: &Witness) -> Result<Vec<Nod
     Ok(documents)
 }
 
-/// Hidden files are left out. So is any other file that is no manifest, unless a kustomization may need it.
+/// Reads the file or folder of `--manifests`. Hidden files are left out. So is any other file that
+/// is not a manifest, unless a kustomization may need it.
 pub fn read_manifests(path: &str, witness: &Witness) -> Result<Vec<GivenFile>> {
     let top = Path::new(path);
     let is_folder = std::fs::metadata(top)

@@ -165,7 +165,8 @@ fn paths_to(values: &Node, wanted: &str) -> Vec<String> {
     paths
 }
 
-/// `None` if there was nothing to fit to. Otherwise the request may have changed, and this returns advice.
+/// Fits the requested parts to the planned workload. Returns `None` if there was nothing to fit to.
+/// Otherwise the request may have changed, and this returns advice.
 pub fn to_workload(
     session: &Session,
     workspace: &Workspace,

@@ -12,7 +12,8 @@ use crate::model::{Chart, ChartRepo, Model, looks_like_more_keys};
 use crate::system::registry::known_repository;
 use crate::template::{QuestionKind, Template};
 
-/// Each of `flags` starts with the flag, and may go on with advice.
+/// Builds the error for missing flags. Each of `flags` starts with the flag, and may go on with
+/// advice.
 pub fn missing_flags(flags: &[String]) -> Failure {
     let mut failure = Failure::unusable(
         format!("missing {}", flags.join(", ")),
@@ -120,7 +121,7 @@ fn needs(answers: &Answers, has_own_pods: bool) -> Vec<(&'static str, Vec<&'stat
     needs
 }
 
-/// Flags that would otherwise be ignored in silence.
+/// Refuses flags that would otherwise be ignored in silence.
 pub fn refuse_idle_flags(
     model: &Model,
     given: &Answers,
@@ -260,8 +261,9 @@ pub fn chart_of(answers: &Answers) -> Result<Option<Chart>> {
     Ok(chart)
 }
 
-/// `bitnami/redis` names a repository by the alias that `helm repo add` gave it.
-/// Only beside a chart repository that the user or the team has named can it be a path below that.
+/// Expands the alias in a chart such as `bitnami/redis`, which `helm repo add` gave to a
+/// repository. If the user or the team has named a chart repository, it can also be a path below
+/// that.
 pub fn expand_repository_alias(given: &mut Answers, has_default_repo: bool) -> Result<()> {
     let Some(reference) = given.one("chart").map(str::to_owned) else {
         return Ok(());

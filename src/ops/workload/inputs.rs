@@ -22,7 +22,7 @@ use crate::yaml::Node;
 
 pub struct Inputs {
     pub name: Name,
-    /// From flags and the answers file, and later from prompts.
+    /// The answers from flags and the answers file, and later from prompts.
     pub given: Answers,
     pub secret_name: Option<ObjectName>,
     /// `scaffold secret` is asking, so no defaults add other parts.
@@ -42,7 +42,7 @@ pub struct Resolved<'m> {
     pub neighbours: Neighbours<'m>,
     pub template: Template,
     pub template_reference: Option<String>,
-    /// With every default filled in.
+    /// The answers with every default filled in.
     pub answers: Answers,
     pub vars: Node,
     pub request: Request,
@@ -93,7 +93,8 @@ impl Inputs {
         }
     }
 
-    /// In CI, a value that was typed has to come from the environment.
+    /// Records each Secret value that was typed as `--secret-env`, since in CI it has to come from
+    /// the environment.
     pub fn record_typed_secrets(&mut self, keys: &[(SecretKey, ValueSource)]) {
         let named = self.given.all("secret").to_vec();
         self.given.remove("secret");

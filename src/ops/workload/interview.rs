@@ -17,9 +17,9 @@ use crate::ops::versions;
 use crate::system::registry::Remote;
 use crate::template::Template;
 
-/// Typed as an answer, it returns to the question before.
+/// This answer returns to the question before.
 const BACK: &str = "<";
-/// Typed for the chart, it leads to the other sources.
+/// This answer to the question for the chart leads to the other sources.
 const OTHER: &str = "other";
 const VERSIONS_SHOWN: usize = 10;
 

@@ -68,7 +68,8 @@ pub fn run(session: &Session, mut inputs: Inputs) -> Result<Outcome> {
     })
 }
 
-/// `amended` is the workload, when the caller has found it already.
+/// Adds a workload, or parts to one. `amended` is the workload, when the caller has found it
+/// already.
 pub fn add(
     session: &Session,
     workspace: &Workspace,

@@ -97,7 +97,8 @@ fn root_of_dependency<'m>(
         .collect()
 }
 
-/// Among several roots, `--folder` picks those with workloads there. On one cluster, so does a namespace in use.
+/// Narrows down several roots. `--folder` picks those with workloads there. On one cluster, so does
+/// a namespace in use.
 fn narrowed<'m>(model: &'m Model, candidates: Vec<Root<'m>>, answers: &Answers) -> Vec<Root<'m>> {
     let folder = answers.one("folder").and_then(RepoPath::parse);
     let namespace = answers

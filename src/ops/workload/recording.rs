@@ -36,7 +36,8 @@ fn holds_a_secret(text: &str) -> bool {
     })
 }
 
-/// `None` for the built-in template. `plan` makes the workload and nothing else. The caller fills in `path`.
+/// Makes the record for `template update`, or `None` for the built-in template. `plan` makes the
+/// workload and nothing else. The caller fills in `path`.
 pub fn record(
     session: &Session,
     snapshot: &Snapshot,

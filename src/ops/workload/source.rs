@@ -12,7 +12,7 @@ use crate::ops::{init, versions};
 use crate::repo::{RepoPath, Snapshot};
 use crate::system::registry::{Miss, Remote};
 
-/// Names that move with each push.
+/// These names move with each push.
 const BRANCHES: [&str; 6] = ["HEAD", "main", "master", "develop", "trunk", "latest"];
 
 fn package(session: &Session, chart: Chart, answers: &Answers) -> Result<Package> {

@@ -8,7 +8,7 @@ use crate::model::{Chart, Version};
 use crate::yaml::{self, Node};
 
 impl Registry {
-    /// `reference` may be relative to the repository.
+    /// Downloads a file of a Helm repository. `reference` may be relative to the repository.
     pub(super) fn classic_get(&self, chart: &Chart, reference: &str) -> Answer<Vec<u8>> {
         let mut base = parse_url(chart.repo.as_str())?;
         base.set_path(&format!("{}/", base.path().trim_end_matches('/')));

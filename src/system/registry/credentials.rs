@@ -86,7 +86,8 @@ fn from_helper(helper: &str, server: &str) -> Option<Login> {
     })
 }
 
-/// Older tools wrote a whole URL as the key.
+/// Finds the server's login under `auths`. It also matches by host, since older tools wrote a whole
+/// URL as the key.
 fn from_auths(auths: &Value, server: &str) -> Option<Login> {
     fn host(address: &str) -> Option<&str> {
         address.rsplit("://").next()?.split('/').next()

@@ -18,7 +18,7 @@ const WHOLE_REPLY: Duration = Duration::from_secs(120);
 /// Helm retries as often, and its waits double likewise.
 const RETRIES: u32 = 5;
 const FIRST_WAIT: Duration = Duration::from_millis(200);
-/// All that one request waits between its tries.
+/// The longest that one request waits, in all, between its tries.
 const PATIENCE: Duration = Duration::from_secs(30);
 const REDIRECTS: usize = 8;
 
@@ -26,14 +26,14 @@ const REDIRECTS: usize = 8;
 pub struct Request<'a> {
     pub accept: &'a str,
     pub authorization: Option<&'a str>,
-    /// Sent by POST.
+    /// A form to send by POST.
     pub form: Option<&'a [(&'a str, &'a str)]>,
     pub limit: u64,
 }
 
 pub struct Reply {
     pub status: u16,
-    /// After redirects.
+    /// The address that answered, after any redirects.
     pub url: Url,
     headers: ureq::http::HeaderMap,
     pub body: Vec<u8>,
@@ -48,7 +48,7 @@ impl Reply {
             .filter_map(|value| value.to_str().ok())
     }
 
-    /// `Retry-After`, which is a number of seconds or a date.
+    /// Reads `Retry-After`, which is a number of seconds or a date.
     fn asked_wait(&self) -> Option<Duration> {
         let asked = self.headers("retry-after").next()?.trim();
         if let Ok(seconds) = asked.parse() {
@@ -109,7 +109,7 @@ fn is_dropped(error: &io::Error) -> bool {
 
 #[derive(Default)]
 pub struct Http {
-    /// Through the environment's proxy, and without it.
+    /// The first agent uses the environment's proxy, and the second does not.
     agents: [OnceLock<Agent>; 2],
     /// Hosts that did not answer are not tried again.
     silent: Mutex<HashMap<String, String>>,

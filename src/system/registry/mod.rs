@@ -14,7 +14,7 @@ use self::http::Http;
 use super::cache;
 use crate::model::{Chart, Version};
 
-/// "Absent" and "could not ask" are different answers.
+/// Why a registry gave nothing. "Absent" and "could not ask" are different answers.
 #[derive(Clone, Debug)]
 pub enum Miss {
     Absent,
@@ -27,7 +27,7 @@ pub type Answer<T> = Result<T, Miss>;
 #[derive(Clone, Debug)]
 pub struct Layer {
     pub media_type: String,
-    /// `sha256:…`, or empty if a classic index gives none.
+    /// The digest is `sha256:…`, or empty if a classic index gives none.
     pub digest: String,
     url: String,
 }
@@ -80,7 +80,7 @@ pub struct Remote<'a> {
 }
 
 impl Registry {
-    /// Highest first.
+    /// Lists the published versions, the highest first.
     pub fn versions(&self, remote: Remote) -> Answer<Vec<Version>> {
         if remote.chart.repo.is_oci() {
             return self.tags.get(&remote.chart.url(), || {
@@ -95,7 +95,7 @@ impl Registry {
         ))
     }
 
-    /// `reference` is a version, a tag or a digest.
+    /// Lists the layers of `reference`, which is a version, a tag or a digest.
     pub fn layers(&self, remote: Remote, reference: &str) -> Answer<Vec<Layer>> {
         if remote.chart.repo.is_oci() {
             return self
@@ -143,7 +143,7 @@ impl Registry {
         )
     }
 
-    /// Checked against its digest, and cached by it.
+    /// Downloads a layer, checks it against its digest, and caches it by that.
     pub fn download(&self, remote: Remote, layer: &Layer) -> Answer<Vec<u8>> {
         let is_sound = |bytes: &Vec<u8>| {
             layer

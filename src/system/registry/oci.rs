@@ -234,8 +234,7 @@ impl Registry {
         self.layers_within(remote, reference, NESTED_INDEXES)
     }
 
-    /// Of an index, the manifest with a chart counts, and else the first.
-    /// The digest of what the tag names, which is a hash of the manifest's bytes.
+    /// Returns the digest of what the tag names, which is a hash of the manifest's bytes.
     pub fn digest(&self, remote: Remote, tag: &str) -> Answer<String> {
         let url = endpoint(remote, &format!("manifests/{tag}"))?;
         let reply = self.oci_get(remote, &url, MANIFEST_TYPES, limits::REGISTRY_REPLY_BYTES)?;
@@ -243,6 +242,8 @@ impl Registry {
         Ok(format!("sha256:{}", crate::text::sha256(&reply.body)))
     }
 
+    /// Lists the layers of a manifest. For an index, it takes the manifest that has a chart, or
+    /// else the first.
     fn layers_within(&self, remote: Remote, reference: &str, depth: usize) -> Answer<Vec<Layer>> {
         let reply = self.oci_get(
             remote,

@@ -17,11 +17,11 @@ const FILE_NAME: &str = "journal";
 struct Step {
     path: String,
     before: Option<String>,
-    /// `None` for a deletion.
+    /// What the file becomes. It is `None` for a deletion.
     after: Option<String>,
 }
 
-/// It is written last, so when it is whole, every staged file is.
+/// Lists the staged changes. It is written last, so when it is whole, every staged file is.
 #[derive(Serialize, Deserialize)]
 pub struct Journal {
     command: String,
@@ -31,7 +31,7 @@ pub struct Journal {
 /// A change that an earlier run began, and that is now complete.
 pub struct Recovered {
     pub is_same_command: bool,
-    /// With their paths and actions alone.
+    /// The changes that were completed. Only their paths and actions are known.
     pub changes: Vec<Change>,
 }
 
@@ -52,7 +52,8 @@ impl Journal {
         write_synced(&staging.join(FILE_NAME), &serde_json::to_vec(self)?, None)
     }
 
-    /// Gives up, touching nothing, if any file is neither as it was nor as it should become.
+    /// Completes an interrupted change. Gives up, touching nothing, if any file is neither as it
+    /// was nor as it should become.
     fn finish(&self, root: &Path, staging: &Path, command: &str) -> Option<Recovered> {
         let (mut changes, mut remaining) = (Vec::new(), Vec::new());
         for (index, step) in self.steps.iter().enumerate() {

@@ -5,11 +5,13 @@ use std::path::{Path, PathBuf};
 
 const ATTEMPTS: usize = 64;
 
-/// On the folder itself, so that it leaves no file behind. The system releases it when the process ends.
+/// Locks the repository's folder itself, so that it leaves no file behind. The system releases it
+/// when the process ends.
 #[derive(Default)]
 pub struct Lock {
     held: Option<File>,
-    /// Made in order to be locked, outermost first. They go again if they stay empty.
+    /// The folders that were made in order to be locked, outermost first. They go again if they
+    /// stay empty.
     made_folders: Vec<PathBuf>,
 }
 

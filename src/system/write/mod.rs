@@ -63,7 +63,7 @@ fn write_synced(location: &Path, bytes: &[u8], like: Option<&Path>) -> io::Resul
     file.sync_all()
 }
 
-/// With no staged file, the one at `location` is deleted.
+/// Moves the staged file to `location`. With no staged file, the one at `location` is deleted.
 fn put_in_place(staged: Option<PathBuf>, location: &Path) -> io::Result<()> {
     match staged {
         Some(staged) => fs::rename(staged, location),
@@ -149,7 +149,8 @@ impl Transaction<'_> {
         Ok(())
     }
 
-    /// In reverse, so that the repository builds at every step.
+    /// Undoes the changes made so far. It goes in reverse, so that the repository builds at every
+    /// step.
     fn undo(&self) -> io::Result<()> {
         for (index, change) in self.changes[..self.done].iter().enumerate().rev() {
             let location = change.path.on_disk(self.root);

@@ -20,7 +20,8 @@ const CLUSTER_ANNOTATIONS: [&str; 7] = [
     "external-dns.alpha.kubernetes.io/target",
 ];
 
-/// `node` with the new hostname in place of the old, in both spellings that names are made of.
+/// Copies `node` with the new hostname in place of the old, in both spellings that names are made
+/// of.
 pub fn with_host(node: &Node, old: &str, new: &str) -> Node {
     node.map_scalars(&mut |scalar| {
         let dashed = |host: &str| host.replace('.', "-");

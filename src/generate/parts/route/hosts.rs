@@ -10,7 +10,7 @@ use crate::learn::most_common;
 use crate::model::request::Host;
 
 pub struct Spelled {
-    /// It may hold a variable.
+    /// The hostname as the manifest spells it, which may hold a variable.
     pub written: String,
     /// What the cluster sees, as far as git shows it.
     pub built: String,
@@ -29,7 +29,7 @@ pub fn domain(host: &str) -> Option<&str> {
     rest.split_once('.').map(|(_, domain)| domain)
 }
 
-/// Each of its domains as it is written, and as it is built.
+/// Lists each domain of a route as it is written, and as it is built.
 fn domains<'s>(specimen: &'s Specimen) -> impl Iterator<Item = (&'s str, &'s str)> {
     let pairs = route::hosts(&specimen.written)
         .into_iter()
@@ -46,7 +46,8 @@ fn domains<'s>(specimen: &'s Specimen) -> impl Iterator<Item = (&'s str, &'s str
     })
 }
 
-/// Routes of that kind, or of any. Those under the requested domain count before the others.
+/// Finds routes to learn from, of that kind or of any. Those under the requested domain count
+/// before the others.
 pub fn examples<'a>(blueprint: &Blueprint<'a>, kind: Option<&str>) -> Specimens<'a> {
     let is_wanted = |object: &Object| {
         kind.is_none_or(|kind| object.kind() == kind) && !route::hosts(&object.node).is_empty()
@@ -119,7 +120,8 @@ pub fn spelled(blueprint: &Blueprint, theirs: &Specimens) -> Result<Vec<Spelled>
     request.hosts.iter().map(spell).collect()
 }
 
-/// Two routes for one whole hostname would split its traffic.
+/// Refuses a hostname that is in use, since two routes for one whole hostname would split its
+/// traffic.
 pub fn refuse_taken(blueprint: &Blueprint, hosts: &[Spelled]) -> Result<()> {
     let (model, cluster) = (blueprint.model, &blueprint.root.reconciler.cluster);
     let cluster = blueprint

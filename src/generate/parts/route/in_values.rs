@@ -73,7 +73,8 @@ fn section_in(values: &Node, depth: usize) -> Option<Section> {
     })
 }
 
-/// As it reaches Helm, and as it is written before Flux fills in its variables.
+/// Finds the route in a neighbour's values, both as it reaches Helm and as it is written before
+/// Flux fills in its variables.
 fn sections(blueprint: &Blueprint, neighbour: &Neighbour) -> Option<(Section, Section)> {
     let release = neighbour.release?;
     let built = Values::merged(&Values::read(&release.values, blueprint.model.snapshot).0);

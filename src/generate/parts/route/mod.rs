@@ -56,7 +56,7 @@ pub fn usual_exposures(blueprint: &Blueprint) -> Vec<Exposure> {
     }
 }
 
-/// Those of `ways` that the most routes use.
+/// Returns those of `ways` that the most routes use.
 fn leading<'o>(ways: &[Exposure], routes: impl Iterator<Item = &'o Object>) -> Vec<Exposure> {
     let votes: Vec<Exposure> = routes
         .filter_map(|route| Exposure::of_kind(route.kind()))
@@ -77,7 +77,8 @@ pub fn plain_hosts(blueprint: &Blueprint) -> Result<Vec<String>> {
         .collect())
 }
 
-/// With no Service in sight, Helm's usual name for a chart's.
+/// Chooses the Service and port that the route leads to. If no Service is known, it guesses the
+/// name that Helm charts usually give theirs.
 fn upstream(blueprint: &Blueprint, out: &mut Pieces) -> Upstream {
     let request = blueprint.request;
     if let Some(port) = &request.service {
@@ -115,7 +116,8 @@ fn upstream(blueprint: &Blueprint, out: &mut Pieces) -> Upstream {
     guess
 }
 
-/// Some owners keep every route in one folder, away from the workloads.
+/// Finds the route's spot in a repository that keeps every route in one folder, away from the
+/// workloads.
 fn central_spot(blueprint: &Blueprint, theirs: &Specimens) -> Option<Spot> {
     let path_of = |specimen: &Specimen| blueprint.neighbours.path_of(&specimen.built);
     let folder = most_common(theirs.all.iter().map(|specimen| path_of(specimen).parent()))?;

@@ -16,16 +16,16 @@ const BUILT_IN_SYNC_POLICY: &str = "{automated: {prune: true, selfHeal: true}, s
     retry: {limit: 5, backoff: {duration: 30s, maxDuration: 5m, factor: 2}}}";
 
 pub struct Conventions {
-    /// Fields beyond the ones below.
+    /// The fields that the neighbours share, beyond the ones below.
     pub shared: Node,
     pub namespace: Option<Node>,
     pub project: Node,
     pub wave: Option<Node>,
-    /// Without its namespace.
+    /// The Application's `destination`, without its namespace.
     pub destination: Node,
     pub cluster: ClusterId,
     pub sync_policy: Node,
-    /// Options of the chart's source, such as `releaseName`.
+    /// The options of the chart's source, such as `releaseName`.
     pub helm: Node,
     pub singular_source: bool,
 }
@@ -38,7 +38,7 @@ fn chart_source<'a>(neighbour: &Neighbour<'a>) -> Option<&'a Node> {
 }
 
 impl Conventions {
-    /// `folder` is where the Application goes.
+    /// Learns how the neighbours write their Applications. `folder` is where the Application goes.
     pub fn learn(blueprint: &Blueprint, folder: &RepoPath, out: &mut Pieces) -> Self {
         let mut conventions = Self::of_all(blueprint);
         out.notes
@@ -269,7 +269,7 @@ pub fn set_sync_option(sync_policy: &mut Node, option: &str, on: bool) {
     }
 }
 
-/// `repoURL` and `targetRevision` for a source in this repository.
+/// Returns `repoURL` and `targetRevision` for a source in this repository.
 pub fn git_source(blueprint: &Blueprint) -> Result<Node> {
     let neighbours = blueprint.neighbours;
     let own_source = |neighbour: &Neighbour| {

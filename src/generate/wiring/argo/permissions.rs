@@ -184,7 +184,7 @@ fn refuse_guessed_project(blueprint: &Blueprint, project: &str) -> Result<()> {
     .choose("project", candidates))
 }
 
-/// `spec` is the Application's.
+/// Makes the AppProject allow what the Application with this `spec` needs.
 pub fn widen(blueprint: &Blueprint, out: &mut Pieces, spec: &Node) -> Result<()> {
     let projects = Projects::new(blueprint.model).with_unapplied();
     let Some(project) = projects.find(&blueprint.root.reconciler.cluster, spec["project"].text())

@@ -7,7 +7,8 @@ use crate::model::Values;
 use crate::repo::RepoPath;
 use crate::yaml::Node;
 
-/// Stand-ins for what the model knows of a neighbour, so that its entry can be compared with the others'.
+/// These stand in for what the model knows of a neighbour, so that its entry can be compared with
+/// the others'.
 const VERSION: &str = "\u{e010}";
 const REPOSITORY: &str = "\u{e011}";
 const REPOSITORY_URL: &str = "\u{e012}";
@@ -85,7 +86,8 @@ impl Entries<'_> {
         node.clone()
     }
 
-    /// Every key that most have, with its most frequent value. A stand-in counts even if few have it.
+    /// Builds an entry from every key that most examples have, with its most frequent value. A
+    /// stand-in counts even if few have it.
     fn agreed(&self, examples: &[Example], wanted: &[&str]) -> Option<Node> {
         let maps: Vec<Example> = examples
             .iter()

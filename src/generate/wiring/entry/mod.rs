@@ -22,7 +22,8 @@ pub struct Entries<'a> {
 }
 
 impl<'a> Entries<'a> {
-    /// One for each place in which most of `examples` have an entry, such as a chart's values and those of an environment.
+    /// Returns one for each place in which most of `examples` have an entry, such as a chart's
+    /// values and those of an environment.
     pub fn of(blueprint: &'a Blueprint<'a>, examples: &[&'a Neighbour<'a>]) -> Vec<Self> {
         let (trees, files) = inputs(blueprint);
         let mut places: Vec<Self> = Vec::new();
@@ -79,7 +80,8 @@ impl<'a> Entries<'a> {
         places
     }
 
-    /// `folder` is the new workload's own, and `values_file` holds its values.
+    /// Adds the new workload's entry. `folder` is the new workload's own, and `values_file` holds
+    /// its values.
     pub fn add(&self, folder: Option<&RepoPath>, values_file: Option<&RepoPath>, out: &mut Pieces) {
         let (content, name) = (
             self.content(folder, values_file),

@@ -14,7 +14,7 @@ use crate::model::{Reconciler, Shape};
 use crate::repo::RepoPath;
 use crate::yaml::{Node, Printer};
 
-/// Fields that describe one workload, however many happen to share them.
+/// These fields describe one workload, however many happen to share them.
 const OWN_FIELDS: [&str; 10] = [
     "path",
     "dependsOn",
@@ -69,7 +69,8 @@ pub fn usual_decryption(blueprint: &Blueprint) -> Node {
     })
 }
 
-/// `folder` as the example's source sees it: an artifact may start below the repository's root.
+/// Spells `folder` as the example's source sees it: an artifact may start below the repository's
+/// root.
 fn spelled_path(example: &Reconciler, folder: &RepoPath) -> String {
     let written = example.spec()["path"].text();
     let theirs = example.folders().next().map_or("", RepoPath::as_str);
@@ -122,7 +123,8 @@ pub fn this_repository(
 }
 
 impl OwnKustomization {
-    /// One that `is_remote` reads a source of its own, and no folder here.
+    /// Learns how the neighbours write their Kustomizations. With `is_remote`, the new one reads a
+    /// source of its own, and no folder here.
     pub fn learn<'a>(blueprint: &Blueprint<'a>, is_remote: bool, out: &mut Pieces) -> Result<Self> {
         let (request, neighbours, root) = (
             blueprint.request,

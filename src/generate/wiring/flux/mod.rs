@@ -15,7 +15,8 @@ use crate::kube::kustomize::kustomization_in;
 use crate::model::{Reconciler, Role, Workload};
 use crate::plan::{Op, Order, Target};
 
-/// Flux's installer rewrites the root that it made, so that one is left to its owner.
+/// Makes the Kustomization decrypt with SOPS. Flux's installer rewrites the root that it made, so
+/// that one is left to its owner.
 fn ensure_decryption(blueprint: &Blueprint, owner: &Reconciler, out: &mut Pieces) {
     if owner.spec().get("decryption").is_some() {
         return;
