@@ -301,7 +301,7 @@ impl Registrar<'_> {
             .collect();
         let entry = entry_like(&others, target, folder, is_folder);
         let by_hand = format!(
-            "mend the file and run this again; the line to add under `{field}:` is `- {}`",
+            "fix the file and run this again; the line to add under `{field}:` is `- {}`",
             entry.text()
         );
         let file = self.blueprint.model.snapshot.file_at(&path);

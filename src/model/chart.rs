@@ -208,7 +208,7 @@ impl Chart {
             (_, None) => {
                 return Err(Failure::unusable(
                     format!(
-                        "nothing says where the chart `{}` lives",
+                        "the repository of the chart `{}` is not known",
                         reference.escape_debug()
                     ),
                     "add --chart-repo URL, or give --chart HOST/PATH/CHART",

@@ -29,7 +29,7 @@ impl EngineKind {
     pub fn parse(text: &str) -> crate::failure::Result<Self> {
         let unknown = || {
             crate::failure::Failure::unusable(
-                format!("`{text}` is no engine"),
+                format!("`{text}` is not a valid engine"),
                 "choose argocd or flux",
             )
         };

@@ -46,7 +46,7 @@ impl Version {
         Self::exact(text).ok_or_else(|| {
             Failure::unusable(
                 format!(
-                    "`{}` is not an exact version: a range or a partial version floats",
+                    "`{}` is not an exact version: a range or a partial version can match several releases",
                     text.escape_debug()
                 ),
                 "give all three numbers, such as 1.2.3, or `latest` to pin the highest stable version",

@@ -157,7 +157,7 @@ fn failure(stderr: &str, archive: &[u8]) -> Rendering {
         .map(|(path, text)| (path.as_str(), text.as_str()))
         .collect();
     if Complaint::new(&message).is_for_want_of_cluster(&templates) {
-        Rendering::Skipped(format!("it needs a cluster to ask: {message}"))
+        Rendering::Skipped(format!("it needs to query a cluster: {message}"))
     } else {
         Rendering::Failed(message)
     }

@@ -150,7 +150,7 @@ impl Inspector {
                 chart,
                 plain_http: self.plain_http || is_insecure,
             }),
-            Some(_) => Err("its address is not one of a registry or a Helm repository"),
+            Some(_) => Err("its address is neither a registry nor a Helm repository"),
             None => Err("its source is not a registry that this repository names"),
         }
     }

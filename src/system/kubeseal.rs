@@ -65,7 +65,7 @@ pub fn seal(certificate: &[u8], identity: &SealedFor, value: &SecretValue) -> Re
     {
         "that file is not an RSA certificate"
     } else {
-        "it failed, or printed something else than a sealed value"
+        "it failed, or printed something other than a sealed value"
     };
     Err(Failure::unusable(
         format!("kubeseal could not seal the value: {why}"),

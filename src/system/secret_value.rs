@@ -32,7 +32,7 @@ impl SecretValue {
                 let mut random = [0; 32];
                 getrandom::fill(&mut random).map_err(|error| {
                     wrong(
-                        &format!("cannot be made up: {error}"),
+                        &format!("cannot be generated: {error}"),
                         "give one with --secret-env",
                     )
                 })?;

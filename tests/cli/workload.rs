@@ -138,7 +138,7 @@ fn bad_input_gets_one_message_and_writes_nothing() {
         ),
         ("shop --namespace-label 'team=a b'", 2, "label value"),
         ("shop --storage-class fast", 2, "needs --pvc"),
-        ("shop --depends-on db", 2, "means nothing"),
+        ("shop --depends-on db", 2, "does not apply"),
         ("shop --root nowhere", 2, "no root"),
     ] {
         let run = repo

@@ -351,7 +351,7 @@ fn generated(blueprint: &Blueprint) -> Result<(RepoPath, Object)> {
         _ => None,
     };
     let folder = folder.ok_or_else(|| {
-        refused("only a git generator over this repository's folders says where a new one goes")
+        refused("scaffold can place a new workload only under a git generator over this repository's folders")
     })?;
     let application =
         application_for_folder(&root.reconciler.declaration, &root.source.spec, &folder);

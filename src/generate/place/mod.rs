@@ -43,7 +43,7 @@ fn refuse_other_shapes(blueprint: &Blueprint) -> Result<()> {
     if blueprint.existing.is_none() && is_unread && has_other_content() {
         return Err(Failure::refused(
             format!(
-                "the root of {} cannot be read, and what is in that folder has another shape than scaffold would write",
+                "the root of {} cannot be read, and the files in that folder are not of the kind that scaffold would write",
                 root.folder()
             ),
             "add the workload by hand, or describe the root with `[[root]]` in the config",

@@ -13,7 +13,7 @@ use crate::yaml::Node;
 pub fn add_remote_base(site: &Site, git: &GitFolder, out: &mut Pieces) -> Result<()> {
     if !site.blueprint.request.values.is_empty() {
         return Err(Failure::refused(
-            "this root takes another repository's folder through kustomize, which has no use for Helm values",
+            "this root takes another repository's folder through kustomize, which does not use Helm values",
             "leave them out, or give the published chart with --chart",
         ));
     }

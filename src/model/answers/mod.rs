@@ -55,7 +55,7 @@ pub fn toml_to_node(value: &toml::Value) -> Result<Node> {
         ),
         other => {
             return Err(Failure::unusable(
-                format!("{other} would lose its spelling"),
+                format!("without quotes, {other} may not be kept as it is written"),
                 "put it in quotes",
             ));
         }
@@ -178,7 +178,7 @@ impl Answers {
             {
                 return Err(Failure::unusable(
                     format!(
-                        "--{key} ends in the version {version}, and another flag says otherwise"
+                        "--{key} ends in the version {version}, and another flag gives a different one"
                     ),
                     "give the version once",
                 ));

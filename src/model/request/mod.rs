@@ -76,7 +76,7 @@ impl TunnelRef {
             .find(|known| known.eq_ignore_ascii_case(kind));
         let kind = kind.ok_or_else(|| {
             Failure::unusable(
-                format!("`{text}` is no tunnel"),
+                format!("`{text}` is not a valid tunnel"),
                 "write ClusterTunnel/NAME or Tunnel/NAME",
             )
         })?;
@@ -179,7 +179,10 @@ impl Request {
         let secret_name = ObjectName::parse(&format!("{name}-secret"))?;
         let wave = |text: &str| {
             text.parse().map_err(|_| {
-                Failure::unusable(format!("`{text}` is no wave"), "give a whole number")
+                Failure::unusable(
+                    format!("`{text}` is not a valid sync wave"),
+                    "`--wave` must be a whole number",
+                )
             })
         };
         let mut request = Self {

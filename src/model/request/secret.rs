@@ -36,7 +36,10 @@ impl Backend {
     pub fn parse(text: &str) -> Result<Self> {
         let known = Self::ALL.into_iter().find(|known| known.as_str() == text);
         known.ok_or_else(|| {
-            Failure::unusable("that is not a backend", "choose sops, sealed or external")
+            Failure::unusable(
+                "that is not a valid secret backend",
+                "choose sops, sealed or external",
+            )
         })
     }
 }
@@ -61,7 +64,7 @@ impl Store {
             .find(|known| known.eq_ignore_ascii_case(kind));
         if kind.is_none() {
             return Err(Failure::unusable(
-                format!("`{}` is not a store", text.escape_debug()),
+                format!("`{}` is not a valid secret store", text.escape_debug()),
                 "write NAME, ClusterSecretStore/NAME or SecretStore/NAME",
             ));
         }

@@ -253,8 +253,10 @@ impl<'a> Aftermath<'a> {
             ));
         }
         if data == Some(Data::Keep) && self.data().any(|gone| gone.end == End::Kept) {
-            plan.todo
-                .push("make sure that the guards on the data are merged and synced already".into());
+            plan.todo.push(
+                "make sure that the annotations that guard the data are already merged and synced"
+                    .into(),
+            );
         }
         if !self.pruners.is_empty() {
             let flags: Vec<String> = self

@@ -85,7 +85,7 @@ impl Sealing<'_> {
             |identity: &SealedFor| !is_unresolved(&identity.to_string()) && identity.is_complete();
         let (Some(first), [identity]) = (built.first(), &identities[..]) else {
             let why = match identities.len() {
-                0 => format!("nothing that can be read would apply {}", secret.path),
+                0 => format!("no root that scaffold can read would apply {}", secret.path),
                 _ => format!("{} is built as {}", secret.path, listing(&identities)),
             };
             return Err(Failure::refused(

@@ -98,7 +98,7 @@ fn regenerate(
     )?;
     let made = proposal.record.ok_or_else(|| {
         Failure::unusable(
-            "only a team's template can be followed, and no answer may be a credential",
+            "a workload can be updated only from a team's template, and only if none of its answers is a credential",
             "see `scaffold template list`",
         )
     })?;
@@ -190,7 +190,10 @@ fn update(
             Record::free_path(model.snapshot, &workload.name),
             record.to_bytes(),
         ))?;
-        draft.plan.notes.push(format!("{} is adopted as it is: where it differs from the template now counts as your own edit", workload.name));
+        draft.plan.notes.push(format!(
+            "{} is adopted as it is: any difference from the template now counts as your own edit",
+            workload.name
+        ));
         return Ok(draft.plan);
     };
     let new = regenerate(session, workspace, model, workload, Some(&old), given)?;
@@ -227,7 +230,7 @@ fn update(
                 "its edits conflict with the template's, in {}",
                 conflicts.join("\n")
             ),
-            "make those lines as the template has them, update, then edit them again",
+            "change those lines to match the template, run the update, then redo your edits",
         ));
     }
     draft.apply(&Edit::Replace {

@@ -31,7 +31,7 @@ fn parse_answers(text: &str, origin: &str) -> Result<Node> {
         [.., last] => {
             let error = SyntaxError {
                 at: last.at,
-                message: "this is not one map of keys and values".into(),
+                message: "this is not a single map of keys and values".into(),
                 help: "write `key: value` lines, in one document",
             };
             Err(located(&error, text, origin))
@@ -117,7 +117,7 @@ pub fn helm_values(
         let missing = || {
             Failure::unusable(
                 format!("the default values file {path} does not exist"),
-                "a template's is relative to its folder, and the config's to the repository",
+                "a path in a template is relative to the template's folder, and a path in the config to the repository's root",
             )
         };
         let text = if given.has("values") {

@@ -137,7 +137,7 @@ pub fn refuse_idle_flags(
             own_flags(kind).join(", --")
         );
         return Err(Failure::unusable(
-            format!("--{flag} means nothing to this engine"),
+            format!("--{flag} does not apply to this engine"),
             help,
         ));
     }

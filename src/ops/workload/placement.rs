@@ -59,7 +59,7 @@ pub fn refuse_applied_folder(model: &Model, folder: &RepoPath) -> Result<()> {
         return Ok(());
     };
     Err(Failure::refused(
-        format!("{folder} is no root: the workloads in it are applied through {root}"),
+        format!("{folder} is not a root: the workloads in it are applied through {root}"),
         format!(
             "give --root {}, or follow a neighbour with --like WORKLOAD",
             root.key()

@@ -68,7 +68,7 @@ pub fn record(
         .flat_map(|flag| inputs.given.all(flag))
         .chain(inputs.values_files.values());
     if inputs.given.has("manifests") || given.any(|text| masker.mask(text) != *text) {
-        plan.notes.push("no record is kept for `template update`, since it would need your own manifests or hold a credential".into());
+        plan.notes.push("no record is kept for `template update`, since the record would depend on your own manifests or hold a credential".into());
         return None;
     }
     let created = plan.changes.iter().filter(|change| change.before.is_none());

@@ -55,7 +55,7 @@ fn image(session: &Session, reference: &str, version: Option<&str>) -> Result<Im
         }
         if slot.as_deref().is_some_and(|own| own != version) {
             return Err(Failure::unusable(
-                "--image ends in a version, and --version says otherwise",
+                "--image ends in a version, and --version gives a different one",
                 "give the version once",
             ));
         }

@@ -30,14 +30,16 @@ fn target(root: &Path, path: &RepoPath) -> io::Result<PathBuf> {
         .find(|ancestor| ancestor.symlink_metadata().is_ok())
         .unwrap_or(root);
     if existing.is_symlink() && !existing.exists() {
-        return Err(io::Error::other("a link on its way leads nowhere"));
+        return Err(io::Error::other("a symbolic link in its path is broken"));
     }
     if existing.canonicalize()?.starts_with(root.canonicalize()?)
         && path.segments().all(|segment| segment != ".git")
     {
         Ok(location)
     } else {
-        Err(io::Error::other("a link on its way leaves the repository"))
+        Err(io::Error::other(
+            "a symbolic link in its path leaves the repository",
+        ))
     }
 }
 

@@ -114,16 +114,16 @@ fn a_workload_is_refused_where_nothing_would_deploy_it() {
     site.add("apps/blog.yaml", application("blog", &here("stacks/blog")))
         .add("stacks/blog/a.yaml", service("a"));
     site.refuses(&format!("workload web {CHART} --root stacks"), 1)
-        .says("stacks is no root");
+        .says("stacks is not a root");
     site.put(
         "stacks/left/application.yaml",
         application("left", &chart("1.2.3")),
     );
     site.refuses(&format!("workload web {CHART} --root stacks"), 1)
-        .says("stacks is no root");
+        .says("stacks is not a root");
     site.put("loose/blog/service.yaml", service("blog"));
     site.refuses(&format!("workload web {CHART} --root loose"), 1)
-        .says("another shape");
+        .says("not of the kind that scaffold would write");
 }
 
 #[test]

@@ -83,7 +83,7 @@ pub fn spelled(blueprint: &Blueprint, theirs: &Specimens) -> Result<Vec<Spelled>
         let found = if host.lacks_domain() {
             let usual = most_common(&known).ok_or_else(|| {
                 Failure::unusable(
-                    format!("--host: `{given}` has no domain, and no neighbour shows one"),
+                    format!("--host: `{given}` has no domain, and there is none to copy from a neighbour"),
                     format!("give the whole name, such as {given}.example.com"),
                 )
             })?;
@@ -102,7 +102,7 @@ pub fn spelled(blueprint: &Blueprint, theirs: &Specimens) -> Result<Vec<Spelled>
                 written: given.into(),
                 built: given.into(),
                 note: hidden.map(|(written, _)| {
-                    format!("the neighbours are under {written}, whose value git does not show: --host {label} puts this one there too")
+                    format!("the neighbours use the domain {written}, whose value is not in git: give --host {label} to use it too")
                 }),
             });
         };

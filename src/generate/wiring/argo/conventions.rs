@@ -236,7 +236,7 @@ impl Conventions {
             && most_lack(|written| !written["metadata"]["finalizers"].is_empty())
         {
             self.shared.remove(&["metadata", "finalizers"]);
-            notes.push(format!("like its neighbours in {folder} it has no finalizer, so deleting it leaves its objects"));
+            notes.push(format!("like its neighbours in {folder}, it has no finalizer, so deleting it leaves its objects"));
         }
         if self.sync_policy["automated"]["prune"].is_true()
             && most_lack(|written| {
@@ -247,7 +247,9 @@ impl Conventions {
         {
             self.sync_policy
                 .set(&["automated", "prune"], Node::literal(false));
-            notes.push(format!("like its neighbours in {folder} it does not prune"));
+            notes.push(format!(
+                "like its neighbours in {folder}, it does not prune"
+            ));
         }
         notes
     }
@@ -304,7 +306,7 @@ pub fn git_source(blueprint: &Blueprint) -> Result<Node> {
     };
     let url = url.ok_or_else(|| {
         Failure::unusable(
-            "nothing says where the cluster pulls this repository from",
+            "the URL that the cluster pulls this repository from is not known",
             "give --git-url URL",
         )
     })?;
