@@ -285,8 +285,8 @@ impl Answers {
         }
     }
 
-    /// A flag that takes one value may be overridden, and the result says so.
-    /// For a part that would lose what the user asked for, so it is refused.
+    /// Returns a note for each flag that takes one value and was given several: the last counts.
+    /// A part's flag is refused instead, since that would lose a part that the user asked for.
     pub fn judge_repeats(&self) -> Result<Vec<String>> {
         let mut notes = Vec::new();
         for key in KEYS.iter().filter(|key| key.arity == Arity::One) {
