@@ -9,9 +9,11 @@ const POD: &str = "pod";
 const ROUTE: &str = "route";
 /// Stands for `containers` and `initContainers`.
 const CONTAINERS: &str = "*containers";
+/// Stands for any depth of Helm values or of a custom resource.
+const ANYWHERE: &str = "anywhere";
 
 pub struct Link {
-    /// A kind, `POD` or `ROUTE`.
+    /// The kind that has the field, or `POD`, `ROUTE` or `ANYWHERE`.
     pub holder: &'static str,
     /// Dotted keys down to the name. Lists on the way are entered. `@KEY` is an annotation.
     pub path: &'static str,
@@ -88,11 +90,33 @@ pub const LINKS: &[Link] = &[
     unfollowed("Certificate", "spec.issuerRef.name", "Issuer"),
     unfollowed("ExternalSecret", "spec.secretStoreRef.name", "SecretStore"),
     unfollowed("ExternalSecret", "spec.data.sourceRef.storeRef.name", "SecretStore"),
+    unfollowed("SecretStore", "spec.provider.kubernetes.auth.serviceAccount.name", "ServiceAccount"),
+    unfollowed("ClusterSecretStore", "spec.provider.kubernetes.auth.serviceAccount.name", "ServiceAccount"),
     unfollowed("ScheduledBackup", "spec.cluster.name", "Cluster"),
     unfollowed("HelmRelease", "spec.valuesFrom.name", "ConfigMap"),
     unfollowed("Kustomization", "spec.healthChecks.name", "Deployment"),
     unfollowed("Application", "spec.project", "AppProject"),
 ];
+
+/// Charts and operators spell their references as Kubernetes does. No schema says so, which makes
+/// each of these a guess. The first key may also be the end of a longer one, as in `tokenSecretRef`.
+#[rustfmt::skip]
+const CUSTOMARY: &[Link] = &[
+    loose(unfollowed(ANYWHERE, "secretKeyRef.name", "Secret")),
+    loose(unfollowed(ANYWHERE, "secretRef.name", "Secret")),
+    loose(unfollowed(ANYWHERE, "existingSecret", "Secret")),
+    loose(unfollowed(ANYWHERE, "existingSecretName", "Secret")),
+    loose(unfollowed(ANYWHERE, "configMapKeyRef.name", "ConfigMap")),
+    loose(unfollowed(ANYWHERE, "configMapRef.name", "ConfigMap")),
+    loose(unfollowed(ANYWHERE, "configMap.name", "ConfigMap")),
+    loose(unfollowed(ANYWHERE, "existingClaim", "PersistentVolumeClaim")),
+    loose(unfollowed(ANYWHERE, "claimName", "PersistentVolumeClaim")),
+    loose(unfollowed(ANYWHERE, "serviceAccountRef.name", "ServiceAccount")),
+    loose(unfollowed(ANYWHERE, "parentRefs.name", "Gateway")),
+    loose(unfollowed(ANYWHERE, "@cert-manager.io/cluster-issuer", "ClusterIssuer")),
+];
+/// cert-manager creates the Secret that this names.
+const NAMES_WHAT_IS_MADE: &str = "privateKeySecretRef";
 
 /// One use of a link in an object.
 pub struct Use<'a> {
@@ -104,14 +128,22 @@ pub struct Use<'a> {
 
 impl<'a> Use<'a> {
     pub fn kind(&self) -> &'a str {
-        self.beside["kind"]
-            .str()
-            .filter(|_| self.link.path.contains('.'))
-            .unwrap_or(self.link.target)
+        match self.beside["kind"].str() {
+            Some(kind) if self.link.path.contains('.') => kind,
+            _ => self.link.target,
+        }
+    }
+
+    /// Whether only custom says that the field is a reference.
+    pub fn is_customary(&self) -> bool {
+        self.link.holder == ANYWHERE
     }
 
     /// The keys of a Secret or a ConfigMap that it asks for, each with the node that does so.
     pub fn keys(&self) -> Vec<(&'a Node, &'a str)> {
+        if !self.link.path.contains('.') {
+            return Vec::new();
+        }
         let items = self.beside["items"].items().iter().map(|item| &item["key"]);
         let named = items.chain([&self.beside["key"], &self.beside["valuesKey"]]);
         let mut keys: Vec<_> = named.filter_map(|key| Some((key, key.str()?))).collect();
@@ -198,6 +230,54 @@ pub fn uses(object: &Object) -> Vec<Use<'_>> {
     found
 }
 
+/// Whether `key` is `wanted`, alone or as the last words of a name in camel case.
+fn ends_in(key: &str, wanted: &str) -> bool {
+    let Some(start) = key.len().checked_sub(wanted.len()) else {
+        return false;
+    };
+    key == wanted
+        || start > 0
+            && key.as_bytes()[start] == wanted.as_bytes()[0].to_ascii_uppercase()
+            && key.ends_with(&wanted[1..])
+}
+
+fn collect_customary<'a>(node: &'a Node, found: &mut Vec<Use<'a>>) {
+    if node["enabled"].bool() == Some(false) {
+        return;
+    }
+    for (key, value) in node.entries() {
+        for link in CUSTOMARY {
+            let (first, rest) = match link.path.strip_prefix('@') {
+                Some(annotation) => (annotation, ""),
+                None => link.path.split_once('.').unwrap_or((link.path, "")),
+            };
+            if !ends_in(key.text(), first) || key.text() == NAMES_WHAT_IS_MADE {
+                continue;
+            }
+            if !rest.is_empty() {
+                collect(value, rest, link, found);
+            } else if value.str().is_some() && value.bool().is_none() {
+                found.push(Use {
+                    link,
+                    name: value,
+                    beside: node,
+                });
+            }
+        }
+        collect_customary(value, found);
+    }
+    for item in node.items() {
+        collect_customary(item, found);
+    }
+}
+
+/// The references at any depth of Helm values, or of a custom resource's `spec`.
+pub fn customary_uses(node: &Node) -> Vec<Use<'_>> {
+    let mut found = Vec::new();
+    collect_customary(node, &mut found);
+    found
+}
+
 /// A copy in which `change` has seen each map that holds the last of `steps`, and that key.
 pub fn rewritten(node: &Node, steps: &[&str], change: &impl Fn(&mut Node, &str)) -> Node {
     if node.is_list() {
@@ -229,11 +309,12 @@ pub fn followed_paths(object: &Object) -> Vec<(Vec<&'static str>, &'static str)>
     // kustomize knows the pods of the built-in kinds only.
     let has_pod = object.pod().is_some() && super::scope::is_built_in_group(object.group());
     let path_of = |link: &'static Link| {
-        let keys = start(link, object, has_pod).filter(|_| link.follows_renames)?;
+        let keys = start(link, object, has_pod)?;
         Some((
             keys.iter().copied().chain(link.path.split('.')).collect(),
             link.target,
         ))
     };
-    LINKS.iter().filter_map(path_of).collect()
+    let followed = LINKS.iter().filter(|link| link.follows_renames);
+    followed.filter_map(path_of).collect()
 }

@@ -153,14 +153,12 @@ pub fn keys_of(object: &Object) -> Option<Vec<&str>> {
             if !template["templateFrom"].is_empty() || passes_data && !spec["dataFrom"].is_empty() {
                 return None;
             }
-            let fetched = spec["data"]
-                .items()
-                .iter()
-                .map(|entry| entry["secretKey"].text());
-            template["data"]
-                .keys()
-                .chain(fetched.filter(|_| passes_data))
-                .collect()
+            let mut keys: Vec<&str> = template["data"].keys().collect();
+            if passes_data {
+                let fetched = spec["data"].items().iter();
+                keys.extend(fetched.map(|entry| entry["secretKey"].text()));
+            }
+            keys
         }
         _ => return None,
     };

@@ -93,7 +93,12 @@ pub(super) fn parse_as(text: &str, file: FileId, dialect: Dialect) -> Parsed {
     parsed
 }
 
-pub(super) fn parse_strictly(text: &str, file: FileId, dialect: Dialect, is_mended: bool) -> Parsed {
+pub(super) fn parse_strictly(
+    text: &str,
+    file: FileId,
+    dialect: Dialect,
+    is_mended: bool,
+) -> Parsed {
     let mut tree = TreeBuilder {
         file,
         dialect,

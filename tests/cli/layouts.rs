@@ -231,7 +231,7 @@ spec:
 }
 
 #[test]
-fn an_application_set_gets_the_wrapper_chart_that_its_siblings_have() {
+fn an_application_set_gets_the_wrapper_chart_that_its_neighbours_have() {
     let repo = with_application_set();
     repo.write("apps/blog/Chart.yaml", "apiVersion: v2\nname: blog\nversion: 1.0.0\ndependencies:\n  - {name: blog, version: 1.0.0, repository: 'https://charts.example.com'}\n");
     add(
@@ -260,7 +260,7 @@ fn an_application_set_gets_the_wrapper_chart_that_its_siblings_have() {
 }
 
 #[test]
-fn an_application_set_gets_the_helm_charts_entry_that_its_siblings_have() {
+fn an_application_set_gets_the_helm_charts_entry_that_its_neighbours_have() {
     let repo = with_application_set();
     repo.write("apps/blog/kustomization.yaml", "helmCharts:\n  - {name: blog, repo: 'https://charts.example.com', version: 1.0.0, includeCRDs: true}\n");
     add(
@@ -283,7 +283,7 @@ fn an_application_set_gets_the_helm_charts_entry_that_its_siblings_have() {
 }
 
 #[test]
-fn namespaces_go_where_the_siblings_keep_theirs() {
+fn namespaces_go_where_the_neighbours_keep_theirs() {
     let repo = Repo::empty();
     repo.write("root.yaml", root("root", "apps", ""))
         .write("apps/namespaces.yaml", root("namespaces", "namespaces", ""));

@@ -204,3 +204,126 @@ fn a_name_that_kustomize_vars_fill_in_is_not_judged() {
     let env = "env: [{name: A, valueFrom: {secretKeyRef: {name: '$(login)', key: a}}}]";
     with(pods(env, "")).is_clean();
 }
+
+fn sealed(name: &str) -> String {
+    object(
+        &format!("bitnami.com/v1alpha1 SealedSecret {name}"),
+        "spec: {encryptedData: {URL: AgB4}}",
+    )
+}
+
+#[test]
+fn an_unused_object_with_a_like_name_is_what_a_reference_meant() {
+    let site =
+        with(pods("envFrom: [{secretRef: {name: shop-login}}]", "") + &sealed("postgres-login"));
+    site.finds(DANGLING).says("did you mean `postgres-login`");
+    site.edit("shop/a.yaml", "postgres-login", "mail-backup")
+        .is_clean();
+}
+
+#[test]
+fn a_longer_name_counts_only_if_the_object_has_the_key() {
+    let env = "envFrom: [{secretRef: {name: login}}], \
+        env: [{name: A, valueFrom: {secretKeyRef: {name: shop-login, key: URL}}}]";
+    let site = with(pods(env, "") + &sealed("login"));
+    site.finds(DANGLING).says("did you mean `login`");
+    site.edit("shop/a.yaml", "key: URL", "key: OTHER")
+        .is_clean();
+}
+
+#[test]
+fn references_in_helm_values_are_followed_offline() {
+    let site = Site::flux();
+    let values = "  values:\n    db: {secretKeyRef: {name: login, key: URL}}\n    \
+        ingress: {enabled: true, annotations: {cert-manager.io/cluster-issuer: acme-prod}}\n";
+    let issuer = object("cert-manager.io/v1 ClusterIssuer acme-prod", "");
+    site.add(
+        "shop/a.yaml",
+        release("web", "1.2.3") + values + &sealed("login") + &issuer,
+    )
+    .is_clean();
+    site.edit(
+        "shop/a.yaml",
+        "issuer: acme-prod",
+        "issuer: acme-production",
+    )
+    .finds(DANGLING)
+    .says("did you mean `acme-prod`");
+    site.edit("shop/a.yaml", "enabled: true", "enabled: false")
+        .is_clean();
+    site.edit("shop/a.yaml", "key: URL", "key: URI")
+        .finds(DANGLING)
+        .says("key URI");
+}
+
+#[test]
+fn references_in_a_custom_resource_are_followed() {
+    let database = object(
+        "example.com/v1 Database db",
+        "spec: {adminSecretRef: {name: logn}}",
+    );
+    let site = with(database + &sealed("login"));
+    site.finds(DANGLING).says("did you mean `login`");
+    site.edit("shop/a.yaml", "logn", "made-by-hand").is_clean();
+}
+
+#[test]
+fn an_annotation_among_the_labels_does_nothing() {
+    let map = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: a\n  labels: {argocd.argoproj.io/sync-wave: '1'}\n";
+    let site = with(map.into());
+    site.finds(&["warning no-effect"])
+        .says("move it to `annotations`");
+    site.edit("shop/a.yaml", "labels", "annotations").is_clean();
+}
+
+#[test]
+fn a_label_that_is_no_string_fails_on_argo_cd_and_loses_the_labels_on_flux() {
+    let map = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: a\n  labels: {watched: true}\n";
+    with(map.into()).finds(&["error invalid-field"]);
+    Site::flux()
+        .add("shop/a.yaml", map)
+        .finds(&["warning invalid-field"])
+        .says("drops all");
+}
+
+#[test]
+fn a_subject_needs_the_group_of_its_kind() {
+    let binding = "roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: view}\n\
+        subjects: [{kind: Group, name: ops, apiGroup: example.com}]";
+    let site = with(object(
+        "rbac.authorization.k8s.io/v1 RoleBinding ops",
+        binding,
+    ));
+    site.finds(&["error invalid-field"]);
+    site.edit("shop/a.yaml", "example.com", "rbac.authorization.k8s.io")
+        .is_clean();
+}
+
+#[test]
+fn a_cluster_s_name_is_no_server() {
+    Site::argo()
+        .edit(
+            "apps/shop.yaml",
+            "https://kubernetes.default.svc",
+            "in-cluster",
+        )
+        .finds(&["warning invalid-field"])
+        .says("under `name`");
+}
+
+#[test]
+fn an_unused_variable_counts_only_beside_a_like_one_that_takes_its_default() {
+    let site = Site::flux();
+    site.add(
+        "shop/a.yaml",
+        config_map("web", "{size: '${DISK_SIZE:=5Gi}'}"),
+    )
+    .append(
+        "clusters/main/shop.yaml",
+        "  postBuild: {substitute: {APP: shop}}",
+    )
+    .is_clean();
+    site.edit("clusters/main/shop.yaml", "APP: shop", "VOLUME_SIZE: 9Gi")
+        .finds(&["warning no-effect"])
+        .says("did you mean `DISK_SIZE`");
+}

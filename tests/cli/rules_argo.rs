@@ -131,7 +131,7 @@ fn crd_in_overlay_needs_an_operators_folder() {
 }
 
 #[test]
-fn convention_drift_needs_three_siblings_that_agree() {
+fn convention_drift_needs_three_neighbours_that_agree() {
     let site = Site::argo();
     site.app("blog")
         .app("wiki")

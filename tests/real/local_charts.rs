@@ -423,3 +423,15 @@ fn a_render_that_fails_for_want_of_a_cluster_is_skipped_and_crds_in_git_are_serv
         .says("depends on the cluster");
     check("{{ $found := lookup \"v1\" \"Secret\" \"a\" \"b\" }}\nkey: {{ required \"give it\" .Values.key }}\n").exits(1).says("give it");
 }
+
+#[test]
+fn a_template_that_reads_no_value_is_judged_without_the_dependency() {
+    let repo = with_workload_chart("");
+    let dependency = "{name: web, version: 1.0.0, repository: 'https://charts.example.com'}";
+    let job = "apiVersion: batch/v1beta1\nkind: CronJob\nmetadata:\n  name: {{ .Release.Name }}\n";
+    repo.write("shop/Chart.yaml", manifest("shop", dependency))
+        .write("shop/templates/job.yaml", job);
+    check(&repo).finds(&["warning removed-api"]);
+    repo.replace("shop/templates/job.yaml", ".Release.Name", ".data.name");
+    check(&repo).finds(&["error chart-render"]);
+}

@@ -199,7 +199,11 @@ impl Contents {
             let name = dependency["name"].text();
             let is_usable =
                 level < MOST_LEVELS && !name.contains(['/', '\\']) && !name.starts_with('.');
-            match find_subchart(builder, folder, &dependency).filter(|_| is_usable) {
+            if !is_usable {
+                self.absent.push(name.to_owned());
+                continue;
+            }
+            match find_subchart(builder, folder, &dependency) {
                 Some(Subchart::Folder(found)) => {
                     if let Some(alias) = dependency["alias"].str() {
                         self.folders

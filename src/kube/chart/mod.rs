@@ -84,6 +84,20 @@ pub fn without_parameters(values: &Node) -> Node {
     })
 }
 
+/// Whether a template's result depends on no value, and on no other template.
+fn stands_alone(template: &str) -> bool {
+    let reaches_out = [
+        "Values",
+        "Subcharts",
+        "Dependencies",
+        "include",
+        "template \"",
+        "tpl",
+        "define",
+    ];
+    !reaches_out.iter().any(|word| template.contains(word))
+}
+
 fn is_test(manifest: &Node) -> bool {
     manifest["metadata"]["annotations"]["helm.sh/hook"]
         .text()
@@ -335,14 +349,16 @@ impl Render<'_> {
             .collect();
         let asks_the_cluster = complaint.message.contains("unknown flag")
             || complaint.is_for_want_of_cluster(&templates);
-        let (why, help, is_mendable) = if !self.contents.absent.is_empty() && !complaint.is_syntax {
+        let is_own_fault =
+            complaint.is_syntax || file.is_some_and(|file| stands_alone(file.text()));
+        let (why, help, is_mendable) = if !self.contents.absent.is_empty() && !is_own_fault {
             let names = crate::text::listing(&self.contents.absent);
             (
                 format!("it needs a dependency that is not at hand ({names})"),
                 self.dependency_help(),
                 true,
             )
-        } else if !knows_all_values && !complaint.is_syntax {
+        } else if !knows_all_values && !is_own_fault {
             (
                 "it needs values that are not readable in git".into(),
                 "keep the values that shape it readable".into(),

@@ -9,11 +9,11 @@ use crate::yaml::Node;
 pub const RULE: Rule = Rule {
     name: "convention-drift",
     severity: Severity::Note,
-    summary: "An Application's project, destination, automated sync or retry differs from what its siblings \
+    summary: "An Application's project, destination, automated sync or retry differs from what its neighbours \
         share.",
-    why: "Such a difference is more often a slip than a decision. It takes three or more siblings, of \
+    why: "Such a difference is more often a slip than a decision. It takes three or more neighbours, of \
         which at least 80% agree.",
-    example: "automated:\n  prune: false  # true in every sibling",
+    example: "automated:\n  prune: false  # true in every neighbour",
     fix: "Align it, or waive the note with the reason.",
     check,
 };
@@ -47,53 +47,55 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
         .iter()
         .filter(|root| root.children.len() > 3)
     {
-        let is_peer = |child: &&Reconciler| {
+        let is_compared = |child: &&Reconciler| {
             child.is("Application")
                 && child.declaration.origin == Origin::Manifest
                 && child.children.is_empty()
         };
-        let peers: Vec<&Reconciler> = root
+        let applications: Vec<&Reconciler> = root
             .children
             .iter()
             .map(|child| &model[*child])
-            .filter(is_peer)
+            .filter(is_compared)
             .collect();
-        let siblings = peers.len().saturating_sub(1);
+        let neighbours = applications.len().saturating_sub(1);
         for (aspect, keys) in ASPECTS {
-            let value_of = |peer: &&Reconciler| match aspect {
+            let value_of = |application: &&Reconciler| match aspect {
                 // A cluster can be addressed by its name or by its server.
-                "destination" if peer.cluster == peer.home => "the local cluster".to_owned(),
-                "destination" => peer.cluster.0.to_string(),
-                _ => summary(peer.spec().dig(keys)),
+                "destination" if application.cluster == application.home => {
+                    "the local cluster".to_owned()
+                }
+                "destination" => application.cluster.0.to_string(),
+                _ => summary(application.spec().dig(keys)),
             };
-            let values: Vec<String> = peers.iter().map(value_of).collect();
+            let values: Vec<String> = applications.iter().map(value_of).collect();
             let mut counts: HashMap<&str, usize> = HashMap::default();
             values
                 .iter()
                 .for_each(|value| *counts.entry(value).or_default() += 1);
             let Some((usual, count)) = counts
                 .into_iter()
-                .find(|(_, count)| siblings >= 3 && count * 5 >= siblings * 4)
+                .find(|(_, count)| neighbours >= 3 && count * 5 >= neighbours * 4)
             else {
                 continue;
             };
-            for (peer, value) in peers
+            for (application, value) in applications
                 .iter()
                 .zip(&values)
                 .filter(|(_, value)| *value != usual)
             {
-                let parent = peer.spec().dig(&keys[..keys.len() - 1]);
+                let parent = application.spec().dig(&keys[..keys.len() - 1]);
                 let at = keys
                     .last()
                     .and_then(|key| parent.entry(key))
-                    .map_or(peer.place(), |(key, _)| key.at);
+                    .map_or(application.place(), |(key, _)| key.at);
                 let message = format!(
-                    "the {aspect} of {} is {value}, where {count} of its {siblings} siblings have {usual}",
-                    peer.name
+                    "the {aspect} of {} is {value}, where {count} of its {neighbours} neighbours have {usual}",
+                    application.name
                 );
                 verdict
                     .report(at, message, "align it, or waive this with the reason")
-                    .about(format_args!("{} {aspect}", peer.name));
+                    .about(format_args!("{} {aspect}", application.name));
             }
         }
     }

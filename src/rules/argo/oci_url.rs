@@ -21,9 +21,9 @@ fn check(context: &Context, verdict: &mut Verdict) {
             source["repoURL"].text().trim_end_matches('/'),
             source["chart"].text(),
         );
-        if let Some(location) = url
-            .strip_prefix("oci://")
-            .filter(|_| !chart.is_empty() && !url.ends_with(&format!("/{chart}")))
+        if let Some(location) = url.strip_prefix("oci://")
+            && !chart.is_empty()
+            && !url.ends_with(&format!("/{chart}"))
         {
             let message =
                 format!("with oci://, Argo CD does not append the chart {chart} to {location}");

@@ -84,11 +84,10 @@ fn check_address(model: &Model, source: &Node, verdict: &mut Verdict) {
             )
             .severity(Severity::Warning);
     }
-    for file in source["helm"]["valueFiles"]
-        .items()
-        .iter()
-        .filter(|_| chart.str().is_some())
-    {
+    if chart.str().is_none() {
+        return;
+    }
+    for file in source["helm"]["valueFiles"].items() {
         let is_here = RepoPath::parse(file.text()).is_some_and(|path| {
             !path.parent().is_root() && model.snapshot.file_at(&path).is_some()
         });
@@ -112,7 +111,7 @@ fn check_address(model: &Model, source: &Node, verdict: &mut Verdict) {
 }
 
 fn check_folder(model: &Model, application: &Reconciler, source: &Source, verdict: &mut Verdict) {
-    let Some(folder) = source.folder.as_ref().filter(|_| !source.rewritten) else {
+    let (Some(folder), false) = (&source.folder, source.rewritten) else {
         return;
     };
     if matches!(source.form, Form::Directory(_)) {

@@ -51,6 +51,11 @@ fn check(context: &Context, verdict: &mut Verdict) {
         if applied.group().ends_with(GROUP_SUFFIX) {
             check_flux(&applied, verdict);
         }
+        if applied.is(argo::GROUP, "AppProject") {
+            for destination in applied.spec()["destinations"].items() {
+                check_server(destination, verdict);
+            }
+        }
     }
     for application in applications(model) {
         let is_patched_unseen = application.parent.is_some_and(|set| {
@@ -182,9 +187,21 @@ fn check_flux(object: &Object, verdict: &mut Verdict) {
     check_namespace_name(&object.spec()["targetNamespace"], verdict);
 }
 
+/// A cluster's Secret may give any text as its address, so this is not certain.
+fn check_server(destination: &Node, verdict: &mut Verdict) {
+    let server = &destination["server"];
+    if server.str().is_some_and(is_label) && destination["name"].is_empty() {
+        let message = format!("the server `{}` is not an address", server.text());
+        verdict
+            .report(server.at, message, "write a cluster's name under `name`")
+            .severity(Severity::Warning);
+    }
+}
+
 fn check_application(application: &Reconciler, verdict: &mut Verdict) {
     let (spec, object) = (application.spec(), &application.declaration);
     check_one_of(&spec["destination"], ["server", "name"], object, verdict);
+    check_server(&spec["destination"], verdict);
     check_namespace_name(&spec["destination"]["namespace"], verdict);
     if spec.get("sourceHydrator").is_none() {
         check_one_of(spec, ["source", "sources"], object, verdict);

@@ -34,10 +34,11 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
     configs
         .values()
         .for_each(|config| check_rules(model, config, verdict));
-    if !configs.is_empty() {
-        check_recipients(model, &configs, verdict);
+    if configs.is_empty() {
+        return;
     }
-    for secret in model.applied().filter(|_| !configs.is_empty()) {
+    check_recipients(model, &configs, verdict);
+    for secret in model.applied() {
         let mut keys = sops::pending_keys(&secret);
         if keys.is_empty() {
             continue;

@@ -26,7 +26,9 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
         let workload = namesakes
             .find(|workload| workload.path.as_str() == record.path)
             .or(model.workloads_named(&record.workload).next());
-        if let Some(workload) = workload.filter(|_| record.is_behind(model.snapshot)) {
+        if let Some(workload) = workload
+            && record.is_behind(model.snapshot)
+        {
             let at = workload
                 .object
                 .as_ref()

@@ -99,9 +99,9 @@ fn check(context: &Context, verdict: &mut Verdict) {
             .findings
             .iter()
             .any(|finding| finding.at == sealed.place());
-        if let Some(then) = kept
-            .find(|all| !all.contains(&now) && all.iter().all(is_known))
-            .filter(|_| is_known(&now) && !is_reported)
+        if is_known(&now)
+            && !is_reported
+            && let Some(then) = kept.find(|all| !all.contains(&now) && all.iter().all(is_known))
         {
             // The change may be the one that puts it where it was sealed for.
             let may_be_mended = now

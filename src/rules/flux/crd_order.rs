@@ -28,11 +28,10 @@ fn waits_for(model: &Model, owner: &Reconciler, provider: &Reconciler) -> bool {
         if id == provider.id {
             return true;
         }
-        for entry in model[id].spec()["dependsOn"]
-            .items()
-            .iter()
-            .filter(|_| !seen.contains(&id))
-        {
+        if seen.contains(&id) {
+            continue;
+        }
+        for entry in model[id].spec()["dependsOn"].items() {
             for awaited in flux_kustomizations(model)
                 .filter(|other| other.home == owner.home && other.name == entry["name"].text())
             {

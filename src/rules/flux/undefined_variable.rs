@@ -5,7 +5,7 @@ use crate::kube::sops::is_secret;
 use crate::limits;
 use crate::model::Model;
 use crate::model::Severity;
-use crate::rules::support::flux_kustomizations;
+use crate::rules::support::{flux_kustomizations, variables_of};
 use crate::rules::{Context, Rule, Verdict};
 use crate::yaml::{Node, Place};
 
@@ -40,12 +40,7 @@ fn place_of(model: &Model, scalar: &Node, expression: &str) -> Place {
 
 fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
     for owner in flux_kustomizations(model).filter(|owner| !owner.before_substitution.is_empty()) {
-        let find = |kind: &str, namespace: &str, name: &str| {
-            model
-                .find(&owner.home, kind, namespace, name)
-                .map(|applied| applied.object)
-        };
-        let Some(variables) = Variables::of(&owner.declaration, find) else {
+        let Some(variables) = variables_of(model, owner) else {
             continue;
         };
         for object in &owner.before_substitution {

@@ -110,11 +110,10 @@ impl<'a> Catalog<'a> {
     /// A file of CRDs, or a JSON Schema called `GROUP/KIND_VERSION.json`.
     fn add_file(&mut self, file: &'a File) {
         let path = &file.path;
-        let named = path
-            .stem()
-            .rsplit_once('_')
-            .filter(|_| path.extension() == "json");
-        if let (Some((kind, version)), Some(group)) = (named, path.segments().rev().nth(1)) {
+        if path.extension() == "json"
+            && let Some((kind, version)) = path.stem().rsplit_once('_')
+            && let Some(group) = path.segments().rev().nth(1)
+        {
             return self.add(
                 (None, group, kind.to_lowercase()),
                 version,

@@ -81,7 +81,21 @@ fn engine_shape(applied: &Applied) -> Option<(&'static Shape, Authority)> {
     ))
 }
 
-/// For a kind in one of Kubernetes' own groups that the dump lacks. It may be newer than the dump.
+/// Whether a chart renders it, and may choose its API version by what the cluster serves.
+fn may_choose_its_api(model: &Model, applied: &Applied) -> bool {
+    let template = model.snapshot.file(applied.node.at.file);
+    let is_fixed = template.is_some_and(|file| {
+        let line = format!("apiVersion: {}", applied.api_version());
+        let is_choice = |mark| file.text().contains(mark);
+        file.text().contains(&line)
+            && !["Capabilities", "semverCompare", "else"]
+                .into_iter()
+                .any(is_choice)
+    });
+    applied.origin == Origin::Rendered && !is_fixed
+}
+
+/// Reports a kind in one of Kubernetes' own groups that the dump lacks. It may be newer than the dump.
 fn report_unserved(walk: &mut Walk, applied: &Applied) -> bool {
     let (kind, version, at) = (
         applied.kind(),
@@ -99,7 +113,9 @@ fn report_unserved(walk: &mut Walk, applied: &Applied) -> bool {
             "Ingress" | "IngressClass" | "CustomResourceDefinition"
         )
         || applied.group().starts_with("rbac.");
-    if let Some(served) = served.filter(|_| is_stable || is_old_group) {
+    if (is_stable || is_old_group)
+        && let Some(served) = served
+    {
         let problem = format!(
             "uses {}, where Kubernetes has no such kind",
             applied.api_version()
@@ -150,7 +166,7 @@ impl Comparison {
                 let mut part = Self::default();
                 chunk
                     .iter()
-                    .for_each(|applied| part.add_object(applied, &catalog));
+                    .for_each(|applied| part.add_object(model, applied, &catalog));
                 part
             })
             .collect();
@@ -180,7 +196,7 @@ impl Comparison {
         }
     }
 
-    fn add_object<'a>(&mut self, applied: &Applied<'a>, catalog: &Catalog<'a>) {
+    fn add_object<'a>(&mut self, model: &Model, applied: &Applied<'a>, catalog: &Catalog<'a>) {
         let (kind, node) = (applied.kind(), &applied.object.node);
         // Other rules speak of an object with no API version, and of a Secret that is readable and misshapen.
         let is_misshapen = sops::is_secret(node) && !sops::mistyped_fields(node).is_empty();
@@ -200,6 +216,7 @@ impl Comparison {
         };
         let mut walk = Walk::new(&subject, reader, Authority::Kubernetes);
         walk.may_be_partial = may_be_partial(applied);
+        walk.is_applied_by_flux = applied.owner.is("Kustomization");
         walk.child("metadata", &[], applied.object.metadata(), &METADATA);
 
         let mut shape = None;
@@ -208,11 +225,8 @@ impl Comparison {
             shape = named(&format!("{}/{kind}", applied.api_version()));
             match shape {
                 Some(_) => validation::check_object(&mut walk, applied),
-                // A chart chooses its API versions by what the cluster serves.
-                None => {
-                    is_explained =
-                        applied.origin != Origin::Rendered && report_unserved(&mut walk, applied)
-                }
+                None if may_choose_its_api(model, applied) => {}
+                None => is_explained = report_unserved(&mut walk, applied),
             }
         } else {
             match (

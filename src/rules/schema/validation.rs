@@ -6,6 +6,7 @@ use crate::kube::{Object, selector};
 use crate::rules::support::is_literal;
 use crate::yaml::{Node, Type};
 
+const RBAC_GROUP: &str = "rbac.authorization.k8s.io";
 const LABEL_HELP: &str = "use at most 63 lowercase letters, digits and `-`";
 const NAME_HELP: &str = "use lowercase letters, digits, `-` and `.`";
 const KEY_HELP: &str = "use letters, digits, `-`, `_` and `.`";
@@ -51,7 +52,7 @@ fn require(walk: &mut Walk, node: &Node, is_valid: impl Fn(&str) -> bool, noun: 
     if let Some(text) = literal(node).filter(|text| !is_valid(text)) {
         walk.invalid(
             node.at,
-            format_args!("has `{text}`, which is no valid {noun}"),
+            format_args!("has `{text}`, which is not a valid {noun}"),
             help,
         );
     }
@@ -72,12 +73,10 @@ fn check_labels(walk: &mut Walk, labels: &Node) {
 }
 
 fn check_port_number(walk: &mut Walk, port: &Node, least: i64) {
-    let number = port
-        .text()
-        .parse::<i64>()
-        .ok()
-        .filter(|_| port.type_of() == Type::Int);
-    if let Some(number) = number.filter(|number| !(least..=65535).contains(number)) {
+    if port.type_of() == Type::Int
+        && let Ok(number) = port.text().parse::<i64>()
+        && !(least..=65535).contains(&number)
+    {
         walk.invalid(
             port.at,
             format_args!("has the port {number}"),
@@ -248,7 +247,7 @@ pub fn check_part(walk: &mut Walk, name: &str, node: &Node) {
                 "kind",
                 "write Role or ClusterRole",
             );
-            let group = "rbac.authorization.k8s.io";
+            let group = RBAC_GROUP;
             require(
                 walk,
                 &node["apiGroup"],
@@ -266,6 +265,13 @@ pub fn check_part(walk: &mut Walk, name: &str, node: &Node) {
                 "kind",
                 "write ServiceAccount, User or Group",
             );
+            let (group, help) = match node["kind"].text() {
+                "User" | "Group" => (RBAC_GROUP, format!("write {RBAC_GROUP}")),
+                _ => ("", "remove it".to_owned()),
+            };
+            if literal(&node["kind"]).is_some_and(is_kind) {
+                require(walk, &node["apiGroup"], |own| own == group, "group", &help);
+            }
         }
         "core.v1.ResourceRequirements" => check_requests(walk, node),
         "core.v1.ServiceSpec" => check_service(walk, node),

@@ -40,6 +40,7 @@ pub struct Walk<'a> {
     pub authority: Authority,
     /// Server-side apply may merge it into an object that has the rest.
     pub may_be_partial: bool,
+    pub is_applied_by_flux: bool,
     /// The keys that lead here, each with the fields of the map that it stands in.
     trail: Vec<(&'a str, &'a [Field])>,
     pub found: Vec<Departure>,
@@ -69,6 +70,7 @@ impl<'a> Walk<'a> {
             reader,
             authority,
             may_be_partial: false,
+            is_applied_by_flux: false,
             trail: Vec::new(),
             found: Vec::new(),
         }
@@ -110,7 +112,11 @@ impl<'a> Walk<'a> {
     fn expect(&mut self, node: &Node, fits: bool, wanted: &str) -> bool {
         if !fits {
             let lacks_quotes = wanted == "a string" && node.is_scalar();
-            let is_tolerated = lacks_quotes && self.reader == Reader::FluxBeforeKustomize;
+            // Flux reads the labels to add its own, and starts from none if that fails.
+            let loses_labels = self.is_applied_by_flux
+                && matches!(self.trail[..], [("metadata", _), ("labels", _), _]);
+            let is_tolerated =
+                loses_labels || lacks_quotes && self.reader == Reader::FluxBeforeKustomize;
             let is_secret = self
                 .trail
                 .first()
@@ -118,6 +124,10 @@ impl<'a> Walk<'a> {
                 && (self.subject)().starts_with("Secret");
             let help = match node.type_of() {
                 _ if lacks_quotes && is_secret => "quote it".to_owned(),
+                _ if lacks_quotes && loses_labels => format!(
+                    "quote it: \"{}\". As it is, Flux drops all of the object's labels",
+                    node.text()
+                ),
                 _ if lacks_quotes => format!("quote it: \"{}\"", node.text()),
                 Type::BoolWord if wanted == "a boolean" => {
                     "write true or false: kustomize quotes any other word".to_owned()
@@ -135,8 +145,14 @@ impl<'a> Walk<'a> {
         fits
     }
 
-    pub fn child(&mut self, key: &'a str, siblings: &'a [Field], node: &'a Node, shape: &'a Shape) {
-        self.trail.push((key, siblings));
+    pub fn child(
+        &mut self,
+        key: &'a str,
+        fields_beside: &'a [Field],
+        node: &'a Node,
+        shape: &'a Shape,
+    ) {
+        self.trail.push((key, fields_beside));
         self.check(node, shape);
         self.trail.pop();
     }
@@ -320,7 +336,11 @@ impl<'a> Walk<'a> {
     /// Where a field of that name does belong, if that is one level up or down.
     fn right_level(&self, name: &str, fields: &[Field]) -> Option<String> {
         let has = |fields: &[Field]| fields.iter().any(|field| field.name == name);
-        if let Some((key, _)) = self.trail.last().filter(|(_, siblings)| has(siblings)) {
+        if let Some((key, _)) = self
+            .trail
+            .last()
+            .filter(|(_, fields_beside)| has(fields_beside))
+        {
             return Some(format!("it belongs beside `{key}`, not inside it"));
         }
         let homes = fields

@@ -4,6 +4,8 @@ use std::cell::OnceCell;
 
 use foldhash::HashSet;
 
+use super::MOST_COMPARED;
+use super::likeness::{is_extension, without_digits};
 use crate::kube::Fault;
 use crate::model::{ClusterId, Model, Reconciler};
 use crate::text;
@@ -20,9 +22,6 @@ pub struct Absence {
     /// It looks like a typo, though something that cannot be read may supply it.
     pub is_doubtful: bool,
 }
-
-/// Suggestions are worth little in a long list, and cost a comparison each.
-const MOST_COMPARED: usize = 500;
 
 impl<'a> Absences<'a> {
     pub fn new(model: &'a Model<'a>) -> Self {
@@ -64,7 +63,24 @@ impl<'a> Absences<'a> {
         unread.contains(&(cluster, failing))
     }
 
-    /// For an object that the cluster's model lacks: help for the error, or why it may exist all the same.
+    /// The name that was probably meant, among the written objects of the kind.
+    fn similar_name(&self, kind: &str, name: &str) -> Option<&'a str> {
+        let written = self.model.written(kind).iter().take(MOST_COMPARED);
+        let letters = without_digits(name);
+        let mut others = written
+            .map(|object| object.name())
+            .filter(|other| without_digits(other) != letters);
+        if let Some(near) = text::nearest(name, others.clone()) {
+            return Some(near);
+        }
+        // Workloads are often named after each other, as `db` and `db-backup` are. Sources are not.
+        if kind == "HelmRepository" {
+            return others.find(|other| is_extension(name, other));
+        }
+        None
+    }
+
+    /// Judges an object that the cluster's model lacks. Returns help for the error, or why it may exist all the same.
     pub fn judge(
         &self,
         id: &'a ClusterId,
@@ -76,18 +92,11 @@ impl<'a> Absences<'a> {
             .written
             .get_or_init(|| all.map(|object| (object.kind(), object.name())).collect())
             .contains(&(kind, name));
-        let without_digits = |text: &str| text.replace(|c: char| c.is_ascii_digit(), "");
-        let others = self
-            .model
-            .written(kind)
-            .iter()
-            .take(MOST_COMPARED)
-            .map(|object| object.name());
-        let typo_of = text::nearest(
-            name,
-            others.filter(|other| without_digits(other) != without_digits(name)),
-        )
-        .filter(|_| !is_written);
+        let typo_of = if is_written {
+            None
+        } else {
+            self.similar_name(kind, name)
+        };
         let cluster = self.model.cluster(id);
         let is_doubtful = cluster.partly_hidden || !is_written && self.has_unread(id, false);
         let help = match typo_of {

@@ -5,9 +5,9 @@ use foldhash::{HashMap, HashSet};
 use crate::kube::Object;
 use crate::kube::links::uses;
 use crate::kube::makers::{is_copied_elsewhere, made_from, may_make_anything};
-use crate::kube::scope::Scope;
-use crate::model::{ClusterId, Model, Online, Values};
-use crate::yaml::Node;
+use crate::kube::scope::{Scope, is_built_in_group};
+use crate::model::{ClusterId, Model, Online, ReconcilerId, Release, ReleaseId, Values};
+use crate::yaml::{Node, Place};
 
 /// An object on a cluster: in git, or from a rendered chart.
 #[derive(Clone, Copy)]
@@ -15,6 +15,7 @@ pub struct Resident<'a> {
     pub cluster: &'a ClusterId,
     pub namespace: &'a str,
     pub object: &'a Object,
+    pub owner: ReconcilerId,
 }
 
 /// A namespace on a cluster.
@@ -22,27 +23,29 @@ pub type Home<'a> = (&'a ClusterId, &'a str);
 
 #[derive(Default)]
 pub struct Inventory<'a> {
-    pub residents: Vec<Resident<'a>>,
-    /// By kind and name: the object itself, or those that it is made from.
+    /// The object of each kind and name, or the objects that it is made from.
     suppliers: HashMap<(&'a ClusterId, &'a str, &'a str), Vec<Resident<'a>>>,
     /// The names in each namespace, by kind.
     names: HashMap<(Home<'a>, &'a str), Vec<&'a str>>,
-    /// Objects of operators that we do not know.
+    /// The objects of operators that we do not know.
     strangers: HashMap<Home<'a>, Vec<&'a Object>>,
-    /// Where a chart that was not rendered, or a source that was not read, may add anything.
+    /// The places where a chart that was not rendered, or a source that was not read, may add anything.
     unseen: HashSet<Home<'a>>,
     /// The values of the charts in each namespace.
     values: HashMap<Home<'a>, Vec<Node>>,
+    /// The releases in each namespace whose charts were not rendered.
+    unrendered: HashMap<Home<'a>, Vec<&'a Release>>,
     by_home: HashMap<Home<'a>, Vec<&'a Object>>,
 }
 
-pub fn residents<'a>(model: &'a Model, online: &'a Online) -> Vec<Resident<'a>> {
+fn residents<'a>(model: &'a Model, online: &'a Online) -> Vec<Resident<'a>> {
     let mut all: Vec<Resident> = Vec::new();
     for applied in model.applied() {
         all.push(Resident {
             cluster: &applied.owner.cluster,
             namespace: model.id(&applied).namespace,
             object: applied.object,
+            owner: applied.owner.id,
         });
     }
     for (release, inspection) in &online.inspections {
@@ -53,6 +56,7 @@ pub fn residents<'a>(model: &'a Model, online: &'a Online) -> Vec<Resident<'a>> 
                 cluster: &model[release.owner].cluster,
                 namespace,
                 object,
+                owner: release.owner,
             });
         }
     }
@@ -62,46 +66,14 @@ pub fn residents<'a>(model: &'a Model, online: &'a Online) -> Vec<Resident<'a>> 
 impl<'a> Inventory<'a> {
     pub fn new(model: &'a Model, online: &'a Online) -> Self {
         let mut inventory = Self::default();
-        let all = residents(model, online);
-        for resident in &all {
-            let (object, home) = (resident.object, (resident.cluster, resident.namespace));
-            for (kind, name) in made_from(object)
-                .into_iter()
-                .chain([(object.kind(), object.name())])
-            {
-                inventory
-                    .suppliers
-                    .entry((resident.cluster, kind, name))
-                    .or_default()
-                    .push(*resident);
-                inventory.names.entry((home, kind)).or_default().push(name);
-            }
-            inventory.by_home.entry(home).or_default().push(object);
-            if may_make_anything(object) {
-                let reach = if model.scope(object) == Scope::Namespaced
-                    || !object.kind().starts_with("Cluster") && object.kind() != "Bundle"
-                {
-                    home
-                } else {
-                    (resident.cluster, "")
-                };
-                // CloudNativePG's kind is called `Cluster`, and is namespaced.
-                inventory
-                    .strangers
-                    .entry(if object.kind() == "Cluster" {
-                        home
-                    } else {
-                        reach
-                    })
-                    .or_default()
-                    .push(object);
-            }
+        for resident in residents(model, online) {
+            inventory.add(resident, model);
         }
-        inventory.residents = all;
         for (index, release) in model.releases.iter().enumerate() {
             let cluster = &model[release.owner].cluster;
             let home = (cluster, release.namespace.as_deref().unwrap_or_default());
-            if online.rendered(crate::model::ReleaseId(index)).is_none() {
+            if online.rendered(ReleaseId(index)).is_none() {
+                inventory.unrendered.entry(home).or_default().push(release);
                 inventory.unseen.extend([home, (cluster, "")]);
             }
             inventory
@@ -126,7 +98,34 @@ impl<'a> Inventory<'a> {
         inventory
     }
 
-    /// In any namespace.
+    fn add(&mut self, resident: Resident<'a>, model: &Model) {
+        let Resident {
+            cluster, object, ..
+        } = resident;
+        let home = (cluster, resident.namespace);
+        let itself = (object.kind(), object.name());
+        for (kind, name) in made_from(object).into_iter().chain([itself]) {
+            let key = (cluster, kind, name);
+            self.suppliers.entry(key).or_default().push(resident);
+            self.names.entry((home, kind)).or_default().push(name);
+            if kind == "AppProject" {
+                let anywhere = ((cluster, ""), kind);
+                self.names.entry(anywhere).or_default().push(name);
+            }
+        }
+        self.by_home.entry(home).or_default().push(object);
+        if may_make_anything(object) {
+            // CloudNativePG's kind is called `Cluster`, and is namespaced.
+            let kind = object.kind();
+            let is_named_as_wide = kind.starts_with("Cluster") && kind != "Cluster";
+            let reaches_all =
+                model.scope(object) != Scope::Namespaced && (is_named_as_wide || kind == "Bundle");
+            let reach = if reaches_all { (cluster, "") } else { home };
+            self.strangers.entry(reach).or_default().push(object);
+        }
+    }
+
+    /// What supplies an object of that kind and name, in any namespace.
     pub fn namesakes(
         &self,
         cluster: &'a ClusterId,
@@ -138,7 +137,7 @@ impl<'a> Inventory<'a> {
             .map_or(&[], Vec::as_slice)
     }
 
-    /// An empty namespace stands for any.
+    /// What supplies the object in that namespace. An empty namespace stands for any.
     pub fn suppliers(
         &self,
         (cluster, namespace): Home<'a>,
@@ -174,15 +173,23 @@ impl<'a> Inventory<'a> {
         self.strangers.contains_key(&home)
     }
 
-    /// Whether an unknown operator's object is named like it, or mentions it.
-    pub fn may_be_made(&self, home: Home<'a>, name: &str) -> bool {
+    /// Whether the object of an unknown operator is named like it, or mentions it. The object
+    /// that asks for it does not count.
+    pub fn may_be_made(&self, home: Home<'a>, name: &str, asker: Place) -> bool {
         let mut strangers = [home, (home.0, "")]
             .into_iter()
             .filter_map(|home| self.strangers.get(&home))
             .flatten();
         strangers.any(|object| {
-            name.contains(object.name()) || object.node.any_scalar(|text| text == name)
+            object.place() != asker
+                && (name.contains(object.name()) || object.node.any_scalar(|text| text == name))
         })
+    }
+
+    /// Whether it is named after a chart that was not rendered, as that chart's objects would be.
+    pub fn is_named_after_a_chart(&self, home: Home<'a>, name: &str) -> bool {
+        let mut releases = self.unrendered.get(&home).into_iter().flatten();
+        releases.any(|release| name.contains(&release.name) || name.contains(&release.chart_name))
     }
 
     /// The place in a chart's values that says the name.
@@ -199,10 +206,16 @@ impl<'a> Inventory<'a> {
     /// Whether anything in the namespace refers to the name.
     pub fn is_used(&self, home: Home<'a>, kind: &str, name: &str) -> bool {
         let refers = |object: &&Object| {
-            uses(object)
-                .iter()
-                .any(|link| link.kind() == kind && link.name.text() == name)
+            let is_custom = !is_built_in_group(object.group());
+            let is_itself = object.name() == name && object.kind() == kind
+                || made_from(object).contains(&(kind, name));
+            if is_custom && !is_itself && object.spec().any_scalar(|text| text == name) {
+                return true;
+            }
+            let mut links = uses(object).into_iter();
+            links.any(|link| link.kind() == kind && link.name.text() == name)
         };
-        self.objects(home).iter().any(refers) || self.in_values(home, name).is_some()
+        let mut nearby = self.objects(home).iter().chain(self.objects((home.0, "")));
+        nearby.any(refers) || self.in_values(home, name).is_some()
     }
 }

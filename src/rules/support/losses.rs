@@ -77,12 +77,13 @@ impl<'a> Reconcilers<'a> {
 
     pub fn find(&self, home: &ClusterId, id: ObjectId<'a>) -> Option<&'a Reconciler> {
         let all = self.0.get(&id)?;
-        all.iter()
-            .find(|owner| owner.home == *home)
-            .or(all
-                .first()
-                .filter(|_| all.len() == 1 && !self.1.clusters.contains_key(home)))
-            .copied()
+        // A cluster that this tree lacks may have been renamed.
+        if let [only] = all[..]
+            && !self.1.clusters.contains_key(home)
+        {
+            return Some(only);
+        }
+        all.iter().find(|owner| owner.home == *home).copied()
     }
 }
 

@@ -5,8 +5,8 @@ mod changes;
 mod charts;
 pub mod encrypting;
 pub mod inventory;
+pub mod likeness;
 pub mod losses;
-pub mod near_values;
 pub mod readers;
 pub mod uninstalls;
 
@@ -16,6 +16,7 @@ pub use charts::{ReleasesByNamespace, Surroundings, each_with_charts};
 pub use readers::mentions;
 
 use super::Verdict;
+use crate::engine::flux::Variables;
 use crate::kube::scope::TUNNEL_GROUP;
 use crate::kube::{Fault, Problem, envsubst, sops};
 use crate::model::{Applied, Finding, Model, Reconciler, Source, holds_placeholder};
@@ -81,4 +82,15 @@ pub fn tunnel_bindings<'a>(model: &'a Model) -> impl Iterator<Item = Applied<'a>
     model
         .applied()
         .filter(|applied| applied.is(TUNNEL_GROUP, "TunnelBinding"))
+}
+
+/// A suggestion is worth little in a long list of names, and costs a comparison for each.
+pub const MOST_COMPARED: usize = 500;
+
+/// The variables of a Flux Kustomization, or `None` if it substitutes nothing.
+pub fn variables_of(model: &Model, owner: &Reconciler) -> Option<Variables> {
+    Variables::of(&owner.declaration, |kind, namespace, name| {
+        let found = model.find(&owner.home, kind, namespace, name);
+        found.map(|applied| applied.object)
+    })
 }

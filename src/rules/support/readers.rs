@@ -35,10 +35,10 @@ pub fn runs_kustomize_4(model: &Model) -> bool {
 /// The kustomizations at the top of a Flux path that no other build reads.
 pub fn read_only_by_flux_at_the_top(model: &Model) -> HashSet<FileId> {
     let top_of = |owner: &crate::model::Reconciler| {
-        let folder = owner
-            .folders()
-            .next()
-            .filter(|_| owner.engine == EngineKind::Flux)?;
+        if owner.engine != EngineKind::Flux {
+            return None;
+        }
+        let folder = owner.folders().next()?;
         kustomization_in(model.snapshot, folder).map(|file| file.id)
     };
     let mut tops: HashSet<FileId> = model.reconcilers.iter().filter_map(top_of).collect();

@@ -244,3 +244,16 @@ fn each_tree_of_a_generator_is_a_root_to_choose() {
         .ok()
         .changes(&["create system/web/Chart.yaml"]);
 }
+
+#[test]
+fn a_folder_that_the_set_misses_is_reported_unless_a_comment_names_it() {
+    let generators = "generators: [{list: {elements: [{app: blog}, {app: docs}]}}]";
+    let site = with(set(generators, "{{app}}", &here("'stacks/{{app}}'")));
+    for name in ["blog", "docs", "wiki"] {
+        site.put(&format!("stacks/{name}/service.yaml"), service(name));
+    }
+    site.finds(&["warning no-effect"])
+        .says("nothing applies stacks/wiki");
+    site.append("apps/set.yaml", "# The wiki is off.")
+        .is_clean();
+}

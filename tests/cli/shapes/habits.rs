@@ -151,7 +151,7 @@ fn the_neighbour_of_like_decides_how_to_decrypt() {
 }
 
 #[test]
-fn like_gives_a_sibling_and_never_a_folder_inside() {
+fn like_gives_a_folder_beside_and_never_one_inside() {
     let repo = super::with_plain_neighbours("");
     repo.run("workload blog-worker --image nginx:1 --like blog")
         .ok();

@@ -42,11 +42,7 @@ pub fn report_near_values(&Context { model, online, .. }: &Context, verdict: &mu
         }
     }
     for source in model.reconcilers.iter().flat_map(|owner| &owner.sources) {
-        let Some(folder) = source
-            .folder
-            .as_ref()
-            .filter(|_| matches!(source.form, Form::LocalChart))
-        else {
+        let (Some(folder), Form::LocalChart) = (&source.folder, &source.form) else {
             continue;
         };
         let file = |name: &str| Some(model.snapshot.file_at(&folder.join(name)?)?.document());

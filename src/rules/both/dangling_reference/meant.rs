@@ -1,0 +1,163 @@
+//! What a reference to nothing probably meant. Each function returns help that names it.
+
+use super::wanted::{Holder, Wanted, is_cluster_wide};
+use crate::kube::links::Use;
+use crate::kube::makers::keys_of;
+use crate::rules::support::MOST_COMPARED;
+use crate::rules::support::inventory::Inventory;
+use crate::rules::support::likeness::{is_extension, may_be_renamed, without_digits};
+use crate::text::nearest;
+
+/// These kinds are taken for each other.
+const TWINS: [[&str; 2]; 6] = [
+    ["Issuer", "ClusterIssuer"],
+    ["SecretStore", "ClusterSecretStore"],
+    ["Role", "ClusterRole"],
+    ["ConfigMap", "Secret"],
+    ["Deployment", "StatefulSet"],
+    ["Deployment", "DaemonSet"],
+];
+
+/// An object of these kinds is there to be named by another, so an unused one stands out.
+const HAVE_ONLY_USERS: [&str; 5] = [
+    "Secret",
+    "ConfigMap",
+    "PersistentVolumeClaim",
+    "ServiceAccount",
+    "Cluster",
+];
+
+pub struct Search<'a, 'i> {
+    pub inventory: &'i Inventory<'a>,
+    pub holder: &'i Holder<'a>,
+    pub link: &'i Use<'a>,
+    pub wanted: Wanted<'a>,
+}
+
+impl<'a> Search<'a, '_> {
+    pub fn meant(&self) -> Option<String> {
+        self.other_kind()
+            .or_else(|| self.misspelt_name())
+            .or_else(|| self.other_namespace())
+            .or_else(|| self.longer_or_shorter_name())
+            .or_else(|| self.unused_companion())
+    }
+
+    fn names(&self) -> impl Iterator<Item = &'a str> {
+        let names = self.inventory.names(self.wanted.home, self.wanted.kind);
+        names.iter().copied().take(MOST_COMPARED)
+    }
+
+    fn is_used(&self, name: &str) -> bool {
+        self.inventory
+            .is_used(self.wanted.home, self.wanted.kind, name)
+    }
+
+    /// Whether many workloads are expected to name one object of the kind.
+    fn is_shared(&self) -> bool {
+        is_cluster_wide(self.wanted.kind) || matches!(self.wanted.kind, "Gateway" | "AppProject")
+    }
+
+    /// Whether that Secret or ConfigMap has the keys that the reference asks for. Returns `None`
+    /// if it asks for none, or if git does not show them.
+    fn has_keys(&self, name: &'a str) -> Option<bool> {
+        let Wanted { home, kind, .. } = self.wanted;
+        let has = keys_of(self.inventory.suppliers(home, kind, name).first()?)?;
+        let asked = self.link.keys();
+        if asked.is_empty() {
+            return None;
+        }
+        Some(asked.iter().all(|(_, key)| has.contains(key)))
+    }
+
+    fn other_kind(&self) -> Option<String> {
+        let Wanted { home, kind, name } = self.wanted;
+        let pairs = TWINS.iter().filter(|pair| pair.contains(&kind));
+        for twin in pairs.flatten().filter(|twin| **twin != kind) {
+            let reach = if matches!(*twin, "Issuer" | "SecretStore") {
+                (home.0, "")
+            } else {
+                home
+            };
+            if self.inventory.suppliers(reach, twin, name).is_empty() {
+                continue;
+            }
+            // A Secret made by hand, or by a chart, often shares its name with a ConfigMap.
+            let may_be_both = matches!(kind, "Secret" | "ConfigMap" | "Role" | "ClusterRole")
+                && (self.inventory.has_unseen(home) || self.inventory.is_used(home, twin, name));
+            if !may_be_both {
+                return Some(format!("there is a {twin} of that name: correct the kind"));
+            }
+        }
+        None
+    }
+
+    fn misspelt_name(&self) -> Option<String> {
+        let Wanted { home, kind, name } = self.wanted;
+        let letters = without_digits(name);
+        let others = self.names();
+        let near = nearest(
+            name,
+            others.filter(|other| without_digits(other) != letters),
+        )?;
+        // A name that is in use may belong to another object, such as `db-ro` beside `db-rw`.
+        let is_all_in_git = !self.inventory.has_unseen(home) && kind != "Secret";
+        if self.is_shared() || is_all_in_git || !self.is_used(near) {
+            return Some(format!("did you mean `{near}`?"));
+        }
+        None
+    }
+
+    fn other_namespace(&self) -> Option<String> {
+        let Wanted { home, kind, name } = self.wanted;
+        let elsewhere = self.inventory.namesakes(home.0, kind, name).first()?;
+        let there = (home.0, elsewhere.namespace);
+        let is_likely = if kind == "Gateway" {
+            true
+        } else if self.inventory.has_unseen(home) {
+            // A chart there may use it by a name that the values do not spell out.
+            !self.inventory.is_named_after_a_chart(there, name)
+                && !self.inventory.is_named_after_a_chart(home, name)
+                && !self.inventory.is_used(there, kind, name)
+        } else {
+            kind != "Secret" || !self.inventory.is_used(there, kind, name)
+        };
+        is_likely.then(|| format!("there is one in the namespace {}", elsewhere.namespace))
+    }
+
+    /// Finds `letsencrypt-prod` for `letsencrypt-production`, or `login` for `shop-login`.
+    fn longer_or_shorter_name(&self) -> Option<String> {
+        let Wanted { home, kind, name } = self.wanted;
+        if self.inventory.is_named_after_a_chart(home, name) {
+            return None;
+        }
+        let is_kept_in_git = matches!(kind, "ClusterIssuer" | "ClusterSecretStore");
+        let mut others = self.names().filter(|other| is_extension(name, other));
+        let meant = others.find(|other| is_kept_in_git || self.has_keys(other) == Some(true))?;
+        Some(format!("did you mean `{meant}`?"))
+    }
+
+    /// Finds an object of the kind that comes with the holder, and that nothing uses. It was
+    /// probably renamed on one side only, or copied from another workload.
+    fn unused_companion(&self) -> Option<String> {
+        let Wanted { home, kind, name } = self.wanted;
+        if self.is_shared() || !HAVE_ONLY_USERS.contains(&kind) {
+            return None;
+        }
+        let comes_with_holder = |other: &'a str| {
+            let mut namesakes = self.inventory.namesakes(home.0, kind, other).iter();
+            namesakes.any(|found| found.owner == self.holder.owner)
+        };
+        let mut unused = self.names().filter(|other| {
+            may_be_renamed(name, other)
+                && comes_with_holder(other)
+                && self.has_keys(other) != Some(false)
+                && !self.is_used(other)
+        });
+        let meant = unused.next()?;
+        if unused.next().is_some() {
+            return None;
+        }
+        Some(format!("did you mean `{meant}`? Nothing uses that {kind}"))
+    }
+}

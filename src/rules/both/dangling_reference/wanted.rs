@@ -1,0 +1,136 @@
+//! What a reference asks for, and who asks.
+
+use crate::kube::links::Use;
+use crate::kube::scope::{Scope, scope_of};
+use crate::kube::{Object, Origin};
+use crate::model::{Applied, Carrier, Model, ReconcilerId, Release};
+use crate::rules::support::inventory::Home;
+use crate::rules::support::is_literal;
+use crate::yaml::Place;
+
+/// The object, or the Helm values, that a reference stands in.
+pub struct Holder<'a> {
+    pub home: Home<'a>,
+    pub owner: ReconcilerId,
+    pub kind: &'a str,
+    pub name: &'a str,
+    pub at: Place,
+    pub written: Written,
+    /// kustomize inflates its chart, and then gives the chart's references the hashed names.
+    pub follows_hashes: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Written {
+    InGit,
+    /// A chart in the repository renders it, perhaps with values that are only guessed.
+    ByOwnChart,
+    ByRemoteChart,
+}
+
+impl<'a> Holder<'a> {
+    pub fn applied(model: &Model, applied: &Applied<'a>) -> Self {
+        let id = model.id(applied);
+        Self {
+            home: (&applied.owner.cluster, id.namespace),
+            owner: applied.owner.id,
+            kind: id.kind,
+            name: id.name,
+            at: applied.place(),
+            written: match applied.origin {
+                Origin::Rendered => Written::ByOwnChart,
+                _ => Written::InGit,
+            },
+            follows_hashes: false,
+        }
+    }
+
+    pub fn values(model: &'a Model, release: &'a Release) -> Self {
+        let namespace = release.namespace.as_deref().unwrap_or_default();
+        Self {
+            home: (&model[release.owner].cluster, namespace),
+            owner: release.owner,
+            kind: "the release",
+            name: &release.name,
+            at: release.place(),
+            written: Written::InGit,
+            follows_hashes: release.carrier == Carrier::HelmCharts,
+        }
+    }
+
+    pub fn rendered(model: &'a Model, release: &'a Release, object: &'a Object) -> Self {
+        let id = model.id_in(release.namespace.as_deref(), object);
+        Self {
+            home: (&model[release.owner].cluster, id.namespace),
+            kind: id.kind,
+            name: id.name,
+            at: object.place(),
+            written: Written::ByRemoteChart,
+            ..Self::values(model, release)
+        }
+    }
+}
+
+impl std::fmt::Display for Holder<'_> {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "{} {}", self.kind, self.name)
+    }
+}
+
+/// The object that a reference names. The namespace is empty where it does not matter.
+#[derive(Clone, Copy)]
+pub struct Wanted<'a> {
+    pub home: Home<'a>,
+    pub kind: &'a str,
+    pub name: &'a str,
+}
+
+impl std::fmt::Display for Wanted<'_> {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.home.1 {
+            "" => write!(formatter, "{} {}", self.kind, self.name),
+            namespace => write!(formatter, "{} {namespace}/{}", self.kind, self.name),
+        }
+    }
+}
+
+pub fn is_cluster_wide(kind: &str) -> bool {
+    kind.starts_with("Cluster") || scope_of("", kind) == Scope::Cluster
+}
+
+/// Whether every cluster has it, or it is no object at all.
+fn needs_no_manifest(kind: &str, name: &str) -> bool {
+    name.contains('@')
+        || name.starts_with("system:")
+        || name.starts_with("volsync-")
+        || match kind {
+            "User" | "Group" => true,
+            "ServiceAccount" | "AppProject" => name == "default",
+            "ConfigMap" => name.ends_with("-ca.crt"),
+            "Service" => name == "kubernetes" || name.ends_with("-operated"),
+            "ClusterRole" => matches!(name, "view" | "edit" | "admin" | "cluster-admin"),
+            _ => false,
+        }
+}
+
+/// Returns `None` for a reference that need not, or cannot, be followed.
+pub fn wanted<'a>(holder: &Holder<'a>, link: &Use<'a>) -> Option<Wanted<'a>> {
+    let (kind, name) = (link.kind(), link.name.text());
+    let (cluster, own_namespace) = holder.home;
+    let namespace = if is_cluster_wide(kind) || kind == "AppProject" {
+        ""
+    } else {
+        link.beside["namespace"].str().unwrap_or(own_namespace)
+    };
+    // AWS's controller takes such a backend from an annotation.
+    let is_action = link.beside["port"]["name"].text() == "use-annotation";
+    let is_known = [kind, name, namespace].into_iter().all(is_literal);
+    if !is_known || link.is_optional() || is_action || needs_no_manifest(kind, name) {
+        return None;
+    }
+    Some(Wanted {
+        home: (cluster, namespace),
+        kind,
+        name,
+    })
+}

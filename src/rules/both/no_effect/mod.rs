@@ -1,0 +1,52 @@
+mod near_values;
+mod selectors;
+mod settings;
+mod unapplied;
+
+use crate::kube::Fault;
+use crate::model::Severity;
+use crate::rules::support::{problems, report_problem};
+use crate::rules::{Context, Rule, Verdict};
+
+pub const RULE: Rule = Rule {
+    name: "no-effect",
+    severity: Severity::Warning,
+    summary: "A setting or a file merges and does nothing.",
+    why: "kustomize passes over a patch whose target is not there, an image that no container has, and a manifest that \
+        it does not list. Argo CD passes over subfolders without `recurse`. A Service whose selector matches no pod has no \
+        endpoints, and Helm takes any key in the values. No controller looks for its annotation among the labels, and Flux takes \
+        a variable that nothing uses. A file that a comment in the kustomization names is left alone.",
+    example: "images:\n  - name: acme/shpo\n    newTag: 1.3.0",
+    fix: "Correct the name, list the file, or remove it.",
+    check,
+};
+
+fn check(context: &Context, verdict: &mut Verdict) {
+    let model = context.model;
+    for (_, _, problem) in problems(model, Fault::Idle).filter(|(_, source, _)| !source.rewritten) {
+        // Until `flux bootstrap` fills this file, the patches beside it have nothing to match.
+        let components = model
+            .snapshot
+            .path_of(problem.at)
+            .parent()
+            .child("gotk-components.yaml");
+        if model
+            .snapshot
+            .file_at(&components)
+            .is_none_or(|file| !file.document().is_empty())
+        {
+            report_problem(verdict, problem);
+        }
+    }
+    unapplied::report_empty_sources(model, verdict);
+    // The plan has a rule of its own for files that nothing would deploy.
+    if !context.writing {
+        unapplied::report_unlisted_files(context, verdict);
+        unapplied::report_unlisted_folders(context, verdict);
+        unapplied::report_folders_that_sets_miss(context, verdict);
+    }
+    settings::report_swapped_metadata(model, verdict);
+    settings::report_unused_variables(model, verdict);
+    selectors::report_idle_selectors(context, verdict);
+    near_values::report_near_values(context, verdict);
+}

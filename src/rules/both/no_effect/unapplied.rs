@@ -1,0 +1,255 @@
+//! Finds files and folders that look as if they were deployed, and that nothing applies.
+
+use foldhash::{HashMap, HashSet};
+
+use crate::kube::kustomize::{is_kustomization, kustomization_in};
+use crate::kube::{Object, glob};
+use crate::model::{Form, Model, Reconciler, Shape};
+use crate::repo::{File, RepoPath};
+use crate::rules::{Base, Context, Verdict};
+use crate::yaml::Node;
+
+/// The first whole manifest in the file. A patch often has no more than a name.
+fn manifest_in(file: &File) -> Option<&Node> {
+    let is_manifest = |node: &&Node| {
+        let api = node["apiVersion"].text();
+        !api.is_empty()
+            && !api.contains("config.k8s.io")
+            && node["metadata"]["name"].str().is_some()
+    };
+    file.path
+        .is_yaml()
+        .then(|| file.documents().iter().find(is_manifest))?
+}
+
+/// Whoever takes a file out of a list knows that it is no longer applied.
+fn was_applied(base: Option<Base>, file: &File) -> bool {
+    let Some(Base { model, .. }) = base else {
+        return false;
+    };
+    let earlier = model.snapshot.file_at(&file.path);
+    earlier.is_some_and(|earlier| model.is_reached(earlier.id))
+}
+
+pub fn report_empty_sources(model: &Model, verdict: &mut Verdict) {
+    for owner in model
+        .reconcilers
+        .iter()
+        .filter(|owner| owner.is_controller())
+    {
+        for source in &owner.sources {
+            let is_empty =
+                source.build.objects.is_empty() && source.build.is_whole() && !source.rewritten;
+            let is_plain =
+                matches!(source.form, Form::Directory(_)) && source.spec.get("ref").is_none();
+            let Some(folder) = &source.folder else {
+                continue;
+            };
+            if !is_empty || !is_plain {
+                continue;
+            }
+            let files = model.snapshot.files_under(folder);
+            if let Some(file) = files
+                .iter()
+                .find(|file| !model.is_reached(file.id) && manifest_in(file).is_some())
+            {
+                let is_deeper =
+                    file.path.parent() != *folder && !source.spec["directory"]["recurse"].is_true();
+                let help = if is_deeper {
+                    "set `directory.recurse: true`, or point `path` at the manifests"
+                } else {
+                    "check `directory.include` and `exclude`"
+                };
+                let message = format!(
+                    "{owner} gets nothing from {folder}, though {} is a manifest",
+                    file.path
+                );
+                verdict.report(source.spec["path"].at.or(owner.place()), message, help);
+            }
+        }
+    }
+}
+
+pub fn report_unlisted_files(&Context { model, base, .. }: &Context, verdict: &mut Verdict) {
+    let snapshot = model.snapshot;
+    let reported: HashSet<_> = model
+        .unregistered
+        .iter()
+        .map(|object| object.node.at.file)
+        .collect();
+    let unsure = model
+        .reconcilers
+        .iter()
+        .flat_map(|owner| &owner.sources)
+        .filter(|source| source.rewritten || !source.build.problems.is_empty());
+    let unsure: HashSet<_> = unsure.flat_map(|source| &source.build.files).collect();
+    let lists = || snapshot.files().filter(|file| is_kustomization(&file.path));
+    for list in lists().filter(|file| model.is_reached(file.id) && !unsure.contains(&file.id)) {
+        let in_same_folder = snapshot
+            .children(&list.path.parent())
+            .iter()
+            .filter_map(|path| snapshot.file_at(path));
+        for file in
+            in_same_folder.filter(|file| !model.is_reached(file.id) && !reported.contains(&file.id))
+        {
+            let Some(manifest) = manifest_in(file) else {
+                continue;
+            };
+            let (name, kind) = (file.path.name(), manifest["kind"].text());
+            let is_sample = ["example", "sample", "template", "tmpl"]
+                .iter()
+                .any(|word| name.contains(word))
+                || name.starts_with(['.', '_']);
+            // These are often applied by hand, on purpose.
+            let is_by_hand = matches!(
+                kind,
+                "Secret" | "Job" | "Pod" | "Application" | "ApplicationSet" | "AppProject"
+            );
+            let from_outside = format!("{}/{name}", list.path.parent().name());
+            if is_sample
+                || was_applied(base, file)
+                || is_by_hand
+                || list.text().contains(name)
+                || lists().any(|other| other.text().contains(&from_outside))
+            {
+                continue;
+            }
+            let message = format!(
+                "nothing applies this {kind}: {} does not list {name}",
+                list.path.name()
+            );
+            verdict
+                .report(
+                    manifest["kind"].at,
+                    message,
+                    "list it, delete it, or name it in a comment there",
+                )
+                .about(&file.path)
+                .caused_by(&list.path, name);
+        }
+    }
+}
+
+/// A folder of plain pods that stands among listed ones. `unregistered-app` speaks for one with a chart.
+pub fn report_unlisted_folders(&Context { model, base, .. }: &Context, verdict: &mut Verdict) {
+    let snapshot = model.snapshot;
+    let lists = || snapshot.files().filter(|file| is_kustomization(&file.path));
+    for own in lists().filter(|file| !model.is_reached(file.id)) {
+        let folder = own.path.parent();
+        let Some(list) =
+            kustomization_in(snapshot, &folder.parent()).filter(|list| model.is_reached(list.id))
+        else {
+            continue;
+        };
+        let listed = model
+            .workloads
+            .iter()
+            .filter(|workload| workload.shape == Shape::Direct)
+            .filter_map(|workload| workload.object.as_ref());
+        let is_listed_here = |object: &&Object| {
+            object.serves() && object.listings().any(|entry| entry.at.file == list.id)
+        };
+        let is_reported = model
+            .unregistered
+            .iter()
+            .any(|object| snapshot.path_of(object.node.at).is_within(&folder));
+        if was_applied(base, own)
+            || is_reported
+            || list.text().contains(folder.name())
+            || own.document()["kind"].text() == "Component"
+            || listed.filter(is_listed_here).count() < 2
+        {
+            continue;
+        }
+        let message = format!("nothing applies {folder}: {} does not list it", list.path);
+        verdict
+            .report(
+                own.document().key_place("resources"),
+                message,
+                "list it, delete it, or name it in a comment there",
+            )
+            .caused_by(&list.path, folder.name());
+    }
+}
+
+/// The folders in which ApplicationSets take subfolders, each with those sets and subfolders.
+fn folders_of_sets<'a>(model: &'a Model) -> Vec<(RepoPath, Vec<(&'a Reconciler, &'a RepoPath)>)> {
+    let mut by_parent: HashMap<RepoPath, Vec<_>> = HashMap::default();
+    for set in model
+        .reconcilers
+        .iter()
+        .filter(|set| set.is("ApplicationSet"))
+    {
+        for folder in set
+            .children
+            .iter()
+            .flat_map(|child| model[*child].folders())
+        {
+            by_parent
+                .entry(folder.parent())
+                .or_default()
+                .push((set, folder));
+        }
+    }
+    by_parent.into_iter().collect()
+}
+
+/// Whether the set leaves the folder out in so many words, or in a comment.
+fn is_left_out(model: &Model, set: &Reconciler, folder: &RepoPath) -> bool {
+    let file = model.snapshot.file(set.place().file);
+    let excludes =
+        |pattern: &String| glob(pattern, true).is_some_and(|glob| glob.is_match(folder.as_str()));
+    file.is_some_and(|file| file.text().contains(folder.name()))
+        || set.sources.iter().any(|source| match &source.form {
+            Form::Generated { exclude, .. } => {
+                exclude.iter().any(excludes) || !source.build.is_whole()
+            }
+            _ => true,
+        })
+}
+
+/// Finds a folder of manifests among folders that ApplicationSets nearly all take.
+pub fn report_folders_that_sets_miss(
+    &Context { model, base, .. }: &Context,
+    verdict: &mut Verdict,
+) {
+    let snapshot = model.snapshot;
+    let reported: HashSet<_> = model
+        .unregistered
+        .iter()
+        .map(|object| object.node.at.file)
+        .collect();
+    let is_accounted_for = |file: &&File| {
+        model.is_reached(file.id) || reported.contains(&file.id) || was_applied(base, file)
+    };
+    for (parent, taken) in folders_of_sets(model) {
+        let children = snapshot.children(&parent).iter();
+        let missed: Vec<&RepoPath> = children
+            .filter(|folder| snapshot.is_folder(folder) && !folder.name().starts_with(['.', '_']))
+            .filter(|folder| !snapshot.files_under(folder).iter().any(is_accounted_for))
+            .collect();
+        // Where many are left over, the folder is a catalogue to choose from.
+        let distinct: HashSet<_> = taken.iter().map(|(_, folder)| folder).collect();
+        if parent.is_root() || missed.len() * 2 > distinct.len() {
+            continue;
+        }
+        for folder in missed {
+            let files = snapshot.files_under(folder);
+            let Some(manifest) = files.iter().find_map(|file| manifest_in(file)) else {
+                continue;
+            };
+            let is_parked = model.parked.iter().any(|parked| folder.is_within(parked));
+            if is_parked || taken.iter().any(|(set, _)| is_left_out(model, set, folder)) {
+                continue;
+            }
+            let (set, _) = taken[0];
+            let message = format!("nothing applies {folder}, though {set} takes folders beside it");
+            let help = "make its generator yield this folder, delete the folder, or name it in a comment there";
+            verdict
+                .report(manifest["kind"].at, message, help)
+                .about(folder)
+                .related(set.spec().key_place("generators"))
+                .caused_by(&parent, folder.name());
+        }
+    }
+}
