@@ -162,12 +162,9 @@ impl<'s> Catalog<'s> {
             }
         }
         // Kustomizations that list each other have no outermost one.
-        outermost.extend(
-            seen.into_iter()
-                .min()
-                .filter(|_| outermost.is_empty())
-                .cloned(),
-        );
+        if outermost.is_empty() {
+            outermost.extend(seen.into_iter().min().cloned());
+        }
         outermost.sort();
         outermost
     }

@@ -84,14 +84,12 @@ impl<'a> Root<'a> {
 
 impl fmt::Display for Root<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self
-            .source
-            .folder
-            .as_ref()
-            .filter(|_| self.reconciler.is_controller())
+        if self.reconciler.is_controller()
+            && let Some(folder) = &self.source.folder
         {
-            Some(folder) => write!(formatter, "{} ({folder})", self.reconciler.name),
-            None => formatter.write_str(&self.reconciler.name),
+            write!(formatter, "{} ({folder})", self.reconciler.name)
+        } else {
+            formatter.write_str(&self.reconciler.name)
         }
     }
 }
@@ -273,10 +271,13 @@ pub fn named<'a>(model: &'a Model, wanted: &str) -> Vec<Root<'a>> {
     let is_folder_alone = found
         .iter()
         .all(|root| matches!(root.reconciler.role, Role::ByHand | Role::Assumed));
-    let listing = path
-        .filter(|_| is_folder_alone)
-        .map(|folder| listing_the_content_of(model, &folder));
-    listing.filter(|roots| !roots.is_empty()).unwrap_or(found)
+    if is_folder_alone && let Some(folder) = path {
+        let listing = listing_the_content_of(model, &folder);
+        if !listing.is_empty() {
+            return listing;
+        }
+    }
+    found
 }
 
 /// The ApplicationSets and the charts that name the workloads in a folder, one by one.

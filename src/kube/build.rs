@@ -173,9 +173,10 @@ impl Build {
     /// Adds another build's results, through `entry` if a kustomization lists it.
     pub fn include(&mut self, other: &Build, entry: Option<&Node>) {
         if self.overflowed || other.overflowed {
+            if !self.overflowed {
+                self.problems.extend_from_slice(&other.problems);
+            }
             // Letting go at once keeps the builds around it from filling up in turn.
-            self.problems
-                .extend(other.problems.iter().filter(|_| !self.overflowed).cloned());
             (self.objects, self.overflowed) = (Vec::new(), true);
             return;
         }

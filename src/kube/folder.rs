@@ -187,13 +187,16 @@ fn patterns(text: &str) -> impl Iterator<Item = &str> {
 
 /// A pattern of `folder`'s ignore file, as it would be written at the root.
 fn anchored(folder: &RepoPath, line: &str) -> String {
+    if folder.is_root() {
+        return line.to_owned();
+    }
     let (negation, pattern) = line
         .strip_prefix('!')
         .map_or(("", line), |pattern| ("!", pattern));
-    match pattern.trim_end_matches('/').contains('/') {
-        _ if folder.is_root() => line.to_owned(),
-        true => format!("{negation}/{folder}/{}", pattern.trim_start_matches('/')),
-        false => format!("{negation}/{folder}/**/{pattern}"),
+    if pattern.trim_end_matches('/').contains('/') {
+        format!("{negation}/{folder}/{}", pattern.trim_start_matches('/'))
+    } else {
+        format!("{negation}/{folder}/**/{pattern}")
     }
 }
 

@@ -71,12 +71,9 @@ pub fn bytes_in(quantity: &str) -> Option<u128> {
     let base: f64 = if unit.ends_with('i') { 1024.0 } else { 1000.0 };
     let power = match unit.trim_end_matches('i') {
         "" => 0,
-        letter => {
-            "KMGTPE"
-                .find(&letter.to_uppercase())
-                .filter(|_| letter != "m")?
-                + 1
-        }
+        // A small `m` is milli, not mega.
+        "m" => return None,
+        letter => "KMGTPE".find(&letter.to_uppercase())? + 1,
     };
     Some((digits.parse::<f64>().ok()? * base.powi(power as i32)) as u128)
 }

@@ -17,7 +17,9 @@ pub fn without_references(text: &str) -> String {
                 continue;
             };
             let modifier = inside.trim_start_matches(|c: char| c.is_alphanumeric() || c == '_');
-            kept.extend(default_of(modifier).filter(|_| open == "${"));
+            if open == "${" {
+                kept.extend(default_of(modifier));
+            }
             kept.push_str(after);
         }
         rest = kept;

@@ -79,7 +79,12 @@ impl Workspace {
                 } else {
                     Self::read(session)?
                 };
-                workspace.lock = lock.filter(|_| session.prompter.is_none());
+                if session.prompter.is_none() {
+                    workspace.lock = lock;
+                } else {
+                    // A person could keep other runs waiting.
+                    drop(lock);
+                }
                 let outcome = command(&mut workspace);
                 workspace.close();
                 outcome?

@@ -158,10 +158,11 @@ impl Snapshot {
                 "160000" => Slot::Elsewhere("it is a git submodule"),
                 "120000" => {
                     let target = String::from_utf8_lossy(&blob.unwrap_or_default()).into_owned();
-                    let inside = path
-                        .parent()
-                        .join(&target)
-                        .filter(|_| !target.starts_with('/'));
+                    let inside = if target.starts_with('/') {
+                        None
+                    } else {
+                        path.parent().join(&target)
+                    };
                     inside.map_or(
                         Slot::Elsewhere("it is a link that leaves the repository"),
                         Slot::Link,

@@ -40,7 +40,8 @@ impl Indentation {
                 .0
                 .or(step.filter(|step| value.is_map() && *step > 0))
                 .or(inner.0);
-            found.1 = found.1.or(step.filter(|_| value.is_list())).or(inner.1);
+            let list_step = if value.is_list() { step } else { None };
+            found.1 = found.1.or(list_step).or(inner.1);
         }
         found
     }
@@ -102,8 +103,10 @@ impl Printer<'_> {
     }
 
     fn comments_above(&self, node: &Node, margin: usize, out: &mut String) {
-        let comments = self.comments.filter(|_| node.is_scalar());
-        Self::comment_lines(comments.map(|comments| comments.above(node)), margin, out);
+        if node.is_scalar() {
+            let lines = self.comments.map(|comments| comments.above(node));
+            Self::comment_lines(lines, margin, out);
+        }
     }
 
     /// `on_line` are the nodes that the line shows.

@@ -15,10 +15,13 @@ impl Encoding {
         let utf16 = |unit: fn([u8; 2]) -> u16| {
             let (pairs, odd) = bytes[2..].as_chunks::<2>();
             let units: Vec<u16> = pairs.iter().copied().map(unit).collect();
-            String::from_utf16(&units)
-                .ok()
-                .filter(|_| odd.is_empty())
-                .ok_or("the file is damaged UTF-16")
+            if odd.is_empty()
+                && let Ok(text) = String::from_utf16(&units)
+            {
+                Ok(text)
+            } else {
+                Err("the file is damaged UTF-16")
+            }
         };
         let encoding = match bytes[..] {
             [0xff, 0xfe, ..] => return Ok((utf16(u16::from_le_bytes)?, Self::Utf16Little)),

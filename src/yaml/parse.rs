@@ -81,7 +81,10 @@ pub(super) fn parse_as(text: &str, file: FileId, dialect: Dialect) -> Parsed {
     let mut parsed = parse_strictly(text, file, dialect, false);
     let mut mended = None;
     for _ in 0..leniency::MOST_MENDS {
-        let Some(error) = parsed.error.as_ref().filter(|_| !parsed.whole) else {
+        if parsed.whole {
+            break;
+        }
+        let Some(error) = &parsed.error else {
             break;
         };
         let copy = mended.get_or_insert_with(|| text.to_owned());
@@ -337,9 +340,13 @@ impl TreeBuilder {
             .rev()
             .take(2)
             .find(|child| child.at.end > child.at.start);
-        let end = last_written
-            .filter(|_| !open.flow)
-            .map_or(closer.end, |child| child.at.end);
+        let end = if !open.flow
+            && let Some(child) = last_written
+        {
+            child.at.end
+        } else {
+            closer.end
+        };
         let value = if is_map {
             let count = (self.pending.len() - open.first_child) / 2;
             let mut children = self.pending.drain(open.first_child..);
@@ -386,19 +393,18 @@ impl TreeBuilder {
         let mut positions: HashMap<&str, usize> = HashMap::default();
         let mut kept: Vec<(Node, Node)> = Vec::with_capacity(entries.len());
         for entry @ (key, _) in entries.iter().filter(|(key, _)| !is_merge(key)) {
-            match positions.get(key.text()).filter(|_| key.is_scalar()) {
-                Some(&first) => {
-                    self.repeated_key.get_or_insert_with(|| SyntaxError {
-                        at: key.at,
-                        message: format!("the key `{}` appears twice in one map", key.text()),
-                        help: "keep one of the two, or put `---` between two objects",
-                    });
-                    kept[first] = entry.clone();
-                }
-                None => {
-                    positions.insert(key.text(), kept.len());
-                    kept.push(entry.clone());
-                }
+            if key.is_scalar()
+                && let Some(&first) = positions.get(key.text())
+            {
+                self.repeated_key.get_or_insert_with(|| SyntaxError {
+                    at: key.at,
+                    message: format!("the key `{}` appears twice in one map", key.text()),
+                    help: "keep one of the two, or put `---` between two objects",
+                });
+                kept[first] = entry.clone();
+            } else {
+                positions.insert(key.text(), kept.len());
+                kept.push(entry.clone());
             }
         }
         let mut taken: HashSet<&str> = positions.into_keys().collect();

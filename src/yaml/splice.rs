@@ -192,7 +192,7 @@ impl Splicer<'_> {
                 None => new_entries.push(entry.clone()),
                 Some((_, old)) if is_nested(old) => self.merge(old, value, splices)?,
                 Some((key, old)) => {
-                    let key = Some(key).filter(|_| !self.is_flow(map));
+                    let key = if self.is_flow(map) { None } else { Some(key) };
                     splices.push(self.replace(key, old, value)?);
                 }
             }
@@ -308,7 +308,9 @@ impl Splicer<'_> {
             self.lines(if is_own { commented } else { start }, last_line_end),
             String::new(),
         )];
-        if let Some(holder) = holder.filter(|_| rest.is_empty()) {
+        if rest.is_empty()
+            && let Some(holder) = holder
+        {
             let colon =
                 holder.at.end as usize + self.text.get(holder.at.end as usize..)?.find(':')? + 1;
             splices.insert(

@@ -24,7 +24,9 @@ pub fn expand(mut application: Reconciler, reading: Reading) -> Reconciler {
         .any(|name| name.starts_with(FINALIZER));
     application.namespace = spec["destination"]["namespace"].str().map(str::to_owned);
     let (server, name) = destination(&spec["destination"], reading.model);
-    if let Some(address) = server.or(name).filter(|_| server != Some(IN_CLUSTER)) {
+    if server != Some(IN_CLUSTER)
+        && let Some(address) = server.or(name)
+    {
         // Two templates with an unknown destination need not mean the same clusters.
         let owner = if envsubst::is_unresolved(address) {
             format!(" of {}", declaration.name())

@@ -29,9 +29,11 @@ pub const SYNC_OPTIONS: &str = "argocd.argoproj.io/sync-options";
 
 /// The sources that count: `sources` overrides `source`, and the hydrator overrides both.
 pub fn sources_of(spec: &Node) -> &[Node] {
-    let single = spec["sourceHydrator"]
-        .get("drySource")
-        .or(spec.get("source").filter(|_| spec["sources"].is_empty()));
+    let single = match spec["sourceHydrator"].get("drySource") {
+        Some(dry_source) => Some(dry_source),
+        None if spec["sources"].is_empty() => spec.get("source"),
+        None => None,
+    };
     single
         .filter(|source| source.is_map())
         .map_or(spec["sources"].items(), std::slice::from_ref)

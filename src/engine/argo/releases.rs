@@ -152,25 +152,24 @@ pub fn workload(owner: &Reconciler, model: &Model) -> Option<Workload> {
         Origin::Rendered => Shape::Rendered,
         _ => Shape::Declared,
     };
-    let folder = owner.folders().next().filter(|_| is_generated).cloned();
-    let namespace = releases
+    let mut folder = None;
+    let mut namespace = releases
         .first()
         .and_then(|release| model[*release].namespace.clone());
+    if is_generated {
+        folder = owner.folders().next().cloned();
+        if namespace.is_none() {
+            let of_objects = owner.objects().find_map(|object| object.namespace());
+            namespace = of_objects.map(str::to_owned);
+        }
+    }
     Some(Workload {
         name: owner.name.clone(),
         engine: EngineKind::Argo,
         shape,
         root: owner.parent?,
         owner: owner.id,
-        namespace: namespace
-            .or_else(|| {
-                owner
-                    .objects()
-                    .find_map(|object| object.namespace())
-                    .filter(|_| is_generated)
-                    .map(str::to_owned)
-            })
-            .or_else(|| owner.namespace.clone()),
+        namespace: namespace.or_else(|| owner.namespace.clone()),
         path: folder.unwrap_or_else(|| model.snapshot.path_of(owner.declaration.node.at)),
         releases: releases.to_vec(),
         object: None,

@@ -31,19 +31,16 @@ impl Neighbours {
                         .extend(exclude.iter().filter_map(|pattern| glob(pattern, true))),
                     _ => {}
                 }
+                // A list that a person applies says nothing about the other files beside it.
+                if !owner.is_controller() {
+                    continue;
+                }
                 let is_workload = |object: &&crate::kube::Object| {
                     object.origin == Origin::Manifest
                         && (engine_declaring(object).is_some()
                             || engine(owner.engine).is_release(object))
                 };
-                // A list that a person applies says nothing about the other files beside it.
-                for object in source
-                    .build
-                    .objects
-                    .iter()
-                    .filter(is_workload)
-                    .filter(|_| owner.is_controller())
-                {
+                for object in source.build.objects.iter().filter(is_workload) {
                     let path = model.snapshot.path_of(object.node.at);
                     let source_folder = source.folder.clone().unwrap_or_default();
                     // A base's siblings are the other bases.

@@ -77,9 +77,11 @@ fn engine_of(model: &Model, folder: &RepoPath) -> EngineKind {
             holds(folder, ["Kustomization", "HelmRelease"]).then_some(EngineKind::Flux)
         }
     };
-    let is_chart = model.snapshot.exists(&folder.child("Chart.yaml"));
+    if model.snapshot.exists(&folder.child("Chart.yaml")) {
+        return EngineKind::Argo;
+    }
     let found = by_content(folder).or_else(|| by_content(&RepoPath::root()));
-    found.filter(|_| !is_chart).unwrap_or(EngineKind::Argo)
+    found.unwrap_or(EngineKind::Argo)
 }
 
 /// The root, with what it leaves open filled in from the folder's content.
@@ -137,11 +139,14 @@ fn mark_in(file: &File) -> Option<(EngineKind, Place)> {
     }
     let text = file.text();
     let find = |marks: &[&str]| marks.iter().find_map(|mark| text.find(mark));
-    let argo = find(&ARGO_MARKS).filter(|_| text.contains("repoURL") || text.contains("repo_url"));
-    let flux = find(&FLUX_MARKS).filter(|_| !file.path.is_yaml());
-    let (engine, offset) = argo
-        .map(|offset| (EngineKind::Argo, offset))
-        .or(flux.map(|offset| (EngineKind::Flux, offset)))?;
+    let names_repository = text.contains("repoURL") || text.contains("repo_url");
+    let (engine, offset) = if names_repository && let Some(offset) = find(&ARGO_MARKS) {
+        (EngineKind::Argo, offset)
+    } else if !file.path.is_yaml() {
+        (EngineKind::Flux, find(&FLUX_MARKS)?)
+    } else {
+        return None;
+    };
     Some((
         engine,
         Place {
@@ -186,9 +191,11 @@ impl Discovery<'_, '_> {
         let kind = root.engine.unwrap_or(EngineKind::Argo);
         // One chart with several sets of values stands for several clusters.
         let cluster = cluster_of(root.values.last().unwrap_or(&root.folder));
-        let config = snapshot
-            .file_at(&RepoPath::root().child(CONFIG_PATH))
-            .filter(|_| role == Role::Outside);
+        let config = if role == Role::Outside {
+            snapshot.file_at(&RepoPath::root().child(CONFIG_PATH))
+        } else {
+            None
+        };
         let own_file = kustomization_in(snapshot, &root.folder)
             .or(config)
             .or_else(|| snapshot.files_under(&root.folder).first().copied());

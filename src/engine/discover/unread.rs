@@ -102,13 +102,11 @@ pub fn unparsed_roots(model: &Model, catalog: &Catalog) -> Vec<Problem> {
         .files()
         .filter(|file| file.path.is_yaml() && !model.is_reached(file.id));
     let broken = unreached.filter_map(|file| {
-        Some((
-            file,
-            file.parsed()
-                .error
-                .as_ref()
-                .filter(|_| !file.parsed().whole)?,
-        ))
+        let parsed = file.parsed();
+        if parsed.whole {
+            return None;
+        }
+        Some((file, parsed.error.as_ref()?))
     });
     let meant = broken.filter(|(file, _)| {
         let text = file.text();

@@ -37,8 +37,10 @@ impl<'a> Copied<'a> {
                 to,
             });
         }
-        let folder =
-            RepoPath::parse(from).filter(|_| from.ends_with('/') && !from.contains('*'))?;
+        if !from.ends_with('/') || from.contains('*') {
+            return None;
+        }
+        let folder = RepoPath::parse(from)?;
         Some(Self {
             alias,
             to: to.child(folder.name()),

@@ -106,10 +106,8 @@ fn read_source(reconciler: &mut Reconciler, reading: Reading) -> Source {
     let mut build = reading.builder.scan(&folder, &found.ignore, &extra);
     let is_this_checkout =
         spec["sourceRef"]["kind"].text() == "GitRepository" && !found.at_other_revision;
-    if let Some(file) = reading
-        .builder
-        .first_left_out(&build, &found.ignore, &found.sparse_folders)
-        .filter(|_| is_this_checkout)
+    if is_this_checkout
+        && let Some(file) = reading.builder.first_left_out(&build, &found.ignore, &found.sparse_folders)
     {
         let message = format!(
             "{reconciler} needs {}, which its source leaves out",

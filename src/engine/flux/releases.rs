@@ -206,8 +206,8 @@ pub fn workloads(owner: &Reconciler, model: &Model) -> Vec<Workload> {
         releases,
         object: (shape == Shape::Direct).then(|| object.clone()),
     };
-    match owner.parent.filter(|_| is_dedicated(owner, model)) {
-        Some(root) => {
+    match owner.parent {
+        Some(root) if is_dedicated(owner, model) => {
             let of_release = releases
                 .first()
                 .and_then(|release| model[*release].namespace.as_deref());
@@ -226,7 +226,7 @@ pub fn workloads(owner: &Reconciler, model: &Model) -> Vec<Workload> {
                 releases.to_vec(),
             )]
         }
-        None if owner.engine == EngineKind::Flux => {
+        _ if owner.engine == EngineKind::Flux => {
             let direct = releases
                 .iter()
                 .filter_map(|id| Some((*id, model[*id].object.as_ref()?)));
@@ -242,6 +242,6 @@ pub fn workloads(owner: &Reconciler, model: &Model) -> Vec<Workload> {
                 })
                 .collect()
         }
-        None => Vec::new(),
+        _ => Vec::new(),
     }
 }

@@ -51,16 +51,17 @@ impl Directory {
         name: Option<&str>,
         namespace: Option<&str>,
     ) -> Vec<usize> {
-        let mut found: Vec<usize> = match name.filter(|_| objects.len() > FEW_OBJECTS) {
-            None => (0..objects.len()).collect(),
-            Some(name) => {
-                for (position, object) in objects.iter().enumerate().skip(self.listed) {
-                    self.list(position, object);
-                }
-                self.listed = objects.len();
-                let key = (name.to_owned(), namespace.map(effective));
-                self.positions.get(&key).cloned().unwrap_or_default()
+        let mut found: Vec<usize> = if objects.len() > FEW_OBJECTS
+            && let Some(name) = name
+        {
+            for (position, object) in objects.iter().enumerate().skip(self.listed) {
+                self.list(position, object);
             }
+            self.listed = objects.len();
+            let key = (name.to_owned(), namespace.map(effective));
+            self.positions.get(&key).cloned().unwrap_or_default()
+        } else {
+            (0..objects.len()).collect()
         };
         found.retain(|position| {
             objects

@@ -491,9 +491,11 @@ fn reject_duplicates(build: &mut Build) {
     let mut first_seen = HashMap::default();
     let mut repeats = Vec::new();
     for (index, object) in build.objects.iter().enumerate() {
-        let namespace = object
-            .namespace()
-            .filter(|_| !kustomize_knows_as_cluster_scoped(object.group(), object.kind()));
+        let namespace = if kustomize_knows_as_cluster_scoped(object.group(), object.kind()) {
+            None
+        } else {
+            object.namespace()
+        };
         let key = (
             object.api_version(),
             object.kind(),
@@ -507,11 +509,13 @@ fn reject_duplicates(build: &mut Build) {
         } else if first != index {
             let earlier = &build.objects[first];
             // The same file listed twice is the list's mistake.
-            let entry = object
-                .listings()
-                .next()
-                .filter(|_| earlier.place() == object.place());
-            let at = entry.map_or(object.place(), |entry| entry.at);
+            let at = if earlier.place() == object.place()
+                && let Some(entry) = object.listings().next()
+            {
+                entry.at
+            } else {
+                object.place()
+            };
             let message = format!("{} is in this build twice", object.id());
             let problem = Problem::new(
                 Fault::Duplicate,

@@ -6,7 +6,7 @@ use super::{Layer, file_source, read_manifests};
 use crate::kube::build::{Build, Fault, Gap};
 use crate::kube::object::{Object, Origin};
 use crate::kube::sops;
-use crate::repo::{Entry, RepoPath};
+use crate::repo::Entry;
 use crate::yaml::Node;
 
 pub const EXEC_ANNOTATION: &str = "config.kubernetes.io/function";
@@ -17,11 +17,11 @@ pub fn is_ksops(document: &Node) -> bool {
 
 impl Layer<'_, '_> {
     fn plugin_configs(&mut self, entry: &Node) -> Vec<Node> {
+        if is_embedded(entry) {
+            return self.read_embedded(entry);
+        }
         let snapshot = self.builder.snapshot;
-        let path: Option<RepoPath> = self
-            .folder
-            .join(entry.text())
-            .filter(|_| !is_embedded(entry));
+        let path = self.folder.join(entry.text());
         match path.map(|path| snapshot.entry(&path)) {
             Some(Entry::Folder(folder)) if self.may_enter(entry, &folder, false) => {
                 let mut inner = (*self.builder.nested(&folder, self.stack)).clone();
@@ -30,7 +30,7 @@ impl Layer<'_, '_> {
                 configs
             }
             Some(Entry::Folder(_)) => Vec::new(),
-            _ => self.read_either(entry),
+            _ => self.read(entry),
         }
     }
 

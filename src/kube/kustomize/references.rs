@@ -95,10 +95,11 @@ impl<'a> Layer<'a, '_> {
         if reference.is_empty() {
             return None;
         }
-        let path = self
-            .folder
-            .join(reference)
-            .filter(|_| !reference.starts_with('/'));
+        let path = if reference.starts_with('/') {
+            None
+        } else {
+            self.folder.join(reference)
+        };
         match path.as_ref().map(|path| (path, snapshot.entry(path))) {
             Some((_, found @ Entry::Folder(_))) => return Some(found),
             Some((_, Entry::File(file))) => {

@@ -63,22 +63,25 @@ pub(super) fn follow(build: &mut Build) {
                     && (is_subject
                         || steps.contains(&"roleRef")
                         || steps.contains(&"scaleTargetRef"));
-                let kind = map["kind"].str().filter(|_| has_kind).unwrap_or(usual_kind);
-                let is_in_reach =
-                    |target: &&Object| match map["namespace"].str().filter(|_| is_subject) {
-                        Some(wanted) => target
+                let kind = if has_kind {
+                    map["kind"].str().unwrap_or(usual_kind)
+                } else {
+                    usual_kind
+                };
+                let is_in_reach = |target: &&Object| {
+                    if is_subject && let Some(wanted) = map["namespace"].str() {
+                        return target
                             .identities()
-                            .any(|(_, own)| own == wanted || own.is_empty() && wanted == "default"),
-                        None => {
-                            let is_cluster_wide = |object: &Object| {
-                                kustomize_knows_as_cluster_scoped(object.group(), object.kind())
-                            };
-                            is_cluster_wide(target)
-                                || is_cluster_wide(holder)
-                                || target.namespace().unwrap_or("default")
-                                    == holder.namespace().unwrap_or("default")
-                        }
+                            .any(|(_, own)| own == wanted || own.is_empty() && wanted == "default");
+                    }
+                    let is_cluster_wide = |object: &Object| {
+                        kustomize_knows_as_cluster_scoped(object.group(), object.kind())
                     };
+                    is_cluster_wide(target)
+                        || is_cluster_wide(holder)
+                        || target.namespace().unwrap_or("default")
+                            == holder.namespace().unwrap_or("default")
+                };
                 let candidates = by_old_name
                     .get(&(kind, map[key].text()))
                     .into_iter()
@@ -91,7 +94,7 @@ pub(super) fn follow(build: &mut Build) {
                     return;
                 };
                 map.set(&[key], Node::string(target.name()).placed(map[key].at));
-                if let Some(namespace) = target.namespace().filter(|_| is_subject) {
+                if is_subject && let Some(namespace) = target.namespace() {
                     map.set(&["namespace"], Node::string(namespace).placed(map[key].at));
                 }
             };

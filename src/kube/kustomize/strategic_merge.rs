@@ -39,12 +39,13 @@ pub(super) fn merged(field: &str, base: &Node, patch: &Node, has_schema: bool) -
             )
             .placed(patch.at);
         }
-        let key = patch
-            .items()
-            .first()
-            .and_then(|first| merge_key(field, first))
-            .filter(|_| has_schema);
-        return key.map_or_else(|| patch.clone(), |key| merged_by_key(base, patch, key));
+        if has_schema
+            && let Some(first) = patch.items().first()
+            && let Some(key) = merge_key(field, first)
+        {
+            return merged_by_key(base, patch, key);
+        }
+        return patch.clone();
     }
     if !patch.is_map() {
         return patch.clone();

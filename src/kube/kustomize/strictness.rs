@@ -118,10 +118,10 @@ fn in_text(file: &File) -> Option<Problem> {
             "remove the tab",
         ));
     }
-    let anchors = ODD_ANCHOR
-        .as_ref()
-        .filter(|_| text.contains(" &"))?
-        .captures_iter(text);
+    if !text.contains(" &") {
+        return None;
+    }
+    let anchors = ODD_ANCHOR.as_ref()?.captures_iter(text);
     let anchor = anchors
         .filter_map(|found| found.get(1))
         .take(8)
