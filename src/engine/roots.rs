@@ -127,7 +127,7 @@ fn tier(root: &Root, workloads: &[&Workload], is_mostly_by_hand: bool, wants_cha
         super::flux::manages_itself(reconciler)
             && workload.namespace.as_deref() == Some(super::flux::NAMESPACE)
     };
-    let has_peers = workloads.iter().any(|workload| {
+    let has_neighbours = workloads.iter().any(|workload| {
         (!wants_chart || !workload.releases.is_empty()) && !is_flux_itself(workload)
     });
     let is_empty = root.source.build.hidden_children.is_none()
@@ -153,8 +153,8 @@ fn tier(root: &Root, workloads: &[&Workload], is_mostly_by_hand: bool, wants_cha
                 2
             }
         }
-        _ if root.source.folder.is_none() && !has_peers => 4,
-        _ if has_peers || is_empty || matches!(root.source.form, Form::LocalChart) => 0,
+        _ if root.source.folder.is_none() && !has_neighbours => 4,
+        _ if has_neighbours || is_empty || matches!(root.source.form, Form::LocalChart) => 0,
         _ if workloads.is_empty() => 5,
         _ => u8::from(super::flux::manages_itself(reconciler)),
     }

@@ -104,14 +104,14 @@ impl Splicer<'_> {
 
     pub fn insert_item(&self, list: &Node, index: usize, item: &Node) -> Option<Splice> {
         let items = list.items();
-        let model = items.get(index.saturating_sub(1))?;
+        let adjacent = items.get(index.saturating_sub(1))?;
         if self.is_flow(list) {
-            return Some(self.insert_in_flow(model, index == 0, &Printer::inline(item, true)));
+            return Some(self.insert_in_flow(adjacent, index == 0, &Printer::inline(item, true)));
         }
-        let dash = self.dash(model)?;
+        let dash = self.dash(adjacent)?;
         let margin = margin(self.text, dash);
         let mut block = self.print(&Node::list([item.clone()]), margin);
-        if self.is_flow(model) {
+        if self.is_flow(adjacent) {
             block = format!("{:margin$}- {}\n", "", Printer::inline(item, true));
         }
         if block.lines().count() == 1 {
@@ -123,7 +123,7 @@ impl Splicer<'_> {
             block = block.replacen("- ", &format!("-{:gap$}", ""), 1);
         }
         if index > 0 {
-            return Some(self.lines_after(self.last_line_end(model), &block));
+            return Some(self.lines_after(self.last_line_end(adjacent), &block));
         }
         // Comments right above the first item are about that item.
         let mut start = line_start(self.text, dash);
@@ -137,10 +137,10 @@ impl Splicer<'_> {
         Some((start..start, block))
     }
 
-    fn insert_in_flow(&self, neighbour: &Node, before: bool, new: &str) -> Splice {
-        let (start, end) = (neighbour.at.start as usize, neighbour.at.end as usize);
+    fn insert_in_flow(&self, adjacent: &Node, before: bool, new: &str) -> Splice {
+        let (start, end) = (adjacent.at.start as usize, adjacent.at.end as usize);
         let margin = margin(self.text, start);
-        let own_line = margin == self.column(neighbour);
+        let own_line = margin == self.column(adjacent);
         let rest = self.text[end..line_end(self.text, end)]
             .split('#')
             .next()

@@ -24,7 +24,8 @@ pub struct Entrance<'a> {
     pub closed: bool,
 }
 
-/// The folder that a top shares with its peers: its own, or the one above if each has a folder to itself.
+/// Returns the folder that a top shares with the other tops: its own, or the one above if each has
+/// a folder to itself.
 fn shared_folder(top: &Candidate, folder: RepoPath) -> RepoPath {
     let is_own =
         !top.leads_others && !folder.is_root() && top.object.name().contains(folder.name());

@@ -43,7 +43,7 @@ impl Neighbours {
                 for object in source.build.objects.iter().filter(is_workload) {
                     let path = model.snapshot.path_of(object.node.at);
                     let source_folder = source.folder.clone().unwrap_or_default();
-                    // A base's siblings are the other bases.
+                    // The other bases stand in the folder above this base's own.
                     let tree = if path.is_within(&source_folder) {
                         source_folder
                     } else {

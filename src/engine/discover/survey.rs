@@ -274,9 +274,9 @@ fn mark_left_out(candidates: &mut [Candidate], edges: &[Vec<usize>]) {
         if top.is_top
             && top.leads_others
             && top.role == Role::Declared
-            && let Some(sibling) = applied_in.get(&top.path.parent())
+            && let Some(applied) = applied_in.get(&top.path.parent())
         {
-            top.is_left_out = !reachable(edges, std::iter::once(index)).contains(sibling);
+            top.is_left_out = !reachable(edges, std::iter::once(index)).contains(applied);
         }
     }
 }

@@ -72,14 +72,14 @@ impl Problem {
                 format!("did you mean {other}?")
             }
             None => {
-                let neighbours = snapshot
+                let names_in_folder = snapshot
                     .children(&path.parent())
                     .iter()
                     .take(500)
                     .map(RepoPath::name);
                 text::suggest(
                     path.name(),
-                    neighbours,
+                    names_in_folder,
                     "create it, or correct or remove the reference",
                 )
             }
