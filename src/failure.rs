@@ -6,7 +6,7 @@ pub type Result<T, E = Failure> = std::result::Result<T, E>;
 pub enum FailureKind {
     /// The request was understood, and the change would be wrong.
     Refused,
-    /// Wrong usage, or the command could not run.
+    /// The usage was wrong, or the command could not run.
     Unusable,
 }
 
@@ -19,7 +19,7 @@ pub struct Failure {
     pub missing: Vec<Missing>,
 }
 
-/// A stable word for scripts. `docs/ci.md` lists them.
+/// A code is a stable word for scripts. `docs/ci.md` lists them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Code {
@@ -35,7 +35,7 @@ pub enum Code {
 /// A flag that would let the command go on.
 #[derive(Clone, Debug)]
 pub struct Missing {
-    /// Without its dashes.
+    /// The flag's name, without its dashes.
     pub flag: String,
     pub candidates: Vec<String>,
 }

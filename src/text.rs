@@ -2,13 +2,13 @@
 
 use std::fmt::Display;
 
-/// The ASCII characters that a text has, in either case, as one bit each.
+/// Returns the ASCII characters that a text has, in either case, as one bit each.
 fn characters(text: &str) -> u128 {
     let ascii = text.bytes().filter(u8::is_ascii);
     ascii.fold(0, |set, byte| set | 1 << byte.to_ascii_lowercase())
 }
 
-/// The candidate that `word` is most likely a misspelling of.
+/// Returns the candidate that `word` is most likely a misspelling of.
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let tolerance = (word.len() / 3).clamp(1, 3);
     let mut near = Vec::new();
@@ -30,7 +30,7 @@ pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
     near.into_iter().min().map(|(_, candidate)| candidate)
 }
 
-/// A suggestion when one is close, else `otherwise`.
+/// Suggests the nearest candidate when one is close, and else returns `otherwise`.
 pub fn suggest<'a>(
     word: &str,
     candidates: impl IntoIterator<Item = &'a str>,
@@ -42,7 +42,7 @@ pub fn suggest<'a>(
     )
 }
 
-/// A comma-separated list, cut short when it is long.
+/// Joins the items with commas, and cuts a long list short.
 pub fn listing<T: Display>(items: impl IntoIterator<Item = T>) -> String {
     const SHOWN: usize = 12;
     let mut items = items.into_iter();
@@ -69,12 +69,13 @@ pub fn sha256(bytes: &[u8]) -> String {
         .collect()
 }
 
-/// As a POSIX shell reads it back.
+/// Quotes the text so that a POSIX shell reads it back as one word.
 pub fn shell_word(text: &str) -> String {
     shlex::try_quote(text).unwrap_or_default().into_owned()
 }
 
-/// Letters and digits alone, as in a kind. Ciphertext and placeholders are not.
+/// Whether the text has only letters and digits, as a kind does. Ciphertext and placeholders have
+/// more.
 pub fn is_word(text: &str) -> bool {
     !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric())
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 /// A login with no password that is this long is a token.
 const SHORTEST_TOKEN: usize = 20;
 
-/// What stands before `@`, in a URL without its scheme.
+/// Returns what stands before `@`, in a URL without its scheme.
 fn login(rest: &str) -> Option<&str> {
     let authority = rest.split(['/', '?', '#']).next().unwrap_or_default();
     if let Some((login, _)) = authority.rsplit_once('@') {
@@ -37,7 +37,7 @@ fn is_secret_parameter(name: &str) -> bool {
         || endings.iter().any(|ending| name.ends_with(ending))
 }
 
-/// In one URL without its scheme.
+/// Finds the passwords and tokens in one URL without its scheme.
 fn secret_parts(rest: &str) -> Vec<Range<usize>> {
     let mut parts = Vec::new();
     let login = login(rest).unwrap_or_default();
@@ -70,7 +70,7 @@ fn secret_parts(rest: &str) -> Vec<Range<usize>> {
     parts
 }
 
-/// The bytes of each literal password or token, in the URLs anywhere in a text.
+/// Returns the bytes of each literal password or token, in the URLs anywhere in a text.
 pub fn find(text: &str) -> Vec<Range<usize>> {
     let mut found = Vec::new();
     // A login ends in `@` and a parameter has `=`. Nearly every text has neither.
@@ -114,7 +114,7 @@ pub fn is_in(text: &str) -> bool {
     !find(text).is_empty()
 }
 
-/// The URL as it may be committed. SSH keeps its user, which is part of the address.
+/// Returns the URL as it may be committed. SSH keeps its user, which is part of the address.
 pub fn stripped(url: &str) -> String {
     let (scheme, rest) = match url.find("://") {
         Some(at) => url.split_at(at + 3),

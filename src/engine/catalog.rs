@@ -19,7 +19,7 @@ pub struct Catalog<'s> {
     config: &'s Config,
     chart_folders: HashSet<RepoPath>,
     patches: HashSet<RepoPath>,
-    /// For a file or folder, the folders whose kustomizations list it.
+    /// Maps a file or folder to the folders whose kustomizations list it.
     listers: HashMap<RepoPath, Vec<RepoPath>>,
     commented_out: HashSet<RepoPath>,
 }
@@ -102,7 +102,7 @@ impl<'s> Catalog<'s> {
         catalog
     }
 
-    /// The folders that hold a `Chart.yaml`, in order.
+    /// Returns the folders that hold a `Chart.yaml`, in order.
     pub fn chart_folders(&self) -> Vec<&RepoPath> {
         let mut folders: Vec<&RepoPath> = self.chart_folders.iter().collect();
         folders.sort();
@@ -149,7 +149,8 @@ impl<'s> Catalog<'s> {
         written
     }
 
-    /// The folders of the kustomizations that reach the path and that no other kustomization lists.
+    /// Returns the folders of the kustomizations that reach the path and that no other
+    /// kustomization lists.
     pub fn outermost_listers(&self, path: &RepoPath) -> Vec<RepoPath> {
         let mut seen = HashSet::default();
         let mut waiting: Vec<&RepoPath> = self.listers.get(path).into_iter().flatten().collect();

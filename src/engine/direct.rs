@@ -7,7 +7,7 @@ use crate::kube::{Object, Origin};
 use crate::model::{EngineKind, Model, Reconciler, Shape, Workload};
 use crate::repo::RepoPath;
 
-/// Pods that belong together: those in a folder of their own, or else in one file.
+/// A group is pods that belong together: those in a folder of their own, or else in one file.
 struct Group<'a> {
     name: String,
     folder: Option<RepoPath>,
@@ -18,7 +18,8 @@ fn are_alike(a: &str, b: &str) -> bool {
     !a.is_empty() && !b.is_empty() && (a.contains(b) || b.contains(a))
 }
 
-/// The engine's own controllers are no workloads, and what a HelmRelease renders belongs to that release.
+/// Whether the object could be a workload. The engine's own controllers are not, and what a
+/// HelmRelease renders belongs to that release.
 fn is_candidate(owner: &Reconciler, object: &Object) -> bool {
     let is_engine = object.namespace() == Some(flux::NAMESPACE)
         || object.is_marked("app.kubernetes.io/part-of", argo::NAMESPACE);
@@ -62,7 +63,8 @@ fn groups<'a>(owner: &'a Reconciler, model: &Model) -> Vec<Group<'a>> {
     groups
 }
 
-/// Whether it has pods, most in folders of their own, and none of them is named like it.
+/// Whether the reconciler has pods, most in folders of their own, and none of them is named like
+/// it.
 pub fn gathers_others(owner: &Reconciler, model: &Model) -> bool {
     let is_namesake = |name: &str| {
         are_alike(name, &owner.name) || owner.folders().any(|own| are_alike(name, own.name()))
@@ -75,7 +77,8 @@ pub fn gathers_others(owner: &Reconciler, model: &Model) -> bool {
     in_folders * 3 > groups.len() * 2 && !groups.iter().any(is_its_own)
 }
 
-/// `known` are the workloads so far. Pods that stand with one of those are part of it.
+/// Returns a workload for each group of pods that a root applies itself. `known` are the workloads
+/// so far, and pods that stand with one of those are part of it.
 pub fn workloads(owner: &Reconciler, model: &Model, known: &[Workload]) -> Vec<Workload> {
     let is_gatherer = engine(owner.engine).is_root(owner, model)
         && owner.objects().any(Object::serves)

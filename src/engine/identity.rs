@@ -26,7 +26,7 @@ pub struct Claim {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Whose {
     Ours,
-    /// This repository at a tag, a commit or another branch, where other files may exist.
+    /// It is this repository at a tag, a commit or another branch, where other files may exist.
     OtherRevision,
     Foreign,
 }
@@ -40,12 +40,13 @@ enum Certainty {
 #[derive(Default, PartialEq)]
 pub struct Identity {
     addresses: BTreeMap<String, Certainty>,
-    /// As the manifests spell it.
+    /// This repository's URL, as the manifests spell it.
     pub url: Option<String>,
     pub revision: Option<String>,
 }
 
-/// The same for HTTPS and SSH, with or without `.git`.
+/// Reduces a URL to its host and path, which are the same for HTTPS and SSH, with or without
+/// `.git`.
 pub fn address(url: &str) -> String {
     let url = url.trim().to_lowercase();
     let rest = url
@@ -76,7 +77,7 @@ impl Evidence<'_> {
         !self.found.is_empty() && self.found.len() >= self.missing.len()
     }
 
-    /// Several paths are here, and one is too specific to be in two repositories by chance.
+    /// Whether several paths are here, and one is too specific to be in two repositories by chance.
     fn is_telling(&self) -> bool {
         self.found.len() > 1 && self.found.iter().any(|path| path.segments().count() > 1)
     }
@@ -107,7 +108,7 @@ fn gather<'a>(snapshot: &Snapshot, claims: &'a [Claim]) -> EvidenceByAddress<'a>
 }
 
 impl Identity {
-    /// `known` are the addresses that git or the user gave.
+    /// Works out which addresses are ours. `known` are the addresses that git or the user gave.
     pub fn new(snapshot: &Snapshot, known: &[String], claims: &[Claim]) -> Self {
         let evidence = gather(snapshot, claims);
         let bootstrapped = claims
@@ -158,7 +159,8 @@ impl Identity {
             .any(|own| repository_name(own) == repository_name(address))
     }
 
-    /// Where the manifests name no known address, the one with the most paths here is ours.
+    /// Takes the addresses with the most paths here for ours. It is used where the manifests name
+    /// no known address.
     fn add_leaders(&mut self, evidence: &EvidenceByAddress) {
         let most_found = evidence
             .values()
@@ -182,8 +184,8 @@ impl Identity {
         }
     }
 
-    /// Another address may be a mirror. One that is asked for the same paths as ours, under another
-    /// name, is a second repository with the same layout.
+    /// Adds the addresses that may be mirrors. One that is asked for the same paths as ours, under
+    /// another name, is a second repository with the same layout.
     fn add_mirrors(&mut self, evidence: &EvidenceByAddress) {
         let own = evidence
             .iter()
@@ -227,7 +229,7 @@ impl Identity {
         }
     }
 
-    /// Set when only weak signs say that the address is this repository's.
+    /// Returns a guess when only weak signs say that the address is this repository's.
     pub fn guess_about(&self, url: &str) -> Option<Arc<Guess>> {
         let has_guesses = self
             .addresses

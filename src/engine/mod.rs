@@ -22,7 +22,7 @@ use crate::model::{
 use crate::repo::{RepoPath, Snapshot};
 use crate::yaml::Node;
 
-/// Why an object might be deleted.
+/// Says why an object might be deleted.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Removal {
     /// It left its owner's sources.
@@ -33,9 +33,9 @@ pub enum Removal {
 
 pub trait Engine: Sync {
     fn kind(&self) -> EngineKind;
-    /// The API group and the kind of each.
+    /// Returns the API group and the kind of each of the engine's reconcilers.
     fn reconciler_kinds(&self) -> &'static [(&'static str, &'static str)];
-    /// Where the controller runs.
+    /// Returns the namespace in which the controller runs.
     fn default_namespace(&self) -> &'static str;
 
     fn declares(&self, object: &Object) -> bool {
@@ -49,7 +49,7 @@ pub trait Engine: Sync {
     fn stands_alone(&self, declaration: &Object) -> bool;
     /// Whether the object is a workload even with no reconciler of its own.
     fn is_release(&self, object: &Object) -> bool;
-    /// The paths that a declaration asks of git addresses.
+    /// Returns the paths that a declaration asks of git addresses.
     fn claims(&self, declaration: &Object, written: &WrittenIndex) -> Vec<Claim>;
     /// Fills in what the reconciler applies, and where.
     fn expand(&self, reconciler: Reconciler, reading: Reading) -> Reconciler;
@@ -66,7 +66,7 @@ pub trait Engine: Sync {
     fn is_root(&self, owner: &Reconciler, model: &Model) -> bool;
     fn workloads(&self, owner: &Reconciler, model: &Model) -> Vec<Workload>;
 
-    /// The annotations that keep an object from being deleted.
+    /// Returns the annotations that keep an object from being deleted.
     fn prune_guard(&self) -> Node;
     /// Whether `owner` would leave the object in place.
     fn is_guarded(&self, object: &Object, owner: &Reconciler, removal: Removal) -> bool;
@@ -85,7 +85,7 @@ pub fn engine_declaring(object: &Object) -> Option<&'static dyn Engine> {
     ENGINES.into_iter().find(|engine| engine.declares(object))
 }
 
-/// Everything that a reconciler applies.
+/// Fills in everything that a reconciler applies.
 fn expand(reconciler: Reconciler, reading: Reading) -> Reconciler {
     let mut reconciler = engine(reconciler.engine).expand(reconciler, reading);
     add_declarations_in_values(&mut reconciler, reading);
@@ -99,7 +99,8 @@ fn releases(owner: &Reconciler, reading: Reading) -> Vec<Release> {
     own.chain(inflation::releases(owner)).collect()
 }
 
-/// Either engine may install Argo CD's own charts, whose values declare Applications.
+/// Adds the Applications that the values of Argo CD's own charts declare. Either engine may install
+/// those charts.
 fn add_declarations_in_values(owner: &mut Reconciler, reading: Reading) {
     // Most reconcilers are ruled out sooner than their releases are worked out.
     let may_install_one = |source: &Source| {
@@ -139,7 +140,7 @@ fn add_declarations_in_values(owner: &mut Reconciler, reading: Reading) {
     }
 }
 
-/// For `ignoreMissingComponents`.
+/// Drops the components that do not exist, as `ignoreMissingComponents` asks.
 fn keep_existing_components(settings: &mut Node, folder: &RepoPath, snapshot: &Snapshot) {
     let exists = |entry: &&Node| {
         folder

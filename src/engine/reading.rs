@@ -9,7 +9,7 @@ use crate::model::{ClusterId, Model, holds_placeholder};
 use crate::repo::{Entry, RepoPath};
 use crate::yaml::Node;
 
-/// Manifests as written, by kind and name.
+/// Holds manifests as written, by kind and name.
 #[derive(Default)]
 pub struct WrittenIndex(HashMap<(String, String), Vec<Object>>);
 
@@ -26,7 +26,7 @@ impl WrittenIndex {
         index
     }
 
-    /// Those that could end up in that namespace.
+    /// Returns the objects of that kind and name that could end up in that namespace.
     pub fn candidates(&self, kind: &str, namespace: &str, name: &str) -> Vec<&Object> {
         let named = self
             .0
@@ -40,7 +40,7 @@ impl WrittenIndex {
             .collect()
     }
 
-    /// The one that is meant, if all that could be agree.
+    /// Returns the object that is meant, if all the candidates agree.
     pub fn only(&self, kind: &str, namespace: &str, name: &str) -> Option<&Object> {
         let candidates = self.candidates(kind, namespace, name);
         candidates
@@ -52,7 +52,7 @@ impl WrittenIndex {
 
 #[derive(Clone, Copy)]
 pub struct Reading<'a> {
-    /// As far as it has been discovered.
+    /// The model, as far as it has been discovered.
     pub model: &'a Model<'a>,
     pub builder: &'a Builder<'a>,
     pub identity: &'a Identity,
@@ -61,7 +61,7 @@ pub struct Reading<'a> {
 }
 
 impl<'a> Reading<'a> {
-    /// The object as the cluster gets it, or else as it is written.
+    /// Returns the object as the cluster gets it, or else as it is written.
     pub fn find(
         &self,
         cluster: &ClusterId,
@@ -76,8 +76,8 @@ impl<'a> Reading<'a> {
         applied.or_else(|| self.written.only(kind, namespace, name))
     }
 
-    /// The folder that a source's path names, or a build that says why there is none.
-    /// `top` is the folder of this repository at which the source starts.
+    /// Returns the folder that a source's path names, or a build that says why there is none. `top`
+    /// is the folder of this repository at which the source starts.
     pub fn folder(
         &self,
         whose: Whose,

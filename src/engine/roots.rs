@@ -21,7 +21,7 @@ pub struct Root<'a> {
 }
 
 impl<'a> Root<'a> {
-    /// Of several sources, the one that yields the most.
+    /// Returns the reconciler as a root. Of several sources, it takes the one that yields the most.
     pub fn of(reconciler: &'a Reconciler) -> Option<Self> {
         let source = reconciler
             .sources
@@ -31,7 +31,8 @@ impl<'a> Root<'a> {
         Some(Self { reconciler, source })
     }
 
-    /// Each tree of folders under an ApplicationSet is a root of its own.
+    /// Returns every root of a reconciler. Each tree of folders under an ApplicationSet is a root
+    /// of its own.
     fn all_of(reconciler: &'a Reconciler) -> Vec<Self> {
         let is_tree = |source: &&Source| {
             matches!(source.form, Form::Generated { .. }) && source.folder.is_some()
@@ -73,7 +74,7 @@ impl<'a> Root<'a> {
         self.source.folder.clone().unwrap_or_default()
     }
 
-    /// What `--root` takes to mean this one.
+    /// Returns the value of `--root` that means this root.
     pub fn key(&self) -> String {
         self.source
             .folder
@@ -94,7 +95,8 @@ impl fmt::Display for Root<'_> {
     }
 }
 
-/// The Application that a template makes only to apply the folder with this workload's own Application.
+/// Returns the Application that a template makes only to apply the folder with this workload's own
+/// Application.
 pub fn go_between<'a>(model: &'a Model, workload: &Workload) -> Option<&'a Reconciler> {
     let parent = &model[workload.root];
     let is_named_alike = |folder: &RepoPath| {
@@ -112,14 +114,14 @@ pub fn go_between<'a>(model: &'a Model, workload: &Workload) -> Option<&'a Recon
     .then_some(parent)
 }
 
-/// The root that a workload beside this one would join.
+/// Returns the root that a workload beside this one would join.
 fn root_of(model: &Model, workload: &Workload) -> ReconcilerId {
     go_between(model, workload)
         .and_then(|between| between.parent)
         .unwrap_or(workload.root)
 }
 
-/// Lower is likelier. Only the likeliest tier is offered.
+/// Ranks a root for a new workload, where lower is likelier. Only the likeliest tier is offered.
 fn tier(root: &Root, workloads: &[&Workload], is_mostly_by_hand: bool, wants_chart: bool) -> u8 {
     let reconciler = root.reconciler;
     // The root that bootstraps Flux may hold Flux's own charts, which says nothing about where apps go.
@@ -160,7 +162,8 @@ fn tier(root: &Root, workloads: &[&Workload], is_mostly_by_hand: bool, wants_cha
     }
 }
 
-/// The roots that a workload could join without being told which. A chart prefers roots that have charts.
+/// Returns the roots that a workload could join without being told which. A chart prefers roots
+/// that have charts.
 pub fn candidates<'a>(
     model: &'a Model,
     wanted_engine: Option<EngineKind>,
@@ -226,7 +229,7 @@ pub fn candidates<'a>(
     )
 }
 
-/// Two clusters that read one folder are one choice.
+/// Drops repeated roots, since two clusters that read one folder are one choice.
 fn distinct<'a>(roots: impl Iterator<Item = Root<'a>>) -> Vec<Root<'a>> {
     let mut seen = foldhash::HashSet::default();
     roots
@@ -234,7 +237,7 @@ fn distinct<'a>(roots: impl Iterator<Item = Root<'a>>) -> Vec<Root<'a>> {
         .collect()
 }
 
-/// The roots that answer to a name or a source path.
+/// Returns the roots that answer to a name or a source path.
 pub fn named<'a>(model: &'a Model, wanted: &str) -> Vec<Root<'a>> {
     let path = RepoPath::parse(wanted);
     let all = model.reconcilers.iter().flat_map(|reconciler| {
@@ -280,7 +283,7 @@ pub fn named<'a>(model: &'a Model, wanted: &str) -> Vec<Root<'a>> {
     found
 }
 
-/// The ApplicationSets and the charts that name the workloads in a folder, one by one.
+/// Returns the ApplicationSets and the charts that name the workloads in a folder, one by one.
 fn listing_the_content_of<'a>(model: &'a Model, folder: &RepoPath) -> Vec<Root<'a>> {
     let is_inside = |workload: &&Workload| {
         let own = go_between(model, workload).unwrap_or(&model[workload.owner]);
@@ -300,7 +303,7 @@ fn listing_the_content_of<'a>(model: &'a Model, folder: &RepoPath) -> Vec<Root<'
     distinct(lists.filter(|root| root.reconciler.is_controller()))
 }
 
-/// Why there is no root to work with, and what to do about it.
+/// Explains why there is no root to work with, and what to do about it.
 pub fn none_found(model: &Model) -> Failure {
     if let Some(unread) = model.unread_roots.first() {
         let message = format!(
@@ -353,7 +356,8 @@ pub fn only<'a>(model: &Model, roots: &[Root<'a>]) -> Result<Root<'a>> {
     }
 }
 
-/// The workload that `NAME` or `NAMESPACE/NAME` means. `root` settles a name that several clusters have.
+/// Returns the workload that `NAME` or `NAMESPACE/NAME` means. `root` settles a name that several
+/// clusters have.
 pub fn workload<'a>(
     model: &'a Model,
     wanted: &str,
@@ -408,7 +412,7 @@ pub fn workload<'a>(
     Ok(found)
 }
 
-/// As `workload`, where one file under several clusters counts once.
+/// Returns the one workload that `workload` finds. One file under several clusters counts once.
 pub fn only_workload<'a>(
     model: &'a Model,
     wanted: &str,

@@ -8,23 +8,24 @@ use super::object::Object;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fault {
     Syntax,
-    /// A key twice in one map, where the reader takes the last value and goes on.
+    /// A key stands twice in one map, and the reader takes the last value and goes on.
     RepeatedKey,
     Missing,
-    /// A file outside its kustomization's folder, which only some settings allow.
+    /// A file is outside its kustomization's folder, which only some settings allow.
     OutOfBounds,
     Invalid,
-    /// A kustomization with no content, which Flux tolerates at the top of a build and kustomize never does.
+    /// A kustomization has no content, which Flux tolerates at the top of a build and kustomize
+    /// never does.
     Empty,
     Duplicate,
     Wiring,
-    /// A KSOPS generator with no exec annotation, which runs only as a legacy plugin.
+    /// A KSOPS generator has no exec annotation, so it runs only as a legacy plugin.
     LegacyPlugin,
     /// Helm fails on a chart of this repository.
     Render,
     /// kustomize fails, for a cause that no other fault names.
     Rejected,
-    /// A setting that matches nothing. The build goes on.
+    /// A setting matches nothing. The build goes on.
     Idle,
     /// The controller cannot evaluate an ApplicationSet or a ResourceSet.
     Generator,
@@ -72,7 +73,7 @@ impl From<&SyntaxError> for Problem {
     }
 }
 
-/// Something that could not be checked, and why.
+/// A gap is something that could not be checked, and why.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 pub struct Gap {
     pub what: String,
@@ -88,7 +89,7 @@ impl Gap {
     }
 }
 
-/// Why a source that declares further workloads could not be read.
+/// Says why a source that declares further workloads could not be read.
 #[derive(Clone, Debug)]
 pub struct HiddenChildren {
     pub why: String,
@@ -221,7 +222,8 @@ impl Build {
         self.files.extend_from_slice(&other.files);
     }
 
-    /// A base reached along many routes would otherwise repeat its notes for each.
+    /// Removes repeated files, gaps, problems and charts. A base reached along many routes would
+    /// otherwise repeat them for each.
     pub(super) fn drop_repeats(&mut self) {
         self.files.sort_unstable();
         self.files.dedup();

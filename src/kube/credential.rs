@@ -10,7 +10,7 @@ const PLAIN_WORDS: &str = "user username login host hostname port email region b
     type mode domain server address scheme issuer realm audience id enabled tls ssl crt pub hosts url uri endpoint";
 const CONFIG_ENDINGS: [&str; 7] = ["yaml", "yml", "json", "toml", "ini", "conf", "cfg"];
 
-/// The words of `API_TOKEN`, `api-token` or `apiToken`, in lowercase.
+/// Returns the words of `API_TOKEN`, `api-token` or `apiToken`, in lowercase.
 fn words(key: &str) -> Vec<String> {
     let mut spaced = String::new();
     let mut previous = ' ';
@@ -48,7 +48,8 @@ fn is_switch(value: &str) -> bool {
     )
 }
 
-/// A login, a query or a long path may each be the secret part of an address.
+/// Whether the value has a private key, or an address whose login, query or long path may be a
+/// secret.
 fn may_hold_token(value: &str) -> bool {
     const LONGEST_PLAIN_SEGMENT: usize = 19;
     let Some((_, rest)) = value.split_once("://") else {
@@ -159,7 +160,8 @@ pub fn is_literal(value: &str) -> bool {
         && without_references(value).contains(char::is_alphanumeric)
 }
 
-/// The literal credentials that lines such as `password=…` or `token: …` give, with their keys.
+/// Returns the literal credentials that lines such as `password=…` or `token: …` give, with their
+/// keys.
 pub fn assigned_in(text: &str) -> impl Iterator<Item = (&str, &str)> {
     let lines = text
         .lines()

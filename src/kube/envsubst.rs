@@ -14,7 +14,8 @@ pub enum Piece<'a> {
     Malformed(&'a str),
 }
 
-/// The default that a modifier gives, if it gives one. Unlike a shell, Flux reads `:+` and `:?` as defaults.
+/// Returns the default that a modifier gives, if it gives one. Unlike a shell, Flux reads `:+` and
+/// `:?` as defaults.
 pub fn default_of(modifier: &str) -> Option<&str> {
     [":=", ":-", ":+", ":?", "="]
         .iter()

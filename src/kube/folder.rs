@@ -11,7 +11,7 @@ use super::object::{Object, Origin};
 use crate::repo::{File, RepoPath};
 use crate::yaml::Node;
 
-/// With `stop_at_slash`, only `**` crosses a `/`.
+/// Compiles a glob. With `stop_at_slash`, only `**` crosses a `/`.
 pub fn glob(pattern: &str, stop_at_slash: bool) -> Option<GlobMatcher> {
     let glob = GlobBuilder::new(pattern)
         .literal_separator(stop_at_slash)
@@ -42,13 +42,13 @@ impl DirectoryFilter {
     }
 }
 
-/// What Flux leaves out of a source that has no ignore patterns of its own.
+/// Flux leaves these out of a source that has no ignore patterns of its own.
 const FLUX_DEFAULT_IGNORES: &str = ".github/ .circleci/ .travis.yml .gitlab-ci.yml appveyor.yml .drone.yml \
     cloudbuild.yaml codeship-services.yml codeship-steps.yml .goreleaser.yml .sops.yaml .flux.yaml \
     *.jpg *.jpeg *.gif *.png *.wmv *.flv *.tar.gz *.zip";
 
 impl Builder<'_> {
-    /// Argo CD's plain directory.
+    /// Reads a plain directory as Argo CD does.
     pub fn directory(&self, folder: &RepoPath, filter: &DirectoryFilter) -> Build {
         let files = if filter.recurse {
             self.snapshot.files_under(folder)
@@ -73,8 +73,8 @@ impl Builder<'_> {
         build
     }
 
-    /// What Flux applies from a path: its kustomization, or else everything that a scan finds.
-    /// `ignore` is the source's `spec.ignore`; `extra` is as for `kustomize_with`.
+    /// Returns what Flux applies from a path: its kustomization, or else everything that a scan
+    /// finds. `ignore` is the source's `spec.ignore`; `extra` is as for `kustomize_with`.
     pub fn scan(&self, folder: &RepoPath, ignore: &str, extra: &Node) -> Arc<Build> {
         if kustomization_in(self.snapshot, folder).is_some() {
             return self.kustomize_with(folder, extra);
@@ -84,7 +84,7 @@ impl Builder<'_> {
         self.complete(build, folder, extra)
     }
 
-    /// The first file of the build that Flux's source would not deliver.
+    /// Returns the first file of the build that Flux's source would not deliver.
     pub fn first_left_out(
         &self,
         build: &Build,
@@ -185,7 +185,7 @@ fn patterns(text: &str) -> impl Iterator<Item = &str> {
         .filter(|line| !line.is_empty() && !line.starts_with('#'))
 }
 
-/// A pattern of `folder`'s ignore file, as it would be written at the root.
+/// Rewrites a pattern of `folder`'s ignore file as it would be written at the root.
 fn anchored(folder: &RepoPath, line: &str) -> String {
     if folder.is_root() {
         return line.to_owned();

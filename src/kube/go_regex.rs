@@ -6,7 +6,7 @@ use regex::Regex;
 pub enum PatternError {
     /// Go rejects it too.
     Invalid,
-    /// Too large for us to judge.
+    /// It is too large for us to judge.
     Unsupported,
 }
 

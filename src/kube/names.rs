@@ -64,7 +64,7 @@ fn is_size(text: &str) -> bool {
         && digits.parse::<f64>().is_ok_and(|amount| amount > 0.0)
 }
 
-/// What a quantity such as `10Gi` comes to.
+/// Returns what a quantity such as `10Gi` comes to.
 pub fn bytes_in(quantity: &str) -> Option<u128> {
     let (digits, unit) =
         quantity.split_at(quantity.find(char::is_alphabetic).unwrap_or(quantity.len()));
@@ -172,7 +172,7 @@ checked_text!(
 );
 
 impl Name {
-    /// A workload's name is also its Helm release name.
+    /// Parses a workload's name, which must also do as its Helm release name.
     pub fn parse_workload(text: &str) -> Result<Self> {
         if text.len() > RELEASE_NAME_LENGTH {
             return Err(Failure::unusable(

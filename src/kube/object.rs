@@ -10,15 +10,15 @@ use crate::yaml::{Node, Place};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Origin {
     Manifest,
-    /// Decrypted by the KSOPS plugin.
+    /// The KSOPS plugin decrypts it.
     Ksops,
-    /// From a `configMapGenerator` or `secretGenerator`.
+    /// A `configMapGenerator` or `secretGenerator` makes it.
     Generated {
         wants_hash: bool,
     },
-    /// From a chart's template, or from values that a known chart turns into objects.
+    /// It comes from a chart's template, or from values that a known chart turns into objects.
     Rendered,
-    /// From the template of an ApplicationSet or a ResourceSet.
+    /// It comes from the template of an ApplicationSet or a ResourceSet.
     Templated {
         /// Every parameter was known.
         is_complete: bool,
@@ -37,11 +37,11 @@ pub struct Object {
     pub node: Node,
     pub origin: Origin,
     pub listing: Option<Arc<Listing>>,
-    /// Names and namespaces before transforms; patches may address these.
+    /// These are its names and namespaces before transforms. Patches may address them.
     pub(super) former: Vec<(CompactString, CompactString)>,
 }
 
-/// Identity on a cluster: the API version is no part of it.
+/// This identifies an object on a cluster. The API version is not part of it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct ObjectId<'a> {
     pub kind: &'a str,
@@ -94,7 +94,7 @@ impl Object {
         )
     }
 
-    /// The manifests in a document: itself, or the items of a `List`.
+    /// Returns the manifests in a document: itself, or the items of a `List`.
     pub fn unpack(document: &Node) -> &[Node] {
         let is_list = document["kind"].text().ends_with("List") && document.get("items").is_some();
         if is_list {
@@ -146,12 +146,12 @@ impl Object {
         self.metadata()["annotations"][key].text()
     }
 
-    /// Flux reads its switches from either place.
+    /// Whether an annotation or a label has this value. Flux reads its switches from either.
     pub fn is_marked(&self, key: &str, value: &str) -> bool {
         self.annotation(key) == value || self.metadata()["labels"][key].text() == value
     }
 
-    /// Where a finding about the whole object points: its name, as written in its own file.
+    /// Returns where a finding about the whole object points: its name, as written in its own file.
     pub fn place(&self) -> Place {
         Some(self.metadata()["name"].at)
             .filter(|name| name.file == self.node.at.file)
@@ -168,7 +168,7 @@ impl Object {
         }
     }
 
-    /// Every name and namespace that it has had, the present ones first.
+    /// Returns every name and namespace that it has had, the present ones first.
     pub fn identities(&self) -> impl Iterator<Item = (&str, &str)> {
         let former = self
             .former
@@ -188,7 +188,8 @@ impl Object {
         ));
     }
 
-    /// Later patches may still address it by the name that it had.
+    /// Takes the patched manifest. Later patches may still address the object by the name that it
+    /// had.
     pub(super) fn become_patched(&mut self, patched: Node) {
         if ["name", "namespace"]
             .iter()
@@ -206,7 +207,7 @@ impl Object {
             .set(&["metadata", "name"], Node::string(name).placed(at));
     }
 
-    /// The entries that lead to it, outermost first.
+    /// Returns the entries that lead to it, outermost first.
     pub fn listings(&self) -> impl Iterator<Item = &Node> {
         std::iter::successors(self.listing.as_deref(), |listing| listing.inner.as_deref())
             .map(|listing| &listing.entry)
@@ -228,13 +229,13 @@ impl Object {
         ) && self.pod().is_some()
     }
 
-    /// Its containers, without those that only prepare the pod.
+    /// Returns its containers, without those that only prepare the pod.
     pub fn containers(&self) -> &[Node] {
         self.pod()
             .map_or(&[], |(_, spec)| spec["containers"].items())
     }
 
-    /// The labels and the spec of the pods that it runs.
+    /// Returns the labels and the spec of the pods that it runs.
     pub fn pod(&self) -> Option<(&Node, &Node)> {
         let template = match self.kind() {
             "Pod" => &self.node,
@@ -247,7 +248,7 @@ impl Object {
     }
 }
 
-/// The name of the Secret that a Secret, a SealedSecret or an ExternalSecret stands for.
+/// Returns the name of the Secret that a Secret, a SealedSecret or an ExternalSecret stands for.
 pub fn secret_name(object: &Object) -> &str {
     object.spec()["target"]["name"]
         .str()

@@ -5,7 +5,7 @@ use super::envsubst::default_of;
 const BRACKETS: [(&str, &str); 4] = [("${", "}"), ("$(", ")"), ("{{", "}}"), ("<path:", ">")];
 const STORES: [&str; 4] = ["op://", "vault:", "ref+", "bao:"];
 
-/// The text that is in git whatever gets filled in. A variable's default is part of it.
+/// Returns the text that is in git whatever gets filled in. A variable's default is part of it.
 pub fn without_references(text: &str) -> String {
     let mut rest = text.to_owned();
     for (open, close) in BRACKETS {

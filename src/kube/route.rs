@@ -2,7 +2,7 @@
 
 use crate::yaml::Node;
 
-/// The names in each ``Host(`…`)`` of a Traefik rule.
+/// Returns the names in each ``Host(`…`)`` of a Traefik rule.
 fn hosts_in_rule(rule: &str) -> impl Iterator<Item = &str> {
     let calls = rule.split("Host(").skip(1);
     calls.flat_map(|call| {
@@ -11,7 +11,7 @@ fn hosts_in_rule(rule: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-/// Empty for any other kind.
+/// Returns the hostnames of a route, and none for any other kind.
 pub fn hosts(route: &Node) -> Vec<&str> {
     let spec = &route["spec"];
     match route["kind"].text() {

@@ -52,7 +52,7 @@ pub fn is_built_in_namespace(namespace: &str) -> bool {
         .any(|prefix| namespace.starts_with(prefix))
 }
 
-/// The kinds that kustomize leaves without a namespace. It stamps every other kind.
+/// Whether kustomize leaves this kind without a namespace. It stamps every other kind.
 pub fn kustomize_knows_as_cluster_scoped(group: &str, kind: &str) -> bool {
     matches!(
         kind,
@@ -110,7 +110,7 @@ pub fn scope_of(group: &str, kind: &str) -> Scope {
     }
 }
 
-/// The name that a kind's CRD has by Kubernetes' plural rules.
+/// Returns the name that a kind's CRD has by Kubernetes' plural rules.
 pub fn usual_crd_name(group: &str, kind: &str) -> String {
     let singular = kind.to_lowercase();
     let plural = match singular.strip_suffix('y') {

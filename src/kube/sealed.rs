@@ -12,7 +12,7 @@ pub enum SealedFor {
 }
 
 impl SealedFor {
-    /// `namespace` is the one that the object lands in.
+    /// Reads what a SealedSecret is bound to. `namespace` is the one that the object lands in.
     pub fn of(sealed: &Object, namespace: &str) -> Self {
         let is_on = |scope: &str| {
             sealed.annotation(&format!("sealedsecrets.bitnami.com/{scope}")) == "true"

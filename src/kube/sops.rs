@@ -8,7 +8,7 @@ use super::reference::{holds_reference, is_reference};
 use crate::yaml::Node;
 
 pub const CIPHERTEXT_START: &str = "ENC[AES256_GCM,";
-/// On a generated Secret: the keys that were written without a value.
+/// This annotation of a generated Secret lists the keys that were written without a value.
 pub const PENDING_ANNOTATION: &str = "scaffold/pending-keys";
 
 pub fn is_encrypted(document: &Node) -> bool {
@@ -39,7 +39,7 @@ pub fn is_ciphertext(text: &str) -> bool {
     })
 }
 
-/// A Secret, or a SOPS file that hides its kind and has a Secret's shape.
+/// Whether the document is a Secret, or a SOPS file that hides its kind and has a Secret's shape.
 pub fn is_secret(document: &Node) -> bool {
     let kind = document["kind"].text();
     kind == "Secret" && !document["apiVersion"].text().contains('/')
@@ -50,7 +50,7 @@ pub fn is_secret(document: &Node) -> bool {
                 .is_some()
 }
 
-/// Each key of a Secret with its value.
+/// Returns each key of a Secret with its value.
 pub fn values(secret: &Node) -> impl Iterator<Item = &(Node, Node)> {
     secret["stringData"]
         .entries()
@@ -58,7 +58,8 @@ pub fn values(secret: &Node) -> impl Iterator<Item = &(Node, Node)> {
         .chain(secret["data"].entries())
 }
 
-/// Argo CD declares clusters and repositories in Secrets, most of whose keys are no credentials.
+/// Whether this is a harmless key of a Secret that declares a cluster or a repository to Argo CD.
+/// Most keys there are not credentials.
 fn is_public_declaration(secret: &Node, key: &str, value: &str) -> bool {
     const PUBLIC: &str = "name server namespaces clusterResources project shard type enableOCI enableLfs insecure \
         insecureIgnoreHostKey insecureOCIForceHttp forceHttpBasicAuth noProxy username depth githubAppID \
@@ -89,7 +90,7 @@ fn holds_credential(cluster_config: &str) -> bool {
     })
 }
 
-/// The value as the cluster's pods see it.
+/// Returns the value as the cluster's pods see it.
 pub fn decoded(secret: &Node, key: &Node, value: &Node) -> String {
     let is_encoded = secret["data"].get(key.text()).is_some();
     let bytes = is_encoded
@@ -100,7 +101,7 @@ pub fn decoded(secret: &Node, key: &Node, value: &Node) -> String {
         .unwrap_or_else(|| value.text().to_owned())
 }
 
-/// The keys whose value anyone can read.
+/// Returns the keys whose value anyone can read.
 pub fn readable_keys(secret: &Node) -> impl Iterator<Item = &(Node, Node)> {
     values(secret).filter(|(key, value)| {
         let text = &decoded(secret, key, value);
@@ -117,7 +118,8 @@ pub fn readable_keys(secret: &Node) -> impl Iterator<Item = &(Node, Node)> {
     })
 }
 
-/// The fields of a Secret that were meant for its values, and that are misspelt, misplaced or no map.
+/// Returns the fields of a Secret that were meant for its values, and that are misspelt, misplaced
+/// or no map.
 pub fn mistyped_fields(secret: &Node) -> Vec<&(Node, Node)> {
     const FIELDS: [&str; 2] = ["data", "stringData"];
     let is_near = |key: &Node| crate::text::nearest(key.text(), FIELDS).is_some();
@@ -153,8 +155,8 @@ pub fn is_stub(secret: &Node) -> bool {
     values(secret).next().is_some() && values(secret).all(|(_, value)| value.is_empty())
 }
 
-/// The keys of a stub that still wait for a value. An empty Secret that nothing marks as a stub may be
-/// one that a controller fills.
+/// Returns the keys of a stub that still wait for a value. An empty Secret that nothing marks as a
+/// stub may be one that a controller fills.
 pub fn pending_keys(secret: &Object) -> Vec<&Node> {
     let marked = secret.annotation(PENDING_ANNOTATION);
     match secret.kind() {

@@ -44,7 +44,7 @@ impl<'a> SopsConfig<'a> {
         }
     }
 
-    /// The one that `sops` finds when it is run in the file's folder.
+    /// Returns the `.sops.yaml` that `sops` finds when it is run in the file's folder.
     pub fn nearest_file(snapshot: &'a Snapshot, path: &RepoPath) -> Option<&'a File> {
         path.ancestors()
             .find_map(|folder| snapshot.file_at(&folder.child(FILE_NAME)))
@@ -55,7 +55,7 @@ impl<'a> SopsConfig<'a> {
             .unwrap_or(path.as_str())
     }
 
-    /// The first rule that matches, with its position.
+    /// Returns the first rule that matches, with its position.
     pub fn rule_for(&self, path: &RepoPath) -> Option<(usize, &CreationRule<'a>)> {
         self.rules
             .iter()
@@ -65,7 +65,7 @@ impl<'a> SopsConfig<'a> {
 }
 
 impl<'a> CreationRule<'a> {
-    /// The `sops` block of an encrypted file has the same fields.
+    /// Reads a rule, or the `sops` block of an encrypted file, which has the same fields.
     pub fn read(node: &'a Node) -> Self {
         let compile = |key| go_regex::compile(node[key].text());
         Self {
@@ -76,7 +76,7 @@ impl<'a> CreationRule<'a> {
         }
     }
 
-    /// The fields that choose what is encrypted. `sops` allows one.
+    /// Returns the fields that choose what is encrypted. `sops` allows one.
     pub fn selectors(&self) -> Vec<&'static str> {
         SELECTORS[1..]
             .iter()
@@ -91,7 +91,7 @@ impl<'a> CreationRule<'a> {
             .is_ok_and(|paths| paths.is_match(relative_path))
     }
 
-    /// The fields whose pattern Go would reject.
+    /// Returns the fields whose pattern Go would reject.
     pub fn broken_patterns(&self) -> impl Iterator<Item = &'static str> {
         let patterns = [
             ("path_regex", &self.paths),
@@ -124,7 +124,7 @@ impl<'a> CreationRule<'a> {
         }
     }
 
-    /// A rule for one file that encrypts every value, for the same recipients.
+    /// Returns a rule for one file that encrypts every value, for the same recipients.
     pub fn sound_copy_for(&self, relative_path: &str) -> Node {
         let escaped: String = relative_path
             .chars()
@@ -154,7 +154,8 @@ impl<'a> CreationRule<'a> {
     }
 }
 
-/// The keys of one kind, such as `age`, that a rule names or that a file's `sops` block is encrypted for.
+/// Returns the keys of one kind, such as `age`, that a rule names or that a file's `sops` block is
+/// encrypted for.
 pub fn recipients<'a>(holder: &'a Node, kind: &str) -> BTreeSet<&'a str> {
     let mut found = BTreeSet::new();
     let groups = holder["key_groups"]

@@ -15,9 +15,9 @@ pub struct Workspace {
     pub config: Config,
     pub hints: Hints,
     pub helm: LocalHelm,
-    /// `origin`, if git has a remote.
+    /// The URL of `origin`, or else of another remote, if git has one.
     pub remote_url: Option<String>,
-    /// Held from before reading, unless a person could keep it waiting.
+    /// The lock is held from before reading, unless a person could keep it waiting.
     pub lock: Option<Lock>,
 }
 
@@ -98,7 +98,7 @@ impl Workspace {
         engine::discover(snapshot, &self.config, &self.hints, &self.helm)
     }
 
-    /// The model of a folder that has to be a GitOps repository.
+    /// Returns the model of a folder that has to be a GitOps repository.
     pub fn existing_model(&self) -> Result<Model<'_>> {
         let model = self.model(&self.snapshot);
         if model.has_no_root() {
@@ -131,7 +131,8 @@ impl Workspace {
         Ok(())
     }
 
-    /// Freeing every node one by one would take as long as checking them, and the process is about to end.
+    /// Releases the lock and leaks the snapshot. Freeing every node one by one would take as long
+    /// as checking them, and the process is about to end.
     pub fn close(self) {
         drop(self.lock);
         std::mem::forget(self.snapshot);

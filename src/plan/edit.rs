@@ -5,7 +5,8 @@ use crate::yaml::{Address, Comments, Editor, Node, Step, UnsafeEdit};
 
 #[derive(Clone)]
 pub enum Edit {
-    /// A file that already says the same is left alone, and any other is never overwritten.
+    /// Creates a file. One that already says the same is left alone, and any other is never
+    /// overwritten.
     Create {
         path: RepoPath,
         content: Vec<u8>,
@@ -18,7 +19,7 @@ pub enum Edit {
     Delete {
         path: RepoPath,
     },
-    /// `by_hand` says what to do if the edit cannot be made safely.
+    /// Edits a YAML file. `by_hand` says what to do if the edit cannot be made safely.
     Yaml {
         at: Target,
         op: Op,
@@ -37,7 +38,7 @@ impl Edit {
 #[derive(Clone)]
 pub struct Target {
     pub path: RepoPath,
-    /// `None` when the node is not written in the file as such.
+    /// This is `None` when the node is not written in the file as such.
     pub(super) address: Option<Address>,
     /// The way on through the YAML that the string at `address` holds.
     pub(super) inner: Option<Address>,
@@ -52,7 +53,7 @@ impl Target {
         }
     }
 
-    /// Where a node of the model is written.
+    /// Finds where a node of the model is written.
     pub fn of(snapshot: &Snapshot, node: &Node) -> Self {
         let mut target = Self {
             path: snapshot.path_of(node.at),
@@ -67,7 +68,7 @@ impl Target {
         target
     }
 
-    /// The node under these keys.
+    /// Returns the node under these keys.
     pub fn dig(&self, keys: &[&str]) -> Self {
         self.follow(
             &keys
@@ -85,7 +86,7 @@ impl Target {
         deeper
     }
 
-    /// The document that this string holds.
+    /// Returns the document that this string holds.
     pub fn inside_string(self) -> Self {
         Self {
             inner: Some(Address::first_document()),
@@ -93,7 +94,7 @@ impl Target {
         }
     }
 
-    /// What the file has there now, or null.
+    /// Returns what the file has there now, or null.
     pub fn written(&self, snapshot: &Snapshot) -> Node {
         let found = || {
             let documents = snapshot.file_at(&self.path)?.documents().to_vec();
@@ -111,7 +112,7 @@ impl Target {
     }
 }
 
-/// Where a new item goes in a list.
+/// Says where a new item goes in a list.
 #[derive(Clone, Copy)]
 pub enum Order {
     Last,
@@ -152,7 +153,7 @@ pub enum Op {
     Overwrite(Node),
     /// Lays a map over the one that is there. The comments are printed beside its nodes.
     Merge(Node, Comments),
-    /// Does nothing if the list has that item already.
+    /// Inserts an item, unless the list has it already.
     InsertItem(Node, Order, Comments),
     /// Takes out a key, an item or a document, if it is there.
     Remove,
@@ -161,7 +162,7 @@ pub enum Op {
         key: &'static str,
         list_key: &'static str,
     },
-    /// The document, and its text.
+    /// Appends a document, which is given as a tree and as text.
     AppendDocument(Node, String),
     /// Adds a word to a shell script, and changes no other.
     AddWord(String, WordPlacer),

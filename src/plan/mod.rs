@@ -11,9 +11,9 @@ use crate::repo::{RepoPath, Snapshot};
 #[derive(Clone, Debug)]
 pub struct Change {
     pub path: RepoPath,
-    /// The bytes that it expects to find; `None` for a new file.
+    /// The bytes that it expects to find, or `None` for a new file.
     pub before: Option<Vec<u8>>,
-    /// `None` deletes the file.
+    /// The bytes to write, or `None` to delete the file.
     pub after: Option<Vec<u8>>,
 }
 
@@ -27,7 +27,7 @@ impl Change {
     }
 }
 
-/// Changes stand in the order of writing: a file comes before whatever refers to it.
+/// A plan holds changes in the order of writing: a file comes before whatever refers to it.
 #[derive(Clone, Debug, Default)]
 pub struct Plan {
     pub changes: Vec<Change>,
@@ -66,7 +66,7 @@ impl Plan {
         }
     }
 
-    /// As `then` for one change, but a file that is planned already keeps its position.
+    /// Adds one change as `then` would, but a file that is planned already keeps its position.
     pub fn revise(&mut self, change: Change) {
         match self
             .changes

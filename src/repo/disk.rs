@@ -15,7 +15,7 @@ use crate::failure::{Failure, Result};
 use crate::limits;
 use crate::yaml::FileId;
 
-/// Holds a change while it is being written.
+/// This folder holds a change while it is being written.
 pub const STAGING_FOLDER: &str = ".scaffold-staging";
 
 pub const OUTSIDE_SPARSE_CHECKOUT: &str = "git tracks it, and a sparse checkout hides it";
@@ -53,7 +53,8 @@ enum Found {
 
 struct Walk {
     root: Arc<Path>,
-    /// Outside git, a `.gitignore` says nothing about what is delivered.
+    /// Whether the tree is in a git checkout. Outside one, a `.gitignore` says nothing about what
+    /// is delivered.
     in_git: bool,
 }
 
@@ -130,7 +131,7 @@ impl Walk {
         ))
     }
 
-    /// Ignore patterns do not apply to what git already tracks.
+    /// Brings back the ignored files that git tracks, since ignore patterns do not apply to those.
     fn restore_tracked(&self, found: &mut Vec<(RepoPath, Found)>) -> Result<()> {
         let is_ignored = |what: &Found| matches!(what, Found::Other(Slot::Ignored));
         let ignored: foldhash::HashSet<RepoPath> = found
@@ -161,7 +162,8 @@ impl Walk {
         Ok(())
     }
 
-    /// Git refuses to read a checkout that another user owns, and then nothing says what it tracks.
+    /// Lists the files that git tracks. It fails in a checkout that another user owns, which git
+    /// refuses to read.
     fn tracked_files(&self, options: &[&str]) -> Result<String> {
         match git::output(
             &self.root,
@@ -175,7 +177,7 @@ impl Walk {
         }
     }
 
-    /// The outermost file or folder of each tracked path that is left off the disk.
+    /// Returns the outermost file or folder of each tracked path that is left off the disk.
     fn hidden_by_sparse_checkout(&self, top: &Path) -> Result<Vec<RepoPath>> {
         if !git::own_file(top, "info/sparse-checkout").is_some_and(|file| file.exists()) {
             return Ok(Vec::new());
@@ -192,7 +194,8 @@ impl Walk {
         Ok(hidden)
     }
 
-    /// A submodule that is not checked out is an empty folder, or none.
+    /// Reads the paths of submodules from `.gitmodules`. One that is not checked out is an empty
+    /// folder on the disk, or none.
     fn submodules(&self) -> Vec<RepoPath> {
         let text = std::fs::read_to_string(self.root.join(".gitmodules")).unwrap_or_default();
         let paths = text

@@ -79,7 +79,7 @@ impl File {
         })
     }
 
-    /// The text, or why there is none.
+    /// Returns the text, or why there is none.
     pub fn read(&self) -> Result<(&str, Encoding), &str> {
         match self.content() {
             Content::Text(text, encoding) => Ok((text, *encoding)),
@@ -87,7 +87,7 @@ impl File {
         }
     }
 
-    /// Empty when the file is not text.
+    /// Returns the text, which is empty when the file is not text.
     pub fn text(&self) -> &str {
         self.read().map_or("", |(text, _)| text)
     }
@@ -122,7 +122,7 @@ impl File {
         &self.parsed().documents
     }
 
-    /// The first document, or null.
+    /// Returns the first document, or null.
     pub fn document(&self) -> &Node {
         static NONE: Node = Node::NULL;
         self.documents().first().unwrap_or(&NONE)

@@ -10,7 +10,8 @@ pub fn top_level(start: &Path) -> Option<PathBuf> {
         .map(Path::to_path_buf)
 }
 
-/// From the top of the checkout to `root`, with a final slash. Empty if they are one, or outside git.
+/// Returns the path from the top of the checkout to `root`, with a final slash. It is empty if they
+/// are the same, or outside git.
 pub fn prefix(root: &Path) -> String {
     let root = root.canonicalize().unwrap_or_default();
     let below = top_level(&root).and_then(|top| root.strip_prefix(top).ok());
@@ -20,7 +21,7 @@ pub fn prefix(root: &Path) -> String {
         .collect()
 }
 
-/// A file of git's own, such as `info/exclude`. A worktree keeps them elsewhere.
+/// Returns a file of git's own, such as `info/exclude`. A worktree keeps them elsewhere.
 pub fn own_file(top: &Path, name: &str) -> Option<PathBuf> {
     let folder = top.join(".git");
     if folder.is_dir() {
@@ -41,7 +42,7 @@ pub fn command(folder: &Path) -> Command {
     command
 }
 
-/// Standard output, or the reason for the failure.
+/// Returns standard output, or the reason for the failure.
 pub fn output(folder: &Path, arguments: &[&str]) -> Result<String, String> {
     output_of(command(folder).args(arguments))
 }
@@ -62,14 +63,15 @@ pub fn output_of(command: &mut Command) -> Result<String, String> {
     }
 }
 
-/// Only when `root` is itself a checkout: a folder inside another project does not share its remote.
+/// Runs git only when `root` is itself a checkout. A folder inside another project does not share
+/// its remote.
 fn own_output(root: &Path, arguments: &[&str]) -> Option<String> {
     root.join(".git")
         .exists()
         .then(|| output(root, arguments).ok())?
 }
 
-/// `origin` first, and without any credentials.
+/// Returns the URLs of the remotes, with `origin` first and without any credentials.
 pub fn remote_urls(root: &Path) -> Vec<String> {
     const URLS: &str = r"^remote\..*\.url$";
     // In a checkout that another user owns, git reads the config only when it is named.
@@ -92,7 +94,7 @@ pub fn remote_urls(root: &Path) -> Vec<String> {
         .collect()
 }
 
-/// The branch that the remote calls its default.
+/// Returns the branch that the remote calls its default.
 pub fn default_branch(root: &Path) -> Option<String> {
     let head = own_output(
         root,

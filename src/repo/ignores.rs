@@ -41,7 +41,7 @@ impl IgnoreFile {
         }
     }
 
-    /// Those that apply to `root` from outside it, the weakest first.
+    /// Reads the ignore files that apply to `root` from outside it, the weakest first.
     pub fn around(root: &Path, top: &Path) -> Vec<Self> {
         let whole_prefix = git::prefix(root);
         let lists = [users_list(top), git::own_file(top, "info/exclude")];
@@ -63,7 +63,8 @@ impl IgnoreFile {
     }
 }
 
-/// `files` are in order, the weakest first. The folders above `path` are not judged.
+/// Whether the files ignore `path`. They are in order, the weakest first. The folders above `path`
+/// are not judged.
 pub(super) fn is_ignored(files: &[IgnoreFile], path: &RepoPath, is_folder: bool) -> bool {
     for file in files.iter().rev().filter(|file| !file.patterns.is_empty()) {
         let Some(below) = path.below(&file.folder).filter(|below| !below.is_empty()) else {

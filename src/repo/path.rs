@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-/// Relative to the root, with `/`, and without `.` or `..`. The root itself is empty.
+/// A path is relative to the root, with `/`, and without `.` or `..`. The root itself is empty.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct RepoPath(Arc<str>);
 
@@ -18,7 +18,7 @@ impl RepoPath {
         Self::root().join(text)
     }
 
-    /// `None` when `relative` climbs out of the repository.
+    /// Appends a relative path. Returns `None` when it climbs out of the repository.
     pub fn join(&self, relative: &str) -> Option<Self> {
         let mut joined = String::with_capacity(self.0.len() + relative.len() + 1);
         joined.push_str(&self.0);
@@ -38,7 +38,7 @@ impl RepoPath {
         Some(Self(joined.into()))
     }
 
-    /// For names that are known to stay inside.
+    /// Appends a name that is known to stay inside the repository.
     pub fn child(&self, name: &str) -> Self {
         self.join(name).unwrap_or_default()
     }
@@ -59,7 +59,7 @@ impl RepoPath {
         self.0.rsplit_once('/').map_or("", |(parent, _)| parent)
     }
 
-    /// The folders above this path, nearest first, ending with the root.
+    /// Returns the folders above this path, nearest first, ending with the root.
     pub fn ancestors(&self) -> impl Iterator<Item = Self> + use<> {
         let above = |path: &Self| (!path.is_root()).then(|| path.parent());
         std::iter::successors(above(self), above)
@@ -69,7 +69,7 @@ impl RepoPath {
         self.0.rsplit('/').next().unwrap_or_default()
     }
 
-    /// The name up to its first dot.
+    /// Returns the name up to its first dot.
     pub fn stem(&self) -> &str {
         self.name().split('.').next().unwrap_or_default()
     }
@@ -88,7 +88,7 @@ impl RepoPath {
         self.0.split('/').filter(|segment| !segment.is_empty())
     }
 
-    /// The rest of the path, if it is `folder` or lies under it.
+    /// Returns the rest of the path, if it is `folder` or lies under it.
     pub fn below(&self, folder: &Self) -> Option<&str> {
         let rest = self.0.strip_prefix(&*folder.0)?;
         if folder.is_root() || rest.is_empty() {
@@ -112,7 +112,7 @@ impl RepoPath {
         Self(shared.join("/").into())
     }
 
-    /// How a file in `folder` refers to this path.
+    /// Returns how a file in `folder` refers to this path.
     pub fn relative_to(&self, folder: &Self) -> String {
         let shared = self.common_ancestor(folder).segments().count();
         let up = folder.segments().skip(shared).map(|_| "..");

@@ -13,7 +13,8 @@ use crate::failure::{Failure, Result};
 use crate::limits;
 use crate::yaml::FileId;
 
-/// Files that are no manifests matter only as generator input, which Kubernetes caps at this size.
+/// The largest size of a file that is not a manifest. Such files matter only as generator input,
+/// which Kubernetes caps at this size.
 const OTHER_FILE_BYTES: u64 = 1024 * 1024;
 
 struct TreeEntry<'a> {
@@ -111,7 +112,8 @@ fn resolve(root: &Path, revision: &str) -> Result<String> {
     })
 }
 
-/// Where the checkout branched off. A shallow clone may not hold that, and then the commit itself stands in.
+/// Returns the commit where the checkout branched off. A shallow clone may not hold that, and then
+/// the commit itself stands in.
 fn merge_base(root: &Path, commit: String) -> String {
     let during_a_merge = git::output(root, &["merge-base", &commit, "HEAD", "MERGE_HEAD"]);
     during_a_merge

@@ -13,20 +13,20 @@ use crate::yaml::{FileId, Place};
 #[derive(Clone, Debug)]
 pub(super) enum Slot {
     File(FileId),
-    /// The children, sorted.
+    /// A folder holds its children, sorted.
     Folder(Arc<Vec<RepoPath>>),
     Link(RepoPath),
     Ignored,
     Elsewhere(&'static str),
 }
 
-/// What a path leads to, after links.
+/// Says what a path leads to, after links.
 pub enum Entry<'a> {
     File(&'a File),
     Folder(RepoPath),
-    /// On the disk, but git will never deliver it.
+    /// It is on the disk, but git will never deliver it.
     Ignored,
-    /// Its content is not part of this repository; says why.
+    /// Its content is not part of this repository, and the text says why.
     Elsewhere(&'static str),
     Missing,
 }
@@ -35,12 +35,13 @@ pub enum Entry<'a> {
 pub struct Snapshot {
     pub(super) files: Vec<Arc<File>>,
     pub(super) slots: HashMap<RepoPath, Slot>,
-    /// To judge files that do not exist yet. The weakest comes first.
+    /// These judge files that do not exist yet. The weakest comes first.
     pub(super) ignore_files: Vec<IgnoreFile>,
 }
 
 impl Snapshot {
-    /// `slots` names everything but folders, which are derived.
+    /// Builds a snapshot and parses its YAML files. `slots` names everything but folders, which are
+    /// derived.
     pub(super) fn assemble(
         files: Vec<Arc<File>>,
         slots: impl IntoIterator<Item = (RepoPath, Slot)>,
@@ -79,7 +80,7 @@ impl Snapshot {
         }
     }
 
-    /// Ids have no gaps, so the last file takes that of the deleted one.
+    /// Deletes a file. Ids have no gaps, so the last file takes that of the deleted one.
     fn delete(&mut self, path: &RepoPath) {
         let Some(Slot::File(id)) = self.slots.get(path).cloned() else {
             return;
@@ -104,7 +105,7 @@ impl Snapshot {
         }
     }
 
-    /// The tree as it would be after writing these files. `None` deletes one.
+    /// Returns the tree as it would be after writing these files. `None` deletes one.
     pub fn with<'a>(
         &self,
         writes: impl IntoIterator<Item = (&'a RepoPath, Option<Vec<u8>>)>,
@@ -165,7 +166,8 @@ impl Snapshot {
         }
     }
 
-    /// Links inside the repository are followed, so that a link stays a link.
+    /// Returns the path that a write should go to. Links inside the repository are followed, so
+    /// that a link stays a link.
     pub fn real_path(&self, path: &RepoPath) -> RepoPath {
         let in_real_folder = path
             .ancestors()
@@ -179,7 +181,7 @@ impl Snapshot {
             .unwrap_or_else(|| path.clone())
     }
 
-    /// The file that a place lies in; the root for a place that is nowhere.
+    /// Returns the file that a place lies in, or the root for a place that is nowhere.
     pub fn path_of(&self, place: Place) -> RepoPath {
         self.file(place.file)
             .map(|file| file.path.clone())
@@ -194,7 +196,8 @@ impl Snapshot {
         matches!(self.entry(path), Entry::File(_) | Entry::Folder(_))
     }
 
-    /// Sorted. A link to a folder has none, so a walk cannot loop.
+    /// Returns what a folder holds, sorted. A link to a folder has no children, so a walk cannot
+    /// loop.
     pub fn children(&self, folder: &RepoPath) -> &[RepoPath] {
         match self.slots.get(folder) {
             Some(Slot::Folder(children)) => children,
@@ -210,7 +213,7 @@ impl Snapshot {
         self.files.clone()
     }
 
-    /// Every file at any depth under `folder`, sorted.
+    /// Returns every file at any depth under `folder`, sorted.
     pub fn files_under(&self, folder: &RepoPath) -> Vec<&File> {
         let below = |child| {
             self.file_at(child)
@@ -219,7 +222,7 @@ impl Snapshot {
         self.children(folder).iter().flat_map(below).collect()
     }
 
-    /// The existing path that differs from `path` only in letter case.
+    /// Returns the existing path that differs from `path` only in letter case.
     pub fn in_other_case(&self, path: &RepoPath) -> Option<RepoPath> {
         path.segments()
             .try_fold(RepoPath::root(), |folder, segment| {

@@ -6,14 +6,14 @@ use granit_parser::{Event, Parser};
 
 use super::node::{FileId, Node};
 
-/// Where a scalar starts.
+/// A spot is where a scalar starts.
 type Spot = (FileId, u32);
 
 fn spot(node: &Node) -> Spot {
     (node.at.file, node.at.start)
 }
 
-/// The outermost key of the last entry that comes from a file.
+/// Returns the outermost key of the last entry that comes from a file.
 fn last_written_key(map: &Node) -> Option<Spot> {
     map.entries().iter().rev().find_map(|(key, value)| {
         if key.at.file == FileId::NONE {
@@ -61,7 +61,7 @@ impl Spots {
 }
 
 impl Comments {
-    /// `finish` gives each comment its final text.
+    /// Reads the comments of a file. `finish` gives each comment its final text.
     pub fn read(text: &str, file: FileId, finish: impl Fn(&str) -> String) -> Self {
         let mut comments = Self::default();
         let mut waiting = Vec::new();
@@ -100,7 +100,8 @@ impl Comments {
         self.below.extend(other.below.clone());
     }
 
-    /// A copy in which printing `map` loses no comment. One whose scalar is gone moves to the next that is there.
+    /// Returns a copy in which printing `map` loses no comment. One whose scalar is gone moves to
+    /// the next that is there.
     pub fn fitted_to(&self, map: &Node) -> Self {
         let mut spots = Spots::default();
         spots.collect(map);

@@ -51,7 +51,7 @@ impl Address {
         Self([&self.0[..], &[Step::Key(key.into())]].concat())
     }
 
-    /// From the top of its document.
+    /// Returns the steps from the top of its document.
     pub fn steps(&self) -> &[Step] {
         self.0.get(1..).unwrap_or_default()
     }
@@ -60,7 +60,7 @@ impl Address {
         self.0.extend_from_slice(steps);
     }
 
-    /// `documents` is the list of a file's documents.
+    /// Finds the node at this address. `documents` is the list of a file's documents.
     pub fn find<'a>(&self, documents: &'a Node) -> Option<&'a Node> {
         self.0.iter().try_fold(documents, |node, step| match step {
             Step::Key(key) => node.get(key),
@@ -75,7 +75,7 @@ impl Address {
     }
 }
 
-/// Why the edit was not made.
+/// Says why the edit was not made.
 #[derive(Debug)]
 pub struct UnsafeEdit(pub String);
 
@@ -83,7 +83,7 @@ pub struct Editor {
     text: String,
     /// The documents, as a list.
     tree: Node,
-    /// They are printed beside the nodes that the next edit adds.
+    /// These comments are printed beside the nodes that the next edit adds.
     comments: Option<Comments>,
 }
 
@@ -94,7 +94,8 @@ fn unusual() -> UnsafeEdit {
     )
 }
 
-/// A copy with `new` at the end of `steps`. Maps and list items on the way are made as needed.
+/// Returns a copy with `new` at the end of `steps`. Maps and list items on the way are made as
+/// needed.
 pub fn replaced(node: &Node, steps: &[Step], new: Node) -> Node {
     match steps.split_first() {
         None => new,
@@ -140,7 +141,7 @@ impl Editor {
         address.find(&self.tree)
     }
 
-    /// The items of the list there; none if it is missing.
+    /// Returns the items of the list there, or none if it is missing.
     pub fn items(&self, address: &Address) -> &[Node] {
         self.node(address).map_or(&[], Node::items)
     }
@@ -192,7 +193,7 @@ impl Editor {
         Ok(())
     }
 
-    /// The next edit prints these beside the nodes that it adds.
+    /// Keeps comments for the next edit to print beside the nodes that it adds.
     pub fn keep_comments(&mut self, comments: &Comments, added: &Node) {
         self.comments = Some(comments.fitted_to(added));
     }
@@ -423,7 +424,7 @@ impl Editor {
         Ok(())
     }
 
-    /// `printed` is the document's text, when the caller has styled it.
+    /// Adds a document at the end. `printed` is its text, when the caller has styled it.
     pub fn append_document(
         &mut self,
         document: &Node,

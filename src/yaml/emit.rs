@@ -7,7 +7,7 @@ use super::scalar::{self, Type};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Indentation {
     pub map: usize,
-    /// From a key to the dashes of its list.
+    /// The step from a key to the dashes of its list.
     pub list: usize,
 }
 
@@ -18,7 +18,8 @@ impl Default for Indentation {
 }
 
 impl Indentation {
-    /// The steps that a parsed document uses, where it shows them: for maps, then for lists.
+    /// Returns the steps that a parsed document uses, where it shows them: for maps, then for
+    /// lists.
     pub fn observe(text: &str, node: &Node) -> (Option<usize>, Option<usize>) {
         let mut found = (None, None);
         for (key, value) in node.entries() {
@@ -64,7 +65,7 @@ impl Printer<'_> {
         out
     }
 
-    /// The node on one line.
+    /// Prints the node on one line.
     pub fn inline(node: &Node, in_flow: bool) -> String {
         match &node.value {
             Value::Scalar(text, Quoting::Single) => scalar::single_quoted(text),
@@ -109,7 +110,7 @@ impl Printer<'_> {
         }
     }
 
-    /// `on_line` are the nodes that the line shows.
+    /// Ends a line, with the comments of the nodes in `on_line`, which the line shows.
     fn end_line(&self, on_line: &[&Node], out: &mut String) {
         for scalar in on_line.iter().filter(|node| node.is_scalar()) {
             if let Some(comment) = self.comments.and_then(|comments| comments.beside(scalar)) {

@@ -10,7 +10,7 @@ pub enum Encoding {
 }
 
 impl Encoding {
-    /// The text without its byte-order mark, or what is wrong with the bytes.
+    /// Returns the text without its byte-order mark, or what is wrong with the bytes.
     pub fn decode(mut bytes: Vec<u8>) -> Result<(String, Self), String> {
         let utf16 = |unit: fn([u8; 2]) -> u16| {
             let (pairs, odd) = bytes[2..].as_chunks::<2>();

@@ -17,7 +17,7 @@ fn fault(node: &Node, message: &str, help: &'static str) -> SyntaxError {
     }
 }
 
-/// The file's documents, laid over each other. A file with none gives null.
+/// Reads the file's documents, laid over each other. A file with none gives null.
 pub fn read_values(text: &str, file: FileId) -> Result<Node, SyntaxError> {
     let mut values = Node::NULL;
     for document in parse_as(text, file, Dialect::Helm).into_result()? {
@@ -65,7 +65,7 @@ fn unambiguous(node: &Node) -> Result<Node, SyntaxError> {
     Ok(respelled.placed(node.at))
 }
 
-/// Helm gives a key its type first, and then prints it as a string.
+/// Spells a key as Helm does, which gives it its type first and then prints it as a string.
 fn as_key(key: &Node) -> Result<Node, SyntaxError> {
     let text = match key.type_of() {
         Type::String => return unambiguous(key),
@@ -116,7 +116,8 @@ pub(super) fn with_tag(node: &Node, tag: &str) -> Result<Node, SyntaxError> {
     }
 }
 
-/// Each entry overrides those before it. Within one `<<`, the first map wins.
+/// Resolves merge keys as Helm does. Each entry overrides those before it, and within one `<<` the
+/// first map wins.
 pub(super) fn with_merges_in_order(
     entries: &[(Node, Node)],
     is_merge: impl Fn(&Node) -> bool,

@@ -4,14 +4,14 @@
 
 use super::parse::SyntaxError;
 
-/// Each mend costs one more parse of the file.
+/// The most spellings that are mended in one file. Each costs one more parse.
 pub(super) const MOST_MENDS: usize = 200;
 
 /// No escape of two bytes gives an apostrophe, so the bell character stands in for it.
 const STAND_IN_ESCAPE: &str = r"\a";
 const STAND_IN: char = '\u{7}';
 
-/// Returns whether the error was one of these spellings.
+/// Mends the text at the error, and returns whether the error was one of these spellings.
 pub(super) fn mend(text: &mut String, error: &SyntaxError) -> bool {
     let start = text.floor_char_boundary(error.at.start as usize);
     if error.message.contains("comments must be separated") {
@@ -23,7 +23,7 @@ pub(super) fn mend(text: &mut String, error: &SyntaxError) -> bool {
     false
 }
 
-/// `"value"#note`
+/// Blanks out a comment that has no space before it, as in `"value"#note`.
 fn blank_comment(text: &mut String, from: usize) -> bool {
     let line_end = text[from..]
         .find(['\r', '\n'])
@@ -36,7 +36,7 @@ fn blank_comment(text: &mut String, from: usize) -> bool {
     true
 }
 
-/// `"it\'s"`
+/// Replaces an escaped apostrophe, as in `"it\'s"`.
 fn replace_escaped_apostrophe(text: &mut String, from: usize) -> bool {
     let bytes = text.as_bytes();
     let mut at = from + usize::from(bytes.get(from) == Some(&b'"'));
@@ -54,7 +54,7 @@ fn replace_escaped_apostrophe(text: &mut String, from: usize) -> bool {
     false
 }
 
-/// The value of a double-quoted scalar of a mended text.
+/// Returns the value of a double-quoted scalar of a mended text.
 pub(super) fn restored(value: &str) -> String {
     value.replace(STAND_IN, "'")
 }

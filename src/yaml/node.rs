@@ -12,9 +12,9 @@ use super::scalar::{self, Type};
 pub struct FileId(pub u32);
 
 impl FileId {
-    /// For text that is not a file of the repository.
+    /// This marks text that is not a file of the repository.
     pub const NONE: Self = Self(u32::MAX);
-    /// For what a template renders.
+    /// This marks text that a template renders.
     pub const RENDERED: Self = Self(u32::MAX - 1);
     /// Files that the user names on the command line count up from here.
     const FIRST_GIVEN: u32 = 1 << 31;
@@ -58,11 +58,11 @@ impl Place {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Quoting {
-    /// Unquoted: its type follows from its spelling.
+    /// The scalar is unquoted, so its type follows from its spelling.
     Plain,
     Single,
     Double,
-    /// A string, quoted on output only if it has to be.
+    /// The scalar is a string, and is quoted on output only if it has to be.
     Text,
 }
 
@@ -113,7 +113,7 @@ impl Node {
         Self::scalar(text.as_ref(), Quoting::Text)
     }
 
-    /// A number or a boolean.
+    /// Makes a number or a boolean.
     pub fn literal(value: impl ToString) -> Self {
         Self::scalar(&value.to_string(), Quoting::Plain)
     }
@@ -161,7 +161,7 @@ impl Node {
         keys.iter().fold(self, |node, key| &node[*key])
     }
 
-    /// Where the key stands, or this node when it has no such key.
+    /// Returns where the key stands, or this node when it has no such key.
     pub fn key_place(&self, key: &str) -> Place {
         self.entry(key)
             .map_or(self.at, |(name, _)| name.at.or(self.at))
@@ -185,7 +185,7 @@ impl Node {
         }
     }
 
-    /// A list's items, or else the node alone.
+    /// Returns a list's items, or else the node alone.
     pub fn one_or_many(&self) -> &[Node] {
         if self.is_list() {
             self.items()
@@ -198,7 +198,7 @@ impl Node {
         self.items().iter().filter_map(Node::str)
     }
 
-    /// A scalar as it was spelled; empty for a collection.
+    /// Returns a scalar as it was spelled, and an empty text for a collection.
     pub fn text(&self) -> &str {
         match &self.value {
             Value::Scalar(text, _) => text,
@@ -206,7 +206,7 @@ impl Node {
         }
     }
 
-    /// A scalar that is neither null nor empty.
+    /// Returns the text of a scalar that is neither null nor empty.
     pub fn str(&self) -> Option<&str> {
         Some(self.text()).filter(|text| !text.is_empty() && !self.is_null())
     }
@@ -223,7 +223,7 @@ impl Node {
         matches!(&self.value, Value::Scalar(text, Quoting::Plain) if scalar::is_null(text))
     }
 
-    /// A null that is written as nothing at all.
+    /// Whether it is a null that is written as nothing at all.
     pub fn is_omitted(&self) -> bool {
         self.is_null() && self.text().is_empty()
     }
@@ -240,7 +240,7 @@ impl Node {
         matches!(self.value, Value::Scalar(..))
     }
 
-    /// Null, an empty string or an empty collection.
+    /// Whether it is null, an empty string or an empty collection.
     pub fn is_empty(&self) -> bool {
         self.str().is_none() && self.items().is_empty() && self.entries().is_empty()
     }
@@ -261,7 +261,7 @@ impl Node {
         }
     }
 
-    /// Equal as data: positions, quoting and key order do not count.
+    /// Whether the two are equal as data. Positions, quoting and key order do not count.
     pub fn same(&self, other: &Node) -> bool {
         match (&self.value, &other.value) {
             (Value::Scalar(a, _), Value::Scalar(b, _)) => {
@@ -332,7 +332,7 @@ impl Node {
         }
     }
 
-    /// The position of each key among the entries, for looking up many.
+    /// Returns the position of each key among the entries, for looking up many.
     pub fn positions(&self) -> HashMap<&str, usize> {
         self.keys().zip(0..).collect()
     }
@@ -372,7 +372,7 @@ impl Node {
         found
     }
 
-    /// A copy with every scalar, keys included, passed through `change`.
+    /// Returns a copy with every scalar, keys included, passed through `change`.
     pub fn map_scalars(&self, change: &mut impl FnMut(&Node) -> Node) -> Node {
         let value = match &self.value {
             Value::Scalar(..) => return change(self),
@@ -389,7 +389,8 @@ impl Node {
         Node { at: self.at, value }
     }
 
-    /// A copy in which every node points at `at`: for YAML that was embedded in a string.
+    /// Returns a copy in which every node points at `at`, as YAML that was embedded in a string
+    /// should.
     pub fn relocated(&self, at: Place) -> Node {
         let value = match &self.value {
             Value::Scalar(..) => self.value.clone(),
@@ -406,7 +407,8 @@ impl Node {
         Node { at, value }
     }
 
-    /// The documents of YAML that is embedded in this string. A repeated key has its last value.
+    /// Returns the documents of YAML that is embedded in this string. A repeated key has its last
+    /// value.
     pub fn embedded(&self) -> Result<Vec<Node>, super::SyntaxError> {
         let parsed = super::parse(self.text(), self.at.file);
         if let (Some(error), false) = (parsed.error, parsed.whole) {

@@ -16,10 +16,11 @@ pub struct SyntaxError {
 
 #[derive(Clone, Debug, Default)]
 pub struct Parsed {
-    /// Without the empty ones. After an error, those that came before it.
+    /// The documents that are not empty. After an error, they are those that came before it.
     pub documents: Vec<Node>,
     pub error: Option<SyntaxError>,
-    /// A repeated key is an error that still leaves the whole tree, with the last value.
+    /// Whether the whole text was read. A repeated key is an error that still leaves the whole
+    /// tree, with the last value.
     pub whole: bool,
 }
 
@@ -29,7 +30,7 @@ impl Parsed {
     }
 }
 
-/// Both start at 1, and the column counts characters.
+/// Returns the line and column of an offset. Both start at 1, and the column counts characters.
 pub fn line_and_column(text: &str, offset: u32) -> (usize, usize) {
     let before = &text[..text.floor_char_boundary(offset as usize)];
     let line_start = before.rfind('\n').map_or(0, |index| index + 1);
@@ -39,7 +40,8 @@ pub fn line_and_column(text: &str, offset: u32) -> (usize, usize) {
     )
 }
 
-/// Advice for a syntax error whose cause an editor does not show, or that came with a paste.
+/// Returns advice for a syntax error whose cause an editor does not show, or that came with a
+/// paste.
 pub fn pasting_fault(text: &str, offset: u32) -> Option<&'static str> {
     let offset = text.floor_char_boundary(offset as usize);
     let end = text[offset..]
@@ -145,7 +147,7 @@ fn conflict_marker(text: &str, file: FileId) -> Option<SyntaxError> {
     })
 }
 
-/// How large a node is once its aliases are written out.
+/// Says how large a node is once its aliases are written out.
 #[derive(Clone, Copy, Default)]
 struct Weight {
     nodes: usize,
@@ -175,7 +177,7 @@ struct TreeBuilder {
     /// The text has been through `leniency::mend`.
     is_mended: bool,
     open: Vec<OpenCollection>,
-    /// Finished documents, then the children of each open collection.
+    /// This holds the finished documents, then the children of each open collection.
     pending: Vec<Node>,
     anchors: HashMap<usize, (Node, Weight)>,
     written: usize,

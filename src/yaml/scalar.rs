@@ -6,7 +6,8 @@ use std::fmt::Write;
 pub enum Type {
     Null,
     Bool,
-    /// `yes`, `no`, `on` and the like: a boolean to kubectl and Helm, a string in a kustomize resource.
+    /// A word such as `yes`, `no` or `on` is a boolean to kubectl and Helm, and a string in a
+    /// kustomize resource.
     BoolWord,
     Int,
     Float,
@@ -85,7 +86,7 @@ fn number(text: &str) -> Option<Type> {
     }
 }
 
-/// The value of an integer as Go reads it, where a leading zero means octal.
+/// Returns the value of an integer as Go reads it, where a leading zero means octal.
 pub(super) fn integer(text: &str) -> Option<i128> {
     let digits = text
         .trim_start_matches(['+', '-'])
@@ -110,7 +111,7 @@ fn is_printable(c: char) -> bool {
         )
 }
 
-/// Dates and base-60 numbers, which some YAML 1.1 readers convert.
+/// Whether the text is a date or a base-60 number, which some YAML 1.1 readers convert.
 fn looks_like_time(text: &str) -> bool {
     let bytes = text.as_bytes();
     let date = bytes.len() >= 8

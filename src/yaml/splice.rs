@@ -14,7 +14,7 @@ pub(super) fn line_start(text: &str, offset: usize) -> usize {
         .map_or(0, |index| index + 1)
 }
 
-/// The end of the line's content, before its line break.
+/// Returns the end of the line's content, before its line break.
 fn line_end(text: &str, offset: usize) -> usize {
     let offset = text.floor_char_boundary(offset);
     text[offset..]
@@ -76,13 +76,14 @@ impl Splicer<'_> {
                 .is_some_and(|rest| rest.starts_with(['[', '{']))
     }
 
-    /// The end of the last line on which the node has content.
+    /// Returns the end of the last line on which the node has content.
     fn last_line_end(&self, node: &Node) -> usize {
         let written = &self.text[..self.text.floor_char_boundary(node.at.end as usize)];
         line_end(self.text, written.trim_end().len())
     }
 
-    /// New lines go in before the line break, so a file without a final one stays so.
+    /// Inserts lines after a line. They go in before its line break, so a file without a final one
+    /// stays so.
     fn lines_after(&self, line_end: usize, block: &str) -> Splice {
         (
             line_end..line_end,
@@ -90,7 +91,7 @@ impl Splicer<'_> {
         )
     }
 
-    /// Where the dash of a block item stands.
+    /// Returns where the dash of a block item stands.
     fn dash(&self, item: &Node) -> Option<usize> {
         let mut start = line_start(self.text, item.at.start as usize);
         loop {
@@ -233,7 +234,7 @@ impl Splicer<'_> {
         ))
     }
 
-    /// From the start of a line, over the comments right above it.
+    /// Moves the start of a line up over the comments right above it.
     fn with_comments_above(&self, mut start: usize) -> usize {
         let own_margin = margin(self.text, start);
         while let Some(above) = start
@@ -247,7 +248,8 @@ impl Splicer<'_> {
         start
     }
 
-    /// Whole lines. At the end of a file with no final line break, the one before them goes.
+    /// Returns the range of whole lines. At the end of a file with no final line break, it takes
+    /// the break before them.
     fn lines(&self, start: usize, last_line_end: usize) -> Range<usize> {
         match self.text[last_line_end..].find('\n') {
             Some(length) => start..last_line_end + length + 1,
@@ -321,7 +323,7 @@ impl Splicer<'_> {
         Some(splices)
     }
 
-    /// From the document's own `---` to the next one.
+    /// Removes a document, from its own `---` to the next one.
     pub fn remove_document(&self, document: &Node) -> Splice {
         let markers = || {
             self.text

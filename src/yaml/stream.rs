@@ -7,8 +7,9 @@ use super::node::Node;
 
 pub type Lists = HashMap<String, Vec<Node>>;
 
-/// The lists in the map under `top_key`, by their keys. Each item is cut down to `fields`, and a field
-/// that is a list to its first scalar. `None` when the text is no YAML, or lacks the key.
+/// Returns the lists in the map under `top_key`, by their keys. Each item is cut down to `fields`,
+/// and a field that is a list to its first scalar, or `None` when the text is no YAML, or lacks the
+/// key.
 pub fn lists_under(text: &str, top_key: &str, fields: &[&str]) -> Option<Lists> {
     // One slot for each open collection: whether it is a map, and the key being filled.
     let mut open: Vec<(bool, Option<String>)> = Vec::new();

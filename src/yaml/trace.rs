@@ -162,7 +162,8 @@ impl<'a> Tracer<'a> {
         start..self.separators.get(next).copied().unwrap_or(usize::MAX)
     }
 
-    /// The `kind:` line of the section that has this name, or else of one that computes its name.
+    /// Returns the `kind:` line of the section that has this name, or else of one that computes its
+    /// name.
     fn kind_line(&self, kind: &str, name: &str) -> Option<&Line<'a>> {
         let rank = |line: &&Line| {
             let section = self.section_around(line.key.start);
@@ -177,7 +178,8 @@ impl<'a> Tracer<'a> {
             .min_by_key(rank)
     }
 
-    /// A copy of the document with positions. One that is named in the input is placed there.
+    /// Returns a copy of the document with positions. One that is named in the input is placed
+    /// there.
     pub fn trace(&self, document: &Node) -> Node {
         let name = document["metadata"]["name"].text();
         let kind_line = self.kind_line(document["kind"].text(), name);
@@ -205,7 +207,8 @@ impl<'a> Tracer<'a> {
         traced
     }
 
-    /// The input that is the name, or the name without a prefix or suffix that the template adds.
+    /// Returns the input that is the name, or the name without a prefix or suffix that the template
+    /// adds.
     fn input_naming(&self, name: &str) -> Option<&Input<'a>> {
         let named = |text: &str| {
             self.inputs

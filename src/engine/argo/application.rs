@@ -49,7 +49,8 @@ pub fn expand(mut application: Reconciler, reading: Reading) -> Reconciler {
     application
 }
 
-/// The destination's server and name, each filled in from the other where the repository says how.
+/// Returns the destination's server and name, each filled in from the other where the repository
+/// says how.
 pub fn destination<'a>(
     destination: &'a Node,
     model: &'a Model,
@@ -105,7 +106,8 @@ fn read_source(spec: &Node, application: &Object, reading: Reading) -> Source {
     source
 }
 
-/// Files in the source's folder override its options. Image updaters keep their tags there.
+/// Applies the files in the source's folder that override its options, and returns those files too.
+/// Image updaters keep their tags there.
 fn with_overrides<'a>(
     spec: &Node,
     folder: &RepoPath,
@@ -131,7 +133,8 @@ fn with_overrides<'a>(
     (spec, files)
 }
 
-/// Argo CD drops a block in which every option has its default, so such a block chooses no tool.
+/// Whether a block sets any option. Argo CD drops a block in which every option has its default, so
+/// such a block chooses no tool.
 pub fn has_options(block: &Node) -> bool {
     let is_set = |value: &Node| {
         if value.is_map() {
@@ -143,7 +146,8 @@ pub fn has_options(block: &Node) -> bool {
     block.entries().iter().any(|(_, value)| is_set(value))
 }
 
-/// An entry of `kustomize.images`, as `kustomize edit set image` reads it: `[NAME=]IMAGE[:TAG][@DIGEST]`.
+/// Parses an entry of `kustomize.images`, as `kustomize edit set image` reads it:
+/// `[NAME=]IMAGE[:TAG][@DIGEST]`.
 fn image_entry(written: &Node) -> Node {
     let (old, new) = written
         .text()
@@ -288,7 +292,8 @@ fn local_chart(spec: &Node, folder: &RepoPath, application: &Object, reading: Re
     reading.builder.chart(folder, &install)
 }
 
-/// A plugin or Jsonnet may yield Applications, which then cannot be read.
+/// Notes that the build may hide Applications, if a file that it did not read declares some. A
+/// plugin or Jsonnet may yield them.
 fn note_hidden_children(build: &mut Build, folder: &RepoPath, why: &str, reading: Reading) {
     let files = reading.model.snapshot.files_under(folder);
     let declares = |file: &&File| {

@@ -72,7 +72,8 @@ impl<'a> Gate<'a> {
         names
     }
 
-    /// Where and how the CRD joins the others. `None` for a script of a shape that is not known.
+    /// Returns where and how the CRD joins the others, or `None` for a script of a shape that is
+    /// not known.
     pub fn addition(&self, snapshot: &Snapshot, crd: &str) -> Option<(Target, Op)> {
         let is_argument = |word: &Node| {
             ARGUMENT
@@ -118,7 +119,7 @@ fn margin_at(text: &str, offset: usize) -> &str {
     &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
 }
 
-/// The offset and text of the last word in `text[range]`, outside comments.
+/// Returns the offset and text of the last word in `text[range]`, outside comments.
 fn last_word(text: &str, range: std::ops::Range<usize>) -> Option<(usize, &str)> {
     let mut offset = range.start;
     let mut last = None;
@@ -140,7 +141,8 @@ fn last_word(text: &str, range: std::ops::Range<usize>) -> Option<(usize, &str)>
     last
 }
 
-/// Where the CRD goes in a script, and the text to put there, in the manner of the entry before it.
+/// Returns where the CRD goes in a script, and the text to put there, in the manner of the entry
+/// before it.
 fn insertion(script: &str, crd: &str) -> Option<(usize, String)> {
     let group = |pattern: &Option<Regex>| {
         pattern

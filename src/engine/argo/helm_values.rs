@@ -10,17 +10,18 @@ use crate::model::{HelmValues, Source, Values};
 use crate::repo::{Entry, RepoPath};
 use crate::yaml::Node;
 
-/// Where an entry of `valueFiles` leads.
+/// Says where an entry of `valueFiles` leads.
 enum ValueFile {
     Here(RepoPath),
-    /// Inside a remote chart, in another repository, or given by a pattern.
+    /// The file is inside a remote chart or in another repository, or a pattern gives it.
     Elsewhere,
     NoSuchRef,
-    /// A pattern in this repository that matches no file.
+    /// The entry is a pattern in this repository that matches no file.
     NoMatch,
 }
 
-/// `folder` is the source's own, if it has one in this repository.
+/// Resolves an entry of `valueFiles`. `folder` is the source's own, if it has one in this
+/// repository.
 fn value_file(
     entry: &str,
     folder: Option<&RepoPath>,
@@ -73,7 +74,7 @@ fn value_file(
     }
 }
 
-/// The lowest precedence comes first.
+/// Returns the layers of values that a source is given. The lowest precedence comes first.
 pub fn layers(
     source: &Node,
     folder: Option<&RepoPath>,

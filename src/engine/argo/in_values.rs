@@ -94,7 +94,8 @@ fn manifest(kind: &str, name: &Node, item: &Node) -> Node {
     manifest
 }
 
-/// The chart runs each extra object through Helm's `tpl`, which is how `{{` gets escaped in it.
+/// Returns the manifests in an item of `extraObjects`. The chart runs each item through Helm's
+/// `tpl`, which is how `{{` gets escaped in it.
 fn extra_manifests(item: &Node, namespace: &str) -> Vec<Node> {
     let release = Node::map([(
         "Release",

@@ -1,4 +1,4 @@
-//! Argo CD.
+//! The Argo CD engine.
 
 mod application;
 pub mod gate;
@@ -27,7 +27,7 @@ pub const CREATE_NAMESPACE: &str = "CreateNamespace=true";
 pub const SKIP_DRY_RUN: &str = "SkipDryRunOnMissingResource=true";
 pub const SYNC_OPTIONS: &str = "argocd.argoproj.io/sync-options";
 
-/// The sources that count: `sources` overrides `source`, and the hydrator overrides both.
+/// Returns the sources that count: `sources` overrides `source`, and the hydrator overrides both.
 pub fn sources_of(spec: &Node) -> &[Node] {
     let single = match spec["sourceHydrator"].get("drySource") {
         Some(dry_source) => Some(dry_source),
@@ -45,7 +45,7 @@ pub fn has_sync_option(sync_policy: &Node, option: &str) -> bool {
         .any(|set| set == option)
 }
 
-/// Those of the object, then those of its Application.
+/// Returns the sync options of the object, then those of its Application.
 pub fn sync_options<'a>(
     object: &'a Object,
     owner: &'a Reconciler,
@@ -54,7 +54,8 @@ pub fn sync_options<'a>(
     own.chain(owner.spec()["syncPolicy"]["syncOptions"].strings())
 }
 
-/// The earliest phase in which the object is a hook. Argo CD takes Helm's hooks for its own.
+/// Returns the earliest phase in which the object is a hook. Argo CD takes Helm's hooks for its
+/// own.
 pub fn hook_phase(object: &Object) -> Option<&str> {
     let (own, of_helm) = (
         object.annotation("argocd.argoproj.io/hook"),

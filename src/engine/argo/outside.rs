@@ -9,7 +9,8 @@ use crate::model::{ClusterId, EngineKind, Form, OutsideRoot, Reconciler, Source}
 use crate::repo::RepoPath;
 use crate::yaml::{Node, Place};
 
-/// The rules pass over a project that they cannot name.
+/// This stands for the project of a made-up Application. The rules pass over a project that they
+/// cannot name.
 const UNKNOWN_PROJECT: &str = "${project}";
 
 fn declaration(kind: &str, name: &str, spec: Node, at: Place) -> Object {
@@ -56,13 +57,13 @@ fn folder_source(path: &str, values: &[RepoPath]) -> Node {
     source
 }
 
-/// An Application that installs a chart of this repository into Argo CD's namespace.
+/// Returns an Application that installs a chart of this repository into Argo CD's namespace.
 pub fn chart_installer(folder: &RepoPath, values: &[RepoPath], at: Place) -> Object {
     let spec = application_spec(folder_source(&folder.to_string(), values), NAMESPACE);
     declaration("Application", folder.name(), spec, at)
 }
 
-/// An Application that installs the `argocd-apps` chart with these values.
+/// Returns an Application that installs the `argocd-apps` chart with these values.
 pub fn values_installer(values: &Node, at: Place) -> Object {
     let source = Node::map([
         ("repoURL", Node::string(THIS_REPOSITORY)),
@@ -80,7 +81,8 @@ pub fn values_installer(values: &Node, at: Place) -> Object {
     installer
 }
 
-/// An ApplicationSet with one Application for each folder that matches, in a namespace of that folder's name.
+/// Returns an ApplicationSet with one Application for each folder that matches, in a namespace of
+/// that folder's name.
 fn set_over(pattern: &str, values: &[RepoPath], at: Place) -> Object {
     let git = Node::map([
         ("repoURL", Node::string(THIS_REPOSITORY)),
@@ -168,7 +170,8 @@ fn read_folder(root: &OutsideRoot, at: Place, reading: Reading) -> Source {
     source
 }
 
-/// The real root may ignore files or be several roots, so only the declarations in a plain folder count.
+/// Keeps only Argo CD's declarations of a plain folder. The real root may ignore files or be
+/// several roots, so nothing else there counts.
 fn only_declarations(mut source: Source) -> Source {
     let build = std::sync::Arc::make_mut(&mut source.build);
     build.objects.retain(|object| {

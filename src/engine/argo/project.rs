@@ -17,7 +17,7 @@ pub struct Projects<'a> {
     patterns: RefCell<HashMap<(String, bool), Option<Regex>>>,
 }
 
-/// As Argo CD compares git addresses: HTTPS never equals SSH, and a final slash counts.
+/// Spells a git address as Argo CD compares it: HTTPS never equals SSH, and a final slash counts.
 fn normalized(url: &str) -> String {
     let url = url.trim().to_lowercase();
     let url = if url.contains('@') && !url.contains("://") {
@@ -29,7 +29,8 @@ fn normalized(url: &str) -> String {
     url.strip_suffix(".git").unwrap_or(url).to_owned()
 }
 
-/// `argocd-cm` also comes from a patch on a remote base, from Helm values, or from a file that an installer applies.
+/// Finds the `globalProjects` settings in any YAML file. `argocd-cm` also comes from a patch on a
+/// remote base, from Helm values, or from a file that an installer applies.
 fn global_projects_elsewhere(model: &Model) -> Vec<Node> {
     fn collect(node: &Node, found: &mut Vec<Node>) {
         found.extend(node.get("globalProjects").cloned());
@@ -60,7 +61,8 @@ fn global_projects_elsewhere(model: &Model) -> Vec<Node> {
     found
 }
 
-/// Argo CD's globs. In a git address, braces are escaped before they could mean anything.
+/// Translates one of Argo CD's globs. In a git address, braces are escaped before they could mean
+/// anything.
 fn as_regex(pattern: &str, is_address: bool) -> Option<Regex> {
     let (mut source, mut rest, mut depth) = (String::from("^"), pattern, 0);
     while let Some(next) = rest.chars().next() {
@@ -91,7 +93,7 @@ fn as_regex(pattern: &str, is_address: bool) -> Option<Regex> {
 }
 
 impl<'a> Projects<'a> {
-    /// The projects that something applies.
+    /// Collects the projects that something applies.
     pub fn new(model: &'a Model<'a>) -> Self {
         let mut by_name: HashMap<&str, Vec<_>> = HashMap::default();
         let mut global = Vec::new();
@@ -136,7 +138,8 @@ impl<'a> Projects<'a> {
         self
     }
 
-    /// The project with what it inherits from global ones. `None` if one of those is not in git.
+    /// Returns the project with what it inherits from global ones, or `None` if one of those is not
+    /// in git.
     pub fn with_inherited(&self, home: &ClusterId, project: &Object) -> Option<Object> {
         const INHERITED: [&str; 6] = [
             "sourceRepos",
@@ -165,7 +168,8 @@ impl<'a> Projects<'a> {
         Some(merged)
     }
 
-    /// The project on that cluster; failing that, the only one of its name in the repository.
+    /// Returns the project on that cluster or, failing that, the only one of its name in the
+    /// repository.
     pub fn find(&self, home: &ClusterId, name: &str) -> Option<&'a Object> {
         let all = self.by_name.get(name)?;
         let only = || {
@@ -196,7 +200,7 @@ impl<'a> Projects<'a> {
             .is_none_or(|matcher| matcher.is_match(text))
     }
 
-    /// `!pattern` admits everything but its matches.
+    /// Whether the pattern admits the text. `!pattern` admits everything but its matches.
     fn admits(&self, pattern: &str, text: &str, stop_at_slash: bool) -> bool {
         pattern.strip_prefix('!').map_or_else(
             || self.matches(pattern, text, stop_at_slash),
@@ -216,7 +220,8 @@ impl<'a> Projects<'a> {
             && !verdicts().any(|(pattern, admitted)| pattern.starts_with('!') && !admitted)
     }
 
-    /// `None` when the entries name the cluster one way and the Application another, with nothing to link them.
+    /// Whether the project allows the destination. Returns `None` when the entries name the cluster
+    /// one way and the Application another, with nothing to link them.
     pub fn allows_destination(
         &self,
         project: &Object,

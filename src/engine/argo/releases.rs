@@ -10,7 +10,8 @@ use crate::model::{
 use crate::repo::{RepoPath, Snapshot};
 use crate::yaml::Node;
 
-/// What a wrapper chart passes on to one dependency. `None` when its `condition` turns it off.
+/// Returns what a wrapper chart passes on to one dependency, or `None` when its `condition` turns
+/// it off.
 fn dependency_values(
     dependency: &Node,
     folder: &RepoPath,

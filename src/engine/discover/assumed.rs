@@ -12,7 +12,8 @@ use crate::repo::RepoPath;
 use crate::yaml::FileId;
 
 impl Discovery<'_, '_> {
-    /// Releases that nothing applies were forgotten, unless no readable root applies any release at all.
+    /// Deals with the releases that nothing applies. They were forgotten, unless no readable root
+    /// applies any release at all: then their roots are assumed.
     pub(super) fn place_loose_releases(&mut self, applied_by_any: &HashSet<FileId>) {
         for engine in ENGINES {
             let is_loose = |object: &&Object| {
@@ -55,7 +56,8 @@ impl Discovery<'_, '_> {
         }
     }
 
-    /// In each top-level folder: the one folder above all unlisted files, and the outermost kustomizations elsewhere.
+    /// Guesses the roots that apply these files. In each top-level folder, they are the one folder
+    /// above all unlisted files, and the outermost kustomizations elsewhere.
     fn likely_roots<'p>(&self, paths: impl Iterator<Item = &'p RepoPath>) -> BTreeSet<RepoPath> {
         let mut scanned: BTreeMap<&str, RepoPath> = BTreeMap::new();
         let mut listed = BTreeSet::new();

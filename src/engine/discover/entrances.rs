@@ -32,7 +32,8 @@ fn shared_folder(top: &Candidate, folder: RepoPath) -> RepoPath {
     if is_own { folder.parent() } else { folder }
 }
 
-/// Two roots in one folder are for two clusters when they share a name or declare the same children.
+/// Groups the tops of one folder by cluster. Two roots are for two clusters when they share a name
+/// or declare the same children.
 fn split_by_cluster<'a>(tops: &[&'a Candidate]) -> Vec<Vec<&'a Candidate>> {
     let mut groups: Vec<(HashSet<&str>, Vec<&Candidate>)> = Vec::new();
     for top in tops {
@@ -166,7 +167,8 @@ pub fn entrances<'a>(
     entrances
 }
 
-/// The tops, and what stands beside them to support them. Other files there may be anything.
+/// Builds the tops, and what stands beside them to support them. Other files there may be anything,
+/// so they are left out.
 fn loose_build(model: &Model, tops: &[&Candidate], applied: &HashSet<FileId>) -> Build {
     let supports = |object: &Object| {
         matches!(

@@ -33,7 +33,8 @@ fn is_root_chart(snapshot: &Snapshot, folder: &RepoPath) -> bool {
             .any(|file| declares_workloads(file.text()))
 }
 
-/// One made-up Application for each. Those that a real one reaches turn out to be no tops.
+/// Makes up an Application for each such chart or values file. Those that a real one reaches turn
+/// out not to be tops.
 pub fn declarations(snapshot: &Snapshot, catalog: &Catalog) -> Vec<Declaration> {
     let mut installers = Vec::new();
     for folder in catalog.chart_folders() {
@@ -68,7 +69,7 @@ pub fn declarations(snapshot: &Snapshot, catalog: &Catalog) -> Vec<Declaration> 
     installers.into_iter().map(declaration).collect()
 }
 
-/// Stands for whoever runs `helm install`.
+/// Returns the reconciler that stands for whoever runs `helm install`.
 pub fn container(top: &Candidate, reading: Reading) -> Reconciler {
     let installer = probe(reading, top.engine, &top.object);
     let is_flux = installer
@@ -100,7 +101,8 @@ pub fn container(top: &Candidate, reading: Reading) -> Reconciler {
     container
 }
 
-/// The chart was rendered with its defaults, and the real install may have other values.
+/// Notes that the real install may have other values, since the chart was rendered with its
+/// defaults.
 fn allow_for_other_values(
     container: &mut Reconciler,
     folder: &RepoPath,

@@ -22,7 +22,7 @@ fn is_among(words: &str, word: &str) -> bool {
         .any(|known| known.eq_ignore_ascii_case(word))
 }
 
-/// A quick test that rules out nearly every path.
+/// Whether the word could park a folder. This quick test rules out nearly every path.
 fn is_parking_word(word: &str) -> bool {
     static WORDS: LazyLock<Vec<&str>> = LazyLock::new(|| {
         PARKED
@@ -38,7 +38,8 @@ fn parks(folder: &RepoPath) -> bool {
     is_among(PARKED, name) || folder.parent().is_root() && is_among(PARKED_AT_THE_TOP, name)
 }
 
-/// The folder or file whose name parks an object. A workload's own folder parks nothing, whatever its name.
+/// Returns the folder or file whose name parks an object. A workload's own folder parks nothing,
+/// whatever its name.
 pub fn parked_in(path: &RepoPath, object_name: &str, catalog: &Catalog) -> Option<RepoPath> {
     if !path
         .as_str()

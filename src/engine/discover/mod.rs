@@ -31,7 +31,7 @@ use crate::yaml::{FileId, Node, Place};
 
 pub use outside::folders_of_workloads;
 
-/// What is known about a repository besides its files and its config.
+/// Hints are what is known about a repository besides its files and its config.
 #[derive(Clone, Default)]
 pub struct Hints {
     pub git_urls: Vec<String>,
@@ -47,7 +47,8 @@ const SOURCE_KINDS: [&str; 4] = [
     "ResourceSetInputProvider",
 ];
 const VARIABLE_KINDS: [&str; 2] = ["ConfigMap", "Secret"];
-/// A chart may name an address that leads to another chart, which names a third.
+/// The survey is repeated up to this often. A chart may name an address that leads to another
+/// chart, which names a third.
 const MOST_SURVEYS: usize = 3;
 
 struct Discovery<'s, 'c> {
@@ -63,7 +64,7 @@ struct Discovery<'s, 'c> {
     applied_by_any: HashSet<FileId>,
     /// Some top stands outside folders such as `demo`, so those inside are only guessed to be live.
     doubts_by_name: bool,
-    /// Cluster, kind, namespace and name of each reconciler so far.
+    /// This holds the cluster, kind, namespace and name of each reconciler so far.
     known: HashSet<(ClusterId, String)>,
 }
 
@@ -113,7 +114,7 @@ impl<'s> Discovery<'s, '_> {
         )
     }
 
-    /// Everything that could be a root.
+    /// Returns everything that could be a root.
     fn declarations(&mut self, hints: &Hints, outside_roots: &[&OutsideRoot]) -> Vec<Declaration> {
         let mut all = survey::written_declarations(&self.model);
         all.extend(installed::declarations(self.model.snapshot, &self.catalog));
@@ -211,7 +212,8 @@ impl<'s> Discovery<'s, '_> {
         survey
     }
 
-    /// From here on, only what is live supplies variables, projects and sources.
+    /// Sets the parked declarations aside. From here on, only what is live supplies variables,
+    /// projects and sources.
     fn leave_aside(&mut self, survey: &Survey) {
         self.applied_by_any = survey
             .live
@@ -297,7 +299,7 @@ impl<'s> Discovery<'s, '_> {
         self.place_loose_releases(&self.applied_by_any.clone());
     }
 
-    /// How many reconcilers of the engine have a root above them so far.
+    /// Returns how many reconcilers of the engine have a root above them so far.
     fn led_count(&self, kind: EngineKind) -> usize {
         let is_led = |child: &&Reconciler| {
             let is_under_a_root = child
@@ -313,7 +315,8 @@ impl<'s> Discovery<'s, '_> {
             .count()
     }
 
-    /// A top that leads nothing was forgotten if it stands beside registered ones. Otherwise a person applies it.
+    /// Enters the tops that lead nothing. One that stands beside registered workloads was
+    /// forgotten. Otherwise a person applies it.
     fn enter_leaves(&mut self, mut leaves: Vec<&Candidate>) {
         let neighbours = Neighbours::new(&self.model);
         leaves.retain(|leaf| !self.model.is_reached(leaf.file()));
@@ -502,7 +505,7 @@ impl<'s> Discovery<'s, '_> {
     }
 }
 
-/// A declaration with no namespace gets its parent's default.
+/// Returns the declaration, with its parent's default namespace if it has none.
 fn in_namespace(object: &Object, parent: &Reconciler) -> Object {
     let mut object = object.clone();
     if let (None, Some(namespace)) = (object.namespace(), &parent.namespace) {
@@ -513,7 +516,8 @@ fn in_namespace(object: &Object, parent: &Reconciler) -> Object {
     object
 }
 
-/// Two templates whose names are unknown are not the same reconciler, however alike they are spelled.
+/// Returns the key that tells reconcilers apart. Two templates whose names are unknown are not the
+/// same reconciler, however alike they are spelled.
 fn identity_of(
     cluster: &ClusterId,
     declaration: &Object,
@@ -544,7 +548,7 @@ fn too_deep(mut reconciler: Reconciler) -> Reconciler {
     reconciler
 }
 
-/// Stands for whoever applies a folder that no reconciler does.
+/// Returns a reconciler that stands for whoever applies a folder that no controller does.
 fn container(engine: EngineKind, role: Role, cluster: &ClusterId, source: Source) -> Reconciler {
     let at = source
         .build

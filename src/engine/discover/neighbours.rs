@@ -9,9 +9,9 @@ use crate::repo::RepoPath;
 
 #[derive(Default)]
 pub struct Neighbours {
-    /// Folders that directly hold a registered workload's file.
+    /// These folders directly hold a registered workload's file.
     folders: HashSet<(EngineKind, RepoPath)>,
-    /// Folders anywhere under which one is expected to be registered.
+    /// A workload anywhere under these folders is expected to be registered.
     trees: HashSet<(EngineKind, RepoPath)>,
     filters: Vec<(RepoPath, DirectoryFilter)>,
     excluded_folders: Vec<globset::GlobMatcher>,
@@ -71,7 +71,7 @@ impl Neighbours {
                 .any(|folder| self.trees.contains(&(engine, folder)))
     }
 
-    /// Whether a root leaves it out in so many words.
+    /// Whether a root excludes the path explicitly.
     pub fn is_excluded(&self, path: &RepoPath) -> bool {
         let by_filter = self.filters.iter().any(|(folder, filter)| {
             path.below(folder)

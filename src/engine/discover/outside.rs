@@ -29,7 +29,7 @@ const FLUX_MARKS: [&str; 4] = [
     "charts/flux-instance",
 ];
 
-/// `path = "apps/*"`, in any of those languages.
+/// This matches `path = "apps/*"`, in any of those languages.
 static PATH: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(
         r#"\b(?:target_)?path["']?\s*[:=]\s*["']?([\w.][\w./-]*)(\*|\$\{|%|\{\{|['"]\s*\+)?"#,
@@ -84,7 +84,7 @@ fn engine_of(model: &Model, folder: &RepoPath) -> EngineKind {
     found.unwrap_or(EngineKind::Argo)
 }
 
-/// The root, with what it leaves open filled in from the folder's content.
+/// Returns the root, with what it leaves open filled in from the folder's content.
 pub fn completed(model: &Model, root: &OutsideRoot) -> OutsideRoot {
     let engine = root
         .engine
@@ -97,7 +97,8 @@ pub fn completed(model: &Model, root: &OutsideRoot) -> OutsideRoot {
     }
 }
 
-/// For a repository with no reconciler at all: the folders that look like lists of workloads.
+/// Returns the folders that look like lists of workloads, for a repository with no reconciler at
+/// all.
 pub fn folders_of_workloads(model: &Model) -> Vec<OutsideRoot> {
     let snapshot = model.snapshot;
     let markers = snapshot.files().filter(|file| {
@@ -126,7 +127,7 @@ pub fn folders_of_workloads(model: &Model) -> Vec<OutsideRoot> {
         .collect()
 }
 
-/// Where a file that is no manifest declares a root, and for which engine.
+/// Returns where a file that is no manifest declares a root, and for which engine.
 fn mark_in(file: &File) -> Option<(EngineKind, Place)> {
     let is_manifest = file.path.is_yaml() && file.document().get("kind").is_some();
     if is_manifest
@@ -157,7 +158,7 @@ fn mark_in(file: &File) -> Option<(EngineKind, Place)> {
     ))
 }
 
-/// The folders of this repository that the file names as a source's path.
+/// Returns the folders of this repository that the file names as a source's path.
 fn roots_named_in(file: &File, engine: EngineKind, model: &Model) -> Vec<OutsideRoot> {
     let mut roots = Vec::new();
     for found in PATH
@@ -223,7 +224,7 @@ impl Discovery<'_, '_> {
         container
     }
 
-    /// What the declarations that only this root shows ask of git addresses.
+    /// Returns what the declarations that only this root shows ask of git addresses.
     pub(super) fn claims_under(&self, root: &OutsideRoot) -> Vec<Claim> {
         let container = self.read_outside_root(&completed(&self.model, root), Role::Outside);
         let rendered = container

@@ -22,7 +22,7 @@ pub struct Declaration {
     pub parked_in: Option<RepoPath>,
 }
 
-/// A reconciler as it is written, before we know what applies it.
+/// A candidate is a reconciler as it is written, before we know what applies it.
 pub struct Candidate {
     pub engine: EngineKind,
     pub role: Role,
@@ -44,12 +44,12 @@ pub struct Candidate {
     pub is_left_out: bool,
     /// The remote cluster that it applies to.
     destination: Option<ClusterId>,
-    /// That cluster, if its own manifest comes back to it.
+    /// This is `destination`, if the reconciler's own manifest comes back to it.
     pub own_cluster: Option<ClusterId>,
 }
 
 impl Candidate {
-    /// An implied root has no file that something could apply.
+    /// Returns the file that declares it. An implied root has no file that something could apply.
     pub fn file(&self) -> FileId {
         if self.role == Role::Implied {
             FileId::NONE
@@ -58,7 +58,7 @@ impl Candidate {
         }
     }
 
-    /// The folder that it applies, if that holds its own manifest.
+    /// Returns the folder that it applies, if that holds its own manifest.
     pub fn managed_folder(&self) -> Option<&RepoPath> {
         self.folder
             .as_ref()
@@ -66,7 +66,7 @@ impl Candidate {
     }
 }
 
-/// The complete declarations among the written manifests.
+/// Returns the complete declarations among the written manifests.
 pub fn written_declarations(model: &Model) -> Vec<Declaration> {
     let mut found = Vec::new();
     for engine in ENGINES {
@@ -196,7 +196,7 @@ fn describe(declaration: &Declaration, reading: Reading) -> Candidate {
     candidate
 }
 
-/// For each candidate, the others whose files it reads.
+/// Returns, for each candidate, the others whose files it reads.
 fn edges(candidates: &[Candidate]) -> Vec<Vec<usize>> {
     let mut by_file: HashMap<FileId, Vec<usize>> = HashMap::default();
     for (index, candidate) in candidates.iter().enumerate() {
@@ -226,7 +226,7 @@ fn reachable(edges: &[Vec<usize>], starts: impl Iterator<Item = usize>) -> HashS
 
 pub struct Survey {
     pub live: Vec<Candidate>,
-    /// Those in a parked folder that nothing live reaches.
+    /// These are in a parked folder, and nothing live reaches them.
     pub parked: Vec<Candidate>,
 }
 

@@ -7,7 +7,8 @@ use crate::engine::{ENGINES, flux};
 use crate::kube::{HiddenChildren, Problem};
 use crate::model::{Model, Reconciler, Role, UnreadRoot, Values};
 
-/// A top Application whose remote chart is given git addresses makes Applications of them.
+/// Detects a top Application whose remote chart is given git addresses. Such a chart makes
+/// Applications of them.
 fn remote_root_chart(owner: &Reconciler, model: &Model) -> Option<HiddenChildren> {
     let is_top = owner
         .parent
@@ -41,7 +42,7 @@ fn remote_root_chart(owner: &Reconciler, model: &Model) -> Option<HiddenChildren
     })
 }
 
-/// Flux was started from an artifact, and nothing shows which folder that is.
+/// Detects that Flux was started from an artifact, and that nothing shows which folder that is.
 fn unknown_bootstrap_artifact(owner: &Reconciler) -> Option<HiddenChildren> {
     let link = &owner.spec()["sourceRef"];
     let is_bootstrap = owner.role == Role::Implied || link["name"].text() == flux::NAMESPACE;
@@ -94,7 +95,7 @@ pub fn unread_roots(model: &Model) -> Vec<UnreadRoot> {
     found
 }
 
-/// Syntax errors in files that nothing reaches and that were meant to be roots.
+/// Returns syntax errors in files that nothing reaches and that were meant to be roots.
 pub fn unparsed_roots(model: &Model, catalog: &Catalog) -> Vec<Problem> {
     let neighbours = super::Neighbours::new(model);
     let unreached = model

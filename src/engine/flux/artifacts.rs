@@ -18,14 +18,14 @@ pub struct Published {
     pub guess: Option<Arc<Guess>>,
 }
 
-/// By address, or by name for a source that is not in the repository.
+/// Holds the published folders by address, or by name for a source that is not in the repository.
 #[derive(Default)]
 pub struct Artifacts(BTreeMap<String, Published>);
 
-/// What Kustomizations ask of one source.
+/// A demand is what Kustomizations ask of one source.
 #[derive(Default)]
 struct Demand {
-    /// Each path, with the file that asks for it.
+    /// This holds each path, with the file that asks for it.
     paths: BTreeSet<(RepoPath, RepoPath)>,
     /// The cluster was started from this source.
     is_bootstrap: bool,

@@ -16,7 +16,8 @@ struct Copied<'a> {
 }
 
 impl<'a> Copied<'a> {
-    /// `None` for a copy of single files, or one that leaves manifests out.
+    /// Reads an entry of `copy`. Returns `None` for a copy of single files, or one that leaves
+    /// manifests out.
     fn parse(copy: &'a Node) -> Option<Self> {
         let (alias, from) = copy["from"].text().strip_prefix('@')?.split_once('/')?;
         let to = RepoPath::parse(copy["to"].text().strip_prefix("@artifact")?)?;
@@ -49,7 +50,7 @@ impl<'a> Copied<'a> {
     }
 }
 
-/// Each definition of an artifact, with the generator that holds it.
+/// Returns each definition of an artifact, with the generator that holds it.
 pub fn definitions<'a>(
     model: &'a Model,
     name: &'a str,
@@ -65,7 +66,7 @@ pub fn definitions<'a>(
         })
 }
 
-/// The source and the folder in it that a path of the artifact was copied from.
+/// Returns the source and the folder in it that a path of the artifact was copied from.
 pub fn origin(
     name: &str,
     path: &str,

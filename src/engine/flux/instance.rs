@@ -99,7 +99,8 @@ fn kustomization(id: (&str, &str), source_kind: &str, path: &Node) -> Object {
 }
 
 impl Instance<'_> {
-    /// The operator names both objects after its namespace unless told otherwise, and applies its patches to them.
+    /// Returns the root and the source that the operator creates. It names both after its namespace
+    /// unless told otherwise, and applies its patches to them.
     fn root(&self, builder: &Builder) -> Option<ImpliedRoot> {
         let sync = &self.spec["sync"];
         let id = (self.namespace, sync["name"].str().unwrap_or(self.namespace));
@@ -162,7 +163,8 @@ fn is_here(root: &ImpliedRoot, model: &Model, known_urls: &[String]) -> bool {
             .any(|known| address(known) == address(url))
 }
 
-/// The roots that a FluxInstance names, and those that are left for `flux bootstrap` to write.
+/// Returns the roots that a FluxInstance names, and those that are left for `flux bootstrap` to
+/// write.
 pub fn implied_roots(
     model: &Model,
     catalog: &Catalog,

@@ -28,12 +28,13 @@ pub struct Found {
 }
 
 pub struct Unread {
-    /// Says why: as a gap, or as a problem if the path should be here.
+    /// This says why: as a gap, or as a problem if the path should be here.
     pub build: Box<Build>,
     pub guess: Option<Arc<Guess>>,
 }
 
-/// The address and revision of a source. One that is not in the repository is known by its name.
+/// Returns the address and revision of a source. One that is not in the repository is known by its
+/// name.
 pub fn address(name: &str, source: Option<&Object>) -> (String, String) {
     let spec = source.map(Object::spec).cloned().unwrap_or_default();
     let revision = ["commit", "digest", "name", "semver", "tag", "branch"]
@@ -60,7 +61,8 @@ pub fn claim(kustomization: &Object, written: &WrittenIndex) -> Option<Claim> {
     })
 }
 
-/// The object that a reference means: one that `owner` applies, one on its cluster, or one as it is written.
+/// Returns the object that a reference means: one that `owner` applies, one on its cluster, or one
+/// as it is written.
 pub fn lookup<'a>(
     (kind, namespace, name): (&str, &str, &str),
     owner: &'a Reconciler,
@@ -84,7 +86,8 @@ pub fn lookup<'a>(
         })
 }
 
-/// `None` for an artifact or a bucket that holds something else.
+/// Returns the part of this repository that a source holds, or `None` for an artifact or a bucket
+/// that holds something else.
 pub fn checkout(
     kind: &str,
     name: &str,

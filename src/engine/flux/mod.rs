@@ -1,4 +1,4 @@
-//! Flux.
+//! The Flux engine.
 
 mod artifacts;
 mod generated_artifact;
@@ -33,7 +33,7 @@ pub fn is_helm_release(object: &Object) -> bool {
     object.is("helm.toolkit.fluxcd.io", "HelmRelease")
 }
 
-/// The kind, namespace and name that a reference in `holder` means.
+/// Returns the kind, namespace and name that a reference in `holder` means.
 pub fn reference<'a>(link: &'a Node, holder: &'a Object) -> (&'a str, &'a str, &'a str) {
     (
         link["kind"].text(),

@@ -10,7 +10,7 @@ use crate::model::{Form, OutsideRoot, Reconciler, Source};
 use crate::repo::RepoPath;
 use crate::yaml::Node;
 
-/// How a Kustomization with no options reads the folder.
+/// Reads the folder as a Kustomization with no options would.
 pub fn read_folder(folder: &RepoPath, builder: &Builder) -> Source {
     let form = if kustomization_in(builder.snapshot, folder).is_some() {
         Form::Kustomize

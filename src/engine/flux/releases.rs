@@ -149,7 +149,7 @@ pub fn releases(owner: &Reconciler, reading: Reading) -> Vec<Release> {
     releases
 }
 
-/// A ResourceSet that declares no workloads is just a way to write objects.
+/// Whether it is a ResourceSet that declares no workloads, and so is just a way to write objects.
 fn holds_only_objects(child: &Reconciler, model: &Model) -> bool {
     child.is(super::resource_set::KIND)
         && child.children.is_empty()

@@ -53,7 +53,7 @@ pub fn expand(mut set: Reconciler, reading: Reading) -> Reconciler {
     set
 }
 
-/// The inputs of the set itself and of each provider, under the provider's name.
+/// Returns the inputs of the set itself and of each provider, under the provider's name.
 fn providers(set: &Reconciler, reading: Reading) -> Vec<(String, Vec<Inputs>)> {
     let namespace = set.declaration.id().namespace;
     let inline = set.spec()["inputs"].items().iter().map(|values| Inputs {
@@ -149,7 +149,7 @@ impl Evaluation<'_> {
         }
     }
 
-    /// `None` when the text could not be evaluated at all.
+    /// Fills in a template. Returns `None` when the text could not be evaluated at all.
     fn fill(&mut self, template: &Node, scope: &Scope, inputs: &Inputs) -> Option<String> {
         let why = if inputs.is_complete {
             "its template uses functions that are not evaluated"
@@ -240,7 +240,8 @@ impl Evaluation<'_> {
         }
     }
 
-    /// The operator fills in the YAML text, so the result of an unquoted action takes its own type.
+    /// Fills in one scalar. The operator fills in the YAML text, so the result of an unquoted
+    /// action takes its own type.
     fn fill_scalar(&mut self, scalar: &Node, scope: &Scope, inputs: &Inputs) -> Node {
         if !scalar.text().contains("<<") {
             return scalar.clone();

@@ -8,14 +8,15 @@ use crate::yaml::{Node, Quoting};
 pub const SUBSTITUTE: &str = "kustomize.toolkit.fluxcd.io/substitute";
 
 pub struct Variables {
-    /// `None` for a value that is encrypted or not yet known.
+    /// A value is `None` if it is encrypted or not yet known.
     values: HashMap<String, Option<String>>,
     /// The sources that are not readable in git.
     pub unreadable: Vec<String>,
 }
 
 impl Variables {
-    /// `None` when Flux substitutes nothing, not even defaults.
+    /// Reads the variables of a Kustomization. Returns `None` when Flux substitutes nothing, not
+    /// even defaults.
     pub fn of<'a>(
         kustomization: &Object,
         find: impl Fn(&str, &str, &str) -> Option<&'a Object>,

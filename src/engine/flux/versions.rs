@@ -16,7 +16,7 @@ fn minor(version: &str) -> Option<u32> {
         .ok()
 }
 
-/// The minor version of Flux 2 on each cluster, where git shows it.
+/// Returns the minor version of Flux 2 on each cluster, where git shows it.
 pub fn installed<'a>(model: &'a Model) -> HashMap<&'a ClusterId, u32> {
     let mut versions = HashMap::default();
     for applied in model.applied() {

@@ -8,7 +8,8 @@ use crate::yaml::Node;
 /// A small build is searched from end to end.
 const FEW_OBJECTS: usize = 32;
 
-/// Positions by a name, and by a name with a namespace. It may list too many, and never too few.
+/// Holds the positions of objects by name, and by name and namespace. It may list too many, and
+/// never too few.
 #[derive(Clone, Debug, Default)]
 pub struct Directory {
     positions: HashMap<(String, Option<String>), Vec<usize>>,
@@ -44,7 +45,8 @@ impl Directory {
         }
     }
 
-    /// The positions of the objects that may have, or once have had, this name and namespace. They are in order.
+    /// Returns the positions of the objects that may have, or once have had, this name and
+    /// namespace. They are in order.
     pub fn candidates(
         &mut self,
         objects: &[Object],
@@ -73,14 +75,15 @@ impl Directory {
         found
     }
 
-    /// The object may have another name or namespace now.
+    /// Lists an object again, since it may have another name or namespace now.
     pub fn changed(&mut self, objects: &[Object], position: usize) {
         if position < self.listed {
             self.list(position, &objects[position]);
         }
     }
 
-    /// Leaves a null in its place until `sweep`, so that the other positions hold.
+    /// Deletes an object. It leaves a null in its place until `sweep`, so that the other positions
+    /// hold.
     pub fn delete(&mut self, objects: &mut [Object], position: usize) {
         objects[position].node = Node::NULL;
         self.has_deleted = true;

@@ -36,7 +36,8 @@ impl Layer<'_, '_> {
         }
     }
 
-    /// A generated Secret holds its values under `stringData`, each pointing at the entry that gave it.
+    /// Runs one generator. A generated Secret holds its values under `stringData`, each pointing at
+    /// the entry that gave it.
     pub(super) fn generate(&mut self, generator: &Node, kind: &str, shared_options: &Node) {
         let field = if kind == "Secret" {
             "stringData"
@@ -129,7 +130,8 @@ impl Layer<'_, '_> {
         self.build.objects.push(object);
     }
 
-    /// The object that has, or once had, a generated one's identity. `loosely` settles for its kind and name.
+    /// Returns the object that has, or once had, a generated one's identity. `loosely` settles for
+    /// its kind and name.
     pub(super) fn overridden_by(&mut self, new: &Object, loosely: bool) -> Option<usize> {
         fn effective(namespace: &str) -> &str {
             if namespace.is_empty() {
@@ -216,7 +218,8 @@ impl Layer<'_, '_> {
     }
 }
 
-/// kustomize names a generated object after a digest of its content, as Go would print that in JSON.
+/// Appends kustomize's hash to a generated object's name. It is a digest of the content, as Go
+/// would print that in JSON.
 pub(super) fn append_hash(object: &mut Object) {
     let is_secret = object.kind() == "Secret";
     let encoded = |text: &str| {

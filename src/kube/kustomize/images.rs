@@ -3,7 +3,7 @@
 use super::Layer;
 use crate::yaml::Node;
 
-/// The name, and the tag and the digest with their separators.
+/// Splits an image into its name, tag and digest. The last two keep their separators.
 fn split(image: &str) -> (&str, &str, &str) {
     let (rest, digest) = image.split_at(image.find('@').unwrap_or(image.len()));
     let last_segment = rest.rfind('/').unwrap_or(0);
@@ -13,7 +13,8 @@ fn split(image: &str) -> (&str, &str, &str) {
     (&rest[..tag], &rest[tag..], digest)
 }
 
-/// `None` if the entry is for another image.
+/// Returns the image as an entry of `images` changes it, or `None` if the entry is for another
+/// image.
 fn overridden(image: &str, entry: &Node) -> Option<String> {
     let (name, tag, digest) = split(image);
     let wanted = entry["name"].text();
@@ -37,7 +38,8 @@ fn overridden(image: &str, entry: &Node) -> Option<String> {
     })
 }
 
-/// kustomize looks for lists of containers at any depth, in any kind. `None` if nothing changes.
+/// Applies an entry of `images` to a tree, and returns `None` if nothing changes. kustomize looks
+/// for lists of containers at any depth, in any kind.
 fn with_image(node: &Node, is_container: bool, entry: &Node) -> Option<Node> {
     if node.is_list() {
         let changed: Vec<Option<Node>> = node

@@ -20,7 +20,7 @@ fn steps(pointer: &Node) -> Vec<String> {
         .collect()
 }
 
-/// `None` when the operation does not apply.
+/// Returns the tree after the operation, or `None` when the operation does not apply.
 pub(super) fn apply(node: &Node, operation: &Node) -> Option<Node> {
     let (path, from) = (steps(&operation["path"]), steps(&operation["from"]));
     let source = || {

@@ -6,7 +6,7 @@ use crate::repo::RepoPath;
 use crate::yaml::Node;
 
 impl Layer<'_, '_> {
-    /// The chart's folder, for an entry that has no `repo`.
+    /// Returns the chart's folder, for an entry that has no `repo`.
     pub(super) fn local_chart(&self, entry: &Node) -> Option<RepoPath> {
         if !entry["repo"].is_empty() {
             return None;

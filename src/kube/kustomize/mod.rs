@@ -38,7 +38,7 @@ pub struct Builder<'a> {
     pub snapshot: &'a Snapshot,
     pub(super) helm: &'a dyn Helm,
     built: Mutex<HashMap<RepoPath, Arc<Build>>>,
-    /// By the patterns that a source has of its own.
+    /// This caches the compiled ignore rules, by the patterns that a source has of its own.
     pub(super) source_ignores: Mutex<HashMap<String, Arc<ignore::gitignore::Gitignore>>>,
     pub(super) api_flags: OnceLock<Vec<String>>,
 }
@@ -51,7 +51,8 @@ struct Layer<'a, 'b> {
     build: &'b mut Build,
     /// The folders being built around this one, to notice a cycle.
     stack: &'b mut Vec<RepoPath>,
-    /// Components share that of the kustomization that lists them.
+    /// This finds the build's objects by name. A component shares that of the kustomization that
+    /// lists it.
     directory: &'b mut Directory,
 }
 
@@ -66,12 +67,13 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// The folder's kustomization as a part of a larger build.
+    /// Builds the folder's kustomization as a part of a larger build.
     pub(super) fn kustomize(&self, folder: &RepoPath) -> Arc<Build> {
         self.nested(folder, &mut Vec::new())
     }
 
-    /// The finished build. Both controllers first write fields of their own, `extra`, into the kustomization.
+    /// Returns the finished build of a folder. Both controllers first write fields of their own,
+    /// `extra`, into the kustomization.
     pub fn kustomize_with(&self, folder: &RepoPath, extra: &Node) -> Arc<Build> {
         if extra.is_empty() {
             return Self::finish(self.kustomize(folder));
@@ -112,7 +114,7 @@ impl<'a> Builder<'a> {
         Self::finish(Arc::new(build))
     }
 
-    /// The steps that kustomize takes only once, on the outermost build.
+    /// Takes the steps that kustomize takes only once, on the outermost build.
     fn finish(mut build: Arc<Build>) -> Arc<Build> {
         let is_local = |object: &Object| {
             !matches!(
@@ -152,7 +154,8 @@ impl<'a> Builder<'a> {
             .clone()
     }
 
-    /// A component gets the directory of the build that it joins.
+    /// Applies the folder's kustomization to `build`. A component gets the directory of the build
+    /// that it joins.
     fn apply_folder(
         &self,
         folder: &RepoPath,
@@ -237,7 +240,8 @@ impl<'a> Builder<'a> {
 }
 
 impl Layer<'_, '_> {
-    /// In kustomize's order. The steps that look at every object are left out for a component, and done once here.
+    /// Applies the kustomization's steps in kustomize's order. The steps that look at every object
+    /// are left out for a component, and done once here.
     fn apply(&mut self) {
         self.gather();
         self.sweep();
@@ -301,7 +305,8 @@ impl Layer<'_, '_> {
         }
     }
 
-    /// As `reject`, for a setting that kustomize passes over. A component is written for many builds.
+    /// Reports a setting that kustomize passes over, on the terms of `reject`. A component is
+    /// exempt, since it is written for many builds.
     fn report_idle(&mut self, at: Place, message: impl Into<String>, help: impl Into<String>) {
         if self.build.is_whole()
             && self.sees_every_object()
@@ -486,7 +491,8 @@ pub(super) fn read_manifests(file: &File, entry: Option<&Node>, origin: Origin, 
     }
 }
 
-/// kustomize's own notion: the version counts, and no namespace is `default`.
+/// Reports and drops the objects that are in the build twice. As in kustomize, the version counts,
+/// and no namespace means `default`.
 fn reject_duplicates(build: &mut Build) {
     let mut first_seen = HashMap::default();
     let mut repeats = Vec::new();

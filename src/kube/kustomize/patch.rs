@@ -174,7 +174,7 @@ impl Layer<'_, '_> {
         false
     }
 
-    /// A patch with no target names its object itself.
+    /// Applies a patch with no target to the object that the patch itself names.
     fn merge_into_namesake(&mut self, patch: &Node, options: &Node) {
         let wanted = Object::new(patch.clone(), Origin::Manifest);
         let objects = &self.build.objects;
@@ -253,7 +253,8 @@ impl Layer<'_, '_> {
     }
 }
 
-/// False when the patch deletes the object. The error is the operation that cannot apply.
+/// Patches an object, and returns false when the patch deletes it. The error is the operation that
+/// cannot apply.
 fn apply<'p>(object: &mut Object, patch: &'p Node, options: &Node) -> Result<bool, &'p Node> {
     if patch["$patch"].text() == "delete" {
         return Ok(false);

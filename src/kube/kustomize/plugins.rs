@@ -61,7 +61,8 @@ impl Layer<'_, '_> {
         }
     }
 
-    /// Identities come from the readable metadata of the encrypted files.
+    /// Adds the objects of a KSOPS generator. Their identities come from the readable metadata of
+    /// the encrypted files.
     fn run_ksops(&mut self, config: &Node, entry: &Node) {
         let name = config["metadata"]["name"].text();
         let at = config.key_place("metadata");
@@ -122,7 +123,7 @@ impl Layer<'_, '_> {
         }
     }
 
-    /// A plugin's output can ask to take the place of an object from a base.
+    /// Deletes the object from a base whose place a plugin's output asks to take.
     fn make_way_for(&mut self, generated: &Object) {
         if matches!(
             generated.annotation("kustomize.config.k8s.io/behavior"),
@@ -171,7 +172,8 @@ impl Layer<'_, '_> {
 }
 
 impl<'a> Layer<'a, '_> {
-    /// KSOPS reads files itself, so kustomize's limit to the folder does not apply.
+    /// Finds a file that KSOPS lists. KSOPS reads files itself, so kustomize's limit to the folder
+    /// does not apply.
     fn ksops_file(&mut self, entry: &Node, path: &str) -> Option<&'a crate::repo::File> {
         let file = self.locate_file(entry, path);
         self.build

@@ -24,7 +24,7 @@ pub fn kustomization_in<'a>(snapshot: &'a Snapshot, folder: &RepoPath) -> Option
         .find_map(|name| snapshot.file_at(&folder.child(name)))
 }
 
-/// The kustomization with its fields in their usual spelling: kustomize ignores their case.
+/// Returns the kustomization with its fields in their usual spelling: kustomize ignores their case.
 pub fn settings(file: &File) -> Node {
     let respell = |(key, value): &(Node, Node)| {
         let usual = FIELDS
@@ -48,7 +48,7 @@ pub fn is_remote(reference: &str) -> bool {
 }
 
 impl Problem {
-    /// For a `reference` that should lead to `path`.
+    /// Describes a `reference` that should lead to `path` and does not.
     pub fn missing(snapshot: &Snapshot, at: Place, reference: &str, path: &RepoPath) -> Self {
         let message = match snapshot.entry(path) {
             Entry::Ignored => {
@@ -89,7 +89,8 @@ impl Problem {
 }
 
 impl<'a> Layer<'a, '_> {
-    /// A file or a folder; anything else is recorded as a problem or a gap.
+    /// Finds the file or folder that a reference names. Anything else is recorded as a problem or a
+    /// gap.
     pub(super) fn locate(&mut self, entry: &Node, reference: &str) -> Option<Entry<'a>> {
         let snapshot = self.builder.snapshot;
         if reference.is_empty() {
@@ -158,7 +159,7 @@ impl<'a> Layer<'a, '_> {
         Some(file)
     }
 
-    /// The documents of the file that `entry` names.
+    /// Returns the documents of the file that `entry` names.
     pub(super) fn read(&mut self, entry: &Node) -> Vec<Node> {
         let Some(file) = self.locate_file(entry, entry.text()) else {
             return Vec::new();
@@ -183,7 +184,7 @@ impl<'a> Layer<'a, '_> {
         })
     }
 
-    /// Some fields take a path or the YAML itself.
+    /// Reads a field that takes either a path or the YAML itself.
     pub(super) fn read_either(&mut self, entry: &Node) -> Vec<Node> {
         if is_embedded(entry) {
             self.read_embedded(entry)
@@ -192,7 +193,7 @@ impl<'a> Layer<'a, '_> {
         }
     }
 
-    /// References that must exist, though they change no object that we model.
+    /// Checks the references that must exist, though they change no object that we model.
     pub(super) fn check_other_references(&mut self) {
         let settings = self.settings;
         let lists = ["crds", "configurations"]
@@ -247,7 +248,8 @@ pub(super) fn is_embedded(entry: &Node) -> bool {
     entry.text().contains('\n') || entry.text().starts_with('{')
 }
 
-/// Where the folder is missing too: the file of that name whose path is nearly the same, or ends the same.
+/// Finds a file of that name whose path is nearly the same, or ends the same. It looks only if the
+/// folder is missing too.
 fn namesake_elsewhere<'a>(snapshot: &'a Snapshot, path: &RepoPath) -> Option<&'a str> {
     if snapshot.is_folder(&path.parent()) {
         return None;

@@ -8,14 +8,15 @@ use crate::kube::object::Object;
 use crate::kube::scope::kustomize_knows_as_cluster_scoped;
 use crate::yaml::Node;
 
-/// A binding names a ServiceAccount with its namespace, so moving one counts too.
+/// Whether the object had another name. A binding names a ServiceAccount with its namespace, so
+/// moving one counts too.
 pub(super) fn is_renamed(object: &Object) -> bool {
     let is_account = || object.kind() == "ServiceAccount";
     !object.former.is_empty()
         && (is_account() || object.former.iter().any(|(name, _)| name != object.name()))
 }
 
-/// How many kustomization entries two objects are both reached through.
+/// Returns how many kustomization entries two objects are both reached through.
 fn nearness(a: &Object, b: &Object) -> usize {
     a.listings()
         .zip(b.listings())

@@ -52,7 +52,8 @@ fn has_field(node: &Node, steps: &[String]) -> bool {
         || items.any(|(index, item)| picks_to_write(step, index, item) && has_field(item, rest))
 }
 
-/// In a target, the value in `[name=web]` is a pattern that may match any part.
+/// Whether a step of a target picks the item. There, the value in `[name=web]` is a pattern that
+/// may match any part.
 fn picks_to_write(step: &str, index: usize, item: &Node) -> bool {
     let is_partial = |(key, pattern): (&str, &str)| {
         let text = if key.is_empty() {

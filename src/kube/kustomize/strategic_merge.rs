@@ -2,7 +2,8 @@
 
 use crate::yaml::Node;
 
-/// The key by which Kubernetes' own schema merges a list. kustomize has no schema for other kinds, and replaces their lists.
+/// Returns the key by which Kubernetes' own schema merges a list. kustomize has no schema for other
+/// kinds, and replaces their lists.
 fn merge_key(field: &str, first: &Node) -> Option<&'static str> {
     match field {
         "containers"
@@ -24,7 +25,7 @@ fn merge_key(field: &str, first: &Node) -> Option<&'static str> {
     }
 }
 
-/// `field` is the key under which both stand.
+/// Returns `base` with the patch merged in. `field` is the key under which both stand.
 pub(super) fn merged(field: &str, base: &Node, patch: &Node, has_schema: bool) -> Node {
     if patch.is_list() {
         let is_directive =
@@ -74,7 +75,8 @@ pub(super) fn merged(field: &str, base: &Node, patch: &Node, has_schema: bool) -
     result
 }
 
-/// The items that the patch names come first, in its order.
+/// Merges two lists by a key of their items. The items that the patch names come first, in its
+/// order.
 fn merged_by_key(base: &Node, patch: &Node, key: &str) -> Node {
     let is_same = |a: &Node, b: &Node| {
         let is_other_protocol = a["protocol"]

@@ -68,7 +68,7 @@ impl<'a> Target<'a> {
         Some(&self.spec[KEYS[position]]).filter(|pattern| !pattern.text().contains('{'))
     }
 
-    /// The positions of the objects that it selects.
+    /// Returns the positions of the objects that it selects.
     pub fn select(&self, objects: &[Object], directory: &mut Directory) -> Vec<usize> {
         let [.., name, namespace] = &self.patterns;
         let mut found = directory.candidates(objects, name.exact(), namespace.exact());

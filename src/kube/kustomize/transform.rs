@@ -5,7 +5,7 @@ use crate::kube::links::rewritten;
 use crate::kube::scope::{CRD, is_built_in_group, kustomize_knows_as_cluster_scoped};
 use crate::yaml::Node;
 
-/// How far into an object a label or an annotation goes. Each includes those before it.
+/// Says how far into an object a label or an annotation goes. Each includes those before it.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub(super) enum Reach {
     Object,
@@ -13,7 +13,8 @@ pub(super) enum Reach {
     Selectors,
 }
 
-/// The maps of labels inside an object of that kind, and whether each is made when it is missing.
+/// Returns the maps of labels inside an object of that kind, and whether each is made when it is
+/// missing.
 fn inner_labels(kind: &str, field: &'static str, reach: Reach) -> Vec<(Vec<&'static str>, bool)> {
     let has_selector = matches!(
         kind,

@@ -22,7 +22,7 @@ pub struct Filler<'a> {
     pub is_complete: bool,
 }
 
-/// Nested keys joined by dots, as the plain dialect and selectors see them.
+/// Returns nested keys joined by dots, as the plain dialect and selectors see them.
 pub fn flattened(node: &Node) -> Vec<(String, Node)> {
     fn collect(prefix: String, node: &Node, flat: &mut Vec<(String, Node)>) {
         let below = |key: &str| {
@@ -58,7 +58,7 @@ impl Dialect {
         }
     }
 
-    /// The parameters in the form that this dialect reads.
+    /// Returns the parameters in the form that this dialect reads.
     pub fn parameters(&self, nested: &Node) -> Node {
         if self.is_go && nested.is_map() {
             nested.clone()
@@ -103,7 +103,8 @@ impl Filler<'_> {
         filled
     }
 
-    /// A name that is no parameter stays as it is written.
+    /// Replaces each `{{name}}` with its parameter. A name that is not a parameter stays as it is
+    /// written.
     fn replace_names(&self, text: &str) -> Filled {
         let mut pieces = text.split("{{");
         let mut output = pieces.next().unwrap_or_default().to_owned();
@@ -148,7 +149,8 @@ impl Filler<'_> {
         failure.map_or(Ok(filled), Err)
     }
 
-    /// A value that is exactly the parameter that the template names points at that parameter.
+    /// Gives a filled value its position. A value that is exactly the parameter that the template
+    /// names points at that parameter.
     fn placed(&self, template: &Node, text: &str) -> Node {
         let name = template.text().trim_matches(['{', '}', ' ', '.']);
         let keys: Vec<&str> = if self.dialect.is_go {

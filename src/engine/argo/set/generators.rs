@@ -8,7 +8,7 @@ use crate::kube::{envsubst, selector};
 use crate::limits;
 use crate::yaml::{FileId, Node, Type};
 
-/// Why a row lacks parameters that the controller has.
+/// Says why a row lacks parameters that the controller has.
 #[derive(Clone)]
 pub struct Unknown {
     pub why: String,
@@ -250,7 +250,7 @@ fn override_row(row: &mut Row, upper: &Row, keys: &[&str]) {
     row.unknown = wider(row.unknown.take(), upper.unknown.clone());
 }
 
-/// Of two reasons, the one that leaves more unknown.
+/// Returns whichever of two reasons leaves more unknown.
 fn wider(first: Option<Unknown>, second: Option<Unknown>) -> Option<Unknown> {
     first
         .into_iter()

@@ -9,7 +9,7 @@ use crate::kube::{Problem, glob};
 use crate::repo::{File, RepoPath, Snapshot};
 use crate::yaml::Node;
 
-/// The folder above a pattern's first wildcard.
+/// Returns the folder above a pattern's first wildcard.
 pub fn fixed_part(pattern: &str) -> Option<RepoPath> {
     let fixed: Vec<&str> = pattern
         .split('/')
@@ -32,7 +32,8 @@ pub fn folder_patterns(spec: &Node, excluded: bool) -> Vec<String> {
         .collect()
 }
 
-/// A generator over `apps/*` and `system/*` offers two places for a new workload, so it is read as two.
+/// Splits a git generator into one for each tree of folders. A generator over `apps/*` and
+/// `system/*` offers two places for a new workload, so it is read as two.
 pub fn split_by_tree(generator: &Node) -> Vec<Node> {
     let list = &generator["git"]["directories"];
     let tree_of = |entry: &Node| fixed_part(entry["path"].text()).unwrap_or_default();
@@ -64,7 +65,8 @@ pub fn split_by_tree(generator: &Node) -> Vec<Node> {
     included.into_iter().map(narrowed).collect()
 }
 
-/// Go's `path.Match`: no wildcard crosses a slash, and a leading `./` or a final `/` matches nothing.
+/// Returns the folders that match as in Go's `path.Match`: no wildcard crosses a slash, and a
+/// leading `./` or a final `/` matches nothing.
 fn folders_matching(snapshot: &Snapshot, pattern: &str) -> Vec<RepoPath> {
     let mut found = vec![RepoPath::root()];
     for segment in pattern.split('/') {
@@ -98,7 +100,8 @@ pub fn folders(snapshot: &Snapshot, spec: &Node) -> Vec<RepoPath> {
         .collect()
 }
 
-/// By default Argo CD asks `git ls-files`, where any `*` crosses slashes. A setting changes that.
+/// Returns the files that match a pattern. By default Argo CD asks `git ls-files`, where any `*`
+/// crosses slashes. A setting changes that.
 fn files_matching<'a>(
     snapshot: &'a Snapshot,
     pattern: &str,
@@ -202,7 +205,7 @@ pub fn folder_row(spec: &Node, folder: &RepoPath, dialect: &Dialect) -> Outcome<
         .with_values(&spec["values"], dialect)
 }
 
-/// A file holds one set of parameters, or a list of them.
+/// Returns the rows of a file, which holds one set of parameters or a list of them.
 pub fn file_rows(spec: &Node, file: &File, dialect: &Dialect) -> Outcome<Vec<Row>> {
     if let (Some(error), false) = (&file.parsed().error, file.parsed().whole) {
         return Err(Box::new(Problem::from(error)));

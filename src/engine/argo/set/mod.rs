@@ -28,7 +28,7 @@ pub fn expand(mut set: Reconciler, reading: Reading) -> Reconciler {
     set
 }
 
-/// One source for each generator, or for each tree of folders that a git generator covers.
+/// Returns one source for each generator, or for each tree of folders that a git generator covers.
 pub fn sources(set: &Object, reading: Reading) -> Vec<Source> {
     let generators = set.spec()["generators"]
         .items()
@@ -107,7 +107,7 @@ fn note_unknowns(set: &Object, row: &Row, made: &template::Made, build: &mut Bui
     }
 }
 
-/// The Application that a git generator would make of a folder that does not exist yet.
+/// Returns the Application that a git generator would make of a folder that does not exist yet.
 pub fn application_for_folder(set: &Object, generator: &Node, folder: &RepoPath) -> Option<Object> {
     let dialect = Dialect::of(set);
     let row = git::folder_row(&generator["git"], folder, &dialect).ok()?;
@@ -120,7 +120,7 @@ pub fn application_for_folder(set: &Object, generator: &Node, folder: &RepoPath)
     is_placed.then_some(made.application)
 }
 
-/// The paths that the git generators in `holder` ask of their repositories.
+/// Returns the paths that the git generators in `holder` ask of their repositories.
 pub fn claims(holder: &Node) -> Vec<Claim> {
     let mut found = Vec::new();
     for generator in holder["generators"].items() {

@@ -62,7 +62,8 @@ pub fn application(set: &Object, generator: &Node, row: &Row, dialect: &Dialect)
     })
 }
 
-/// A generator's template must have the required fields, so people leave them blank. A blank overrides nothing.
+/// Drops the empty fields of a generator's template. It must have the required fields, so people
+/// leave them blank, and a blank overrides nothing.
 fn without_blanks(node: &Node) -> Node {
     if !node.is_map() {
         return node.clone();
@@ -74,7 +75,7 @@ fn without_blanks(node: &Node) -> Node {
     Node::from_entries(entries.filter(|(_, value)| !value.is_empty())).placed(node.at)
 }
 
-/// Returns whether the patch could be evaluated.
+/// Applies the `templatePatch`, and returns whether it could be evaluated.
 fn apply_patch(
     application: &mut Node,
     patch: &Node,
