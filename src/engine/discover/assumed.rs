@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashSet;
 
-use super::{Discovery, Neighbours};
+use super::{Discovery, Registered};
 use crate::engine::ENGINES;
 use crate::kube::{Object, envsubst};
 use crate::model::{OutsideRoot, Role};
@@ -37,10 +37,10 @@ impl Discovery<'_, '_> {
                 .applied()
                 .any(|applied| engine.is_release(&applied))
             {
-                let neighbours = Neighbours::new(&self.model);
+                let registered = Registered::new(&self.model);
                 let forgotten = loose
                     .into_iter()
-                    .filter(|(path, _)| neighbours.stands_beside(path, engine.kind()));
+                    .filter(|(path, _)| registered.stands_beside(path, engine.kind()));
                 self.model
                     .unregistered
                     .extend(forgotten.map(|(_, object)| object));

@@ -4,7 +4,7 @@ mod assumed;
 mod entrances;
 mod installed;
 mod liveness;
-mod neighbours;
+mod registered;
 mod outside;
 mod survey;
 mod unread;
@@ -13,7 +13,7 @@ use foldhash::HashSet;
 use rayon::prelude::*;
 
 use self::entrances::Entrance;
-use self::neighbours::Neighbours;
+use self::registered::Registered;
 use self::survey::{Candidate, Declaration, Survey};
 use super::catalog::Catalog;
 use super::flux::{self, Artifacts};
@@ -318,11 +318,11 @@ impl<'s> Discovery<'s, '_> {
     /// Enters the tops that lead nothing. One that stands beside registered workloads was
     /// forgotten. Otherwise a person applies it.
     fn enter_leaves(&mut self, mut leaves: Vec<&Candidate>) {
-        let neighbours = Neighbours::new(&self.model);
+        let registered = Registered::new(&self.model);
         leaves.retain(|leaf| !self.model.is_reached(leaf.file()));
         let (forgotten, apart): (Vec<&Candidate>, Vec<&Candidate>) =
             leaves.into_iter().partition(|leaf| {
-                leaf.role == Role::Declared && neighbours.stands_beside(&leaf.path, leaf.engine)
+                leaf.role == Role::Declared && registered.stands_beside(&leaf.path, leaf.engine)
             });
         let (sets, apart): (Vec<&Candidate>, Vec<&Candidate>) = apart
             .into_iter()
@@ -338,7 +338,7 @@ impl<'s> Discovery<'s, '_> {
         }
         for leaf in forgotten
             .into_iter()
-            .filter(|leaf| !neighbours.is_excluded(&leaf.path))
+            .filter(|leaf| !registered.is_excluded(&leaf.path))
         {
             self.model.unregistered.push(leaf.object.clone());
         }

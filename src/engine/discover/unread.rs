@@ -97,7 +97,7 @@ pub fn unread_roots(model: &Model) -> Vec<UnreadRoot> {
 
 /// Returns syntax errors in files that nothing reaches and that were meant to be roots.
 pub fn unparsed_roots(model: &Model, catalog: &Catalog) -> Vec<Problem> {
-    let neighbours = super::Neighbours::new(model);
+    let registered = super::Registered::new(model);
     let unreached = model
         .snapshot
         .files()
@@ -122,7 +122,7 @@ pub fn unparsed_roots(model: &Model, catalog: &Catalog) -> Vec<Problem> {
                         .any(|line| line.trim_end().strip_prefix("kind: ") == Some(kind))
             };
             engine.reconciler_kinds().iter().any(has_kind)
-                && !neighbours.stands_beside(&file.path, engine.kind())
+                && !registered.stands_beside(&file.path, engine.kind())
         };
         !is_template
             && catalog.counts(&file.path)

@@ -8,7 +8,7 @@ use crate::model::{EngineKind, Form, Model};
 use crate::repo::RepoPath;
 
 #[derive(Default)]
-pub struct Neighbours {
+pub struct Registered {
     /// These folders directly hold a registered workload's file.
     folders: HashSet<(EngineKind, RepoPath)>,
     /// A workload anywhere under these folders is expected to be registered.
@@ -17,16 +17,16 @@ pub struct Neighbours {
     excluded_folders: Vec<globset::GlobMatcher>,
 }
 
-impl Neighbours {
+impl Registered {
     pub fn new(model: &Model) -> Self {
-        let mut neighbours = Self::default();
+        let mut registered = Self::default();
         for owner in &model.reconcilers {
             for source in &owner.sources {
                 match (&source.form, &source.folder) {
                     (Form::Directory(filter), Some(folder)) if filter.exclude.is_some() => {
-                        neighbours.filters.push((folder.clone(), filter.clone()))
+                        registered.filters.push((folder.clone(), filter.clone()))
                     }
-                    (Form::Generated { exclude, .. }, _) => neighbours
+                    (Form::Generated { exclude, .. }, _) => registered
                         .excluded_folders
                         .extend(exclude.iter().filter_map(|pattern| glob(pattern, true))),
                     _ => {}
@@ -49,19 +49,19 @@ impl Neighbours {
                     } else {
                         path.parent().parent()
                     };
-                    neighbours.folders.insert((owner.engine, path.parent()));
+                    registered.folders.insert((owner.engine, path.parent()));
                     if !tree.is_root()
                         && source
                             .folder
                             .as_ref()
                             .is_none_or(|own| *own == tree || !own.is_within(&tree))
                     {
-                        neighbours.trees.insert((owner.engine, tree));
+                        registered.trees.insert((owner.engine, tree));
                     }
                 }
             }
         }
-        neighbours
+        registered
     }
 
     pub fn stands_beside(&self, path: &RepoPath, engine: EngineKind) -> bool {
