@@ -4,8 +4,8 @@ mod assumed;
 mod entrances;
 mod installed;
 mod liveness;
-mod registered;
 mod outside;
+mod registered;
 mod survey;
 mod unread;
 

@@ -107,7 +107,10 @@ fn read_source(reconciler: &mut Reconciler, reading: Reading) -> Source {
     let is_this_checkout =
         spec["sourceRef"]["kind"].text() == "GitRepository" && !found.at_other_revision;
     if is_this_checkout
-        && let Some(file) = reading.builder.first_left_out(&build, &found.ignore, &found.sparse_folders)
+        && let Some(file) =
+            reading
+                .builder
+                .first_left_out(&build, &found.ignore, &found.sparse_folders)
     {
         let message = format!(
             "{reconciler} needs {}, which its source leaves out",

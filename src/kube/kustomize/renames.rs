@@ -71,9 +71,9 @@ pub(super) fn follow(build: &mut Build) {
                 };
                 let is_in_reach = |target: &&Object| {
                     if is_subject && let Some(wanted) = map["namespace"].str() {
-                        return target
-                            .identities()
-                            .any(|(_, own)| own == wanted || own.is_empty() && wanted == "default");
+                        return target.identities().any(|(_, own)| {
+                            own == wanted || own.is_empty() && wanted == "default"
+                        });
                     }
                     let is_cluster_wide = |object: &Object| {
                         kustomize_knows_as_cluster_scoped(object.group(), object.kind())
