@@ -239,7 +239,7 @@ impl Identity {
             return None;
         }
         let url = crate::url_credentials::stripped(url);
-        let condition = format!("{url} was taken for this repository. If it is");
+        let condition = format!("{url} was assumed to be this repository. If it is");
         Some(Arc::new(Guess {
             help: add_to_config(&condition, &format!("git-url = {}", quoted(&url))),
         }))

@@ -330,7 +330,7 @@ pub fn none_found(model: &Model) -> Failure {
         );
     }
     Failure::unusable(
-        "this folder is no GitOps repository: it has no Argo CD Application and no Flux Kustomization",
+        "this folder is not a GitOps repository: it has no Argo CD Application and no Flux Kustomization",
         help,
     )
 }

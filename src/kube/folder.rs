@@ -159,9 +159,8 @@ impl Builder<'_> {
             {
                 let kind = &list.document()["kind"];
                 if kind.text() == "Component" {
-                    let message = format!(
-                        "Flux's scan takes the Component {child} for a resource, and fails"
-                    );
+                    let message =
+                        format!("Flux's scan reads the Component {child} as a resource, and fails");
                     build.report(
                         Fault::Invalid,
                         kind.at,

@@ -177,7 +177,7 @@ impl Name {
         if text.len() > RELEASE_NAME_LENGTH {
             return Err(Failure::unusable(
                 format!(
-                    "the name has {} characters, and Helm allows a release {RELEASE_NAME_LENGTH}",
+                    "the name has {} characters, and a Helm release name may have at most {RELEASE_NAME_LENGTH}",
                     text.len()
                 ),
                 "choose a shorter name",

@@ -53,10 +53,9 @@ impl<'s> Draft<'s> {
                 "git ignores it, so it would never reach the cluster",
                 "`git check-ignore -v` names the pattern: change it in .gitignore, .git/info/exclude or core.excludesFile",
             ),
-            _ if under_a_file.is_some() => refuse(
-                "a file stands where its folder would be",
-                "choose another name",
-            ),
+            _ if under_a_file.is_some() => {
+                refuse("one of its parent folders is a file", "choose another name")
+            }
             _ => {
                 self.plan.push(Change {
                     before: self.bytes(&path),

@@ -266,7 +266,7 @@ impl Editor {
         };
         if !list.is_list() {
             return Err(UnsafeEdit(format!(
-                "it has {} where a list belongs",
+                "it has {} where a list is expected",
                 list.type_of().noun()
             )));
         }

@@ -92,7 +92,7 @@ fn missing_reference_minds_letter_case_and_skips_remote_bases() {
         .skips("remote");
     site.edit(LIST, "service", "Service")
         .finds(&["error missing-reference"])
-        .says("letter case");
+        .says("case-sensitive");
 }
 
 #[test]

@@ -148,7 +148,7 @@ fn bad_input_gets_one_message_and_writes_nothing() {
     }
     Repo::empty()
         .refuses(&format!("workload shop {CHART} --format json"), 2)
-        .says("no GitOps repository")
+        .says("not a GitOps repository")
         .changes(&[]);
 }
 

@@ -151,7 +151,7 @@ fn allow_for_other_values(
             .problems
             .retain(|problem| problem.fault != Fault::Render);
         build.hidden_children = Some(HiddenChildren {
-            why: "its default values yield none".into(),
+            why: "the chart renders no workloads with its default values".into(),
             help: add_to_config("to name the values that it is installed with", &lines),
             is_mendable: true,
         });

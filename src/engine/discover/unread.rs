@@ -54,7 +54,7 @@ fn unknown_bootstrap_artifact(owner: &Reconciler) -> Option<HiddenChildren> {
     (is_bootstrap && is_unread && matches!(link["kind"].text(), "OCIRepository" | "Bucket")).then(
         || HiddenChildren {
             why: format!(
-                "nothing shows which folder the {} holds",
+                "it is not known which folder the {} holds",
                 link["kind"].text()
             ),
             help: crate::model::add_to_config(

@@ -179,7 +179,7 @@ fn infer(snapshot: &Snapshot, url: &str, demand: &Demand, pushes: &[Push]) -> Op
     }
     let guess = (!is_certain).then(|| {
         let url = crate::url_credentials::stripped(url);
-        let condition = format!("{url} was taken for the folder {folder}. If it is");
+        let condition = format!("{url} was assumed to be the folder {folder}. If it is");
         let lines = PublishedFolder {
             url,
             folder: folder.clone(),

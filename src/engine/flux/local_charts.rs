@@ -99,7 +99,7 @@ fn render(
         let what = format!("the objects of HelmRelease {}", object.name());
         build.gaps.push(crate::kube::Gap::new(
             what,
-            "they pass a post-renderer, or go to another cluster",
+            "a post-renderer changes them, or they go to another cluster",
         ));
     }
     for rendered in &mut build.objects {

@@ -164,7 +164,7 @@ impl Layer<'_, '_> {
         {
             (
                 "a merge patch needs `kind` and `metadata.name`, even with a `target`",
-                "add them; beside a `target`, any name does",
+                "add them; with a `target`, the name can be anything",
             )
         } else {
             return true;

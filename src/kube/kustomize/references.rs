@@ -64,7 +64,7 @@ impl Problem {
             _ => format!("{path} does not exist"),
         };
         let help = match snapshot.in_other_case(path) {
-            Some(actual) => format!("letter case counts: the repository has {actual}"),
+            Some(actual) => format!("paths are case-sensitive: the repository has {actual}"),
             None if reference.contains('*') => {
                 "patterns are not expanded here: name each file".to_owned()
             }

@@ -175,7 +175,7 @@ impl Layer<'_, '_> {
                 let at = replacement["source"].at.or(replacement.at);
                 return self.reject(
                     at,
-                    "the source of this replacement is not one field of one object",
+                    "the source of this replacement does not match exactly one field of one object",
                     "check its kind, name and `fieldPath`",
                 );
             }

@@ -85,7 +85,7 @@ fn what_the_controller_refuses_is_an_error() {
     let list = |element: &str| format!("generators: [{{list: {{elements: [{element}]}}}}]");
     let three = "generators: [{matrix: {generators: [{list: {elements: []}}, {list: {elements: []}}, {list: {elements: []}}]}}]";
     for (spec, name, reason) in [
-        (list("{app: red}"), "{{.app}}", "no parameter"),
+        (list("{app: red}"), "{{.app}}", "not a parameter"),
         (
             list("{app: red}") + "; goTemplate: true",
             "{{app}}",

@@ -215,7 +215,11 @@ impl<'a> Generators<'a> {
             }
             _ => {
                 let why = "a merge takes `mergeKeys` and at least two generators";
-                return Err(self.dialect.refusal(spec, why, "add what it lacks"));
+                return Err(self.dialect.refusal(
+                    spec,
+                    why,
+                    "add the missing `mergeKeys` or generator",
+                ));
             }
         };
         let mut rows = self.rows(base)?;

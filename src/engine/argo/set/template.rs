@@ -27,7 +27,7 @@ pub fn application(set: &Object, generator: &Node, row: &Row, dialect: &Dialect)
     let name = &node["metadata"]["name"];
     if filler.is_complete && name.text().contains("{{") {
         let why = format!(
-            "the name `{}` holds something that is no parameter",
+            "the name `{}` has a placeholder that is not a parameter",
             name.text()
         );
         return Err(dialect.refusal(
