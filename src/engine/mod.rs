@@ -62,7 +62,7 @@ pub trait Engine: Sync {
     ) -> Reconciler;
     fn releases(&self, owner: &Reconciler, reading: Reading) -> Vec<Release>;
     /// Whether it may apply reconcilers or sources that we cannot read.
-    fn hides_reconcilers(&self, owner: &Reconciler) -> bool;
+    fn hides_reconcilers(&self, owner: &Reconciler, model: &Model) -> bool;
     fn is_root(&self, owner: &Reconciler, model: &Model) -> bool;
     fn workloads(&self, owner: &Reconciler, model: &Model) -> Vec<Workload>;
 

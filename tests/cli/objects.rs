@@ -327,3 +327,29 @@ fn an_unused_variable_counts_only_beside_a_like_one_that_takes_its_default() {
         .finds(&["warning no-effect"])
         .says("did you mean `DISK_SIZE`");
 }
+
+#[test]
+fn flux_s_own_manifests_are_known_to_bring_no_namespace() {
+    let site = Site::flux();
+    let artifact = source(
+        "OCIRepository flux-system/manifests",
+        "url: 'oci://registry.example.com/fluxcd/flux-manifests', ref: {tag: v2.8.0}",
+    );
+    let install = sync("flux", "", "").replace(
+        "GitRepository, name: flux-system",
+        "OCIRepository, name: manifests",
+    );
+    site.put("clusters/main/flux.yaml", artifact + &install)
+        .edit(
+            "shop/kustomization.yaml",
+            "- namespace.yaml\n",
+            "# namespace.yaml\n",
+        )
+        .finds(&["warning missing-namespace"]);
+    site.edit(
+        "clusters/main/flux.yaml",
+        "fluxcd/flux-manifests",
+        "acme/platform",
+    )
+    .skips("namespace shop");
+}

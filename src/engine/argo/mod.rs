@@ -158,7 +158,7 @@ impl Engine for Argo {
         }
     }
 
-    fn hides_reconcilers(&self, _: &Reconciler) -> bool {
+    fn hides_reconcilers(&self, _: &Reconciler, _: &Model) -> bool {
         false
     }
 

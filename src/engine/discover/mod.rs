@@ -468,7 +468,7 @@ impl<'s> Discovery<'s, '_> {
             .into_iter()
             .for_each(|release| model.add_release(release));
         for owner in &model.reconcilers {
-            if engine(owner.engine).hides_reconcilers(owner) {
+            if engine(owner.engine).hides_reconcilers(owner, model) {
                 model
                     .clusters
                     .entry(owner.cluster.clone())

@@ -54,6 +54,17 @@ pub fn manages_itself(owner: &Reconciler) -> bool {
 
 pub struct Flux;
 
+/// Whether it applies the artifact in which Flux publishes its own controllers, and nothing else.
+fn installs_flux(owner: &Reconciler, model: &Model) -> bool {
+    let (kind, _, name) = reference(&owner.spec()["sourceRef"], &owner.declaration);
+    model.written(kind).iter().any(|source| {
+        source.name() == name
+            && source.spec()["url"]
+                .text()
+                .ends_with("/fluxcd/flux-manifests")
+    })
+}
+
 impl Engine for Flux {
     fn kind(&self) -> EngineKind {
         EngineKind::Flux
@@ -107,7 +118,10 @@ impl Engine for Flux {
         releases::releases(owner, reading)
     }
 
-    fn hides_reconcilers(&self, owner: &Reconciler) -> bool {
+    fn hides_reconcilers(&self, owner: &Reconciler, model: &Model) -> bool {
+        if installs_flux(owner, model) {
+            return false;
+        }
         owner.sources.iter().any(|source| {
             let is_elsewhere =
                 matches!(source.form, Form::External) && !source.build.gaps.is_empty();

@@ -80,8 +80,10 @@ fn check_names(object: &Object, verdict: &mut Verdict) {
         ("" | "apps" | "batch" | scope::TUNNEL_GROUP | argo::GROUP, _) => {
             (is_subdomain(name), SUBDOMAIN_HELP)
         }
+        // `refused-source` speaks of a kustomization that is applied as an object.
         (
-            "rbac.authorization.k8s.io"
+            "kustomize.config.k8s.io"
+            | "rbac.authorization.k8s.io"
             | "certificates.k8s.io"
             | "apiregistration.k8s.io"
             | "storage.k8s.io",

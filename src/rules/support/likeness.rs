@@ -23,7 +23,7 @@ pub fn is_extension(one: &str, other: &str) -> bool {
 pub fn may_be_renamed(one: &str, other: &str) -> bool {
     let [ours, theirs] = [one, other].map(|name| name.split(['-', '.']).collect::<Vec<_>>());
     let shared = ours.iter().filter(|word| theirs.contains(word)).count();
-    is_extension(one, other)
-        || ours.last() == theirs.last()
-        || shared * 2 > ours.len().max(theirs.len())
+    // Half of all Secrets end in that word, and many are made by hand.
+    let ends_alike = ours.last() == theirs.last() && !one.contains("secret");
+    is_extension(one, other) || ends_alike || shared * 2 > ours.len().max(theirs.len())
 }
