@@ -235,8 +235,14 @@ pub enum TemplateCommand {
     },
     /// Carry a template's changes into the workloads made from it
     Update {
-        /// [default: each that has a record]
+        /// The workloads to update [default: each that has a record]
         workloads: Vec<String>,
+        /// Where your edit and the template change the same field, keep your edit
+        #[arg(long)]
+        keep_edits: bool,
+        /// Accept that the update deletes data of this Application or Flux Kustomization
+        #[arg(long, value_name = "NAME")]
+        allow_prune: Vec<String>,
     },
     /// Render templates with sample answers, and run the rules on the result
     Check {
@@ -291,20 +297,28 @@ fn with_keys(command: clap::Command, wanted: impl Fn(&str) -> bool) -> clap::Com
     }))
 }
 
+/// For a workload that exists, `--root` chooses among its clusters.
+fn for_one_root(command: clap::Command) -> clap::Command {
+    command.mut_arg("root", |flag| {
+        flag.help("Choose the workload under this root, or on this cluster")
+            .help_heading(None)
+    })
+}
+
 /// The derived commands, with the flags that come from the table of answers.
 pub fn command() -> clap::Command {
     let shared = |name: &str| matches!(name, "root" | "run-hooks");
     Cli::command().mut_subcommands(|command| match command.get_name() {
         "workload" => with_keys(command, |_| true),
-        "bump" | "set" | "remove" => with_keys(command, shared),
+        "bump" | "set" | "remove" => for_one_root(with_keys(command, shared)),
         "template" => command.mut_subcommand("update", |update| {
-            with_keys(update, |name| {
+            for_one_root(with_keys(update, |name| {
                 shared(name) || matches!(name, "template" | "var")
-            })
+            }))
         }),
-        "secret" => with_keys(command, |name| {
+        "secret" => for_one_root(with_keys(command, |name| {
             shared(name) || SECRET_KEYS.contains(&name) || name == "git-url"
-        }),
+        })),
         "init" => with_keys(command, |name| {
             matches!(
                 name,

@@ -356,9 +356,18 @@ fn dispatch(cli: &Cli, session: &Session, mut given: Answers) -> Result<Outcome>
                 },
             )
         }
-        Command::Template(TemplateCommand::Update { workloads }) => ops::template::update::run(
+        Command::Template(TemplateCommand::Update {
+            workloads,
+            keep_edits,
+            allow_prune,
+        }) => ops::template::update::run(
             session,
-            &ops::template::update::Options { workloads, given },
+            &ops::template::update::Options {
+                workloads,
+                given,
+                keeps_edits: *keep_edits,
+                allow_prune,
+            },
         ),
         Command::Secret { workload, name } => {
             ops::secret::run(session, workload, name.as_deref(), given)

@@ -12,7 +12,6 @@ use crate::model::{
     add_to_config,
 };
 use crate::repo::RepoPath;
-use crate::text;
 
 #[derive(Clone, Copy)]
 pub struct Root<'a> {
@@ -354,106 +353,4 @@ pub fn only<'a>(model: &Model, roots: &[Root<'a>]) -> Result<Root<'a>> {
             ),
         ).choose("root", roots.iter().map(Root::key).collect())),
     }
-}
-
-/// Returns the workload that `NAME` or `NAMESPACE/NAME` means. `root` settles a name that several
-/// clusters have.
-pub fn workload<'a>(
-    model: &'a Model,
-    wanted: &str,
-    root: Option<&str>,
-) -> Result<Vec<&'a Workload>> {
-    let (namespace, name) = wanted
-        .split_once('/')
-        .map_or((None, wanted), |(namespace, name)| (Some(namespace), name));
-    let roots = root.map(|root| named(model, root));
-    let fits = |workload: &&Workload| {
-        namespace.is_none_or(|namespace| workload.namespace.as_deref() == Some(namespace))
-            && roots
-                .as_ref()
-                .is_none_or(|roots| roots.iter().any(|root| root.reconciler.id == workload.root))
-    };
-    let mut found: Vec<&Workload> = model
-        .workloads
-        .iter()
-        .filter(|workload| workload.name == name)
-        .filter(fits)
-        .collect();
-    if found.is_empty() {
-        let holds_release = |workload: &&Workload| {
-            workload.releases.iter().any(|id| {
-                model[*id]
-                    .object
-                    .as_ref()
-                    .is_some_and(|object| object.name() == name)
-            })
-        };
-        found = model
-            .workloads
-            .iter()
-            .filter(holds_release)
-            .filter(fits)
-            .collect();
-    }
-    if found.is_empty() {
-        let help = text::suggest(
-            name,
-            model
-                .workloads
-                .iter()
-                .map(|workload| workload.name.as_str()),
-            "see `scaffold list`",
-        );
-        return Err(Failure::unusable(
-            format!("there is no workload `{wanted}`"),
-            help,
-        ));
-    }
-    Ok(found)
-}
-
-/// Returns the one workload that `workload` finds. One file under several clusters counts once.
-pub fn only_workload<'a>(
-    model: &'a Model,
-    wanted: &str,
-    root: Option<&str>,
-) -> Result<&'a Workload> {
-    let found = workload(model, wanted, root)?;
-    let is_same = |a: &Workload, b: &Workload| {
-        a.path == b.path
-            && (a.shape == crate::model::Shape::Direct
-                || model[a.owner].folders().eq(model[b.owner].folders()))
-    };
-    found
-        .first()
-        .copied()
-        .filter(|first| found.iter().all(|other| is_same(first, other)))
-        .ok_or_else(|| ambiguous(model, &found))
-}
-
-pub fn ambiguous(model: &Model, workloads: &[&Workload]) -> Failure {
-    let describe = |workload: &&Workload| {
-        let root = Root::holding(model, workload)
-            .map(|root| root.to_string())
-            .unwrap_or_default();
-        format!(
-            "{}/{} under {root}",
-            workload.namespace.as_deref().unwrap_or_default(),
-            workload.name
-        )
-    };
-    Failure::unusable(
-        format!(
-            "several workloads have that name: {}",
-            text::listing(workloads.iter().map(describe))
-        ),
-        "choose with --root NAME|PATH, or write NAMESPACE/NAME",
-    )
-    .choose(
-        "root",
-        workloads
-            .iter()
-            .filter_map(|workload| Some(Root::holding(model, workload)?.key()))
-            .collect(),
-    )
 }

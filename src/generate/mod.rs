@@ -31,7 +31,8 @@ mod wiring;
 pub use blueprint::{Blueprint, GitUrl};
 pub use extract::template_of;
 pub use init::skeleton;
-pub use neighbours::{Neighbours, SourceKind, is_named};
+pub use neighbours::{Neighbours, SourceKind, is_named, short_name};
+pub use register::KeptFile;
 pub use render::request_context;
 pub use wiring::flux::dependency_candidates;
 
@@ -43,6 +44,7 @@ use crate::repo::RepoPath;
 
 pub struct Generated {
     pub plan: Plan,
+    pub kept: Vec<KeptFile>,
     pub secret: Option<PlannedSecret>,
     /// Where each inferred value came from.
     pub inferences: Vec<String>,
@@ -54,8 +56,10 @@ pub fn generate(blueprint: &Blueprint) -> Result<Generated> {
     let mut pieces = Pieces::default();
     let site = place::site(blueprint, &mut pieces)?;
     compose::compose(&site, &mut pieces)?;
+    let (plan, kept) = register::plan(blueprint, &pieces)?;
     Ok(Generated {
-        plan: register::plan(blueprint, &pieces)?,
+        plan,
+        kept,
         secret: pieces.secret,
         inferences: pieces.inferences,
         unrequested: pieces.unrequested,

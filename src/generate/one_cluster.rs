@@ -1,5 +1,6 @@
 //! Changes a field for one cluster, where several read the file that has it.
 
+use super::neighbours::{is_named, short_name};
 use crate::failure::{Failure, Result};
 use crate::kube::Object;
 use crate::kube::kustomize::settings;
@@ -7,20 +8,21 @@ use crate::learn::Style;
 use crate::model::{Model, Values, Workload};
 use crate::plan::{Edit, Op, Order, Target};
 use crate::repo::RepoPath;
-use crate::yaml::{Node, Step, replaced};
+use crate::yaml::{Comments, Node, Step, replaced};
 
 /// Whether a workload under another root gets the file too.
 pub fn is_shared(model: &Model, workload: &Workload, path: &RepoPath) -> bool {
     let Some(file) = model.snapshot.file_at(path) else {
         return false;
     };
+    let name = short_name(model, workload);
     let mut others = model
         .workloads
         .iter()
         .filter(|other| other.root != workload.root);
     others.any(|other| {
         let mut layers = other.releases.iter().flat_map(|id| &model[*id].values);
-        let is_twin_reader = other.name == workload.name
+        let is_twin_reader = is_named(model, other, &name)
             && (model[other.owner].reads(file.id) || model[other.root].reads(file.id));
         is_twin_reader || layers.any(|layer| matches!(layer, Values::File(own) if own == path))
     })
@@ -36,7 +38,7 @@ pub fn patch(
 ) -> Result<Vec<Edit>> {
     let snapshot = model.snapshot;
     let by_hand = format!(
-        "patch {} {} for this cluster yourself, or leave out --root",
+        "patch {} {} for this cluster yourself, or let all clusters have the same",
         object.kind(),
         object.name()
     );
@@ -73,35 +75,46 @@ pub fn patch(
         patch["kind"].text() == object.kind() && object.answers_to(patch["metadata"]["name"].text())
     };
     if let Some(patch) = documents.rfind(is_its_patch) {
-        return Ok(vec![
-            Target::of(snapshot, patch)
-                .follow(steps)
-                .edit(Op::Set(value), by_hand),
-        ]);
+        let at = Target::of(snapshot, patch).follow(steps);
+        let op = if value.is_map() {
+            Op::Merge(value, Comments::default())
+        } else {
+            Op::Overwrite(value)
+        };
+        return Ok(vec![at.edit(op, by_hand)]);
     }
     let name = object
         .identities()
         .last()
         .map_or(object.name(), |(name, _)| name);
-    let head = Node::map([
+    let mut patch = Node::map([
         ("apiVersion", Node::string(object.api_version())),
         ("kind", Node::string(object.kind())),
         ("metadata", Node::map([("name", Node::string(name))])),
     ]);
-    let file = format!(
-        "{}-{}-patch.yaml",
-        workload.name,
-        object.kind().to_lowercase()
-    );
-    let target = Node::map([
+    patch.merge(&replaced(&Node::empty_map(), steps, value));
+    let stem = if name.contains(&workload.name) {
+        name
+    } else {
+        &format!("{}-{name}", workload.name)
+    };
+    let file = format!("{stem}-{}-patch.yaml", object.kind().to_lowercase());
+    let mut target = Node::map([
         ("kind", Node::string(object.kind())),
         ("name", Node::string(name)),
     ]);
+    // Two workloads may each have a claim called `data`.
+    let is_namesake = |other: &&Object| other.kind() == object.kind() && other.answers_to(name);
+    if let Some(namespace) = object.namespace()
+        && model[workload.owner].objects().filter(is_namesake).count() > 1
+    {
+        target.set(&["namespace"], Node::string(namespace));
+    }
     let entry = Node::map([("path", Node::string(&file)), ("target", target)]);
     Ok(vec![
         Edit::create(
             folder.child(&file),
-            Style::default().print(&replaced(&head, steps, value), None, false),
+            Style::default().print(&patch, None, false),
         ),
         Target::first_document(&list.path)
             .dig(&["patches"])

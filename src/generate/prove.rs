@@ -186,9 +186,16 @@ impl Addition {
                         .namespace
                         .as_ref()
                         .filter(|namespace| **namespace != self.namespace);
-                    let help = other.map_or(HELP.to_owned(), |namespace| {
-                        format!("give --namespace {namespace}")
-                    });
+                    let pinned_in = after.snapshot.file(release.pin().at.file);
+                    let earlier_file = pinned_in.filter(|file| before.snapshot.exists(&file.path));
+                    let help = match (other, earlier_file) {
+                        (Some(namespace), _) => format!("give --namespace {namespace}"),
+                        (None, Some(file)) if difference.contains("version") => format!(
+                            "a patch in {} reaches every release there: give its `target` a `name`",
+                            file.path
+                        ),
+                        _ => HELP.to_owned(),
+                    };
                     Failure::refused(
                         format!("the root {root} would install {chart} {difference}"),
                         help,

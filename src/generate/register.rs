@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::pieces::{Piece, Pieces, Registration, Spot};
 use super::print::Stylist;
-use super::{Blueprint, kustomizations};
+use super::{Blueprint, is_named, kustomizations};
 use crate::failure::{Failure, Result};
 use crate::kube::kustomize::{KUSTOMIZATION_NAMES, is_kustomization, kustomization_in, settings};
 use crate::learn::{most, most_common};
@@ -116,6 +116,12 @@ pub fn listers(
     // A kustomization in a scanned root would hide all else that is there.
     folders.retain(|folder| *folder != root.folder() || !matches!(root.source.form, Form::Scan));
     folders
+}
+
+/// A file of a base that is taken as it is, and the text that the request would have given it.
+pub struct KeptFile {
+    pub path: RepoPath,
+    pub wanted: String,
 }
 
 struct Registrar<'a> {
@@ -369,7 +375,8 @@ impl Registrar<'_> {
     }
 }
 
-pub fn plan(blueprint: &Blueprint, pieces: &Pieces) -> Result<Plan> {
+/// Returns the plan, and what it would have put into the files that another cluster reads.
+pub fn plan(blueprint: &Blueprint, pieces: &Pieces) -> Result<(Plan, Vec<KeptFile>)> {
     let mut registrar = Registrar {
         blueprint,
         stylist: Stylist::new(blueprint),
@@ -389,13 +396,21 @@ pub fn plan(blueprint: &Blueprint, pieces: &Pieces) -> Result<Plan> {
         if !blueprint.keeps_shared_files {
             return false;
         }
-        let mut twins = model.workloads_named(&blueprint.request.name);
+        let all = model.workloads.iter();
+        let mut twins = all.filter(|other| is_named(model, other, &blueprint.request.name));
         model.snapshot.file_at(path).is_some_and(|file| {
             twins.any(|twin| model[twin.owner].reads(file.id) || model[twin.root].reads(file.id))
         })
     };
+    let mut kept = Vec::new();
     for (edit, is_optional) in &registrar.edits {
-        if matches!(edit, Edit::Create { path, .. } if is_kept(path)) {
+        if let Edit::Create { path, content } = edit
+            && is_kept(path)
+        {
+            kept.push(KeptFile {
+                path: path.clone(),
+                wanted: String::from_utf8_lossy(content).into_owned(),
+            });
             continue;
         }
         match draft.apply(edit) {
@@ -403,5 +418,5 @@ pub fn plan(blueprint: &Blueprint, pieces: &Pieces) -> Result<Plan> {
             result => result?,
         }
     }
-    Ok(draft.plan)
+    Ok((draft.plan, kept))
 }

@@ -11,18 +11,12 @@ use crate::yaml::{Node, Step};
 
 const BY_HAND: &str = "change the value there yourself";
 
+#[derive(Clone)]
 pub struct ValueChange {
     pub key: String,
     steps: Vec<Step>,
     /// `None` takes the key out.
     value: Option<Node>,
-}
-
-fn follow<'a>(node: &'a Node, steps: &[Step]) -> Option<&'a Node> {
-    steps.iter().try_fold(node, |node, step| match step {
-        Step::Key(key) => node.get(key),
-        Step::Index(index) => node.items().get(*index),
-    })
 }
 
 fn keys(words: &[&str]) -> Vec<Step> {
@@ -55,9 +49,33 @@ impl ValueChange {
         }
         let change = Self::unset(key)?;
         Ok(Self {
-            value: follow(values.tree(), &change.steps).cloned(),
+            value: values.tree().follow(&change.steps).cloned(),
             ..change
         })
+    }
+
+    /// A wrapper chart's file has the dependency's name above all values. A key that was copied
+    /// from there, with that name, is taken without it.
+    pub fn without_wrapper(
+        mut self,
+        model: &Model,
+        workload: &Workload,
+        chart: Option<&str>,
+    ) -> Self {
+        let Ok(Some(release)) = release_of(model, workload, chart) else {
+            return self;
+        };
+        let name = release.spec["alias"].str().unwrap_or(&release.chart_name);
+        let (layers, _) = Values::read(&release.values, model.snapshot);
+        // Some charts, such as Gitea's, have a key of their own name.
+        if release.carrier == Carrier::Wrapper
+            && layers.iter().all(|layer| layer.get(name).is_none())
+            && let Some(rest) = self.key.strip_prefix(&format!("{name}."))
+        {
+            self.key = rest.to_owned();
+            self.steps.remove(0);
+        }
+        self
     }
 
     /// Makes one change for each scalar or list in the tree.
@@ -242,7 +260,7 @@ fn stack<'a>(model: &'a Model, workload: &'a Workload, chart: Option<&str>) -> R
         spec.dig(inline_keys).clone(),
         Target::of(snapshot, spec).dig(inline_keys),
     );
-    if values.is_scalar() {
+    if values.str().is_some() {
         target = target.inside_string();
         values = values
             .embedded()
@@ -276,7 +294,7 @@ impl Layer {
     /// A patch may have put the value here, and then it is written in that patch.
     fn place_of(&self, model: &Model, steps: &[Step]) -> Target {
         let own = self.target.follow(steps);
-        match follow(&self.values, steps) {
+        match self.values.follow(steps) {
             Some(node) if self.is_inline && model.snapshot.path_of(node.at) != own.path => {
                 Target::of(model.snapshot, node)
             }
@@ -290,7 +308,7 @@ fn effective<'a>(stack: &'a Stack, steps: &[Step]) -> Option<&'a Node> {
         .layers
         .iter()
         .rev()
-        .find_map(|layer| follow(&layer.values, steps))
+        .find_map(|layer| layer.values.follow(steps))
 }
 
 pub fn holds(
@@ -335,15 +353,29 @@ pub fn edits(
     let is_allowed = |target: &Target| {
         !is_for_one_cluster || !one_cluster::is_shared(model, workload, &target.path)
     };
-    let has =
-        |layer: &&Layer, depth: usize| follow(&layer.values, &change.steps[..depth]).is_some();
+    let patch = |value: Node| {
+        let Some((object, above)) = &stack.inline else {
+            return Err(Failure::refused(
+                format!(
+                    "the values of {} are shared between clusters",
+                    workload.name
+                ),
+                "give this cluster a values file of its own, or leave out --root",
+            ));
+        };
+        let steps = [&above[..], &change.steps].concat();
+        one_cluster::patch(model, workload, object, &steps, value)
+    };
+    let has = |layer: &&Layer, depth: usize| layer.values.follow(&change.steps[..depth]).is_some();
     let depth = change.steps.len();
     let Some(value) = &change.value else {
         let mut edits = Vec::new();
         for layer in stack.layers.iter().filter(|layer| has(layer, depth)) {
             // A map that held nothing else goes too.
             let is_alone = |above: &usize| {
-                follow(&layer.values, &change.steps[..*above])
+                layer
+                    .values
+                    .follow(&change.steps[..*above])
                     .is_some_and(|map| map.entries().len() == 1)
             };
             let top = (1..depth)
@@ -352,7 +384,12 @@ pub fn edits(
                 .last()
                 .unwrap_or(depth);
             let target = layer.place_of(model, &change.steps[..top]);
-            edits.extend(is_allowed(&target).then(|| target.edit(Op::Remove, BY_HAND)));
+            if is_allowed(&target) {
+                edits.push(target.edit(Op::Remove, BY_HAND));
+            } else if layer.is_inline {
+                // A null in a patch takes the key out of the base.
+                edits.extend(patch(Node::literal("null"))?);
+            }
         }
         return Ok(edits);
     };
@@ -381,21 +418,5 @@ pub fn edits(
     if let Some(target) = targets.find(is_allowed) {
         return Ok(vec![target.edit(Op::Overwrite(value.clone()), BY_HAND)]);
     }
-    let no_place = || {
-        Failure::refused(
-            format!(
-                "the values of {} are shared between clusters",
-                workload.name
-            ),
-            "give this cluster a values file of its own, or leave out --root",
-        )
-    };
-    let (object, above) = stack.inline.ok_or_else(no_place)?;
-    one_cluster::patch(
-        model,
-        workload,
-        object,
-        &[above, change.steps.clone()].concat(),
-        value.clone(),
-    )
+    patch(value.clone())
 }

@@ -91,7 +91,7 @@ impl Holes {
         best.map_or_else(|| text.to_owned(), |pattern| other.fill(&pattern))
     }
 
-    /// A document as `other` would have it. Keys stay, and so does what names a type.
+    /// A document as `other` would have it. Keys stay, and so does what names a type or an image.
     pub fn translate_tree(&self, node: &Node, other: &Holes) -> Node {
         self.translate_under("", node, other)
     }
@@ -116,7 +116,9 @@ impl Holes {
         let names_namespace = key.to_lowercase().contains("namespace")
             || matches!(key, "kubernetes.io/metadata.name" | "matchNames");
         let text = match key {
-            "apiVersion" | "apiGroup" | "apiGroups" | "kind" => node.text().to_owned(),
+            "apiVersion" | "apiGroup" | "apiGroups" | "kind" | "image" | "repository" => {
+                node.text().to_owned()
+            }
             _ if names_namespace && node.text() == self.namespace => other.namespace.clone(),
             _ if names_namespace => node.text().to_owned(),
             _ => {

@@ -17,8 +17,10 @@ pub const FORMAT: u32 = 1;
 pub struct Record {
     pub format: u32,
     pub workload: String,
-    /// The workload's main file or folder, which tells it from its namesakes.
+    /// The workload's main file or folder, and its cluster, tell it from its namesakes.
     pub path: String,
+    #[serde(default)]
+    pub cluster: String,
     pub template: String,
     /// A hash of each of the template's folders that is in this repository.
     pub template_folders: BTreeMap<String, String>,
@@ -65,19 +67,44 @@ impl Record {
         serde_json::from_value(value).map_err(|error| broken(error.to_string(), restore))
     }
 
-    /// A workload that has moved keeps its record, if it has no namesake.
+    /// Makes it the record of that workload.
+    pub fn assign(&mut self, model: &Model, workload: &Workload) {
+        self.workload.clone_from(&workload.name);
+        self.path = workload.path.to_string();
+        self.cluster = model[workload.owner].cluster.0.to_string();
+    }
+
+    /// Returns the workload that it is about. One that has moved keeps its record.
+    pub fn workload<'a>(&self, model: &'a Model) -> Option<&'a Workload> {
+        let likeness = |own: &&Workload| {
+            let is_there = *model[own.owner].cluster.0 == self.cluster;
+            (own.path.as_str() == self.path, is_there)
+        };
+        let namesakes = model
+            .workloads
+            .iter()
+            .filter(|own| own.name == self.workload);
+        namesakes.rev().max_by_key(likeness)
+    }
+
     pub fn of(model: &Model, workload: &Workload) -> Result<Option<(RepoPath, Self)>> {
-        let is_alone = model.workloads_named(&workload.name).count() == 1;
-        for file in Self::files(model.snapshot)
-            .into_iter()
-            .filter(|file| file.path.name().split('.').next() == Some(&workload.name))
-        {
+        let mut found = None;
+        for file in Self::files(model.snapshot) {
+            if !workload.name.contains(file.path.stem()) {
+                continue;
+            }
             let record = Self::read(file)?;
-            if is_alone || record.path == workload.path.as_str() {
-                return Ok(Some((file.path.clone(), record)));
+            let is_exact = record.path == workload.path.as_str()
+                && *model[workload.owner].cluster.0 == record.cluster;
+            if record
+                .workload(model)
+                .is_some_and(|own| std::ptr::eq(own, workload))
+                && (is_exact || found.is_none())
+            {
+                found = Some((file.path.clone(), record));
             }
         }
-        Ok(None)
+        Ok(found)
     }
 
     pub fn free_path(snapshot: &Snapshot, name: &str) -> RepoPath {

@@ -12,7 +12,7 @@ use crate::generate::prove::{self, Addition};
 use crate::kube::Gap;
 use crate::model::{Model, Online, Publication, ReleaseId, Severity};
 use crate::plan::Plan;
-use crate::rules::{self, Context};
+use crate::rules::{self, Base, Context};
 use crate::system::{hooks, write};
 use crate::text::{count, listing};
 use crate::yaml::Node;
@@ -34,6 +34,10 @@ pub struct Proposal<'a> {
     pub values: Node,
     /// Objects may leave the clusters. An addition must keep them all.
     pub may_remove_objects: bool,
+    /// If this is set, the change is also judged as `check --base` would, with these `--allow-prune` names.
+    pub allowed_to_prune: Option<&'a [String]>,
+    /// The files of a base that a second cluster reuses.
+    pub kept: Vec<crate::generate::KeptFile>,
     /// The record to keep, if a team's template makes the workload.
     pub record: Option<crate::model::record::Record>,
 }
@@ -125,12 +129,12 @@ pub fn judge(
 ) -> Outcome {
     let planned = proposal.plan.applied_to(&workspace.snapshot);
     let config = &workspace.config;
-    let run = |model: &Model, online: &Online| {
+    let run = |model: &Model, online: &Online, base: Option<Base>| {
         rules::run(Context {
             model,
             config,
             online,
-            base: None,
+            base,
             writing: true,
             schemas: None,
         })
@@ -144,8 +148,15 @@ pub fn judge(
     };
     let after = workspace.model(&planned);
     let (online, online_before) = (inspect(&after), inspect(before));
-    let (mut verdict, earlier) =
-        rayon::join(|| run(&after, &online), || run(before, &online_before));
+    let base = proposal.allowed_to_prune.map(|allowed| Base {
+        model: before,
+        online: &online_before,
+        allowed,
+    });
+    let (mut verdict, earlier) = rayon::join(
+        || run(&after, &online, base),
+        || run(before, &online_before, None),
+    );
     verdict.keep_new_findings(&earlier, |_| false);
     verdict.merge_by_cause();
     let is_about_the_chart = |what: &str| {

@@ -6,6 +6,7 @@ mod conclude;
 pub mod diff;
 pub mod init;
 pub mod list;
+mod lookup;
 pub mod objects;
 mod outcome;
 pub mod remove;

@@ -8,6 +8,7 @@ use crate::model::{Coverage, EngineKind, Finding, Severity};
 use crate::plan::Change;
 use crate::repo::Snapshot;
 use crate::secrets;
+use crate::template::{Question, QuestionKind};
 use crate::yaml::line_and_column;
 
 /// A finding with its position worked out.
@@ -56,6 +57,36 @@ pub struct TemplateRow {
     pub source: String,
     pub description: String,
     pub default: bool,
+    pub questions: Vec<QuestionRow>,
+}
+
+/// A question of a template, which `--var` answers.
+#[derive(Clone, Serialize)]
+pub struct QuestionRow {
+    pub name: String,
+    #[serde(rename = "type")]
+    pub kind: QuestionKind,
+    pub prompt: String,
+    pub help: Option<String>,
+    pub default: Option<String>,
+    pub choices: Vec<String>,
+    pub pattern: Option<String>,
+    pub when: Option<String>,
+}
+
+impl From<&Question> for QuestionRow {
+    fn from(question: &Question) -> Self {
+        Self {
+            name: question.name.clone(),
+            kind: question.kind,
+            prompt: question.prompt().to_owned(),
+            help: question.help.clone(),
+            default: question.default_answer(),
+            choices: question.choices.clone(),
+            pattern: question.pattern.clone(),
+            when: question.when.clone(),
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]

@@ -4,10 +4,10 @@ use super::conclude::{Proposal, conclude};
 use super::outcome::Outcome;
 use super::session::Session;
 use super::workspace::Workspace;
-use crate::engine::roots;
 use crate::failure::{Failure, Result};
 use crate::generate::values::{self, ValueChange};
 use crate::model::{Model, Workload};
+use crate::ops::lookup;
 use crate::plan::{Draft, Plan};
 use crate::text::listing;
 
@@ -23,7 +23,7 @@ pub struct Options<'a> {
 /// read back from there.
 pub fn plan(workspace: &Workspace, mut plan: Plan, options: &Options) -> Result<Plan> {
     fn find<'a>(model: &'a Model, options: &Options, index: usize) -> Result<Option<&'a Workload>> {
-        Ok(roots::workload(model, options.workload, options.root)?
+        Ok(lookup::workloads(model, options.workload, options.root)?
             .get(index)
             .copied())
     }
@@ -49,7 +49,7 @@ pub fn plan(workspace: &Workspace, mut plan: Plan, options: &Options) -> Result<
     }
     let snapshot = plan.applied_to(&workspace.snapshot);
     let after = workspace.model(&snapshot);
-    for workload in roots::workload(&after, options.workload, options.root)? {
+    for workload in lookup::workloads(&after, options.workload, options.root)? {
         for change in &options.changes {
             if !values::holds(&after, workload, options.chart, change)? {
                 let message = format!(
@@ -69,21 +69,23 @@ pub fn plan(workspace: &Workspace, mut plan: Plan, options: &Options) -> Result<
 pub fn run(session: &Session, options: &Options) -> Result<Outcome> {
     Workspace::change(session, false, |workspace| {
         let model = workspace.existing_model()?;
-        let all = roots::workload(&model, options.workload, options.root)?;
-        let cluster = |workload: &Workload| &model[workload.owner].cluster;
-        if all
-            .iter()
-            .skip(1)
-            .any(|other| cluster(other) == cluster(all[0]))
-        {
-            return Err(roots::ambiguous(&model, &all));
-        }
+        let all = lookup::one_on_each_cluster(&model, options.workload, options.root)?;
+        let changes = options.changes.iter().cloned();
+        let options = &Options {
+            changes: changes
+                .map(|change| change.without_wrapper(&model, all[0], options.chart))
+                .collect(),
+            ..*options
+        };
         let keys = listing(options.changes.iter().map(|change| &change.key));
         let proposal = Proposal {
             plan: plan(workspace, Plan::default(), options)?,
             title: format!("Change {keys} of {}", all[0].name),
             workload: Some(&all[0].name),
             may_remove_objects: true,
+            allowed_to_prune: Some(&[]),
+            // The user asked for this very change, and is told what it costs.
+            expected: vec!["destructive-prune", "immutable-change"],
             run_hooks: options.run_hooks,
             ..Proposal::default()
         };

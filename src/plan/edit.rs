@@ -142,8 +142,8 @@ impl Order {
     }
 }
 
-/// Finds the offset in a script at which a word belongs, and the text to put there.
-pub type WordPlacer = fn(script: &str, word: &str) -> Option<(usize, String)>;
+/// Finds the part of a script to replace so that it gains or loses a word, and the text to put there.
+pub type WordChange = fn(script: &str, word: &str) -> Option<(std::ops::Range<usize>, String)>;
 
 #[derive(Clone)]
 pub enum Op {
@@ -164,8 +164,8 @@ pub enum Op {
     },
     /// Appends a document, which is given as a tree and as text.
     AppendDocument(Node, String),
-    /// Adds a word to a shell script, and changes no other.
-    AddWord(String, WordPlacer),
+    /// Adds a word to a shell script or takes one out, and changes no other.
+    ChangeWord(String, WordChange),
 }
 
 impl Op {
@@ -173,7 +173,7 @@ impl Op {
         Self::InsertItem(item, order, Comments::default())
     }
 
-    pub(super) fn apply(&self, editor: &mut Editor, at: &Address) -> Result<(), UnsafeEdit> {
+    pub fn apply(&self, editor: &mut Editor, at: &Address) -> Result<(), UnsafeEdit> {
         match self {
             Self::Set(node) => editor.set(at, node.clone()),
             Self::Overwrite(node) => {
@@ -199,17 +199,17 @@ impl Op {
             Self::WrapInList { .. } => Ok(()),
             Self::Remove => editor.remove(at),
             Self::AppendDocument(document, text) => editor.append_document(document, Some(text)),
-            Self::AddWord(word, place) => {
+            Self::ChangeWord(word, change) => {
                 let script = editor.node(at).map_or("", Node::text);
-                let expected = place(script, word).map(|(offset, new)| {
-                    format!("{}{new}{}", &script[..offset], &script[offset..])
+                let expected = change(script, word).map(|(range, new)| {
+                    format!("{}{new}{}", &script[..range.start], &script[range.end..])
                 });
                 let accept = |after: &str| {
                     expected.is_some_and(|expected| {
                         expected.split_whitespace().eq(after.split_whitespace())
                     })
                 };
-                editor.splice_string(at, |source| place(source, word), accept)
+                editor.splice_string(at, |source| change(source, word), accept)
             }
         }
     }

@@ -46,6 +46,11 @@ impl Plan {
         )
     }
 
+    pub fn deletes(&self, path: &RepoPath) -> bool {
+        let mut changes = self.changes.iter();
+        changes.any(|change| change.path == *path && change.after.is_none())
+    }
+
     fn push(&mut self, mut change: Change) {
         if let Some(index) = self
             .changes

@@ -168,7 +168,13 @@ fn short_image(image: &str) -> String {
 }
 
 fn tables(outcome: &Outcome) -> String {
-    let workloads = outcome.workloads.iter().flatten().map(|row| {
+    let rows = outcome.workloads.as_deref().unwrap_or_default();
+    let has_several_clusters = rows.iter().any(|row| row.cluster != rows[0].cluster);
+    let mut header = vec!["NAME", "ROOT", "NAMESPACE", "CHARTS AND IMAGES"];
+    if has_several_clusters {
+        header.insert(2, "CLUSTER");
+    }
+    let workloads = rows.iter().map(|row| {
         let pin = |chart: &crate::ops::ChartRow| {
             format!(
                 "{} {}{}",
@@ -181,7 +187,7 @@ fn tables(outcome: &Outcome) -> String {
                     .unwrap_or_default()
             )
         };
-        vec![
+        let mut cells = vec![
             row.name.clone(),
             row.root.clone(),
             row.namespace.clone().unwrap_or_default(),
@@ -191,7 +197,11 @@ fn tables(outcome: &Outcome) -> String {
                 .chain(row.images.iter().map(|image| short_image(image)))
                 .collect::<Vec<_>>()
                 .join(", "),
-        ]
+        ];
+        if has_several_clusters {
+            cells.insert(2, row.cluster.clone());
+        }
+        cells
     });
     let templates = outcome.templates.iter().flatten().map(|row| {
         vec![
@@ -206,10 +216,7 @@ fn tables(outcome: &Outcome) -> String {
             .to_vec()
     });
     [
-        table(
-            &["NAME", "ROOT", "NAMESPACE", "CHARTS AND IMAGES"],
-            workloads.collect(),
-        ),
+        table(&header, workloads.collect()),
         table(&["NAME", "SOURCE", "DESCRIPTION"], templates.collect()),
         table(&["KIND", "NAMESPACE", "NAME", "FILE"], objects.collect()),
     ]
@@ -258,7 +265,7 @@ pub(super) fn render(outcome: &Outcome, view: View) -> String {
         out += &(diff(outcome) + "\n");
     }
     out.extend((!(view.was_previewed && outcome.written)).then(|| findings(outcome, view)));
-    if view.quiet || outcome.failure.is_some() {
+    if view.quiet || outcome.failure.is_some() && !outcome.written {
         out.extend(outcome.is_partial().then(|| headline(outcome)));
         return out;
     }

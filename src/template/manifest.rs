@@ -18,7 +18,7 @@ pub struct Manifest {
     pub questions: Vec<Question>,
 }
 
-#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, serde::Serialize, PartialEq, Eq)]
 #[serde(rename_all = "lowercase")]
 pub enum QuestionKind {
     #[default]
@@ -37,7 +37,7 @@ pub struct Question {
     pub kind: QuestionKind,
     prompt: Option<String>,
     pub help: Option<String>,
-    pattern: Option<String>,
+    pub pattern: Option<String>,
     default: Option<toml::Value>,
     /// The answer that `template check` uses.
     sample: Option<toml::Value>,

@@ -91,6 +91,17 @@ impl Template {
         texts.any(|(_, text)| text.lines().any(|line| line.trim() == "containers:"))
     }
 
+    /// Whether an expression in the team's own files has that name in it.
+    pub fn uses(&self, name: &str) -> bool {
+        let own = self.chain.iter().filter(|folder| !folder.is_built_in);
+        let texts = own.flat_map(|folder| folder.files.values());
+        let tags = texts
+            .flat_map(|text| text.split('{').skip(1))
+            .filter_map(|rest| rest.split('}').next());
+        let mut words = tags.flat_map(|tag| tag.split(|c: char| !c.is_alphanumeric() && c != '_'));
+        words.any(|word| word == name)
+    }
+
     /// A file that is no template, such as the values that the defaults name.
     pub fn file(&self, name: &str) -> Option<&str> {
         self.chain

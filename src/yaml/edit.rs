@@ -18,6 +18,11 @@ pub enum Step {
 pub struct Address(Vec<Step>);
 
 impl Address {
+    /// The first of the steps is the document's number.
+    pub fn new(steps: Vec<Step>) -> Self {
+        Self(steps)
+    }
+
     pub fn first_document() -> Self {
         Self(vec![Step::Index(0)])
     }
@@ -62,10 +67,7 @@ impl Address {
 
     /// Finds the node at this address. `documents` is the list of a file's documents.
     pub fn find<'a>(&self, documents: &'a Node) -> Option<&'a Node> {
-        self.0.iter().try_fold(documents, |node, step| match step {
-            Step::Key(key) => node.get(key),
-            Step::Index(index) => node.items().get(*index),
-        })
+        documents.follow(&self.0)
     }
 
     fn parent(&self) -> Option<(Self, &Step)> {
@@ -249,6 +251,14 @@ impl Editor {
             (None, _, Step::Index(0)) if address.0.len() == 1 => {
                 return self.append_document(&new, None);
             }
+            (None, _, Step::Index(0)) => return self.set(&parent_address, Node::list([new])),
+            (_, None, Step::Index(index)) => {
+                if *index > self.items(&parent_address).len() {
+                    let why = format!("the list would have a gap before its item {index}");
+                    return Err(UnsafeEdit(why));
+                }
+                return self.insert(&parent_address, *index, new);
+            }
             _ => None,
         };
         self.commit(splice, &replaced(&self.tree, &address.0, new))
@@ -339,29 +349,28 @@ impl Editor {
         self.commit(splice, &replaced(&self.tree, &address.0, map))
     }
 
-    /// Inserts `new` into the source of the string at `address`, where `locate` says.
+    /// Replaces a part of the source of the string at `address`, as `change` says.
     /// `accept` sees the resulting string; everything outside it must stay the same.
     pub fn splice_string(
         &mut self,
         address: &Address,
-        locate: impl FnOnce(&str) -> Option<(usize, String)>,
+        change: impl FnOnce(&str) -> Option<Splice>,
         accept: impl FnOnce(&str) -> bool,
     ) -> Result<(), UnsafeEdit> {
         let at = self.node(address).ok_or_else(unusual)?.at;
-        let source = self
-            .text
-            .get(at.start as usize..at.end as usize)
-            .ok_or_else(unusual)?;
-        let (offset, new) = locate(source).ok_or_else(unusual)?;
-        let offset = at.start as usize + offset;
-        let (before, after) = self.text.split_at_checked(offset).ok_or_else(unusual)?;
+        let start = at.start as usize;
+        let source = self.text.get(start..at.end as usize).ok_or_else(unusual)?;
+        let (range, new) = change(source).ok_or_else(unusual)?;
+        let range = start + range.start..start + range.end;
+        let before = self.text.get(..range.start).ok_or_else(unusual)?;
+        let after = self.text.get(range.end..).ok_or_else(unusual)?;
         let trial = Self::new(&format!("{before}{new}{after}"))?;
         let string = trial
             .node(address)
             .filter(|string| accept(string.text()))
             .ok_or_else(unusual)?;
         self.commit(
-            Some((offset..offset, new)),
+            Some((range, new)),
             &replaced(&self.tree, &address.0, string.clone()),
         )
     }

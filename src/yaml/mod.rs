@@ -1,6 +1,7 @@
 //! YAML with positions: parsing, safe scalars, printing and guarded edits.
 
 mod comments;
+mod difference;
 mod edit;
 mod emit;
 mod encoding;
@@ -15,6 +16,7 @@ mod stream;
 mod trace;
 
 pub use comments::Comments;
+pub use difference::{Grain, differences, spelled};
 pub use edit::{Address, Editor, Step, UnsafeEdit, replaced};
 pub use emit::{Indentation, Printer};
 pub use encoding::Encoding;

@@ -165,6 +165,7 @@ impl Weight {
 
 struct OpenCollection {
     start: u32,
+    is_map: bool,
     flow: bool,
     anchor: usize,
     first_child: usize,
@@ -200,6 +201,16 @@ fn too_deep(at: Place) -> SyntaxError {
     )
 }
 
+/// The parser lets a list that is not indented begin after its first dash. A list of one item
+/// would then have the same place as that item.
+fn first_dash(source: &str, start: u32) -> u32 {
+    let before = source.get(..start as usize).unwrap_or_default();
+    match before.trim_end_matches([' ', '\t']).strip_suffix('-') {
+        Some(before_dash) => before_dash.len() as u32,
+        None => start,
+    }
+}
+
 impl TreeBuilder {
     fn read(&mut self, text: &str) -> Result<(), SyntaxError> {
         let options = granit_parser::options! { emit_comments: false, block_scalar_eof_without_line_feed: true };
@@ -223,12 +234,12 @@ impl TreeBuilder {
                     ),
                 }
             })?;
-            self.accept(event, span)?;
+            self.accept(event, span, text)?;
         }
         Ok(())
     }
 
-    fn accept(&mut self, event: Event, span: Span) -> Result<(), SyntaxError> {
+    fn accept(&mut self, event: Event, span: Span, source: &str) -> Result<(), SyntaxError> {
         let range = span.byte_range().unwrap_or_default();
         let at = Place {
             file: self.file,
@@ -287,8 +298,15 @@ impl TreeBuilder {
                 if self.open.len() >= limits::YAML_DEPTH {
                     return Err(too_deep(at));
                 }
+                let is_map = matches!(event, Event::MappingStart { .. });
+                let is_under_a_key = self.open.last().is_some_and(|parent| parent.is_map);
+                let mut start = at.start;
+                if !is_map && is_under_a_key && style != StructureStyle::Flow {
+                    start = first_dash(source, start);
+                }
                 self.open.push(OpenCollection {
-                    start: at.start,
+                    start,
+                    is_map,
                     flow: style == StructureStyle::Flow,
                     anchor: anchor_id,
                     first_child: self.pending.len(),
@@ -299,8 +317,7 @@ impl TreeBuilder {
                 });
                 Ok(())
             }
-            Event::SequenceEnd { .. } => self.close(at, false),
-            Event::MappingEnd { .. } => self.close(at, true),
+            Event::SequenceEnd { .. } | Event::MappingEnd { .. } => self.close(at),
             _ => Ok(()),
         }
     }
@@ -332,7 +349,7 @@ impl TreeBuilder {
         self.finish(node.placed(at), 0, weight)
     }
 
-    fn close(&mut self, closer: Place, is_map: bool) -> Result<(), SyntaxError> {
+    fn close(&mut self, closer: Place) -> Result<(), SyntaxError> {
         let Some(open) = self.open.pop() else {
             return Ok(());
         };
@@ -349,7 +366,7 @@ impl TreeBuilder {
         } else {
             closer.end
         };
-        let value = if is_map {
+        let value = if open.is_map {
             let count = (self.pending.len() - open.first_child) / 2;
             let mut children = self.pending.drain(open.first_child..);
             let mut next = || children.next().unwrap_or_default();

@@ -4,6 +4,7 @@ mod clusters;
 mod images;
 mod remove;
 mod set;
+mod template_of_workload;
 mod template_update;
 
 use std::collections::BTreeMap;

@@ -353,3 +353,15 @@ fn flux_s_own_manifests_are_known_to_bring_no_namespace() {
     )
     .skips("namespace shop");
 }
+
+#[test]
+fn a_network_policy_that_selects_no_pod_protects_nothing() {
+    let policy = object(
+        "networking.k8s.io/v1 NetworkPolicy web",
+        "spec: {podSelector: {matchLabels: {instance: web}}}",
+    );
+    let site = with(pods("", "") + &policy);
+    site.finds(&["warning no-effect"]).says("matches no pod");
+    site.edit("shop/a.yaml", "instance: web", "app: web")
+        .is_clean();
+}

@@ -19,6 +19,8 @@ struct Layout {
     flags: &'static str,
     /// Helm cannot decrypt, so a wrapper chart takes no Secret.
     takes_secret: bool,
+    /// A Secret gives the root `decryption`, which stays when the workload is removed.
+    shares_decryption: bool,
 }
 
 impl Layout {
@@ -28,6 +30,7 @@ impl Layout {
             start,
             flags: "",
             takes_secret: true,
+            shares_decryption: false,
         }
     }
 
@@ -39,7 +42,24 @@ impl Layout {
             format!("workload shop --amend --pvc 10Gi --service 80:8080 --set debug=true {secret}");
         self.leaves("bare", &[&bare]);
         self.leaves("every-part", &[&every_part]);
+        self.is_restored_after(&bare);
+        if self.shares_decryption {
+            self.is_restored_after(&format!("{bare} {PARTS}"));
+        } else {
+            self.is_restored_after(&every_part);
+        }
         self.leaves("amended", &[&bare, &amend]);
+    }
+
+    /// Removal gives the first tree back, also after a change of values and of version.
+    fn is_restored_after(&self, command: &str) {
+        let repo = Repo::copy_of(&self.start.root());
+        repo.run(command).ok();
+        let changed = Repo::copy_of(&repo.root());
+        changed.run("set shop replicas=3 new.key=a").ok();
+        changed.run("bump shop 1.3.0").ok();
+        crate::life::assert_removal_restores(&changed, &self.start.tree(), "");
+        crate::life::assert_removal_restores(&repo, &self.start.tree(), "");
     }
 
     fn leaves(&self, scenario: &str, commands: &[&str]) {

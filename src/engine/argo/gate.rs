@@ -1,5 +1,6 @@
-//! The job that makes a root wait for CRDs, and how to add a CRD to it.
+//! The job that makes a root wait for CRDs, and how to add a CRD to it or take one out.
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -96,8 +97,30 @@ impl<'a> Gate<'a> {
             if let Some(script) = words.iter().find(takes_it) {
                 return Some((
                     Target::of(snapshot, script),
-                    Op::AddWord(crd.into(), insertion),
+                    Op::ChangeWord(crd.into(), |script, crd| {
+                        insertion(script, crd).map(|(at, text)| (at..at, text))
+                    }),
                 ));
+            }
+        }
+        None
+    }
+
+    /// Returns where and how the CRD leaves. Only an array can do without its last entry.
+    pub fn removal(&self, snapshot: &Snapshot, crd: &str) -> Option<(Target, Op)> {
+        let has_others = self.crds().iter().any(|other| *other != crd);
+        for word in self.words.iter().flat_map(|list| list.items()) {
+            let text = word.text();
+            let is_array = ARRAY.as_ref().is_some_and(|array| array.is_match(text));
+            if !has_others && !is_array {
+                continue;
+            }
+            if text.split_once('/').is_some_and(|(_, name)| name == crd) && !text.contains(' ') {
+                return Some((Target::of(snapshot, word), Op::Remove));
+            }
+            if excision(text, crd).is_some() {
+                let op = Op::ChangeWord(crd.into(), excision);
+                return Some((Target::of(snapshot, word), op));
             }
         }
         None
@@ -120,7 +143,7 @@ fn margin_at(text: &str, offset: usize) -> &str {
 }
 
 /// Returns the offset and text of the last word in `text[range]`, outside comments.
-fn last_word(text: &str, range: std::ops::Range<usize>) -> Option<(usize, &str)> {
+fn last_word(text: &str, range: Range<usize>) -> Option<(usize, &str)> {
     let mut offset = range.start;
     let mut last = None;
     for line in text[range].split_inclusive('\n') {
@@ -201,4 +224,34 @@ fn insertion(script: &str, crd: &str) -> Option<(usize, String)> {
         return Some((at, format!("{} \\\n{}", like(word), margin_at(script, at))));
     }
     Some((at + word.len(), format!(" {}", like(word))))
+}
+
+/// Returns the part of a script that goes with the CRD: its line if it has one to itself, or else
+/// its word with one space.
+fn excision(script: &str, crd: &str) -> Option<(Range<usize>, String)> {
+    let word = format!(
+        r#"[ \t\n(]["']?(?:[a-z0-9.]+/)?{}["']?[\s);]"#,
+        regex::escape(crd)
+    );
+    let padded = format!(" {script}\n");
+    let word = pattern(&word)?;
+    let mut matches = word.find_iter(&padded);
+    let (found, None) = (matches.next()?, matches.next()) else {
+        return None;
+    };
+    let (start, end) = (found.start(), found.end() - 2);
+    let (line_start, line_end) = line_around(script, start);
+    let rest_of_line = script[end..line_end].trim();
+    let is_continued = script[..line_start].trim_end().ends_with('\\');
+    let is_alone = script[line_start..start].trim().is_empty();
+    let range = if is_alone && (rest_of_line == "\\" || rest_of_line.is_empty() && !is_continued) {
+        script[..line_start].trim_end_matches(['\r', '\n']).len()..line_end
+    } else if is_alone {
+        return None;
+    } else if script[..start].ends_with(' ') {
+        start - 1..end
+    } else {
+        start..end + usize::from(script[end..].starts_with(' '))
+    };
+    Some((range, String::new()))
 }

@@ -9,8 +9,7 @@ mod votes;
 use std::rc::Rc;
 
 pub use self::example::SourceKind;
-pub use self::short_name::is_named;
-use self::short_name::short_name;
+pub use self::short_name::{is_named, short_name};
 pub use self::votes::Placement;
 use crate::engine::roots::Root;
 use crate::kube::Object;

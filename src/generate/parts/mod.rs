@@ -41,14 +41,20 @@ fn runs_kube_linter(blueprint: &Blueprint) -> bool {
         .any(|neighbour| neighbour.owner.objects().take(64).any(excused))
 }
 
-/// Completes what templates see of the Service. `release` is Helm's name for the workload.
+/// Completes what templates see of the pods and the Service. `release` is Helm's name for the workload.
 pub(super) fn learn_service(site: &mut Site, release: &str, out: &mut Pieces) {
     let blueprint = site.blueprint;
     let request = blueprint.request;
+    let has_chart = !blueprint.holes().chart.is_empty();
+    let pod_labels = if has_chart {
+        fields([("app.kubernetes.io/instance", text(release))])
+    } else {
+        super::sources::image::selector(blueprint)
+    };
+    site.variables.set(&["pod_labels"], pod_labels);
     if request.service.is_none() {
         return;
     }
-    let has_chart = !blueprint.holes().chart.is_empty();
     site.variables.set(
         &["kube_linter"],
         Node::literal(has_chart && runs_kube_linter(blueprint)),

@@ -98,11 +98,17 @@ impl Blueprint<'_> {
         if self.existing.is_some() {
             return Ok(());
         }
+        // The same workload on another cluster may share the folder.
+        let is_twin = |other: &crate::model::Reconciler| {
+            let mut twins = self.model.workloads_named(&self.request.name);
+            self.keeps_shared_files
+                && twins.any(|twin| twin.owner == other.id && twin.root != other.id)
+        };
         let mut controllers = self
             .model
             .reconcilers
             .iter()
-            .filter(|other| other.is_controller());
+            .filter(|other| other.is_controller() && !is_twin(other));
         match controllers.find(|other| other.folders().any(|used| used.is_within(folder))) {
             Some(user) => Err(Failure::refused(
                 format!(

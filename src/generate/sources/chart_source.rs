@@ -63,12 +63,24 @@ fn reusable<'a>(blueprint: &Blueprint<'a>, package: &Package, home: &str) -> Opt
     let is_own = |source: &Applied| {
         blueprint.existing.is_some() && source.name() == &*blueprint.request.name
     };
+    // A source in one workload's own folder and namespace would go when that workload does.
+    let is_a_workloads = |source: &Applied| {
+        let path = model.snapshot.path_of(source.node.at);
+        source.namespace() != Some(home)
+            && users(source) > 0
+            && model.workloads.iter().any(|other| {
+                other.namespace.as_deref() == source.namespace()
+                    && other.path.parent() == path.parent()
+                    && path.parent().name() == other.name
+            })
+    };
     let cluster = &blueprint.root.reconciler.cluster;
     let candidates = model.applied().filter(|source| {
         serves(source)
             && source.owner.cluster == *cluster
             && source.owner.role != crate::model::Role::ByHand
             && !is_own(source)
+            && !is_a_workloads(source)
     });
     candidates.min_by_key(|source| source.namespace() != Some(home))
 }

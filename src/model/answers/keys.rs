@@ -88,6 +88,9 @@ const BEFORE_PARTS: &[Key] = keys! {
         "manifests" One "PATH" "Your own file or folder of manifests, copied in as it is";
         "git-source" One "URL" "Another git repository";
     }
+    "Or, in place of a source" {
+        "amend" Switch "" "Add parts to a workload that exists";
+    }
     "Where and which version" {
         "chart-repo" One "URL" "Where a bare chart name lives: an OCI location or an https:// Helm repository";
         "git-path" One "PATH" "The folder in the other git repository [default: its top]";
@@ -104,7 +107,7 @@ const BEFORE_PARTS: &[Key] = keys! {
         "env" Pairs "K=V" "A variable of the container";
         "mount" One "PATH" "Where the claim of --pvc is mounted [default: /data]";
     }
-    "Overlay" {
+    "Namespace" {
         "namespace" One "NS" "The workload's namespace [default: NAME]";
     }
 };
@@ -123,7 +126,6 @@ const AFTER_PARTS: &[Key] = keys! {
         "depends-on" Many "NAME" "Flux: what must be ready first";
         "wait" Switch "" "Flux: be ready only when everything applied is healthy";
         "no-wait" Switch "" "Flux: be ready once everything is applied";
-        "amend" Switch "" "Add parts to a workload that exists";
     }
     "Template" {
         "template" One "NAME|PATH|URL" "A team template";

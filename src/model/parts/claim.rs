@@ -8,14 +8,14 @@ use crate::model::request::Request;
 use crate::yaml::Node;
 
 const SIZE: Key = Key::new(
-    "Overlay",
+    "Storage, Service and other parts",
     "pvc",
     Arity::One,
     "SIZE",
     "Add the claim NAME-data, protected against pruning",
 );
 const CLASS: Key = Key::new(
-    "Overlay",
+    "Storage, Service and other parts",
     "storage-class",
     Arity::One,
     "CLASS",

@@ -5,7 +5,7 @@ use crate::model::answers::{Arity, Key};
 use crate::yaml::Node;
 
 const WITH: Key = Key::new(
-    "Overlay",
+    "Storage, Service and other parts",
     "with",
     Arity::Many,
     "KIND|FILE",

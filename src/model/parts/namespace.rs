@@ -7,21 +7,21 @@ use crate::model::request::{Request, as_map, metadata};
 use crate::yaml::Node;
 
 const OWN: Key = Key::new(
-    "Overlay",
+    "Namespace",
     "own-namespace",
     Arity::Switch,
     "",
     "Keep the Namespace in git",
 );
 const LABEL: Key = Key::new(
-    "Overlay",
+    "Namespace",
     "namespace-label",
     Arity::Pairs,
     "K=V",
     "A label on the Namespace",
 );
 const ANNOTATION: Key = Key::new(
-    "Overlay",
+    "Namespace",
     "namespace-annotation",
     Arity::Pairs,
     "K=V",

@@ -7,14 +7,14 @@ use crate::model::request::{Request, as_map};
 use crate::yaml::Node;
 
 const PORT: Key = Key::new(
-    "Overlay",
+    "Storage, Service and other parts",
     "service",
     Arity::One,
     "PORT[:TARGET]",
     "Add the Service NAME",
 );
 const SELECTOR: Key = Key::new(
-    "Overlay",
+    "Storage, Service and other parts",
     "selector",
     Arity::Pairs,
     "K=V",

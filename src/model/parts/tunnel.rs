@@ -9,21 +9,21 @@ use crate::model::request::{Request, TunnelRef};
 use crate::yaml::Node;
 
 const HOSTNAME: Key = Key::new(
-    "Overlay",
+    "Route",
     "tunnel",
     Arity::One,
     "HOSTNAME",
     "Add a TunnelBinding for this hostname",
 );
 const SERVICE: Key = Key::new(
-    "Overlay",
+    "Route",
     "tunnel-service",
     Arity::One,
     "SERVICE",
     "The Service to expose [default: the overlay's, else the chart's]",
 );
 const TUNNEL: Key = Key::new(
-    "Overlay",
+    "Route",
     "tunnel-ref",
     Arity::One,
     "[KIND/]NAME",

@@ -1,15 +1,14 @@
 //! Moves an image's tag, wherever it is written.
 
 use super::Options;
-use crate::engine::argo::sources_of;
-use crate::engine::roots;
+use super::pins::{Pin, pins};
 use crate::failure::{Failure, Result};
 use crate::generate::one_cluster;
-use crate::kube::Origin;
-use crate::kube::kustomize::is_kustomization;
+use crate::kube::Object;
 use crate::model::footprint::Footprints;
-use crate::model::{Form, Image, Model, Values, Workload};
+use crate::model::{Image, Model, Workload};
 use crate::ops::conclude::{Proposal, conclude};
+use crate::ops::lookup;
 use crate::ops::outcome::Outcome;
 use crate::ops::session::Session;
 use crate::ops::versions;
@@ -17,133 +16,7 @@ use crate::ops::workspace::Workspace;
 use crate::plan::{Draft, Edit, Op, Order, Target};
 use crate::system::registry::{Miss, Remote};
 use crate::text::listing;
-use crate::yaml::Node;
-
-/// An image that a workload runs, and the node that decides its tag.
-struct Pin {
-    image: Image,
-    /// The whole reference, or the tag alone.
-    node: Node,
-    /// Where the digest has a field of its own.
-    digest: Option<Node>,
-    /// The first kustomization entry and the others through which its pods are reached.
-    listings: Vec<Node>,
-}
-
-fn pins_in_values(values: &Node, found: &mut Vec<Pin>) {
-    let mut add = |text: &str, node: &Node, digest: Option<&Node>| {
-        let mut image = Image::from_manifest(text);
-        image.digest = digest.map(|digest| digest.text().into()).or(image.digest);
-        found.push(Pin {
-            image,
-            node: node.clone(),
-            digest: digest.cloned(),
-            listings: Vec::new(),
-        });
-    };
-    let image = &values["image"];
-    if image
-        .str()
-        .is_some_and(|text| Image::from_manifest(text).tag.is_some())
-    {
-        add(image.text(), image, None);
-    } else if let Some(tag) = image["tag"].str() {
-        let parts = [&image["registry"], &image["repository"]]
-            .into_iter()
-            .filter_map(Node::str);
-        let repository = Some(parts.collect::<Vec<_>>().join("/")).filter(|text| !text.is_empty());
-        // With no repository, the chart's own default applies.
-        add(
-            &format!("{}:{tag}", repository.as_deref().unwrap_or("image")),
-            &image["tag"],
-            image.get("digest").filter(|digest| !digest.is_empty()),
-        );
-    }
-    for inner in values
-        .items()
-        .iter()
-        .chain(values.entries().iter().map(|(_, value)| value))
-    {
-        pins_in_values(inner, found);
-    }
-}
-
-fn pins(model: &Model, workload: &Workload) -> Vec<Pin> {
-    let (snapshot, owner) = (model.snapshot, &model[workload.owner]);
-    let mut found = Vec::new();
-    for object in Footprints::new(model)
-        .of(workload)
-        .objects()
-        .filter(|object| object.origin != Origin::Rendered)
-    {
-        let lists: Vec<_> = object
-            .listings()
-            .filter_map(|entry| snapshot.file(entry.at.file))
-            .filter(|file| is_kustomization(&file.path))
-            .collect();
-        let Some((_, pod)) = object.pod() else {
-            continue;
-        };
-        for node in pod["containers"]
-            .items()
-            .iter()
-            .chain(pod["initContainers"].items())
-            .map(|container| &container["image"])
-            .filter(|node| node.str().is_some())
-        {
-            let image = Image::from_manifest(node.text());
-            // The outermost override wins.
-            let of_argo = sources_of(owner.spec())
-                .iter()
-                .flat_map(|source| source.dig(&["kustomize", "images"]).items());
-            let mut entries = of_argo.chain(owner.spec()["images"].items()).chain(
-                lists
-                    .iter()
-                    .flat_map(|list| list.document()["images"].items()),
-            );
-            let entry = entries.find(|entry| match entry.str() {
-                Some(text) => text.rsplit('=').next() == Some(node.text()),
-                None => {
-                    [&entry["name"], &entry["newName"]]
-                        .iter()
-                        .any(|name| name.text() == image.repository)
-                        && entry.get("newTag").is_some()
-                }
-            });
-            let (node, digest) = entry.map_or((node, None), |entry| {
-                (entry.get("newTag").unwrap_or(entry), entry.get("digest"))
-            });
-            found.push(Pin {
-                image,
-                node: node.clone(),
-                digest: digest.cloned(),
-                listings: object.listings().cloned().collect(),
-            });
-        }
-    }
-    for release in workload.releases.iter().map(|id| &model[*id]) {
-        pins_in_values(
-            &Values::merged(&Values::read(&release.values, snapshot).0),
-            &mut found,
-        );
-    }
-    for source in owner
-        .sources
-        .iter()
-        .filter(|source| matches!(source.form, Form::LocalChart) && workload.releases.is_empty())
-    {
-        let names =
-            std::iter::once("values.yaml").chain(source.spec["helm"]["valueFiles"].strings());
-        let files = names.filter_map(|name| snapshot.file_at(&source.folder.as_ref()?.join(name)?));
-        let layers: Vec<Node> = files
-            .map(|file| file.document())
-            .chain([&source.spec["helm"]["valuesObject"]])
-            .cloned()
-            .collect();
-        pins_in_values(&Values::merged(&layers), &mut found);
-    }
-    found
-}
+use crate::yaml::{Address, Node, Step};
 
 /// The pins of the one image that is meant, on each chosen cluster.
 fn choose<'a>(
@@ -151,10 +24,11 @@ fn choose<'a>(
     options: &Options,
     root: Option<&str>,
 ) -> Result<(&'a Workload, Vec<Pin>)> {
-    let workloads = roots::workload(model, options.workload, root)?;
+    let workloads = lookup::workloads(model, options.workload, root)?;
+    let footprints = Footprints::new(model);
     let mut all: Vec<Pin> = workloads
         .iter()
-        .flat_map(|workload| pins(model, workload))
+        .flat_map(|workload| pins(model, &footprints, workload))
         .collect();
     let mut names: Vec<String> = all.iter().map(|pin| pin.image.repository.clone()).collect();
     names.sort();
@@ -167,8 +41,11 @@ fn choose<'a>(
     }
     if names.is_empty() {
         return Err(Failure::unusable(
-            format!("{} has no chart or image to pin", options.workload),
-            "see `scaffold list`",
+            format!(
+                "git shows no tag of {} in a manifest or under an `image` key in its values",
+                options.workload
+            ),
+            "set the chart's own value with `scaffold set`, or edit its template",
         ));
     }
     if all.is_empty()
@@ -183,7 +60,7 @@ fn choose<'a>(
         return Err(failure.choose("image", names));
     }
     if workloads.len() > 1 && all.iter().any(|pin| pin.image != all[0].image) {
-        return Err(roots::ambiguous(model, &workloads));
+        return Err(lookup::ambiguous(model, &workloads));
     }
     Ok((workloads[0], all))
 }
@@ -210,11 +87,12 @@ fn wanted(session: &Session, present: &Image, version: &str) -> Result<Image> {
         ));
     }
     if present.digest.is_some() && image.digest.is_none() {
-        let answer = match session.inspector.offline {
-            true => Err(Miss::Unanswered("this run is offline".into())),
-            false => session.waiting("Asking the registry", || {
+        let answer = if session.inspector.offline {
+            Err(Miss::Unanswered("this run is offline".into()))
+        } else {
+            session.waiting("Asking the registry", || {
                 session.inspector.registry.digest(remote, &version)
-            }),
+            })
         };
         image.digest = Some(answer.map_err(|miss| match miss {
             Miss::Absent => Failure::refused(
@@ -233,6 +111,90 @@ fn wanted(session: &Session, present: &Image, version: &str) -> Result<Image> {
     Ok(image)
 }
 
+/// Patches the containers that run the image, and no others.
+fn patch_containers(
+    model: &Model,
+    workload: &Workload,
+    pods: &Object,
+    new: &Image,
+) -> Result<Vec<Edit>> {
+    let pod = pods.pod().map(|(_, pod)| pod.clone()).unwrap_or_default();
+    let address = Address::of(std::slice::from_ref(&pods.node), pod.at);
+    let steps: &[Step] = address.as_ref().map_or(&[], Address::steps);
+    let mut lists = Node::empty_map();
+    for key in ["containers", "initContainers"] {
+        let runs_it =
+            |own: &&Node| Image::from_manifest(own["image"].text()).repository == new.repository;
+        let entries = pod[key].items().iter().filter(runs_it).map(|own| {
+            let (name, image) = (
+                Node::string(own["name"].text()),
+                Node::string(new.to_string()),
+            );
+            Node::map([("name", name), ("image", image)])
+        });
+        let entries = Node::list(entries);
+        if !entries.is_empty() {
+            lists.set(&[key], entries);
+        }
+    }
+    one_cluster::patch(model, workload, pods, steps, lists)
+}
+
+/// Gives one cluster another tag. An entry of `images` reaches all that its kustomization lists,
+/// so a patch takes its place where another workload there runs the same image.
+fn override_for_one_cluster(
+    model: &Model,
+    workload: &Workload,
+    pods: &Object,
+    new: &Image,
+) -> Result<Vec<Edit>> {
+    let snapshot = model.snapshot;
+    let mut lists: Vec<_> = pods.listings().map(|entry| entry.at).collect();
+    lists.retain(|at| !one_cluster::is_shared(model, workload, &snapshot.path_of(*at)));
+    let footprint = Footprints::new(model).of(workload);
+    let Some(list) = lists.last() else {
+        return patch_containers(model, workload, pods, new);
+    };
+    let is_reached_too = |other: &Object| {
+        let mut images = other.containers().iter().map(|own| own["image"].text());
+        images.any(|image| Image::from_manifest(image).repository == new.repository)
+            && other.listings().any(|entry| entry.at.file == list.file)
+            && footprint.objects().all(|own| !std::ptr::eq(own, other))
+    };
+    if model[workload.owner].objects().any(is_reached_too) {
+        return patch_containers(model, workload, pods, new);
+    }
+    let mut entry = Node::map([("name", Node::string(&new.repository))]);
+    for (key, text) in [("newTag", &new.tag), ("digest", &new.digest)] {
+        if let Some(text) = text {
+            entry.set(&[key], Node::string(text));
+        }
+    }
+    let images = Target::first_document(&snapshot.path_of(*list)).dig(&["images"]);
+    let by_hand = format!("set the image to {new} yourself");
+    Ok(vec![images.edit(Op::insert(entry, Order::Last), by_hand)])
+}
+
+/// The other workloads whose tag is decided in the same place.
+fn sharing_a_pin<'a>(model: &'a Model, workload: &Workload, own: &[Pin]) -> Vec<&'a str> {
+    let footprints = Footprints::new(model);
+    let mut names = Vec::new();
+    for other in model
+        .workloads
+        .iter()
+        .filter(|other| other.name != workload.name)
+    {
+        let theirs = pins(model, &footprints, other);
+        if theirs
+            .iter()
+            .any(|pin| own.iter().any(|own| own.node.at == pin.node.at))
+        {
+            names.push(other.name.as_str());
+        }
+    }
+    names
+}
+
 fn edits(
     model: &Model,
     workload: &Workload,
@@ -247,29 +209,13 @@ fn edits(
     );
     let at = Target::of(snapshot, &pin.node);
     if is_for_one_cluster && one_cluster::is_shared(model, workload, &at.path) {
-        let mut lists = pin.listings.iter().map(|entry| snapshot.path_of(entry.at));
-        let list = lists.rfind(|list| !one_cluster::is_shared(model, workload, list));
-        let list = list.ok_or_else(|| {
-            Failure::refused(
+        let Some(pods) = &pin.pods else {
+            return Err(Failure::refused(
                 format!("{} is shared between clusters", at.path),
-                "leave out --root; for a tag in Helm values, use `scaffold set --root`",
-            )
-        })?;
-        let fields = [
-            ("name", Some(new.repository.as_str())),
-            ("newTag", Some(tag)),
-            ("digest", digest),
-        ];
-        let entry = Node::map(
-            fields
-                .into_iter()
-                .filter_map(|(key, text)| Some((key, Node::string(text?)))),
-        );
-        return Ok(vec![
-            Target::first_document(&list)
-                .dig(&["images"])
-                .edit(Op::insert(entry, Order::Last), by_hand),
-        ]);
+                "leave out --root, or use `scaffold set --root`",
+            ));
+        };
+        return override_for_one_cluster(model, workload, pods, new);
     }
     let written = at.written(snapshot);
     let suffix = if pin.digest.is_none()
@@ -351,6 +297,11 @@ pub fn run(
             format!("a patch decides the image {}", new.repository),
             format!("set it to {new} there yourself"),
         ));
+    }
+    let others = sharing_a_pin(model, workload, &pins);
+    if !others.is_empty() {
+        let note = format!("this pin is shared, so it also moves {}", listing(others));
+        draft.plan.notes.push(note);
     }
     let title = format!(
         "Pin {} of {} to {}, from {}",

@@ -1,17 +1,18 @@
 //! `scaffold bump`.
 
 mod image;
+mod pins;
 
 use super::conclude::{Proposal, conclude};
 use super::outcome::Outcome;
 use super::session::Session;
 use super::versions;
 use super::workspace::Workspace;
-use crate::engine::roots;
 use crate::failure::{Failure, Result};
 use crate::generate::one_cluster;
 use crate::kube::Origin;
 use crate::model::{Model, Pinning, Release, Version, Workload};
+use crate::ops::lookup;
 use crate::plan::{Draft, Edit, Op, Plan, Target};
 use crate::repo::Snapshot;
 use crate::system::registry::Remote;
@@ -31,7 +32,7 @@ pub struct Options<'a> {
 
 /// Finds the release to bump. One base under two clusters has one pin, so that is not ambiguous.
 fn choose<'a>(model: &'a Model, options: &Options) -> Result<(&'a Workload, &'a Release)> {
-    let workloads = roots::workload(model, options.workload, options.root)?;
+    let workloads = lookup::workloads(model, options.workload, options.root)?;
     let all: Vec<(&Workload, &Release)> = workloads
         .iter()
         .flat_map(|workload| workload.releases.iter().map(|id| (*workload, &model[*id])))
@@ -47,10 +48,12 @@ fn choose<'a>(model: &'a Model, options: &Options) -> Result<(&'a Workload, &'a 
                 .as_ref()
                 .is_some_and(|object| object.name() == name)
     };
+    let name = options.workload.rsplit('/').next().unwrap_or_default();
+    let is_workload_s_name = |workload: &Workload| crate::generate::is_named(model, workload, name);
     let by_release_name = workloads
         .iter()
-        .all(|workload| !options.workload.ends_with(&workload.name))
-        .then_some(options.workload);
+        .all(|workload| !is_workload_s_name(workload))
+        .then_some(name);
     let mut chosen: Vec<_> = all
         .iter()
         .filter(|(_, release)| {
@@ -72,7 +75,7 @@ fn choose<'a>(model: &'a Model, options: &Options) -> Result<(&'a Workload, &'a 
             format!("{} has no such chart", options.workload),
             format!("choose from {}", names()),
         )),
-        _ if workloads.len() > 1 => Err(roots::ambiguous(model, &workloads)),
+        _ if workloads.len() > 1 => Err(lookup::ambiguous(model, &workloads)),
         _ => Err(Failure::unusable(
             format!("{} has several charts: {}", options.workload, names()),
             "choose one with --chart NAME",
@@ -218,7 +221,7 @@ pub fn run(session: &Session, options: &Options) -> Result<Outcome> {
             )
             .choose("root", Vec::new()));
         }
-        let workloads = roots::workload(&model, options.workload, options.root)?;
+        let workloads = lookup::workloads(&model, options.workload, options.root)?;
         let has_no_chart = workloads
             .iter()
             .all(|workload| workload.releases.is_empty());

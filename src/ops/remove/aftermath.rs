@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::Data;
+use super::storage_values::unguarded_claim;
 use crate::engine::{Removal, engine};
 use crate::kube::scope::CRD;
 use crate::kube::{Gap, Object, ObjectId};
-use crate::model::{Config, Model, Online, Reconciler, ReleaseId};
+use crate::model::{Config, Model, Online, Reconciler, Release, ReleaseId, Values};
 use crate::plan::Plan;
 use crate::rules::{Base, Context, losses, uninstalls};
 use crate::text::{listing, shell_word};
@@ -40,6 +41,8 @@ impl Gone<'_> {
 pub struct Aftermath<'a> {
     pub all: Vec<Gone<'a>>,
     pub unknown: Vec<Gap>,
+    /// The values with which a chart that was not rendered is asked for a claim.
+    pub claims_in_values: Vec<String>,
     /// The names that `check --base` wants under `--allow-prune`.
     pruners: BTreeSet<&'a str>,
     /// The releases that nothing uninstalls.
@@ -120,6 +123,7 @@ impl<'a> Aftermath<'a> {
             let owner = &before[release.owner];
             let stays = after.releases.iter().any(|now| {
                 now.name == release.name
+                    && now.chart_name == release.chart_name
                     && now.namespace == release.namespace
                     && after[now.owner].cluster == owner.cluster
             });
@@ -131,10 +135,9 @@ impl<'a> Aftermath<'a> {
                 .orphaned_releases
                 .extend(fate.is_none().then_some(release.name.as_str()));
             let Some(objects) = online.rendered(ReleaseId(index)) else {
-                let why = "it was not rendered, and any claim in it goes when it is uninstalled";
-                aftermath
-                    .unknown
-                    .extend(fate.map(|_| Gap::new(format!("what {} holds", release.label()), why)));
+                if fate.is_some() {
+                    aftermath.add_unrendered(before, release);
+                }
                 continue;
             };
             let deleted = fate
@@ -158,6 +161,25 @@ impl<'a> Aftermath<'a> {
             }
         }
         aftermath
+    }
+
+    /// Notes a release that is uninstalled, and whose objects are not known.
+    fn add_unrendered(&mut self, before: &'a Model, release: &Release) {
+        let why = "it was not rendered, and any claim in it goes when it is uninstalled";
+        self.unknown
+            .push(Gap::new(format!("what {} holds", release.label()), why));
+        let values = Values::merged(&Values::read(&release.values, before.snapshot).0);
+        if let Some(key) = unguarded_claim(&values) {
+            self.claims_in_values
+                .push(format!("the value {key} of {}", release.name));
+            self.pruners.insert(&before[release.owner].name);
+        }
+    }
+
+    /// Names what holds data, or is empty.
+    pub fn places_of_data(&self) -> String {
+        let objects = self.data().map(|gone| gone.id.to_string());
+        listing(objects.chain(self.claims_in_values.iter().cloned()))
     }
 
     pub fn data(&self) -> impl Iterator<Item = &Gone<'a>> {
@@ -257,6 +279,10 @@ impl<'a> Aftermath<'a> {
                 "make sure that the annotations that guard the data are already merged and synced"
                     .into(),
             );
+        }
+        if data == Some(Data::Keep) && !self.unknown.is_empty() {
+            plan.todo
+                .push("make sure that what was not rendered or read has no claim to keep".into());
         }
         if !self.pruners.is_empty() {
             let flags: Vec<String> = self

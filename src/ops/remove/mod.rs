@@ -2,6 +2,9 @@
 
 mod aftermath;
 mod dependents;
+mod guard;
+mod records;
+mod storage_values;
 
 use std::cmp::Ordering;
 
@@ -10,15 +13,10 @@ use super::conclude::{Proposal, conclude, releases_of};
 use super::outcome::Outcome;
 use super::session::Session;
 use super::workspace::Workspace;
-use crate::engine::{engine, roots};
 use crate::failure::{Code, Failure, Result};
 use crate::generate::{is_named, retire};
-use crate::kube::Origin;
-use crate::model::footprint::as_written;
-use crate::model::record::Record;
 use crate::model::{Model, Workload};
-use crate::plan::{Draft, Edit, Op, Target};
-use crate::text::listing;
+use crate::ops::lookup;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Data {
@@ -33,46 +31,14 @@ pub struct Options<'a> {
     pub run_hooks: bool,
 }
 
-/// The workload on each cluster. Two of one name on one cluster are not one workload.
-fn choose<'a>(model: &'a Model, options: &Options) -> Result<Vec<&'a Workload>> {
-    let all = match roots::workload(model, options.workload, options.root) {
-        // A template or an overlay may add the cluster to the name.
-        Err(failure) => {
-            let roots = options.root.map(|root| roots::named(model, root));
-            let is_there = |workload: &Workload| {
-                roots.as_ref().is_none_or(|roots| {
-                    roots.iter().any(|root| root.reconciler.id == workload.root)
-                })
-            };
-            let named: Vec<&Workload> = model
-                .workloads
-                .iter()
-                .filter(|workload| {
-                    is_named(model, workload, options.workload) && is_there(workload)
-                })
-                .collect();
-            if named.is_empty() {
-                return Err(failure);
-            }
-            named
-        }
-        Ok(all) if !options.workload.ends_with(&all[0].name) => {
-            let name = &all[0].name;
-            return Err(Failure::unusable(
-                format!("{} is only a part of the workload {name}", options.workload),
-                format!("`scaffold remove {name}` takes out all of it"),
-            ));
-        }
-        Ok(all) => all,
-    };
-    let cluster = |workload: &Workload| &model[workload.owner].cluster;
-    let clash = |(index, one): (usize, &&Workload)| {
-        all[..index]
-            .iter()
-            .any(|other| cluster(other) == cluster(one))
-    };
-    if all.iter().enumerate().any(clash) {
-        return Err(roots::ambiguous(model, &all));
+/// Returns the workload on each chosen cluster. The name of one of its releases is not enough.
+fn choose<'a>(model: &'a Model, options: &Options, name: &str) -> Result<Vec<&'a Workload>> {
+    let all = lookup::one_on_each_cluster(model, options.workload, options.root)?;
+    if let Some(whole) = all.iter().find(|own| !is_named(model, own, name)) {
+        return Err(Failure::unusable(
+            format!("{name} is only a part of the workload {}", whole.name),
+            format!("`scaffold remove {}` takes out all of it", whole.name),
+        ));
     }
     Ok(all)
 }
@@ -82,7 +48,7 @@ fn ask_about_data(
     aftermath: &Aftermath,
     given: Option<Data>,
 ) -> Result<Option<Data>> {
-    let held = listing(aftermath.data().map(|gone| gone.id));
+    let held = aftermath.places_of_data();
     if given.is_some() || held.is_empty() {
         return Ok(given);
     }
@@ -98,56 +64,6 @@ fn ask_about_data(
         .choose("keep-data", Vec::new())
         .choose("delete-data", Vec::new())
         .with_code(Code::MissingInput))
-}
-
-/// The controller asks the live object, so a guard must be merged before the removal is.
-fn guard_first<'p>(model: &Model, aftermath: &Aftermath, name: &str) -> Result<Proposal<'p>> {
-    let mut draft = Draft::new(model.snapshot);
-    for gone in aftermath.endangered() {
-        let guard = engine(gone.owner.engine).prune_guard();
-        let printed = crate::yaml::Printer::inline(&guard, false);
-        if gone.is_from_a_chart || gone.object.origin != Origin::Manifest {
-            let help = format!(
-                "have the chart keep it, by the annotation `helm.sh/resource-policy: keep` or {printed}; merge that, and run this again"
-            );
-            return Err(Failure::refused(
-                format!(
-                    "{} comes from a chart, so it cannot be guarded here",
-                    gone.id
-                ),
-                help,
-            ));
-        }
-        let written = as_written(model.snapshot, gone.object);
-        for (key, value) in guard.entries() {
-            let present = written["metadata"]["annotations"][key.text()]
-                .text()
-                .split(',')
-                .map(str::trim);
-            let others = present.filter(|option| {
-                option.contains('=')
-                    && !option.starts_with("Prune=")
-                    && !option.starts_with("Delete=")
-            });
-            let value = crate::yaml::Node::string(
-                others.chain([value.text()]).collect::<Vec<_>>().join(","),
-            );
-            let at =
-                Target::of(model.snapshot, written).dig(&["metadata", "annotations", key.text()]);
-            draft.apply(&at.edit(
-                Op::Set(value),
-                format!("annotate {} with {printed} yourself", gone.id),
-            ))?;
-        }
-    }
-    draft.plan.notes.push(format!(
-        "{name} is not removed yet: merge this and let it sync, then run the same command again"
-    ));
-    Ok(Proposal {
-        plan: draft.plan,
-        title: format!("Guard the data of {name}, as the first of two steps"),
-        ..Proposal::default()
-    })
 }
 
 fn refuse_unless_gone(
@@ -186,16 +102,11 @@ fn refuse_unless_gone(
 pub fn run(session: &Session, options: &Options) -> Result<Outcome> {
     Workspace::change(session, false, |workspace| {
         let model = workspace.existing_model()?;
-        let workloads = choose(&model, options)?;
         let name = options.workload.rsplit('/').next().unwrap_or_default();
-        let mut records = Draft::new(model.snapshot);
-        for (path, _) in workloads
-            .iter()
-            .filter_map(|workload| Record::of(&model, workload).ok()?)
-        {
-            records.apply(&Edit::Delete { path })?;
-        }
-        let plan = retire::plan(&model, name, &workloads)?.then(records.plan);
+        let workloads = choose(&model, options, name)?;
+        let plan = retire::plan(&model, &workloads)?;
+        let records = records::after_removal(&model, &workloads, &plan)?;
+        let plan = plan.then(records);
         let planned = plan.applied_to(&workspace.snapshot);
         let after = workspace.model(&planned);
         refuse_unless_gone(&model, &after, name, &workloads)?;
@@ -206,8 +117,11 @@ pub fn run(session: &Session, options: &Options) -> Result<Outcome> {
         let aftermath = Aftermath::new(&workspace.config, &model, &online, &after);
         dependents::refuse(&after, &aftermath, name)?;
         let data = ask_about_data(session, &aftermath, options.data)?;
+        if data == Some(Data::Keep) {
+            guard::refuse_claims_of_charts(&aftermath)?;
+        }
         let mut proposal = if data == Some(Data::Keep) && aftermath.endangered().next().is_some() {
-            guard_first(&model, &aftermath, name)?
+            guard::first_step(&model, &aftermath, &workloads, name)?
         } else {
             let mut plan = plan;
             aftermath.describe(&mut plan, data);

@@ -7,7 +7,6 @@ use super::outcome::Outcome;
 use super::session::Session;
 use super::workload::{self, Inputs};
 use super::workspace::Workspace;
-use crate::engine::roots;
 use crate::failure::{Failure, Result};
 use crate::kube::names::{Name, ObjectName};
 use crate::kube::secret_name;
@@ -16,6 +15,7 @@ use crate::model::answers::Answers;
 use crate::model::footprint::Footprints;
 use crate::model::request::SecretRequest;
 use crate::model::{Applied, Model, Workload};
+use crate::ops::lookup;
 use crate::text::listing;
 
 fn name_of(model: &Model, secret: &Applied) -> String {
@@ -93,7 +93,7 @@ pub fn run(
     let has_keys = !SecretRequest::keys_from(&answers)?.is_empty();
     Workspace::change(session, false, |workspace| {
         let model = workspace.existing_model()?;
-        let workload = roots::only_workload(&model, wanted, answers.one("root"))?;
+        let workload = lookup::only_workload(&model, wanted, answers.one("root"))?;
         if let Some(secret) = target(&model, workload, name)? {
             if is_secret(&secret.node) {
                 return sops::fill(session, workspace, &model, (workload, &secret), &answers);

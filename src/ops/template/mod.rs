@@ -7,12 +7,12 @@ use super::outcome::{Outcome, TemplateRow};
 use super::session::Session;
 use super::workload::{Inputs, propose};
 use super::workspace::Workspace;
-use crate::engine::roots;
 use crate::failure::{Failure, Result};
 use crate::generate::template_of;
 use crate::kube::names::Name;
 use crate::model::answers::Answers;
 use crate::model::{EngineKind, Severity};
+use crate::ops::lookup;
 use crate::plan::{Draft, Edit};
 use crate::repo::{RepoPath, Snapshot};
 use crate::system::inspect::Inspector;
@@ -40,6 +40,7 @@ pub fn list(session: &Session) -> Result<Outcome> {
         source: "built in".into(),
         description: "The built-in files, for the repository's engine".into(),
         default: chosen == "default",
+        questions: Vec::new(),
     };
     let row = |reference: String| {
         let template = session.template(Some(&reference), EngineKind::Argo);
@@ -68,6 +69,11 @@ pub fn list(session: &Session) -> Result<Outcome> {
             name: crate::url_credentials::stripped(&reference),
             source,
             description,
+            questions: template
+                .iter()
+                .flat_map(Template::questions)
+                .map(Into::into)
+                .collect(),
         }
     };
     Ok(Outcome {
@@ -95,7 +101,7 @@ pub fn new(session: &Session, name: &str, from: Option<&str>) -> Result<Outcome>
         let model = workspace.model(&workspace.snapshot);
         let files = match from {
             Some(wanted) => {
-                let made = template_of(&model, roots::only_workload(&model, wanted, None)?)?;
+                let made = template_of(&model, lookup::only_workload(&model, wanted, None)?)?;
                 draft.plan.notes = made.notes;
                 made.files
             }

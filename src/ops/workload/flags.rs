@@ -157,7 +157,7 @@ pub fn refuse_idle_flags(
         }
     }
     if !answers.is_on("amend") {
-        return Ok(());
+        return refuse_unread_by_pods(given, template);
     }
     let Some(existing) = situation.existing else {
         return Ok(());
@@ -341,4 +341,27 @@ pub fn notes_on(given: &Answers, template: &Template) -> Vec<String> {
         }
     }
     notes
+}
+
+/// Where the template writes the pods, a flag about the container has no effect unless it reads it.
+fn refuse_unread_by_pods(given: &Answers, template: &Template) -> Result<()> {
+    if !template.supplies_pods() {
+        return Ok(());
+    }
+    // `--port` also shapes the built-in Service.
+    let is_read = |flag: &str| {
+        template.uses(flag)
+            || flag == "port"
+                && (template.uses("service") || !template.overrides("overlay/service.yaml"))
+    };
+    match ["port", "env", "mount"]
+        .into_iter()
+        .find(|flag| given.has(flag) && !is_read(flag))
+    {
+        Some(flag) => Err(Failure::unusable(
+            format!("--{flag} would do nothing: the template writes the pods, and does not use it"),
+            format!("use `{{{{ {flag} }}}}` in the template, or leave out --{flag}"),
+        )),
+        None => Ok(()),
+    }
 }

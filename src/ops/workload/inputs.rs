@@ -111,7 +111,12 @@ impl Inputs {
 }
 
 /// What the neighbours supply when nothing else does.
-fn from_neighbours(model: &Model, situation: &Situation, name: &str) -> Answers {
+fn from_neighbours(
+    model: &Model,
+    situation: &Situation,
+    name: &str,
+    chart: Option<&str>,
+) -> Answers {
     let mut learned = Answers::default();
     let neighbours = model
         .workloads
@@ -120,10 +125,16 @@ fn from_neighbours(model: &Model, situation: &Situation, name: &str) -> Answers 
     let neighbours: Vec<&Workload> = situation
         .like
         .map_or_else(|| neighbours.collect(), |like| vec![like]);
-    let repos: Vec<&ChartRepo> = neighbours
-        .iter()
-        .filter_map(|neighbour| Some(&model.first_release(neighbour)?.chart.as_ref()?.repo))
-        .collect();
+    // Whoever has that very chart knows best where it lives.
+    let charts = model.releases.iter().flat_map(|release| &release.chart);
+    let same_chart = charts.filter(|known| Some(known.name.as_str()) == chart);
+    let mut repos: Vec<&ChartRepo> = same_chart.map(|known| &known.repo).collect();
+    if repos.is_empty() || situation.like.is_some() {
+        repos = neighbours
+            .iter()
+            .filter_map(|neighbour| Some(&model.first_release(neighbour)?.chart.as_ref()?.repo))
+            .collect();
+    }
     if let Some(usual) = most_common(&repos).filter(|usual| {
         most(repos.iter().map(|repo| repo == *usual)) == Some(true)
             && ChartRepo::parse(usual.as_str()).is_ok()
@@ -229,7 +240,7 @@ pub fn resolve<'m>(
     if !is_amend {
         expand_repository_alias(given, defaults.has("chart-repo"))?;
     }
-    let mut learned = from_neighbours(model, &situation, &inputs.name);
+    let mut learned = from_neighbours(model, &situation, &inputs.name, given.one("chart"));
     let mut inferences = vec![format!("root: {} (from the repository)", situation.root)];
     let is_unset = |key: &&str| !given.has(key) && !defaults.has(key);
     inferences.extend(

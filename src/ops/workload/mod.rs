@@ -9,11 +9,12 @@ use super::shown::Shown;
 use super::workspace::Workspace;
 use crate::failure::{Code, Failure, FailureKind, Result};
 use crate::generate::prove::Addition;
-use crate::generate::{Generated, generate};
+use crate::generate::{Generated, generate, is_named};
 use crate::kube::sops_config;
+use crate::model::record::Record;
 use crate::model::request::{Pin, Request, WorkloadSource};
 use crate::model::{Model, Workload};
-use crate::plan::Plan;
+use crate::plan::{Draft, Edit, Plan};
 
 mod files;
 mod fit;
@@ -127,23 +128,20 @@ fn add_record(workspace: &Workspace, before: &Model, proposal: &mut Proposal) ->
     }
     let planned = proposal.plan.applied_to(&workspace.snapshot);
     let after = workspace.model(&planned);
-    let is_new = |workload: &&Workload| {
-        before
-            .workloads_named(&workload.name)
-            .all(|old| old.path != workload.path)
+    let name = record.workload.clone();
+    let is_new = |new: &&Workload| {
+        let is_it = |old: &Workload| {
+            old.path == new.path && before[old.owner].cluster == after[new.owner].cluster
+        };
+        is_named(&after, new, &name) && !before.workloads_named(&new.name).any(is_it)
     };
-    record.path = after
-        .workloads_named(&record.workload)
-        .find(is_new)
-        .map(|new| new.path.to_string())
-        .unwrap_or_default();
-    let mut draft = crate::plan::Draft::new(&workspace.snapshot);
-    let path = crate::model::record::Record::free_path(&workspace.snapshot, &record.workload);
+    if let Some(new) = after.workloads.iter().find(is_new) {
+        record.assign(&after, new);
+    }
+    let mut draft = Draft::new(&workspace.snapshot);
+    let path = Record::free_path(&workspace.snapshot, &name);
     // A repository may ignore `.scaffold/`. The workload is worth more than its record.
-    if draft
-        .apply(&crate::plan::Edit::create(path, record.to_bytes()))
-        .is_ok()
-    {
+    if draft.apply(&Edit::create(path, record.to_bytes())).is_ok() {
         proposal.plan = std::mem::take(&mut proposal.plan).then(draft.plan);
     }
     Ok(())
@@ -195,6 +193,7 @@ pub fn propose<'p>(
     }
     let (request, generated) = fitted_and_sealed(session, workspace, model, &resolved, inputs)?;
     let mut plan = generated.plan;
+    proposal.kept = generated.kept;
     if plan
         .changes
         .iter()

@@ -8,6 +8,7 @@ use crate::learn::Holes;
 use crate::model::answers::Answers;
 use crate::model::request::{Request, WorkloadSource};
 use crate::model::{Config, EngineKind, Model, OutsideRoot, Workload};
+use crate::ops::lookup;
 use crate::ops::session::Session;
 use crate::repo::RepoPath;
 
@@ -224,7 +225,7 @@ pub fn choose<'m>(
 ) -> Result<Situation<'m>> {
     let like = answers
         .one("like")
-        .map(|like| roots::only_workload(model, like, answers.one("root")))
+        .map(|like| lookup::only_workload(model, like, answers.one("root")))
         .transpose()?;
     let namesakes = || {
         model
@@ -234,7 +235,7 @@ pub fn choose<'m>(
     };
     let amended = match amended {
         None if answers.is_on("amend") => {
-            Some(roots::only_workload(model, name, given.one("root"))?)
+            Some(lookup::only_workload(model, name, given.one("root"))?)
         }
         known => known,
     };

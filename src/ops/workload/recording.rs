@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 
 use super::Inputs;
 use super::inputs::Resolved;
+use crate::kube::sops_config;
 use crate::model::answers::KEYS;
 use crate::model::record::{FORMAT, Record, hash_of_folder};
 use crate::ops::session::Session;
 use crate::plan::Plan;
 use crate::repo::Snapshot;
+use crate::secrets::credentials_in;
 
 /// These say how or where the command ran, or where a secret value came from.
 const NOT_RECORDED: [&str; 14] = [
@@ -36,8 +38,21 @@ fn holds_a_secret(text: &str) -> bool {
     })
 }
 
+/// Whether the template or its defaults put a password or a token into the file. A value of
+/// letters alone under such a key is usually the name of a Secret or of one of its keys.
+fn holds_a_credential(text: &str) -> bool {
+    let is_a_name = |value: &str| {
+        value
+            .chars()
+            .all(|c| c.is_alphabetic() || "-_./".contains(c))
+    };
+    let documents = crate::yaml::parse(text, crate::yaml::FileId::NONE).documents;
+    let mut credentials = documents.iter().flat_map(credentials_in);
+    crate::url_credentials::is_in(text) || credentials.any(|found| !is_a_name(found.value.text()))
+}
+
 /// Makes the record for `template update`, or `None` for the built-in template. `plan` makes the
-/// workload and nothing else. The caller fills in `path`.
+/// workload and nothing else. The caller assigns it to the workload.
 pub fn record(
     session: &Session,
     snapshot: &Snapshot,
@@ -62,22 +77,28 @@ pub fn record(
     for key in keys.filter_map(|given| given.split([':', '=']).next()) {
         answers.entry("secret".into()).or_default().push(key.into());
     }
+    let mut files = BTreeMap::new();
+    for change in plan.changes.iter().filter(|change| change.before.is_none()) {
+        let text = String::from_utf8(change.after.clone().unwrap_or_default());
+        if let Ok(text) = text
+            && !holds_a_secret(&text)
+            && change.path.name() != sops_config::FILE_NAME
+        {
+            files.insert(change.path.to_string(), text);
+        }
+    }
     let masker = session.witness.masker();
     let mut given = ["set", "set-string", "var", "env"]
         .iter()
         .flat_map(|flag| inputs.given.all(flag))
         .chain(inputs.values_files.values());
-    if inputs.given.has("manifests") || given.any(|text| masker.mask(text) != *text) {
+    if inputs.given.has("manifests")
+        || given.any(|text| masker.mask(text) != *text)
+        || files.values().any(|text| holds_a_credential(text))
+    {
         plan.notes.push("no record is kept for `template update`, since the record would depend on your own manifests or hold a credential".into());
         return None;
     }
-    let created = plan.changes.iter().filter(|change| change.before.is_none());
-    let texts = created.filter_map(|change| {
-        Some((
-            change.path.to_string(),
-            String::from_utf8(change.after.clone()?).ok()?,
-        ))
-    });
     let origins = resolved
         .template
         .folders()
@@ -88,14 +109,13 @@ pub fn record(
         format: FORMAT,
         workload: inputs.name.to_string(),
         path: String::new(),
+        cluster: String::new(),
         template: crate::url_credentials::stripped(template),
         template_folders: origins
             .filter_map(|origin| Some((origin.to_owned(), hash_of_folder(snapshot, origin)?)))
             .collect(),
         answers,
         values_files: inputs.values_files.clone(),
-        files: texts
-            .filter(|(path, text)| !holds_a_secret(text) && !path.ends_with(".sops.yaml"))
-            .collect(),
+        files,
     })
 }

@@ -1,16 +1,157 @@
-//! Adds a workload that another cluster has already, with a version or values of its own.
+//! Adds a workload that another cluster has already. The base is reused as it is, and whatever the
+//! request has otherwise goes into this cluster's patches.
 
 use super::Inputs;
-use crate::engine::roots;
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
 use crate::generate::values::ValueChange;
+use crate::generate::{KeptFile, is_named, one_cluster};
+use crate::kube::{Object, sops};
 use crate::model::{Model, Pinning, Version, Workload};
 use crate::ops::conclude::Proposal;
 use crate::ops::session::Session;
 use crate::ops::workspace::Workspace;
-use crate::ops::{bump, set};
+use crate::ops::{bump, lookup, set};
+use crate::plan::{Draft, Plan};
+use crate::yaml::{self, FileId, Grain, Node, Step, differences, replaced, spelled};
 
-/// Where the request clashes with the shared base, the base is reused as it is, and the rest goes into this cluster's patch.
+struct Second<'a> {
+    workspace: &'a Workspace,
+    name: &'a str,
+    root: Option<&'a str>,
+}
+
+/// The patch that gives `present` what `wanted` has. It leaves what only the base has, and what
+/// `set` and `bump` look after.
+fn patch_between(present: &Node, wanted: &Node) -> Node {
+    let mut patch = Node::empty_map();
+    for difference in differences(present, wanted, Grain::WholeLists) {
+        let is_elsewhere = matches!(&difference.steps[..], [_, Step::Key(key), ..]
+            if ["values", "chart", "ref", "source", "sources"].contains(&key.as_str()));
+        if let (Some(new), false) = (difference.new, is_elsewhere) {
+            patch = replaced(&patch, &difference.steps, new.clone());
+        }
+    }
+    patch
+}
+
+fn cannot_differ(what: String) -> Failure {
+    Failure::refused(
+        format!("{what}, which another cluster reads too"),
+        "add the workload with the other cluster's flags, then patch this cluster's overlay yourself",
+    )
+}
+
+impl Second<'_> {
+    /// Runs `step` on the workload in the repository as the plan leaves it, and adds its plan.
+    fn extend(
+        &self,
+        plan: Plan,
+        step: impl FnOnce(&Model, &Workload) -> Result<Plan>,
+    ) -> Result<Plan> {
+        let planned = plan.applied_to(&self.workspace.snapshot);
+        let model = self.workspace.model(&planned);
+        let workload = lookup::workloads(&model, self.name, self.root)?[0];
+        Ok(plan.then(step(&model, workload)?))
+    }
+
+    fn patch_object(
+        &self,
+        plan: Plan,
+        file: &KeptFile,
+        present: &Node,
+        wanted: &Node,
+    ) -> Result<Plan> {
+        let patch = patch_between(present, wanted);
+        if patch.is_empty() {
+            return Ok(plan);
+        }
+        fn built<'m>(model: &'m Model, workload: &Workload, written: &Node) -> Option<&'m Object> {
+            let mut objects = model[workload.owner]
+                .objects()
+                .chain(model[workload.root].objects());
+            objects.find(|object| object.node.at == written.at)
+        }
+        let unpatched = || cannot_differ(format!("this request would change {}", file.path));
+        let plan = self.extend(plan, |model, workload| {
+            let object = built(model, workload, present).ok_or_else(unpatched)?;
+            let mut draft = Draft::new(model.snapshot);
+            for edit in one_cluster::patch(model, workload, object, &[], patch.clone())? {
+                draft.apply(&edit)?;
+            }
+            Ok(draft.plan)
+        })?;
+        // kustomize merges some lists, so a changed port would stand beside the old one.
+        self.extend(plan, |model, workload| {
+            let object = built(model, workload, present).ok_or_else(unpatched)?;
+            for difference in differences(&patch, &object.node, Grain::Items) {
+                let is_extra_item = matches!(difference.steps.last(), Some(Step::Index(_)));
+                let is_other_list = difference.old.is_some_and(Node::is_list);
+                if is_extra_item || is_other_list {
+                    let field = spelled(&difference.steps);
+                    return Err(cannot_differ(format!(
+                        "a patch cannot replace `{field}` of {}",
+                        file.path
+                    )));
+                }
+            }
+            Ok(Plan::default())
+        })
+    }
+
+    fn patch_file(&self, mut plan: Plan, file: &KeptFile) -> Result<Plan> {
+        let Some(present) = self.workspace.snapshot.file_at(&file.path) else {
+            return Ok(plan);
+        };
+        let documents = yaml::parse(&file.wanted, FileId::NONE).documents;
+        for wanted in documents
+            .iter()
+            .filter(|wanted| wanted["metadata"]["name"].str().is_some())
+        {
+            if sops::is_secret(wanted) || wanted["kind"].text() == "SealedSecret" {
+                plan.notes
+                    .push(format!("both clusters get the Secret in {}", file.path));
+                continue;
+            }
+            let is_it = |own: &&Node| {
+                own["kind"].same(&wanted["kind"])
+                    && own["metadata"]["name"].same(&wanted["metadata"]["name"])
+            };
+            let own = present.documents().iter().find(is_it);
+            let lacking = || cannot_differ(format!("this request would add to {}", file.path));
+            plan = self.patch_object(plan, file, own.ok_or_else(lacking)?, wanted)?;
+        }
+        Ok(plan)
+    }
+
+    fn repin(&self, plan: Plan, version: &Version) -> Result<Plan> {
+        self.extend(plan, |model, workload| {
+            let Some(release) = model.first_release(workload) else {
+                return Ok(Plan::default());
+            };
+            if matches!(release.pinning(), Pinning::Exact(pinned) if pinned.precedence(version).is_eq()) {
+                return Ok(Plan::default());
+            }
+            bump::repin(model, workload, release, version, true)
+        })
+    }
+
+    /// Refuses a plan that edits the base, as it would to list a part that the other cluster lacks.
+    fn refuse_shared_edits(&self, plan: Plan) -> Result<Plan> {
+        let changes = plan.changes.clone();
+        self.extend(plan, |model, workload| {
+            let mut edited = changes.iter().filter(|change| change.before.is_some());
+            match edited.find(|change| one_cluster::is_shared(model, workload, &change.path)) {
+                Some(change) => Err(cannot_differ(format!(
+                    "this request would add a part to {}",
+                    change.path
+                ))),
+                None => Ok(Plan::default()),
+            }
+        })
+    }
+}
+
+/// Proposes the workload in the ordinary way, and as a second cluster if that clashes with a base.
 pub fn propose<'p>(
     session: &Session,
     workspace: &Workspace,
@@ -19,70 +160,52 @@ pub fn propose<'p>(
     amended: Option<&Workload>,
 ) -> Result<(Proposal<'p>, Vec<String>)> {
     let first = super::propose(session, workspace, before, inputs, amended);
-    let (name, root) = (
-        inputs.name.to_string(),
-        inputs.given.one("root").map(str::to_owned),
-    );
-    let is_here = roots::workload(before, &name, root.as_deref()).is_ok();
-    let twin = before
-        .workloads_named(&name)
-        .find_map(|twin| before.first_release(twin));
-    let (Err(clash), false, Some(twin)) = (&first, is_here || inputs.given.is_on("amend"), twin)
-    else {
-        return first;
-    };
-    if clash.exit_code() != 1 || !inputs.given.has("chart") {
-        return first;
-    }
-    let mut values = crate::model::HelmValues::default();
-    for text in inputs
-        .given
-        .all("values")
+    let (name, root) = (inputs.name.to_string(), inputs.given.one("root"));
+    let is_clash = first
+        .as_ref()
+        .is_err_and(|failure| failure.exit_code() == 1);
+    let has_twin = before
+        .workloads
         .iter()
-        .filter_map(|path| inputs.values_files.get(path))
-    {
-        // The first attempt has read it already.
-        drop(values.add_file(text));
+        .any(|other| is_named(before, other, &name));
+    let is_here = lookup::workloads(before, &name, root).is_ok();
+    if !is_clash || !has_twin || is_here || inputs.given.is_on("amend") {
+        return first;
     }
-    let mut changes = ValueChange::each_of(values.tree(), &[]);
-    for (flag, is_string) in [("set", false), ("set-string", true)] {
-        for pair in inputs.given.all(flag) {
-            changes.push(ValueChange::parse(pair, is_string)?);
-        }
-    }
-    let mut same = Inputs::new(inputs.name.clone(), inputs.given.clone());
-    ["values", "set", "set-string"]
-        .into_iter()
-        .for_each(|flag| same.given.clear(flag));
-    same.keeps_shared_files = true;
+    let mut again = Inputs::new(inputs.name.clone(), inputs.given.clone());
+    again.values_files = inputs.values_files.clone();
+    again.keeps_shared_files = true;
     let Ok((mut proposal, inferences)) =
-        super::propose(session, workspace, before, &mut same, amended)
+        super::propose(session, workspace, before, &mut again, amended)
     else {
         return first;
     };
-    let root = root.as_deref();
+    let second = Second {
+        workspace,
+        name: &name,
+        root,
+    };
+    let mut plan = second.refuse_shared_edits(std::mem::take(&mut proposal.plan))?;
+    for file in &proposal.kept {
+        plan = second.patch_file(plan, file)?;
+    }
     let options = set::Options {
         workload: &name,
-        changes,
+        changes: ValueChange::each_of(&proposal.values, &[]),
         chart: None,
         root,
         run_hooks: false,
     };
-    proposal.plan = set::plan(workspace, proposal.plan, &options)?;
-    let planned = proposal.plan.applied_to(&workspace.snapshot);
-    let after = workspace.model(&planned);
-    let workload = roots::workload(&after, &name, root)?[0];
-    let version = same.given.one("version").map(Version::parse).transpose()?;
-    if let (Some(release), Some(version)) = (after.first_release(workload), version)
-        && !matches!(release.pinning(), Pinning::Exact(pinned) if pinned.precedence(&version).is_eq())
-    {
-        proposal.plan = proposal
-            .plan
-            .then(bump::repin(&after, workload, release, &version, true)?);
+    plan = set::plan(workspace, plan, &options)?;
+    if let Some(version) = again.given.one("version").and_then(Version::exact) {
+        plan = second.repin(plan, &version)?;
     }
-    let base = before.snapshot.path_of(twin.place()).parent();
-    proposal.plan.notes.push(format!(
-        "{base} is reused as it is, so its values apply here too"
-    ));
+    if let Some(file) = proposal.kept.first() {
+        let base = file.path.parent();
+        plan.notes.push(format!(
+            "{base} is reused, so whatever else it has applies here too"
+        ));
+    }
+    proposal.plan = plan;
     Ok((proposal, inferences))
 }

@@ -22,11 +22,7 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
                 continue;
             }
         };
-        let mut namesakes = model.workloads_named(&record.workload);
-        let workload = namesakes
-            .find(|workload| workload.path.as_str() == record.path)
-            .or(model.workloads_named(&record.workload).next());
-        if let Some(workload) = workload
+        if let Some(workload) = record.workload(model)
             && record.is_behind(model.snapshot)
         {
             let at = workload

@@ -230,13 +230,7 @@ impl Reader<'_> {
         if self.is_line_spent() {
             self.skip_empty_lines();
             let is_list_below = self.column() == Some(key_column) && self.is_at_indicator(b'-');
-            if is_list_below {
-                // The full parser lets a list that is not indented begin after its first dash.
-                let mut list = self.collection()?;
-                list.at.start = list.items().first()?.at.start;
-                return Some(list);
-            }
-            if self.column() > Some(key_column) {
+            if is_list_below || self.column() > Some(key_column) {
                 return self.collection();
             }
             return Some(Node::NULL.placed(self.place(colon, colon)));

@@ -25,11 +25,12 @@ fn adding_and_removing_restores_every_byte() {
         "--secret TOKEN",
         "--service 80",
         "--namespace store",
+        "--tunnel shop.example.com --tunnel-ref edge",
     ];
     let inputs = (
         select(vec!["argocd", "flux"]),
         select(vec![CHART, IMAGE]),
-        subsequence(parts, 0..5),
+        subsequence(parts, 0..6),
         0..3usize,
         any::<bool>(),
     );
@@ -149,4 +150,94 @@ fn an_app_with_a_tunnel_beside_it_is_one_workload_of_the_folder_that_gathers_it(
     site.check().says("nothing applies apps/docs");
     site.run("remove blog").ok().says("Deployment blog/tunnel");
     assert!(!site.has("apps/blog") && site.has("apps/wiki/tunnel.yaml"));
+}
+
+#[test]
+fn a_crd_leaves_the_gate_with_its_last_user() {
+    let repo = Repo::started("argocd");
+    let gate = || repo.read("workloads/apps/wait-for-crds.yaml");
+    let empty = gate();
+    for name in ["blog", "shop"] {
+        repo.run(&format!(
+            "workload {name} {CHART} --service 80 --tunnel {name}.example.com --tunnel-ref edge"
+        ))
+        .ok();
+    }
+    repo.run("remove blog").ok();
+    assert!(gate().contains("tunnelbindings"));
+    repo.run("remove shop").ok().says("no longer waits");
+    assert_eq!(gate(), empty);
+}
+
+#[test]
+fn a_crd_leaves_a_gate_of_any_shape() {
+    const CRD: &str = "tunnelbindings.networking.cfargotunnel.com";
+    for script in [
+        "CRDS=(a.example.com)",
+        "CRDS=()",
+        "for crd in a.example.com; do kubectl wait crd/$crd; done",
+        "kubectl wait \\\n          crd/a.example.com \\\n          --for=condition=Established",
+    ] {
+        let site = Site::argo();
+        let spec = format!(
+            "spec:\n  template:\n    spec:\n      restartPolicy: Never\n      containers:\n      - name: a\n        image: a\n        args:\n        - |\n          {script}"
+        );
+        site.add(
+            "apps/gate.yaml",
+            object("batch/v1 Job wait-for-crds", &spec),
+        );
+        let before = site.tree();
+        site.run(&format!(
+            "workload blog {CHART} --service 80 --tunnel a.example.com --tunnel-ref edge"
+        ))
+        .ok();
+        assert!(site.read("apps/gate.yaml").contains(CRD), "{script}");
+        site.run("remove blog").ok();
+        assert!(site.tree() == before, "{}", site.read("apps/gate.yaml"));
+    }
+}
+
+#[test]
+fn a_claim_that_the_values_ask_for_counts_as_data() {
+    let repo = Repo::started("flux");
+    repo.run(&format!(
+        "workload shop {CHART} --set persistence.data.size=5Gi"
+    ))
+    .ok();
+    repo.refuses("remove shop", 2).says("persistence.data");
+    repo.refuses("remove shop --keep-data", 1)
+        .says("helm.sh/resource-policy");
+    repo.run("remove shop --delete-data --dry-run")
+        .ok()
+        .says("--allow-prune shop");
+    repo.run("set shop persistence.data.retain=true").ok();
+    repo.run("remove shop --keep-data")
+        .ok()
+        .says("has no claim to keep");
+}
+
+#[test]
+fn a_route_in_the_folder_of_routes_goes_with_its_workload() {
+    let site = Site::argo();
+    site.app("blog").app("routes");
+    for name in ["blog", "shop"] {
+        let spec = format!("spec: {{hostnames: [{name}.example.com]}}");
+        let id = format!("gateway.networking.k8s.io/v1 HTTPRoute {name}/{name}");
+        site.add(&format!("routes/{name}.yaml"), object(&id, &spec));
+    }
+    site.run("remove shop").ok().says("HTTPRoute shop/shop");
+    assert!(!site.has("routes/shop.yaml") && site.has("routes/blog.yaml"));
+    site.is_clean();
+}
+
+#[test]
+fn a_chart_s_source_is_not_borrowed_from_another_workload_s_folder() {
+    let site = super::clusters::two_clusters();
+    site.run(
+        "workload shop --chart https://charts.example.com/shop --version 1.0.0 --root apps/staging",
+    )
+    .ok();
+    site.run("remove blog").ok();
+    site.run("remove wiki").ok();
+    site.check().ok();
 }

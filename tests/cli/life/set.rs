@@ -61,3 +61,32 @@ fn what_would_not_take_effect_is_refused() {
         .says("would not take effect");
     site.refuses("set shop a", 2).says("KEY=VALUE");
 }
+
+#[test]
+fn a_list_is_begun_and_extended_but_never_given_a_gap() {
+    let repo = Repo::started("flux");
+    repo.run(&format!("workload shop {CHART}")).ok();
+    repo.run("set shop ingress.hosts[0].name=a ingress.hosts[1].name=b")
+        .ok();
+    let text = repo.read("workloads/shop/helm-release.yaml");
+    assert!(
+        text.contains("hosts:\n        - name: a\n        - name: b\n"),
+        "{text}"
+    );
+    repo.refuses("set shop ingress.hosts[5].name=c", 1)
+        .says("gap");
+}
+
+#[test]
+fn a_key_of_a_wrapper_chart_may_have_the_dependency_s_name_or_not() {
+    let site = Site::argo();
+    let dependency = "{name: web, version: 1.0.0, repository: 'https://charts.example.com'}";
+    site.remove("shop")
+        .write(
+            "shop/Chart.yaml",
+            format!("apiVersion: v2\nname: shop\nversion: 1.0.0\ndependencies: [{dependency}]\n"),
+        )
+        .write("shop/values.yaml", "web:\n  a: 1\n");
+    site.run("set shop web.a=2 b=3").ok();
+    assert_eq!(site.read("shop/values.yaml"), "web:\n  a: 2\n  b: 3\n");
+}

@@ -58,10 +58,94 @@ fn a_conflict_is_shown_and_only_that_workload_is_left_alone() {
     repo.run("template update")
         .exits(1)
         .says("colour: green")
-        .says("colour: blue");
+        .says("colour: blue")
+        .says("modify workloads/app1/settings.yaml");
     assert!(repo.read("workloads/app0/settings.yaml").contains("green"));
     assert_eq!(record, repo.read(".scaffold/workloads/app0.json"));
     assert!(repo.read("workloads/app1/settings.yaml").contains("blue"));
+    repo.replace(FILE, "a: b", "a: z")
+        .run("template update --keep-edits")
+        .ok();
+    assert!(
+        repo.read("workloads/app0/settings.yaml")
+            .contains("colour: green\n  a: z\n")
+    );
+    repo.run("template update").ok().says("Nothing changed");
+}
+
+#[test]
+fn edits_on_the_next_line_or_in_another_layout_are_no_conflict() {
+    let repo = with_workloads(2);
+    repo.replace("workloads/app0/settings.yaml", "a: b", "a: mine # why");
+    let wide = repo
+        .read("workloads/app1/settings.yaml")
+        .replace("\n  ", "\n    ");
+    repo.write("workloads/app1/settings.yaml", &wide);
+    repo.replace(FILE, "red", "blue")
+        .run("template update")
+        .ok();
+    assert!(
+        repo.read("workloads/app0/settings.yaml")
+            .contains("colour: blue\n  a: mine # why\n")
+    );
+    assert_eq!(
+        repo.read("workloads/app1/settings.yaml"),
+        wide.replace("red", "blue")
+    );
+}
+
+#[test]
+fn a_new_file_gets_the_version_that_runs_now() {
+    let repo = with_workloads(1);
+    repo.run("bump app0 2.0.0").ok();
+    repo.replace(FILE, "red", "v{{ chart.version }}")
+        .run("template update")
+        .ok();
+    assert!(repo.read("workloads/app0/settings.yaml").contains("v2.0.0"));
+}
+
+#[test]
+fn an_update_that_would_delete_data_must_be_allowed() {
+    let repo = with_workloads(0);
+    let claim = ".scaffold/templates/web/overlay/claim.yaml.j2";
+    repo.write(
+        claim,
+        "apiVersion: v1\nkind: PersistentVolumeClaim\nmetadata:\n  name: data\n",
+    );
+    repo.run(&format!("workload shop {CHART} --template web"))
+        .ok();
+    repo.remove(claim)
+        .refuses("template update", 1)
+        .says("destructive-prune");
+    repo.run("template update --allow-prune shop").ok();
+    assert!(!repo.has("workloads/shop/claim.yaml"));
+}
+
+#[test]
+fn a_credential_in_the_template_is_not_copied_into_a_record() {
+    let repo = with_workloads(0);
+    repo.replace(FILE, "colour: red", "password: k9Tq2xLp7w");
+    repo.run(&format!("workload shop {CHART} --template web"))
+        .ok()
+        .says("no record is kept");
+    assert!(!repo.has(".scaffold/workloads"));
+}
+
+#[test]
+fn the_list_of_templates_has_their_questions() {
+    let repo = with_workloads(0);
+    let question = "[[question]]\nname = \"tier\"\ntype = \"choice\"\nchoices = [\"a\", \"b\"]\n";
+    repo.write(".scaffold/templates/web/template.toml", question);
+    let json = repo.run("template list --format json").ok().json();
+    let question = &json["templates"][1]["questions"][0];
+    assert_eq!(
+        [
+            &question["name"],
+            &question["type"],
+            &question["choices"][1]
+        ],
+        ["tier", "choice", "b"]
+    );
 }
 
 #[test]

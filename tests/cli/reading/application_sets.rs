@@ -257,3 +257,18 @@ fn a_folder_that_the_set_misses_is_reported_unless_a_comment_names_it() {
     site.append("apps/set.yaml", "# The wiki is off.")
         .is_clean();
 }
+
+#[test]
+fn a_generator_over_kustomization_files_takes_a_new_folder() {
+    let generators = format!(
+        "generators: [{}]",
+        git("files: [{path: 'stacks/*/kustomization.yaml'}]")
+    );
+    let site = with(set(&generators, "{{path.basename}}", &here("'{{path}}'")));
+    site.add("stacks/blog/service.yaml", service("blog"));
+    site.run(
+        "workload wiki --image registry.example.com/acme/wiki:1.0.0 --namespace default --root set",
+    )
+    .ok();
+    assert_eq!(generated(&site), ["blog", "wiki"]);
+}

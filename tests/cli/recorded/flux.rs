@@ -15,7 +15,11 @@ fn a_scanned_folder() {
         repo.write(&format!("apps/{home}/{name}/{name}.yaml"), manifest)
             .write(&format!("apps/{home}/namespace.yaml"), namespace(home));
     }
-    Layout::new("flux-scanned", repo).holds();
+    Layout {
+        shares_decryption: true,
+        ..Layout::new("flux-scanned", repo)
+    }
+    .holds();
 }
 
 #[test]
@@ -38,5 +42,9 @@ fn bases_under_a_cluster_s_list() {
             .write(&format!("apps/base/{name}/namespace.yaml"), namespace(name))
             .write(&format!("apps/base/{name}/kustomization.yaml"), list);
     }
-    Layout::new("flux-bases", repo).holds();
+    Layout {
+        shares_decryption: true,
+        ..Layout::new("flux-bases", repo)
+    }
+    .holds();
 }

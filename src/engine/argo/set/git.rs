@@ -26,10 +26,13 @@ fn patterns(list: &Node, excluded: bool) -> impl Iterator<Item = &str> {
     entries.map(|entry| entry["path"].text())
 }
 
+/// Returns the patterns of the folders that a generator takes, or leaves out. A pattern of files
+/// that ends in `kustomization.yaml` is a way to ask for the folders that have one.
 pub fn folder_patterns(spec: &Node, excluded: bool) -> Vec<String> {
-    patterns(&spec["directories"], excluded)
-        .map(str::to_owned)
-        .collect()
+    let marked = patterns(&spec["files"], excluded)
+        .filter_map(|pattern| pattern.strip_suffix("/kustomization.yaml"));
+    let all = patterns(&spec["directories"], excluded).chain(marked);
+    all.map(str::to_owned).collect()
 }
 
 /// Splits a git generator into one for each tree of folders. A generator over `apps/*` and

@@ -37,6 +37,11 @@ fn find<'n>(node: &'n Node, keys: &[&str]) -> Option<&'n Node> {
     own.or_else(|| inner.find_map(|inner| find(inner, keys)))
 }
 
+/// The hostname of the first route in Helm values.
+pub fn host_in_values(values: &Node) -> Option<&str> {
+    host_in(find(values, &["ingress", "route", "httpRoute"])?)
+}
+
 fn host_in(node: &Node) -> Option<&str> {
     let found = find(node, &["host", "hostname", "hosts", "hostnames"])?;
     let first = found.one_or_many().first()?;

@@ -5,6 +5,7 @@ mod hosts;
 mod in_values;
 
 use self::hosts::{examples, refuse_taken, spelled};
+pub use self::in_values::host_in_values;
 pub use self::in_values::values;
 use super::habits;
 use crate::failure::{Failure, Result};

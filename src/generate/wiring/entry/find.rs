@@ -116,8 +116,11 @@ pub fn inputs<'a>(blueprint: &Blueprint<'a>) -> (Vec<&'a Node>, Vec<&'a File>) {
         .partition(|file| !file.document().is_list());
     trees.extend(shared.into_iter().map(File::document));
     // A generator may match the very files that make a folder a workload.
-    let is_payload =
-        |file: &File| file.path.name() == "Chart.yaml" || file.document().get("kind").is_some();
+    let is_payload = |file: &File| {
+        file.path.name() == "Chart.yaml"
+            || crate::kube::kustomize::is_kustomization(&file.path)
+            || file.document().get("kind").is_some()
+    };
     (
         trees,
         whole.into_iter().filter(|file| !is_payload(file)).collect(),

@@ -107,7 +107,10 @@ fn needs_no_manifest(kind: &str, name: &str) -> bool {
             "User" | "Group" => true,
             "ServiceAccount" | "AppProject" => name == "default",
             "ConfigMap" => name.ends_with("-ca.crt"),
-            "Service" => name == "kubernetes" || name.ends_with("-operated"),
+            // Flux's installer creates the second.
+            "Service" => {
+                matches!(name, "kubernetes" | "webhook-receiver") || name.ends_with("-operated")
+            }
             "ClusterRole" => matches!(name, "view" | "edit" | "admin" | "cluster-admin"),
             _ => false,
         }

@@ -14,7 +14,7 @@ pub const RULE: Rule = Rule {
     summary: "A setting or a file merges and does nothing.",
     why: "kustomize passes over a patch whose target is not there, an image that no container has, and a manifest that \
         it does not list. Argo CD passes over subfolders without `recurse`. A Service whose selector matches no pod has no \
-        endpoints, and Helm takes any key in the values. No controller looks for its annotation among the labels, and Flux takes \
+        endpoints, such a NetworkPolicy protects nothing, and Helm takes any key in the values. No controller looks for its annotation among the labels, and Flux takes \
         a variable that nothing uses. A file that a comment in the kustomization names is left alone.",
     example: "images:\n  - name: acme/shpo\n    newTag: 1.3.0",
     fix: "Correct the name, list the file, or remove it.",

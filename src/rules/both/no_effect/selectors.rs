@@ -1,4 +1,4 @@
-//! Finds Services and ServiceMonitors that select nothing.
+//! Finds Services, ServiceMonitors, NetworkPolicies and disruption budgets that select nothing.
 
 use crate::kube::scope::is_built_in_group;
 use crate::kube::{Object, Origin, selector};
@@ -11,21 +11,29 @@ pub fn report_idle_selectors(&Context { model, online, .. }: &Context, verdict: 
     // The rule `service-selector` speaks for a Service beside a chart.
     let is_judged = |applied: &crate::model::Applied| {
         let is_plain = applied.origin == Origin::Manifest && !applied.source.rewritten;
-        matches!(applied.kind(), "Service" | "ServiceMonitor")
-            && is_plain
+        matches!(
+            applied.kind(),
+            "Service" | "ServiceMonitor" | "NetworkPolicy" | "PodDisruptionBudget"
+        ) && is_plain
             && model.releases_of(applied.owner.id).is_empty()
     };
     let inventory = std::cell::LazyCell::new(|| Inventory::new(model, online));
     for applied in model.applied().filter(is_judged) {
         let is_service = applied.kind() == "Service";
-        let given = &applied.spec()["selector"];
+        let selects_pods = applied.kind() != "ServiceMonitor";
+        let field = if applied.kind() == "NetworkPolicy" {
+            "podSelector"
+        } else {
+            "selector"
+        };
+        let given = &applied.spec()[field];
         let wanted = if is_service {
             Node::map([("matchLabels", given.clone())])
         } else {
             given.clone()
         };
         let labels_of = |object: &'_ Object| {
-            if is_service {
+            if selects_pods {
                 return object.pod().map(|(labels, _)| labels.clone());
             }
             (object.kind() == "Service").then(|| object.metadata()["labels"].clone())
@@ -39,7 +47,9 @@ pub fn report_idle_selectors(&Context { model, online, .. }: &Context, verdict: 
             || given
                 .keys()
                 .any(|key| key.starts_with("statefulset.") || key.ends_with("pod-index"));
+        // Calico's NetworkPolicy has an expression there.
         if given.is_empty()
+            || !given.is_map()
             || is_unknown
             || !applied.spec()["namespaceSelector"].is_empty()
             || applied.owner.objects().any(is_selected)
@@ -65,7 +75,7 @@ pub fn report_idle_selectors(&Context { model, online, .. }: &Context, verdict: 
         {
             continue;
         }
-        let noun = if is_service { "pod" } else { "Service" };
+        let noun = if selects_pods { "pod" } else { "Service" };
         let message = format!(
             "the selector of {} {} matches no {noun}",
             applied.kind(),
@@ -77,6 +87,6 @@ pub fn report_idle_selectors(&Context { model, online, .. }: &Context, verdict: 
             let labels = Printer::inline(&own, false);
             format!("a {noun} beside it has the labels {labels}")
         };
-        verdict.report(applied.spec().key_place("selector"), message, help);
+        verdict.report(applied.spec().key_place(field), message, help);
     }
 }

@@ -1,15 +1,16 @@
 //! The plan that takes a workload out: its own files and entries, and nothing shared.
 
+mod entries;
+
 use std::collections::BTreeSet;
 
 use foldhash::HashSet;
 
-use crate::engine::argo::project::Projects;
-use crate::engine::argo::sources_of;
+use super::neighbours::short_name;
 use crate::engine::roots;
 use crate::failure::Result;
-use crate::kube::kustomize::{is_kustomization, kustomization_in};
-use crate::kube::{Object, Origin};
+use crate::kube::kustomize::is_kustomization;
+use crate::kube::{Object, ObjectId, Origin, route};
 use crate::model::{Form, Model, Reconciler, ReconcilerId, Shape, Values, Workload};
 use crate::plan::{Draft, Edit, Op, Plan, Target};
 use crate::repo::{File, RepoPath};
@@ -19,6 +20,7 @@ const BY_HAND: &str = "take the workload out of that file yourself, and run this
 
 struct Retirement<'a> {
     model: &'a Model<'a>,
+    /// The name that its files and entries are made of.
     name: &'a str,
     workloads: &'a [&'a Workload],
     /// The workloads' own reconcilers, and those below them.
@@ -55,32 +57,6 @@ fn is_named_for(segment: &str, name: &str) -> bool {
             .is_some_and(|rest| rest.ends_with(marks))
 }
 
-/// The entries of a list or a map that stand for the name, the shallowest first.
-fn entry_for(top: &Node, name: &str) -> Option<Node> {
-    let mut level = vec![top];
-    while !level.is_empty() {
-        for node in &level {
-            let says_it = |item: &&Node| {
-                item.text() == name || item.entries().iter().any(|(_, value)| value.text() == name)
-            };
-            if let Some(entry) = node
-                .get(name)
-                .filter(|entry| entry.is_map())
-                .or(node.items().iter().find(says_it))
-            {
-                return Some(entry.clone());
-            }
-        }
-        let children = level.iter().flat_map(|node| {
-            node.items()
-                .iter()
-                .chain(node.entries().iter().map(|(_, value)| value))
-        });
-        level = children.collect();
-    }
-    None
-}
-
 impl<'a> Retirement<'a> {
     fn others(&self) -> impl Iterator<Item = &'a Workload> {
         let is_leaving = |other: &Workload| {
@@ -101,6 +77,41 @@ impl<'a> Retirement<'a> {
             .unwrap_or(&outermost(self.model, workload).declaration)
     }
 
+    /// Whether that is its name, with or without what an overlay adds.
+    fn is_called(&self, name: &str) -> bool {
+        name == self.name || self.workloads.iter().any(|own| own.name == name)
+    }
+
+    /// The reconcilers that apply the workload's routes, where routes have a folder to themselves.
+    fn keepers_of_routes(&self) -> Vec<ReconcilerId> {
+        let model = self.model;
+        let mut keepers = Vec::new();
+        for applied in model
+            .applied()
+            .filter(|applied| !self.leaving.contains(&applied.owner.id))
+        {
+            let is_beside = |own: &&Workload| {
+                model[own.owner].cluster == applied.owner.cluster
+                    && own.namespace.as_deref() == Some(model.id(&applied).namespace)
+            };
+            if applied.origin == Origin::Manifest
+                && !route::hosts(&applied.node).is_empty()
+                && self.workloads.iter().any(is_beside)
+                && self
+                    .others()
+                    .all(|other| other.owner != applied.owner.id || !self.has_pods(other))
+                && self.belongs(&model.snapshot.path_of(applied.node.at))
+            {
+                keepers.push(applied.owner.id);
+            }
+        }
+        keepers
+    }
+
+    fn has_pods(&self, workload: &Workload) -> bool {
+        !workload.releases.is_empty() || self.model[workload.owner].objects().any(Object::serves)
+    }
+
     fn is_anchor(&self, document: &Node) -> bool {
         self.workloads
             .iter()
@@ -118,7 +129,7 @@ impl<'a> Retirement<'a> {
             };
             let is_taken = |other: &Workload| {
                 let is_longer = other.name.len() > name.len() && is_named_for(segment, &other.name);
-                other.name != name && (is_longer || other.path.is_within(place))
+                !self.is_called(&other.name) && (is_longer || other.path.is_within(place))
             };
             let holds_a_root = self
                 .hosts
@@ -254,155 +265,14 @@ impl<'a> Retirement<'a> {
         self.cuts = cuts;
         files
     }
-
-    /// Takes out what a template makes a workload's declaration from: the element of a list, or the
-    /// entry in a chart's values.
-    fn cut_entries(&mut self, files: &BTreeSet<RepoPath>) {
-        let model = self.model;
-        for workload in self.workloads {
-            let owner = outermost(model, workload);
-            let has_own_file = files.contains(&workload.path)
-                || workload.shape == Shape::Folder
-                    && model.snapshot.is_folder(&workload.path)
-                    && self.belongs(&workload.path);
-            let Some(parent) = owner.parent else {
-                continue;
-            };
-            if self.anchor(workload).origin == Origin::Manifest {
-                continue;
-            }
-            let values = self.files_of(parent).filter(|file| {
-                file.path.is_yaml()
-                    && !has_own_file
-                    && file.document().get("kind").is_none()
-                    && file.path.name() != "Chart.yaml"
-            });
-            let spec = model[parent].spec();
-            let holders = [&spec["generators"], &spec["inputs"]]
-                .into_iter()
-                .chain(values.map(File::document));
-            let found: Vec<Node> = holders
-                .filter_map(|holder| entry_for(holder, self.name))
-                .collect();
-            self.cuts.extend(found);
-        }
-    }
-
-    /// Takes out of each kustomization that stays whatever names one of the files.
-    fn cut_listings(&mut self, files: &BTreeSet<RepoPath>) {
-        let snapshot = self.model.snapshot;
-        let name = self.name;
-        for list in snapshot.files().filter(|file| {
-            is_kustomization(&file.path)
-                && self.model.is_reached(file.id)
-                && !files.contains(&file.path)
-        }) {
-            let is_own_cluster = self
-                .hosts
-                .iter()
-                .any(|host| self.model[*host].reads(list.id))
-                && !self.is_used_by_others(list);
-            let goes = |entry: &Node| {
-                let path = if entry.str().is_some() {
-                    let written = entry.text().rsplit('=').next().unwrap_or_default();
-                    list.path.parent().join(written)
-                } else {
-                    None
-                };
-                let file = path.and_then(|path| {
-                    snapshot
-                        .file_at(&path)
-                        .or_else(|| kustomization_in(snapshot, &path))
-                });
-                file.is_some_and(|file| {
-                    files.contains(&file.path) && (is_own_cluster || !self.is_used_by_others(file))
-                })
-            };
-            let mut cuts = Vec::new();
-            for (key, entries) in list.document().entries() {
-                let is_its = |entry: &&Node| {
-                    let is_aimed_at_it = is_own_cluster
-                        && key.text().starts_with("patches")
-                        && entry["target"]["name"].text() == name;
-                    goes(entry)
-                        || goes(&entry["path"])
-                        || entry["files"].items().iter().any(goes)
-                        || is_aimed_at_it
-                };
-                let own: Vec<&Node> = entries.items().iter().filter(is_its).collect();
-                // An empty `resources` keeps the kustomization valid.
-                if !own.is_empty()
-                    && own.len() == entries.items().len()
-                    && key.text() != "resources"
-                {
-                    cuts.push(entries.clone());
-                } else {
-                    cuts.extend(own.into_iter().cloned());
-                }
-            }
-            self.cuts.extend(cuts);
-        }
-    }
-
-    /// Takes back what an AppProject that stays allows to this workload alone.
-    fn cut_grants(&mut self, files: &BTreeSet<RepoPath>) {
-        let (model, projects) = (self.model, Projects::new(self.model));
-        let mut cuts = Vec::new();
-        for application in self
-            .leaving
-            .iter()
-            .map(|id| &model[*id])
-            .filter(|owner| owner.is("Application"))
-        {
-            let name = application.spec()["project"].text();
-            let Some(project) = projects.find(&application.home, name) else {
-                continue;
-            };
-            let other_users = model.reconcilers.iter().filter(|other| {
-                !self.leaving.contains(&other.id) && other.spec()["project"].text() == name
-            });
-            let is_wanted = |text: &str| {
-                other_users.clone().any(|user| {
-                    user.spec()
-                        .any_scalar(|own| own.trim_end_matches('/') == text.trim_end_matches('/'))
-                })
-            };
-            if files.contains(&model.snapshot.path_of(project.node.at))
-                || project.origin != Origin::Manifest
-                || other_users.clone().next().is_none()
-            {
-                continue;
-            }
-            let is_own_source = |url: &&Node| {
-                sources_of(application.spec())
-                    .iter()
-                    .any(|source| source["repoURL"].same(url))
-                    && !is_wanted(url.text())
-            };
-            let is_own_namespace = |entry: &&Node| {
-                entry["namespace"].text() == application.name && !is_wanted(&application.name)
-            };
-            cuts.extend(
-                project.spec()["sourceRepos"]
-                    .items()
-                    .iter()
-                    .filter(is_own_source)
-                    .cloned(),
-            );
-            cuts.extend(
-                project.spec()["destinations"]
-                    .items()
-                    .iter()
-                    .filter(is_own_namespace)
-                    .cloned(),
-            );
-        }
-        self.cuts.extend(cuts);
-    }
 }
 
 /// Plans the removal of a workload. `workloads` holds it for each of one or more clusters.
-pub fn plan(model: &Model, name: &str, workloads: &[&Workload]) -> Result<Plan> {
+pub fn plan(model: &Model, workloads: &[&Workload]) -> Result<Plan> {
+    let Some(first) = workloads.first() else {
+        return Ok(Plan::default());
+    };
+    let name = &*short_name(model, first);
     let owners = workloads
         .iter()
         .filter(|workload| workload.shape != Shape::Direct)
@@ -427,6 +297,28 @@ pub fn plan(model: &Model, name: &str, workloads: &[&Workload]) -> Result<Plan> 
                 .id,
         )
     });
+    // And another Kustomization may keep the sources of all charts.
+    let mut keepers: Vec<ReconcilerId> = keepers.collect();
+    for workload in workloads {
+        let cluster = &model[workload.owner].cluster;
+        for source in workload
+            .releases
+            .iter()
+            .flat_map(|id| &model[*id].source_object)
+        {
+            let ObjectId {
+                kind,
+                namespace,
+                name,
+                ..
+            } = source.id();
+            keepers.extend(
+                model
+                    .find(cluster, kind, namespace, name)
+                    .map(|found| found.owner.id),
+            );
+        }
+    }
     let hosts = roots
         .chain(keepers)
         .chain(owners.filter_map(|owner| owner.parent))
@@ -440,10 +332,13 @@ pub fn plan(model: &Model, name: &str, workloads: &[&Workload]) -> Result<Plan> 
         hosts,
         cuts: Vec::new(),
     };
+    retirement.hosts.extend(retirement.keepers_of_routes());
     let files = retirement.files();
     retirement.cut_entries(&files);
     retirement.cut_listings(&files);
     retirement.cut_grants(&files);
+    retirement.cut_images(&files);
+    retirement.cut_artifacts();
 
     // An entry goes before the file that it names, and a later entry before an earlier one, whose index it shifts.
     let mut cuts = std::mem::take(&mut retirement.cuts);
@@ -452,6 +347,13 @@ pub fn plan(model: &Model, name: &str, workloads: &[&Workload]) -> Result<Plan> 
     let mut draft = Draft::new(model.snapshot);
     for node in &cuts {
         draft.apply(&Target::of(model.snapshot, node).edit(Op::Remove, BY_HAND))?;
+    }
+    for (crd, edit) in retirement.gate_edits(&files) {
+        // An entry that stays does no harm.
+        if draft.apply(&edit).is_ok() {
+            let note = format!("the root no longer waits for {crd}: no other manifest needs it");
+            draft.plan.notes.push(note);
+        }
     }
     let mut own: Vec<&File> = files
         .iter()

@@ -1,22 +1,26 @@
 //! `template new --from`: a workload's footprint, with holes where its own names were.
 
-use std::collections::BTreeMap;
+mod variables;
 
+use std::collections::{BTreeMap, BTreeSet};
+
+use self::variables::Variables;
 use super::neighbours::Neighbour;
+use super::parts::route::host_in_values;
 use super::secrets::backend_of;
 use crate::failure::{Failure, Result};
+use crate::kube::names::{Size, is_subdomain};
+use crate::kube::scope::Scope;
 use crate::kube::{Object, Origin, route, sops};
-use crate::learn::{self, Holes, Style};
-use crate::model::footprint::{Footprints, Function, as_written};
+use crate::learn;
+use crate::model::footprint::{Footprint, Footprints, Function, as_written};
+use crate::model::parts::PARTS;
 use crate::model::request::Backend;
 use crate::model::{Artifact, Model, Release, Values, Workload};
+use crate::text::listing;
 use crate::yaml::Node;
 
-/// These hold the places of variables until the text is printed and escaped. Each reads as a plain YAML word.
-const NAME: &str = "scaffoldholename";
-const NAMESPACE: &str = "scaffoldholenamespace";
-const IMAGE: &str = "scaffoldholeimage";
-const HOST: &str = "scaffoldholehost";
+const CLAIM_FILE: &str = "overlay/persistent-volume-claim.yaml.j2";
 
 #[derive(Default)]
 pub struct Extracted {
@@ -26,58 +30,29 @@ pub struct Extracted {
 
 struct Extraction<'a> {
     model: &'a Model<'a>,
-    holes: Holes,
-    /// The image of its main container, which becomes the default.
-    image: Option<&'a str>,
-    /// A hostname that is not made of its name, which becomes a question.
-    host: Option<String>,
+    variables: Variables<'a>,
     defaults: toml::Table,
     made: Extracted,
 }
 
 impl Extraction<'_> {
     fn as_template(&mut self, document: &Node, what: &str) -> String {
-        let cleaned = learn::impersonal(document);
+        let mut cleaned = learn::impersonal(document);
         if !learn::without_secrets(document).same(document) {
-            self.made
-                .notes
-                .push(format!("a credential in {what} is left out"));
+            self.note(format!("a credential in {what} is left out"));
         }
-        let marked = cleaned.map_scalars(&mut |scalar| match (&self.host, scalar.text()) {
-            (_, text) if Some(text) == self.image => Node::string(IMAGE),
-            (Some(host), text) if text.contains(host) => Node::string(text.replace(host, HOST)),
-            _ => scalar.clone(),
-        });
-        let variables = Holes {
-            name: NAME.into(),
-            namespace: NAMESPACE.into(),
-            ..Holes::default()
-        };
-        let mut marked = self.holes.translate_tree(&marked, &variables);
-        let object = Object::new(marked.clone(), Origin::Manifest);
+        let object = Object::new(cleaned.clone(), Origin::Manifest);
         if !object.kind().is_empty()
-            && self.model.scope(&object) != crate::kube::scope::Scope::Cluster
+            && self.model.scope(&object) != Scope::Cluster
             && object.namespace().is_none()
         {
-            marked.set(&["metadata", "namespace"], Node::string(NAMESPACE));
+            variables::with_namespace(&mut cleaned);
         }
-        let mut text = Style::default().print_as_is(&marked, None, false);
-        // The workload's own text must not run as a template.
-        if ["{{", "{%", "{#"]
-            .iter()
-            .any(|opening| text.contains(opening))
-        {
-            text = text.replace('{', "{{ '{' | safe }}");
-        }
-        let names = [
-            (NAMESPACE, "namespace"),
-            (NAME, "name"),
-            (IMAGE, "image"),
-            (HOST, "vars.host"),
-        ];
-        names.iter().fold(text, |text, (hole, name)| {
-            text.replace(hole, &format!("{{{{ {name} }}}}"))
-        })
+        self.variables.print(&cleaned)
+    }
+
+    fn note(&mut self, text: impl Into<String>) {
+        self.made.notes.push(text.into());
     }
 
     fn set(&mut self, flag: &str, value: impl Into<toml::Value>) {
@@ -114,6 +89,13 @@ impl Extraction<'_> {
         }
         let values = Values::merged(&layers);
         if !values.is_empty() {
+            if self.variables.host.is_none() {
+                self.variables.host = host_in_values(&values).map(str::to_owned);
+            }
+            if values.any_scalar(|text| text == "repository") {
+                self.note("the images in values.yaml.j2 stay as they are: make a question of any that should differ");
+            }
+            let values = self.variables.with_named_keys(&values, &values);
             let text = self.as_template(&values, "the values");
             self.made.files.insert("values.yaml.j2".into(), text);
             self.set("values", vec!["values.yaml"]);
@@ -131,10 +113,7 @@ impl Extraction<'_> {
             .map(|(key, _)| key.text())
             .collect();
         if !is_first || keys.is_empty() {
-            return self
-                .made
-                .notes
-                .push("a second Secret is left out: `scaffold secret --name` adds one".into());
+            return self.note("a second Secret is left out: `scaffold secret --name` adds one");
         }
         self.set("secret", keys);
         self.set(
@@ -143,30 +122,75 @@ impl Extraction<'_> {
         );
     }
 
+    /// The first claim becomes the standard part, so that `--pvc` gives it another size.
+    fn add_claim(&mut self, claim: &Node) {
+        let spec = &claim["spec"];
+        self.set("pvc", spec["resources"]["requests"]["storage"].text());
+        if let Some(class) = spec["storageClassName"].str() {
+            self.set("storage-class", class);
+        }
+        let mut claim = claim.clone();
+        variables::with_size_and_class(&mut claim);
+        let text = self.as_template(&claim, "the claim");
+        let text = format!("{{% if pvc %}}\n{text}{{% endif %}}\n");
+        self.made.files.insert(CLAIM_FILE.into(), text);
+    }
+
+    /// The name of the template's file for an object: that of its own file, less the workload's name.
+    fn file_for(&self, object: &Object) -> String {
+        if object.kind() == "Service" {
+            return "overlay/service.yaml.j2".into();
+        }
+        let path = self.model.snapshot.path_of(object.node.at);
+        let words = format!("-{}-", path.stem().replace('_', "-"));
+        let rest = words.replace(&format!("-{}-", self.variables.holes.name), "-");
+        let stem = match rest.trim_matches('-') {
+            "" => "workload",
+            stem => stem,
+        };
+        // These names belong to the standard parts, whose flags would stop working.
+        let file = format!("{stem}.yaml");
+        let is_standard = PARTS.iter().any(|part| part.file == Some(&file));
+        format!("overlay/{}{file}.j2", if is_standard { "own-" } else { "" })
+    }
+
     fn add_object(&mut self, object: &Object, document: &Node) {
+        let spec = &document["spec"];
+        let is_plain_claim = object.kind() == "PersistentVolumeClaim"
+            && Size::parse(spec["resources"]["requests"]["storage"].text()).is_ok()
+            && spec["storageClassName"].str().is_none_or(is_subdomain);
+        if is_plain_claim && !self.made.files.contains_key(CLAIM_FILE) {
+            return self.add_claim(document);
+        }
         let path = self.model.snapshot.path_of(object.node.at);
         let text = self.as_template(document, path.name());
-        let stem = path.stem().replace(&self.holes.name, "");
-        let stem = Some(stem.trim_matches(['-', '.', '_']))
-            .filter(|stem| !stem.is_empty())
-            .unwrap_or("workload");
-        // These names belong to the standard parts, whose flags would stop working.
-        let is_standard = crate::model::parts::PARTS
-            .iter()
-            .any(|part| part.file == Some(&format!("{stem}.yaml")));
-        let name = format!(
-            "overlay/{}{stem}.yaml.j2",
-            if is_standard && object.kind() != "Service" {
-                "own-"
-            } else {
-                ""
-            }
-        );
-        let file = self.made.files.entry(name).or_default();
+        let file = self.made.files.entry(self.file_for(object)).or_default();
         if !file.is_empty() {
             file.push_str("---\n");
         }
         file.push_str(&text);
+    }
+
+    /// Says what the workload has, and the template cannot carry.
+    fn note_what_is_left_out(&mut self, workload: &Workload, footprint: &Footprint) {
+        let is_generated = |object: &Object| matches!(object.origin, Origin::Generated { .. });
+        if footprint.objects().any(is_generated) {
+            self.note("what its kustomization generates is left out");
+        }
+        let shared = footprint.members.iter().filter(|member| member.is_shared);
+        let kinds: BTreeSet<&str> = shared.map(|member| member.object.kind()).collect();
+        if !kinds.is_empty() {
+            self.note(format!(
+                "what it gets from shared files is left out: {}",
+                listing(kinds)
+            ));
+        }
+        let spec = self.model[workload.owner].spec();
+        for key in ["components", "postBuild", "dependsOn"] {
+            if workload.owner != workload.root && spec.get(key).is_some() {
+                self.note(format!("`{key}` of its Kustomization is left out: a `spec` block in application.yaml.j2 can add it"));
+            }
+        }
     }
 }
 
@@ -181,17 +205,29 @@ pub fn template_of<'a>(model: &'a Model<'a>, workload: &'a Workload) -> Result<E
     let mut hosts = footprint
         .own()
         .flat_map(|member| route::hosts(as_written(model.snapshot, member.object)));
+    let host = hosts.next().map(str::to_owned);
+    let container = pods.and_then(|pods| {
+        let written = as_written(model.snapshot, pods.object);
+        written
+            .dig(&["spec", "template", "spec", "containers"])
+            .items()
+            .first()
+    });
+    let mut variables = Variables {
+        holes: neighbour.holes.clone(),
+        image: container.and_then(|container| container["image"].str()),
+        port: None,
+        has_route: host.is_some(),
+        host,
+    };
+    // Without a Service of its own, `--port` would add the built-in one.
+    if footprint.own_of_kind("Service").is_some() {
+        let first = container.and_then(|container| container["ports"].items().first());
+        variables.port = first.and_then(|port| port["containerPort"].str());
+    }
     let mut extraction = Extraction {
         model,
-        holes: neighbour.holes.clone(),
-        image: pods.and_then(|pods| {
-            as_written(model.snapshot, pods.object)
-                .dig(&["spec", "template", "spec", "containers"])
-                .items()
-                .first()?["image"]
-                .str()
-        }),
-        host: hosts.find(|host| !host.contains(name)).map(str::to_owned),
+        variables,
         defaults: toml::Table::new(),
         made: Extracted::default(),
     };
@@ -204,6 +240,9 @@ pub fn template_of<'a>(model: &'a Model<'a>, workload: &'a Workload) -> Result<E
                 .first()
                 .map_or("", |container| container["image"].text());
             extraction.set("image", built);
+            if let Some(port) = extraction.variables.port {
+                extraction.set("port", port);
+            }
         }
         (None, None) => {
             return Err(Failure::refused(
@@ -238,22 +277,13 @@ pub fn template_of<'a>(model: &'a Model<'a>, workload: &'a Workload) -> Result<E
                 extraction.add_secret(object)
             }
             "Namespace" => extraction.set("own-namespace", true),
-            kind if sops::is_encrypted(&object.node) || kind == "SopsSecret" => extraction
-                .made
-                .notes
-                .push(format!("{} is encrypted, and is left out", member.path)),
+            kind if sops::is_encrypted(&object.node) || kind == "SopsSecret" => {
+                extraction.note(format!("{} is encrypted, and is left out", member.path))
+            }
             _ => extraction.add_object(object, &renamed(as_written(model.snapshot, object))),
         }
     }
-    if footprint
-        .objects()
-        .any(|object| matches!(object.origin, Origin::Generated { .. }))
-    {
-        extraction
-            .made
-            .notes
-            .push("what its kustomization generates is left out".into());
-    }
+    extraction.note_what_is_left_out(workload, footprint);
     let mut manifest = toml::Table::new();
     manifest.insert(
         "description".into(),
@@ -261,8 +291,11 @@ pub fn template_of<'a>(model: &'a Model<'a>, workload: &'a Workload) -> Result<E
     );
     manifest.insert("defaults".into(), extraction.defaults.into());
     let mut text = manifest.to_string();
-    if extraction.host.is_some() {
+    if extraction.variables.asks_for_host() {
         text.push_str("\n[[question]]\nname = \"host\"\nprompt = \"Hostname\"\nsample = \"app.example.com\"\n");
+        if extraction.variables.has_route {
+            text.push_str("when = \"not hosts\"\n");
+        }
     }
     extraction.made.files.insert("template.toml".into(), text);
     Ok(extraction.made)

@@ -1,0 +1,114 @@
+//! The first step of `remove --keep-data`. The controller asks the live object whether it may be
+//! deleted, so a guard must be merged before the removal is.
+
+use super::aftermath::{Aftermath, Gone};
+use crate::engine::engine;
+use crate::failure::{Failure, Result};
+use crate::generate::one_cluster;
+use crate::kube::Origin;
+use crate::model::footprint::as_written;
+use crate::model::{Model, Workload};
+use crate::ops::conclude::Proposal;
+use crate::plan::{Draft, Op, Target};
+use crate::text::listing;
+use crate::yaml::{Node, Printer, Step};
+
+const IN_THE_CHART: &str =
+    "have the chart keep it, by the annotation `helm.sh/resource-policy: keep`";
+
+/// A claim that a chart makes can be guarded only through that chart's own values.
+pub fn refuse_claims_of_charts(aftermath: &Aftermath) -> Result<()> {
+    let Some(claim) = aftermath.claims_in_values.first() else {
+        return Ok(());
+    };
+    Err(Failure::refused(
+        format!("{claim} asks the chart for a claim, which would be deleted with the release"),
+        format!(
+            "{IN_THE_CHART}; merge that, and run this again. With the registry in reach, scaffold renders the chart to be sure"
+        ),
+    ))
+}
+
+/// The guard's value, after the other options that the annotation has.
+fn with_present_options(present: &Node, guard: &Node) -> Node {
+    let options = present.text().split(',').map(str::trim);
+    let others = options.filter(|option| {
+        option.contains('=') && !option.starts_with("Prune=") && !option.starts_with("Delete=")
+    });
+    Node::string(others.chain([guard.text()]).collect::<Vec<_>>().join(","))
+}
+
+/// The workloads that stay, and that get the same manifest.
+fn other_users(model: &Model, gone: &Gone, leaving: &[&Workload]) -> Vec<String> {
+    let reads_it = |other: &&Workload| {
+        other.owner != gone.owner.id
+            && leaving.iter().all(|own| own.owner != other.owner)
+            && (other.object.is_none() || other.name == leaving[0].name)
+            && model[other.owner].reads(gone.object.node.at.file)
+    };
+    let users = model.workloads.iter().filter(reads_it);
+    users.map(|other| other.name.clone()).collect()
+}
+
+fn add_guard(draft: &mut Draft, model: &Model, gone: &Gone, leaving: &[&Workload]) -> Result<()> {
+    let guard = engine(gone.owner.engine).prune_guard();
+    let printed = Printer::inline(&guard, false);
+    if gone.is_from_a_chart || gone.object.origin != Origin::Manifest {
+        return Err(Failure::refused(
+            format!(
+                "{} comes from a chart, so it cannot be guarded here",
+                gone.id
+            ),
+            format!("{IN_THE_CHART} or {printed}; merge that, and run this again"),
+        ));
+    }
+    let written = as_written(model.snapshot, gone.object);
+    let mut annotations = Node::empty_map();
+    for (key, value) in guard.entries() {
+        let present = &gone.object.metadata()["annotations"][key.text()];
+        annotations.set(&[key.text()], with_present_options(present, value));
+    }
+    let others = other_users(model, gone, leaving);
+    let file = model.snapshot.path_of(written.at);
+    let workload = leaving.iter().find(|own| own.owner == gone.owner.id);
+    let is_for_one_cluster = others.iter().all(|other| *other == leaving[0].name);
+    if let (Some(workload), false, true) = (workload, others.is_empty(), is_for_one_cluster) {
+        let above = ["metadata", "annotations"].map(|key| Step::Key(key.into()));
+        if let Ok(edits) =
+            one_cluster::patch(model, workload, gone.object, &above, annotations.clone())
+        {
+            return edits.iter().try_for_each(|edit| draft.apply(edit));
+        }
+    }
+    let by_hand = format!("annotate {} with {printed} yourself", gone.id);
+    for (key, value) in annotations.entries() {
+        let at = Target::of(model.snapshot, written).dig(&["metadata", "annotations", key.text()]);
+        draft.apply(&at.edit(Op::Set(value.clone()), &by_hand))?;
+    }
+    if !others.is_empty() {
+        let others = listing(others);
+        let note = format!("{file} is shared, so the guard also keeps the data of {others}");
+        draft.plan.notes.push(note);
+    }
+    Ok(())
+}
+
+pub fn first_step<'p>(
+    model: &Model,
+    aftermath: &Aftermath,
+    leaving: &[&Workload],
+    name: &str,
+) -> Result<Proposal<'p>> {
+    let mut draft = Draft::new(model.snapshot);
+    for gone in aftermath.endangered() {
+        add_guard(&mut draft, model, gone, leaving)?;
+    }
+    draft.plan.notes.push(format!(
+        "{name} is not removed yet: merge this and let it sync, then run the same command again"
+    ));
+    Ok(Proposal {
+        plan: draft.plan,
+        title: format!("Guard the data of {name}, as the first of two steps"),
+        ..Proposal::default()
+    })
+}

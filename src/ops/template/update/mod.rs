@@ -1,0 +1,204 @@
+//! `scaffold template update`: a three-way merge of what the template made, what it makes now, and the team's edits.
+
+mod merge;
+mod regenerate;
+
+use std::collections::BTreeSet;
+
+use self::merge::merge;
+use self::regenerate::regenerate;
+use crate::failure::{Failure, Result};
+use crate::model::answers::Answers;
+use crate::model::record::Record;
+use crate::model::{Model, Workload};
+use crate::ops::conclude::{Proposal, conclude};
+use crate::ops::lookup;
+use crate::ops::outcome::Outcome;
+use crate::ops::session::Session;
+use crate::ops::workspace::Workspace;
+use crate::plan::{Draft, Edit, Plan};
+use crate::repo::RepoPath;
+use crate::text::{count, listing};
+
+pub struct Options<'a> {
+    pub workloads: &'a [String],
+    /// `--template` adopts a workload that has no record. `--var` answers a question.
+    pub given: Answers,
+    /// A conflict is settled in favour of the team's edit.
+    pub keeps_edits: bool,
+    pub allow_prune: &'a [String],
+}
+
+struct Update<'a> {
+    session: &'a Session<'a>,
+    workspace: &'a Workspace,
+    model: &'a Model<'a>,
+    options: &'a Options<'a>,
+}
+
+impl<'a> Update<'a> {
+    /// The workloads that were named, or else each that has a record.
+    fn workloads(&self) -> Result<Vec<&'a Workload>> {
+        let (model, given) = (self.model, &self.options.given);
+        let mut chosen = Vec::new();
+        for name in self.options.workloads {
+            let mut twins = lookup::workloads(model, name, given.one("root"))?;
+            // Clusters that read the same files have one record between them.
+            let has_record = |twin: &&Workload| !matches!(Record::of(model, twin), Ok(None));
+            if twins.iter().any(has_record) {
+                twins.retain(has_record);
+            }
+            twins.dedup_by_key(|twin| (twin.path.clone(), has_record(twin).then_some(twin.owner)));
+            chosen.extend(twins);
+        }
+        if !self.options.workloads.is_empty() {
+            return Ok(chosen);
+        }
+        for workload in &model.workloads {
+            let Some((_, record)) = Record::of(model, workload)? else {
+                continue;
+            };
+            let is_under = |root| {
+                let found = lookup::workloads(model, &workload.name, Some(root));
+                found.is_ok_and(|found| found.iter().any(|own| std::ptr::eq(*own, workload)))
+            };
+            if given
+                .one("template")
+                .is_none_or(|name| name == record.template)
+                && given.one("root").is_none_or(is_under)
+            {
+                chosen.push(workload);
+            }
+        }
+        Ok(chosen)
+    }
+
+    fn adopt(&self, workload: &Workload, so_far: &Plan) -> Result<Plan> {
+        let Self {
+            session,
+            workspace,
+            model,
+            options,
+        } = *self;
+        let name = &workload.name;
+        if !options.given.has("template") {
+            let failure = Failure::unusable(
+                format!("{name} has no record of a template"),
+                "adopt it with --template NAME",
+            );
+            let names = session.with_loader(|loader| loader.team_names());
+            return Err(failure.choose("template", names));
+        }
+        let made = regenerate(session, workspace, model, workload, None, &options.given)?;
+        let path = Record::free_path(&so_far.applied_to(model.snapshot), name);
+        let mut draft = Draft::new(model.snapshot);
+        draft.apply(&Edit::create(path, made.record.to_bytes()))?;
+        draft.plan.notes.push(format!(
+            "{name} is adopted as it is: any difference from the template now counts as your own edit"
+        ));
+        Ok(draft.plan)
+    }
+
+    fn plan(&self, workload: &Workload, so_far: &Plan) -> Result<Plan> {
+        let Self {
+            session,
+            workspace,
+            model,
+            options,
+        } = *self;
+        let Some((path, old)) = Record::of(model, workload)? else {
+            return self.adopt(workload, so_far);
+        };
+        let made = regenerate(
+            session,
+            workspace,
+            model,
+            workload,
+            Some(&old),
+            &options.given,
+        )?;
+        let new = &made.record;
+        let mut draft = Draft::new(model.snapshot);
+        let mut conflicts = Vec::new();
+        let names: BTreeSet<&String> = old.files.keys().chain(new.files.keys()).collect();
+        for name in names {
+            let Some(file) = RepoPath::parse(name) else {
+                continue;
+            };
+            // A file that others have come to use is not made again, and is not the template's to delete.
+            if !new.files.contains_key(name) && !made.removal.deletes(&file) {
+                continue;
+            }
+            let (base, theirs) = (old.files.get(name), new.files.get(name));
+            match merge(model.snapshot, file, base, theirs, options.keeps_edits) {
+                Ok(Some(edit)) => draft.apply(&edit)?,
+                Ok(None) => {}
+                Err(conflict) => conflicts.push(conflict),
+            }
+        }
+        if !conflicts.is_empty() {
+            let conflicts = conflicts.join("\n");
+            return Err(Failure::refused(
+                format!("its edits conflict with the template's, in {conflicts}"),
+                "change those lines to match the template, or keep yours with --keep-edits",
+            ));
+        }
+        let is_current = draft.plan.changes.is_empty()
+            && !old.is_behind(model.snapshot)
+            && old.answers.get("var") == new.answers.get("var");
+        if !is_current || options.keeps_edits || old.template != new.template {
+            let content = new.to_bytes();
+            draft.apply(&Edit::Replace { path, content })?;
+        }
+        Ok(draft.plan)
+    }
+}
+
+pub fn run(session: &Session, options: &Options) -> Result<Outcome> {
+    Workspace::change(session, false, |workspace| {
+        let model = &workspace.existing_model()?;
+        let update = Update {
+            session,
+            workspace,
+            model,
+            options,
+        };
+        let (mut plan, mut updated, mut failures) = (Plan::default(), BTreeSet::new(), Vec::new());
+        for workload in update.workloads()? {
+            match update.plan(workload, &plan) {
+                Ok(own) if own.changes.is_empty() => {}
+                Ok(own) => {
+                    plan = plan.then(own);
+                    updated.insert(workload.name.as_str());
+                }
+                Err(failure) if failure.exit_code() == 1 => {
+                    failures.push(failure.within(&workload.name))
+                }
+                Err(failure) => return Err(failure.within(&workload.name)),
+            }
+        }
+        let counted = count(updated.len(), "workload");
+        let proposal = Proposal {
+            plan,
+            title: format!("Update {counted} from the template: {}", listing(&updated)),
+            may_remove_objects: true,
+            allowed_to_prune: Some(options.allow_prune),
+            run_hooks: options.given.is_on("run-hooks"),
+            ..Proposal::default()
+        };
+        let mut outcome = conclude(session, workspace, model, &proposal)?;
+        if outcome.failure.is_none()
+            && let Some(first) = failures.first()
+        {
+            let messages: Vec<&str> = failures
+                .iter()
+                .map(|failure| failure.message.as_str())
+                .collect();
+            outcome.failure = Some(Failure::refused(
+                format!("nothing was written for {}", messages.join("\nand for ")),
+                &first.help,
+            ));
+        }
+        Ok(outcome)
+    })
+}

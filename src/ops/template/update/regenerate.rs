@@ -1,0 +1,136 @@
+//! Makes a workload again, in memory, in a repository that lacks it.
+
+use crate::engine::roots;
+use crate::failure::{Failure, Result};
+use crate::generate::{one_cluster, retire, short_name};
+use crate::kube::names::Name;
+use crate::model::answers::{Answers, KEYS};
+use crate::model::footprint::Footprints;
+use crate::model::record::Record;
+use crate::model::{Image, Model, Workload};
+use crate::ops::session::Session;
+use crate::ops::workload::{Inputs, propose};
+use crate::ops::workspace::Workspace;
+use crate::plan::Plan;
+use crate::repo::RepoPath;
+
+pub struct Regenerated {
+    pub record: Record,
+    /// The plan that took the workload out. What it deletes is the workload's own.
+    pub removal: Plan,
+}
+
+/// What git shows of the answers for a workload that has no record.
+fn guessed_answers(model: &Model, workload: &Workload) -> Answers {
+    let mut answers = Answers::default();
+    let release = model.first_release(workload);
+    if let Some((release, chart)) =
+        release.and_then(|release| Some((release, release.chart.as_ref()?)))
+    {
+        answers.set(
+            "chart",
+            format!(
+                "{}/{}",
+                chart.repo.as_str().trim_end_matches('/'),
+                chart.name
+            ),
+        );
+        answers.set("version", release.pin().text());
+    } else if let Some(image) = Footprints::new(model).of(workload).images().first() {
+        answers.set("image", image.text());
+    }
+    workload
+        .namespace
+        .iter()
+        .for_each(|namespace| answers.set("namespace", namespace));
+    answers
+}
+
+fn recorded_answers(record: &Record) -> Answers {
+    let mut answers = Answers::default();
+    answers.set("template", &record.template);
+    for key in KEYS.iter() {
+        for value in record.answers.get(key.name).into_iter().flatten() {
+            answers.push(key.name, value);
+        }
+    }
+    answers
+}
+
+/// Takes the version that `bump` has moved to in place of the one that was answered, so that a new
+/// file of the template gets the present one.
+fn follow_bumps(answers: &mut Answers, now: &Answers) {
+    let repository = |image: &str| Image::from_manifest(image).repository;
+    match (answers.one("image"), now.one("image"), now.one("version")) {
+        (Some(old), Some(new), _) if repository(old) == repository(new) => {
+            answers.set("image", new);
+            answers.remove("version");
+        }
+        (None, _, Some(new))
+            if answers.has("version") && crate::model::Version::exact(new).is_some() =>
+        {
+            answers.set("version", new);
+        }
+        _ => {}
+    }
+}
+
+pub fn regenerate(
+    session: &Session,
+    workspace: &Workspace,
+    model: &Model,
+    workload: &Workload,
+    record: Option<&Record>,
+    given: &Answers,
+) -> Result<Regenerated> {
+    let twins: Vec<&Workload> = model.workloads_named(&workload.name).collect();
+    let now = guessed_answers(model, workload);
+    let mut stored = record.map_or_else(|| now.clone(), recorded_answers);
+    // With several clusters, the present version may be that of one cluster's patch.
+    if twins.len() == 1 {
+        follow_bumps(&mut stored, &now);
+    }
+    let mut answers = given.clone();
+    answers.fill_from(&stored);
+    if let Some(root) = roots::Root::holding(model, workload) {
+        answers.set("root", root.key());
+    }
+    // The base is in the record of the cluster that came first, and is made again with that one.
+    let is_shared = |path: &String| {
+        RepoPath::parse(path).is_some_and(|path| one_cluster::is_shared(model, workload, &path))
+    };
+    let has_base = match record {
+        Some(record) => record.files.keys().any(is_shared),
+        None => std::ptr::eq(twins[0], workload) && is_shared(&workload.path.to_string()),
+    };
+    let removal = retire::plan(
+        model,
+        if has_base {
+            &twins
+        } else {
+            std::slice::from_ref(&workload)
+        },
+    )?;
+    let without = removal.applied_to(model.snapshot);
+    let mut inputs = Inputs::new(Name::parse_workload(&short_name(model, workload))?, answers);
+    if let Some(record) = record {
+        inputs.values_files = record.values_files.clone();
+    }
+    inputs.is_update = true;
+    inputs.keeps_shared_files = twins.len() > 1;
+    let (proposal, _) = propose(
+        session,
+        workspace,
+        &workspace.model(&without),
+        &mut inputs,
+        None,
+    )?;
+    let Some(mut record) = proposal.record else {
+        return Err(Failure::unusable(
+            "a workload can be updated only from a team's template, and only if it holds no credential",
+            "see `scaffold template list`",
+        ));
+    };
+    record.assign(model, workload);
+    Ok(Regenerated { record, removal })
+}

@@ -1,0 +1,73 @@
+use crate::support::{CHART, Repo};
+
+const IMAGE: &str = "--image registry.example.com/acme/pl:1.0.0";
+
+fn built(repo: &Repo, name: &str) -> String {
+    let run = repo.run(&format!("objects workloads/{name} --format json"));
+    run.ok().stdout
+}
+
+#[test]
+fn a_template_of_plain_pods_takes_the_usual_flags() {
+    for engine in ["argocd", "flux"] {
+        let repo = Repo::started(engine);
+        repo.run(&format!(
+            "workload pl {IMAGE} --port 8080 --pvc 1Gi --expose ingress --host pl.example.com"
+        ))
+        .ok();
+        repo.run("template new web --from pl").ok();
+        assert!(repo.has(".scaffold/templates/web/overlay/deployment.yaml.j2"));
+        repo.run("template check web").ok();
+        repo.run("workload docs --template web").ok();
+        assert!(built(&repo, "docs").contains("host: docs.example.com"));
+        repo.refuses("workload shop --template web --env A=b", 2)
+            .says("would do nothing");
+        repo.run("workload shop --template web --port 9000 --pvc 20Gi --host buy.example.com")
+            .ok();
+        let shop = built(&repo, "shop");
+        for text in [
+            "containerPort: 9000",
+            "storage: 20Gi",
+            "host: buy.example.com",
+        ] {
+            assert_eq!(shop.matches(text).count(), 1, "{text} in {shop}");
+        }
+        repo.check().ok().finds(&[]);
+    }
+}
+
+#[test]
+fn a_template_of_a_chart_keeps_its_image_and_asks_for_the_hostname() {
+    let repo = Repo::started("flux");
+    let values = "image: {repository: acme/blog}\nclaims: {blog-data: {}}\nmounted: blog-data\n\
+        ingress: {hosts: [{host: news.example.com}]}\n";
+    repo.write("../values.yaml", values);
+    repo.run(&format!("workload blog {CHART} --values ../values.yaml"))
+        .ok();
+    repo.run("template new web --from blog").ok().says("images");
+    repo.refuses("workload shop --template web", 2).says("host");
+    repo.run("workload shop --template web --var host=buy.example.com")
+        .ok();
+    let shop = built(&repo, "shop");
+    for text in [
+        "repository: acme/blog",
+        "shop-data: {}",
+        "mounted: shop-data",
+        "buy.example.com",
+    ] {
+        assert!(shop.contains(text), "{text} in {shop}");
+    }
+}
+
+#[test]
+fn the_starter_s_policy_selects_the_pods_of_an_image() {
+    let repo = Repo::started("argocd");
+    repo.run("template new web").ok();
+    repo.run(&format!("workload shop {IMAGE} --template web"))
+        .ok();
+    repo.check().finds(&[]);
+    assert!(
+        repo.read("workloads/shop/network-policy.yaml")
+            .contains("app.kubernetes.io/name: shop")
+    );
+}
