@@ -109,7 +109,7 @@ pub fn is_credential_key(key: &str) -> bool {
         let tail = key.as_bytes().last_chunk::<3>();
         tail.is_some_and(|tail| tail.eq_ignore_ascii_case(ending.as_bytes()))
     };
-    if !["ord", "swd", "ass", "ase", "ken", "key", "ret"]
+    if !["ord", "swd", "pwd", "ass", "ase", "ken", "key", "ret"]
         .into_iter()
         .any(ends_with)
     {
@@ -125,6 +125,8 @@ pub fn is_credential_key(key: &str) -> bool {
                 || words.ends_with(&["secret", "access", "key"].map(String::from))
         }
         [.., kind, last] if last == "secret" => is_among(KINDS_OF_SECRET, kind),
+        // Alone, it is the working directory.
+        [.., _, last] if last == "pwd" => true,
         [.., kind, last] if last == "pass" => kind != "proxy",
         [.., last] => [
             "password",

@@ -1,7 +1,7 @@
 //! Runs a program with bytes on its standard input.
 
 use std::io::{self, Read, Write};
-use std::process::{Command, Output, Stdio};
+use std::process::{Child, Command, Output, Stdio};
 use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 
@@ -9,12 +9,16 @@ use secrecy::zeroize::Zeroizing;
 
 use crate::limits::PROGRAM_SECONDS;
 
-pub fn run(command: &mut Command, input: &[u8]) -> io::Result<Output> {
-    let mut child = command
+fn spawn_with_pipes(command: &mut Command) -> io::Result<Child> {
+    command
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())
-        .spawn()?;
+        .spawn()
+}
+
+pub fn run(command: &mut Command, input: &[u8]) -> io::Result<Output> {
+    let mut child = spawn_with_pipes(command)?;
     let stdin = child.stdin.take();
     std::thread::scope(|scope| {
         // A program that fails early closes the pipe, and its exit status then tells why.
@@ -26,11 +30,7 @@ pub fn run(command: &mut Command, input: &[u8]) -> io::Result<Output> {
 /// Runs a program like `run`, but ends it once the time limit is up, which is an error of the kind
 /// `TimedOut`.
 pub fn run_in_time(command: &mut Command, input: &[u8]) -> io::Result<Output> {
-    let mut child = command
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()?;
+    let mut child = spawn_with_pipes(command)?;
     // The threads are not joined after a timeout, since a child of the program may keep a pipe open.
     let (stdin, input) = (child.stdin.take(), Zeroizing::new(input.to_vec()));
     std::thread::spawn(move || stdin.map(|mut stdin| stdin.write_all(&input)));

@@ -120,3 +120,18 @@ fn recipients_must_be_those_of_the_rule() {
     with_rule("{age: 'age1a,age1b', encrypted_regex: a, unencrypted_regex: b}")
         .says("refuses a rule with both");
 }
+
+#[test]
+fn pwd_after_another_word_is_a_password() {
+    let entries = |name: &str| {
+        let spec = format!("spec: {{env: [{{name: {name}, value: k9Tq2xLp7w}}]}}");
+        with_manifest(&format!(
+            "apiVersion: example.com/v1\nkind: Mailer\nmetadata: {{name: s}}\n{spec}\n"
+        ))
+    };
+    entries("SMTP_PWD")
+        .check()
+        .says("readable-credential")
+        .never_says("k9Tq2xLp7w");
+    entries("PWD").check().never_says("readable-credential");
+}

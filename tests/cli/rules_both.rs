@@ -24,9 +24,8 @@ fn yaml_syntax_fires_only_in_applied_files() {
     ] {
         for site in [Site::argo(), Site::flux()] {
             site.put("shop/draft.yaml", service("draft") + broken)
-                .check()
-                .ok()
-                .never_says("yaml-syntax");
+                .append("shop/kustomization.yaml", "# draft.yaml is not ready.")
+                .is_clean();
             site.list("shop", "draft.yaml")
                 .finds(&["error yaml-syntax"])
                 .says("shop/draft.yaml");

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{BY_HAND, Retirement, outermost};
+use super::{BY_HAND, Retirement, is_named_for, outermost};
 use crate::engine::argo::gate::Gate;
 use crate::engine::argo::project::Projects;
 use crate::engine::argo::sources_of;
@@ -68,9 +68,14 @@ impl<'a> Retirement<'a> {
             let holders = [&spec["generators"], &spec["inputs"]]
                 .into_iter()
                 .chain(values.map(File::document));
-            let found: Vec<Node> = holders
-                .filter_map(|holder| entry_for(holder, self.name))
-                .collect();
+            // A template may add to the name that the entry and its folder have.
+            let folder = owner
+                .folders()
+                .map(RepoPath::name)
+                .find(|own| is_named_for(self.name, own));
+            let entry_in =
+                |holder| entry_for(holder, self.name).or_else(|| entry_for(holder, folder?));
+            let found: Vec<Node> = holders.filter_map(entry_in).collect();
             self.cuts.extend(found);
         }
     }

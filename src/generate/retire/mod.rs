@@ -39,9 +39,18 @@ fn below<'a>(model: &'a Model, owner: &'a Reconciler) -> Vec<&'a Reconciler> {
     std::iter::once(owner).chain(children).collect()
 }
 
-/// The workload's own reconciler, or the one that exists only to apply that.
+/// The workload's own reconciler, or the one that exists only to make that.
 fn outermost<'a>(model: &'a Model, workload: &Workload) -> &'a Reconciler {
-    roots::go_between(model, workload).unwrap_or(&model[workload.owner])
+    let own = &model[workload.owner];
+    // An ApplicationSet whose template spells out the name can make no other workload.
+    if let Some(set) = own.parent.map(|parent| &model[parent])
+        && set.is("ApplicationSet")
+        && set.children.len() == 1
+        && set.spec()["template"]["metadata"]["name"].text() == workload.name
+    {
+        return set;
+    }
+    roots::go_between(model, workload).unwrap_or(own)
 }
 
 /// Whether a segment of a path is named for the workload. `shop`, `shop-app` and `shop.sops` are

@@ -208,7 +208,7 @@ impl<'a> Builder<'a> {
                 format!("write {expected}"),
             );
         }
-        for (key, value) in extra.entries() {
+        for (key, value) in extra.entries().iter().filter(|(_, value)| !value.is_null()) {
             let mut combined = settings[key.text()].clone();
             if value.is_list() {
                 combined = Node::list([combined.items(), value.items()].concat());

@@ -80,14 +80,14 @@ pub fn pins<'a>(model: &'a Model, footprints: &Footprints<'a>, workload: &'a Wor
             .filter(|node| node.str().is_some())
         {
             let image = Image::from_manifest(node.text());
-            // The outermost override wins.
+            // The outermost override wins, and within a list the last.
             let of_argo = sources_of(owner.spec())
                 .iter()
                 .flat_map(|source| source.dig(&["kustomize", "images"]).items());
             let mut entries = of_argo.chain(owner.spec()["images"].items()).chain(
                 lists
                     .iter()
-                    .flat_map(|list| list.document()["images"].items()),
+                    .flat_map(|list| list.document()["images"].items().iter().rev()),
             );
             let entry = entries.find(|entry| match entry.str() {
                 Some(text) => text.rsplit('=').next() == Some(node.text()),

@@ -26,7 +26,7 @@ fn a_tag_moves_in_the_override_that_decides_it() {
     let site = with_image("web:0.1");
     site.append(
         "shop/kustomization.yaml",
-        "images:\n  - name: web\n    newName: acme/web\n    newTag: v1",
+        "images:\n  - name: web\n    newName: acme/web\n    newTag: v0\n  - name: acme/web\n    newTag: v1",
     );
     site.run("bump shop 1.10 --format json")
         .ok()

@@ -272,3 +272,21 @@ fn a_generator_over_kustomization_files_takes_a_new_folder() {
     .ok();
     assert_eq!(generated(&site), ["blog", "wiki"]);
 }
+
+#[test]
+fn a_workload_leaves_with_its_element_or_with_the_set_that_makes_only_it() {
+    let generators = "generators: [{list: {elements: [{app: blog}, {app: docs}]}}]";
+    let site = with(set(generators, "prod.{{app}}", &here("'stacks/{{app}}'")));
+    for name in ["blog", "docs"] {
+        site.put(&format!("stacks/{name}/service.yaml"), service(name));
+    }
+    site.run("remove prod.blog").ok();
+    assert_eq!(generated(&site), ["prod.docs"]);
+    let only = set(
+        "generators: [{list: {elements: [{a: b}]}}]",
+        "docs",
+        &here("stacks/docs"),
+    );
+    site.put("apps/set.yaml", only).run("remove docs").ok();
+    assert!(!site.has("apps/set.yaml") && !site.has("stacks"));
+}

@@ -196,3 +196,11 @@ fn a_plugin_may_make_the_files_that_its_kustomization_lists() {
         .shop_sources(&here("shop, plugin: {name: helm-first}"))
         .finds(&["warning missing-reference"]);
 }
+
+#[test]
+fn an_empty_option_of_an_application_leaves_the_kustomization_s_own() {
+    let site = Site::argo();
+    site.append("shop/kustomization.yaml", "namespace: store")
+        .shop_sources(&here("shop, kustomize: {namespace: null, namePrefix: a-}"));
+    site.finds(&["warning missing-namespace"]).says("store");
+}

@@ -50,14 +50,17 @@ fn an_external_secret_follows_the_store_and_the_api_version() {
 
 #[test]
 fn a_secret_with_no_value_fails_the_check_on_every_backend_and_ksops_stays_out() {
-    for neighbour in [EXTERNAL, SEALED] {
+    let pending = ["error secret-pending"];
+    // The neighbours' store is not in this repository.
+    let with_store = ["error secret-pending", "warning dangling-reference"];
+    for (neighbour, findings) in [(EXTERNAL, &with_store[..]), (SEALED, &pending[..])] {
         let repo = with_plain_neighbours(neighbour);
         repo.run(&format!("{IMAGE} --secret TOKEN"))
             .ok()
             .never_says("ksops");
         repo.check()
             .exits(1)
-            .says("secret-pending")
+            .finds(findings)
             .says("scaffold secret shop");
     }
 }

@@ -6,7 +6,6 @@ mod regenerate;
 use std::collections::BTreeSet;
 
 use self::merge::merge;
-use self::regenerate::regenerate;
 use crate::failure::{Failure, Result};
 use crate::model::answers::Answers;
 use crate::model::record::Record;
@@ -74,22 +73,17 @@ impl<'a> Update<'a> {
     }
 
     fn adopt(&self, workload: &Workload, so_far: &Plan) -> Result<Plan> {
-        let Self {
-            session,
-            workspace,
-            model,
-            options,
-        } = *self;
+        let (model, options) = (self.model, self.options);
         let name = &workload.name;
         if !options.given.has("template") {
             let failure = Failure::unusable(
                 format!("{name} has no record of a template"),
                 "adopt it with --template NAME",
             );
-            let names = session.with_loader(|loader| loader.team_names());
+            let names = self.session.with_loader(|loader| loader.team_names());
             return Err(failure.choose("template", names));
         }
-        let made = regenerate(session, workspace, model, workload, None, &options.given)?;
+        let made = self.regenerate(workload, None)?;
         let path = Record::free_path(&so_far.applied_to(model.snapshot), name);
         let mut draft = Draft::new(model.snapshot);
         draft.apply(&Edit::create(path, made.record.to_bytes()))?;
@@ -100,23 +94,11 @@ impl<'a> Update<'a> {
     }
 
     fn plan(&self, workload: &Workload, so_far: &Plan) -> Result<Plan> {
-        let Self {
-            session,
-            workspace,
-            model,
-            options,
-        } = *self;
+        let (model, options) = (self.model, self.options);
         let Some((path, old)) = Record::of(model, workload)? else {
             return self.adopt(workload, so_far);
         };
-        let made = regenerate(
-            session,
-            workspace,
-            model,
-            workload,
-            Some(&old),
-            &options.given,
-        )?;
+        let made = self.regenerate(workload, Some(&old))?;
         let new = &made.record;
         let mut draft = Draft::new(model.snapshot);
         let mut conflicts = Vec::new();

@@ -1,5 +1,6 @@
 //! Makes a workload again, in memory, in a repository that lacks it.
 
+use super::Update;
 use crate::engine::roots;
 use crate::failure::{Failure, Result};
 use crate::generate::{one_cluster, retire, short_name};
@@ -8,9 +9,7 @@ use crate::model::answers::{Answers, KEYS};
 use crate::model::footprint::Footprints;
 use crate::model::record::Record;
 use crate::model::{Image, Model, Workload};
-use crate::ops::session::Session;
 use crate::ops::workload::{Inputs, propose};
-use crate::ops::workspace::Workspace;
 use crate::plan::Plan;
 use crate::repo::RepoPath;
 
@@ -75,62 +74,67 @@ fn follow_bumps(answers: &mut Answers, now: &Answers) {
     }
 }
 
-pub fn regenerate(
-    session: &Session,
-    workspace: &Workspace,
-    model: &Model,
-    workload: &Workload,
-    record: Option<&Record>,
-    given: &Answers,
-) -> Result<Regenerated> {
-    let twins: Vec<&Workload> = model.workloads_named(&workload.name).collect();
-    let now = guessed_answers(model, workload);
-    let mut stored = record.map_or_else(|| now.clone(), recorded_answers);
-    // With several clusters, the present version may be that of one cluster's patch.
-    if twins.len() == 1 {
-        follow_bumps(&mut stored, &now);
+impl Update<'_> {
+    pub(super) fn regenerate(
+        &self,
+        workload: &Workload,
+        record: Option<&Record>,
+    ) -> Result<Regenerated> {
+        let Self {
+            session,
+            workspace,
+            model,
+            options,
+        } = *self;
+        let twins: Vec<&Workload> = model.workloads_named(&workload.name).collect();
+        let now = guessed_answers(model, workload);
+        let mut stored = record.map_or_else(|| now.clone(), recorded_answers);
+        // With several clusters, the present version may be that of one cluster's patch.
+        if twins.len() == 1 {
+            follow_bumps(&mut stored, &now);
+        }
+        let mut answers = options.given.clone();
+        answers.fill_from(&stored);
+        if let Some(root) = roots::Root::holding(model, workload) {
+            answers.set("root", root.key());
+        }
+        // The base is in the record of the cluster that came first, and is made again with that one.
+        let is_shared = |path: &String| {
+            RepoPath::parse(path).is_some_and(|path| one_cluster::is_shared(model, workload, &path))
+        };
+        let has_base = match record {
+            Some(record) => record.files.keys().any(is_shared),
+            None => std::ptr::eq(twins[0], workload) && is_shared(&workload.path.to_string()),
+        };
+        let removal = retire::plan(
+            model,
+            if has_base {
+                &twins
+            } else {
+                std::slice::from_ref(&workload)
+            },
+        )?;
+        let without = removal.applied_to(model.snapshot);
+        let mut inputs = Inputs::new(Name::parse_workload(&short_name(model, workload))?, answers);
+        if let Some(record) = record {
+            inputs.values_files = record.values_files.clone();
+        }
+        inputs.is_update = true;
+        inputs.keeps_shared_files = twins.len() > 1;
+        let (proposal, _) = propose(
+            session,
+            workspace,
+            &workspace.model(&without),
+            &mut inputs,
+            None,
+        )?;
+        let Some(mut record) = proposal.record else {
+            return Err(Failure::unusable(
+                "a workload can be updated only from a team's template, and only if it holds no credential",
+                "see `scaffold template list`",
+            ));
+        };
+        record.assign(model, workload);
+        Ok(Regenerated { record, removal })
     }
-    let mut answers = given.clone();
-    answers.fill_from(&stored);
-    if let Some(root) = roots::Root::holding(model, workload) {
-        answers.set("root", root.key());
-    }
-    // The base is in the record of the cluster that came first, and is made again with that one.
-    let is_shared = |path: &String| {
-        RepoPath::parse(path).is_some_and(|path| one_cluster::is_shared(model, workload, &path))
-    };
-    let has_base = match record {
-        Some(record) => record.files.keys().any(is_shared),
-        None => std::ptr::eq(twins[0], workload) && is_shared(&workload.path.to_string()),
-    };
-    let removal = retire::plan(
-        model,
-        if has_base {
-            &twins
-        } else {
-            std::slice::from_ref(&workload)
-        },
-    )?;
-    let without = removal.applied_to(model.snapshot);
-    let mut inputs = Inputs::new(Name::parse_workload(&short_name(model, workload))?, answers);
-    if let Some(record) = record {
-        inputs.values_files = record.values_files.clone();
-    }
-    inputs.is_update = true;
-    inputs.keeps_shared_files = twins.len() > 1;
-    let (proposal, _) = propose(
-        session,
-        workspace,
-        &workspace.model(&without),
-        &mut inputs,
-        None,
-    )?;
-    let Some(mut record) = proposal.record else {
-        return Err(Failure::unusable(
-            "a workload can be updated only from a team's template, and only if it holds no credential",
-            "see `scaffold template list`",
-        ));
-    };
-    record.assign(model, workload);
-    Ok(Regenerated { record, removal })
 }
