@@ -193,3 +193,12 @@ fn a_record_from_a_later_release_is_not_guessed_at() {
     );
     repo.refuses("template update", 2).says("upgrade scaffold");
 }
+
+#[test]
+fn a_record_whose_workload_is_gone_is_named() {
+    let repo = with_workloads(1);
+    repo.replace(".scaffold/workloads/app0.json", ": \"app0\"", ": \"old\"");
+    repo.run("template update")
+        .ok()
+        .says("there is no workload `old`");
+}

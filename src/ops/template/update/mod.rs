@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 
 use self::merge::merge;
 use crate::failure::{Failure, Result};
+use crate::kube::Gap;
 use crate::model::answers::Answers;
 use crate::model::record::Record;
 use crate::model::{Model, Workload};
@@ -136,6 +137,19 @@ impl<'a> Update<'a> {
     }
 }
 
+/// The records whose workload has been renamed or deleted by hand.
+fn records_of_nothing(model: &Model) -> Result<Vec<Gap>> {
+    let mut gaps = Vec::new();
+    for file in Record::files(model.snapshot) {
+        let record = Record::read(file)?;
+        if record.workload(model).is_none() {
+            let why = format!("there is no workload `{}`", record.workload);
+            gaps.push(Gap::new(file.path.as_str(), why));
+        }
+    }
+    Ok(gaps)
+}
+
 pub fn run(session: &Session, options: &Options) -> Result<Outcome> {
     Workspace::change(session, false, |workspace| {
         let model = &workspace.existing_model()?;
@@ -169,6 +183,9 @@ pub fn run(session: &Session, options: &Options) -> Result<Outcome> {
             ..Proposal::default()
         };
         let mut outcome = conclude(session, workspace, model, &proposal)?;
+        if options.workloads.is_empty() {
+            outcome.skipped.extend(records_of_nothing(model)?);
+        }
         if outcome.failure.is_none()
             && let Some(first) = failures.first()
         {
