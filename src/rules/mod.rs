@@ -1,4 +1,4 @@
-//! The rules, one a file. They read the model and do no I/O.
+//! Each rule has a file of its own. Rules read the model and do no I/O.
 
 mod argo;
 mod both;
@@ -23,10 +23,10 @@ pub use verdict::Verdict;
 pub struct Rule {
     pub name: &'static str,
     pub severity: Severity,
-    /// When it fires, in one sentence.
+    /// The summary says in one sentence when the rule fires.
     pub summary: &'static str,
     pub why: &'static str,
-    /// YAML that it reports.
+    /// The example is YAML that the rule would report.
     pub example: &'static str,
     pub fix: &'static str,
     check: fn(&Context, &mut Verdict),
@@ -60,12 +60,12 @@ pub fn validate_config(config: &Config) -> Result<()> {
         .map_err(|failure| failure.within(CONFIG_PATH))
 }
 
-/// The tree before the change.
+/// The base is the repository as it was before the change.
 #[derive(Clone, Copy)]
 pub struct Base<'a> {
     pub model: &'a Model<'a>,
     pub online: &'a Online,
-    /// The reconcilers whose losses are accepted.
+    /// The user has accepted the losses of these reconcilers.
     pub allowed: &'a [String],
 }
 
@@ -75,9 +75,9 @@ pub struct Context<'a> {
     pub config: &'a Config,
     pub online: &'a Online,
     pub base: Option<Base<'a>>,
-    /// A command that writes is asking.
+    /// This is true when the rules check the plan of a command that writes.
     pub writing: bool,
-    /// `run` fills it in.
+    /// Callers leave this empty, and `run` fills it in.
     pub schemas: Option<&'a schema::Comparison>,
 }
 

@@ -1,4 +1,4 @@
-//! What the rules found, and what they could not check.
+//! A verdict holds what the rules found, and what they could not check.
 
 use std::sync::{Arc, LazyLock};
 
@@ -11,7 +11,7 @@ use crate::model::{Finding, Guess, Model, Severity};
 use crate::text::listing;
 use crate::yaml::{FileId, Place};
 
-/// The suffix that kustomize gives a generated object. It changes with any of the object's values.
+/// This matches the suffix that kustomize gives a generated object, which changes with any of its values.
 static NAME_HASH: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r"-[bcdfghkmt2456789]{10}\b").ok());
 
@@ -19,7 +19,7 @@ static NAME_HASH: LazyLock<Option<Regex>> =
 pub struct Verdict {
     pub findings: Vec<Finding>,
     pub skipped: Vec<Gap>,
-    /// The rule that is running.
+    /// New findings belong to this rule, which is the one that is running.
     pub(super) rule: Option<&'static Rule>,
 }
 

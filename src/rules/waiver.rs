@@ -1,9 +1,9 @@
-//! `# scaffold: allow RULE -- reason`, on a finding's line or the line above.
+//! A waiver is the comment `# scaffold: allow RULE -- reason`, on a finding's line or the line above.
 
 use crate::model::Finding;
 use crate::repo::Snapshot;
 
-/// The reason that a line gives for allowing the rule; empty if it gives none.
+/// Returns the reason that a line gives for allowing the rule. It is empty if the waiver gives none.
 fn reason<'a>(line: &'a str, rule: &str) -> Option<&'a str> {
     let comments = line
         .match_indices('#')

@@ -25,7 +25,7 @@ const ASPECTS: [(&str, &[&str]); 4] = [
     ("retry", &["syncPolicy", "retry"]),
 ];
 
-/// The same for the same meaning: keys sorted, and without what is off anyway.
+/// Prints a setting so that equal settings compare equal: keys are sorted, and those that are off are left out.
 fn summary(node: &Node) -> String {
     if !node.is_map() {
         return node.str().unwrap_or("none").to_owned();

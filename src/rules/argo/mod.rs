@@ -1,4 +1,4 @@
-//! Rules for Argo CD.
+//! These rules apply to Argo CD only.
 
 mod convention_drift;
 mod crd_gate;

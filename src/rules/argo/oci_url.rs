@@ -38,7 +38,7 @@ fn check(context: &Context, verdict: &mut Verdict) {
     }
 }
 
-/// Whether the address ends as a place for many charts does.
+/// Tells whether the address looks like that of a collection of charts, and not of one chart.
 fn names_collection(location: &str) -> bool {
     location
         .rsplit_once('/')

@@ -19,7 +19,7 @@ pub const RULE: Rule = Rule {
     check,
 };
 
-/// The phase and the wave.
+/// Returns the phase and the wave in which Argo CD applies the object.
 fn step(object: &Object) -> (i8, i64) {
     let phase = match hook_phase(object) {
         Some("PreSync") => -1,
@@ -96,7 +96,7 @@ fn check_pods(context: &Context, application: &Reconciler, verdict: &mut Verdict
     }
 }
 
-/// Whether the child has the CRD, or is named like it and has content that cannot be read.
+/// Tells whether the child has the CRD, or is named like it and has content that cannot be read.
 fn may_bring(model: &Model, child: &Reconciler, crd: &str) -> bool {
     let is_unread = !child.is_whole() || !model.releases_of(child.id).is_empty();
     let uses_it = child

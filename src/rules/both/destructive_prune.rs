@@ -23,7 +23,7 @@ pub const RULE: Rule = Rule {
     check,
 };
 
-/// What a root outside git prunes is not known.
+/// Lists as skipped what a root outside git would prune, since its sync policy is not known.
 fn skip_outside_roots(context: &Context, base: &Model, verdict: &mut Verdict) {
     for root in base
         .reconcilers
@@ -48,6 +48,7 @@ fn skip_outside_roots(context: &Context, base: &Model, verdict: &mut Verdict) {
     }
 }
 
+/// Reports data that is lost because its object is replaced by force.
 /// Argo CD replaces such an object on each sync. Flux does so when an immutable field changes.
 fn check_recreated(context: &Context, verdict: &mut Verdict) {
     let is_wanted = |applied: &Applied| {

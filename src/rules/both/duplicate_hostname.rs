@@ -52,7 +52,7 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
     }
 }
 
-/// What a route claims: the class or parent, the host, and the match.
+/// Returns what a route claims. Each claim is a class or parent, a host, and a match.
 fn claims(route: &Object) -> Vec<(String, &Node, String)> {
     let (spec, mut claims) = (route.spec(), Vec::new());
     let inline = |node: &Node| Printer::inline(node, false);

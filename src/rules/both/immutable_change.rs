@@ -43,7 +43,7 @@ fn immutable_fields(kind: &str) -> &'static [&'static [&'static str]] {
     }
 }
 
-/// Without what the API server fills in by itself.
+/// Returns the field without what the API server fills in by itself.
 fn essence(field: &Node) -> Node {
     let of_claim = |claim: &Node| {
         let mut spec = claim["spec"].clone();

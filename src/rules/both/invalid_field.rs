@@ -189,7 +189,7 @@ fn check_flux(object: &Object, verdict: &mut Verdict) {
     check_namespace_name(&object.spec()["targetNamespace"], verdict);
 }
 
-/// A cluster's Secret may give any text as its address, so this is not certain.
+/// Warns of a `server` that looks like a name. It is not an error, since a cluster's Secret may give any text as its address.
 fn check_server(destination: &Node, verdict: &mut Verdict) {
     let server = &destination["server"];
     if server.str().is_some_and(is_label) && destination["name"].is_empty() {

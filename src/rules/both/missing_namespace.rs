@@ -23,7 +23,7 @@ pub const RULE: Rule = Rule {
     check,
 };
 
-/// By cluster; `None` stands for any cluster whose root is applied by hand.
+/// Returns the namespaces that are created, by cluster. `None` stands for any cluster whose root is applied by hand.
 fn created<'a>(context: &Context<'a>) -> HashSet<(Option<&'a ClusterId>, &'a str)> {
     let model: &'a Model = context.model;
     let mut created = HashSet::default();

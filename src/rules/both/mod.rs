@@ -1,4 +1,4 @@
-//! Rules for both engines.
+//! These rules apply to both engines.
 
 mod build_fails;
 mod dangling_reference;

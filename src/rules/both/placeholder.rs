@@ -15,7 +15,7 @@ pub const RULE: Rule = Rule {
 };
 
 const FIELDS: &str = "name namespace targetNamespace project server repoURL url path chart targetRevision version tag semver branch digest";
-/// These hold other people's data, where angle brackets are free to appear.
+/// These keys hold other people's data, in which angle brackets are not placeholders.
 const FREE_TEXT: [&str; 9] = [
     "values",
     "valuesObject",

@@ -92,7 +92,7 @@ fn name_of(secret: &Node) -> &str {
         .unwrap_or("(encrypted name)")
 }
 
-/// `encrypted_regex: ^(data|stringData)$` on a file with neither key.
+/// Reports a SOPS file with no ciphertext, as `encrypted_regex: ^(data|stringData)$` makes of a file with neither key.
 fn report_nothing_encrypted(model: &Model, file: &File, verdict: &mut Verdict) {
     let is_idle = |document: &Node| {
         let mut content = document

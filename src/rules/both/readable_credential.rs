@@ -49,7 +49,7 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
     verdict.findings.dedup_by_key(|finding| finding.at);
 }
 
-/// Its descriptions are full of examples.
+/// Tells whether the manifest is a CRD, whose descriptions are full of example credentials.
 fn is_schema(manifest: &Node) -> bool {
     manifest["kind"].text() == crate::kube::scope::CRD
 }
@@ -71,7 +71,7 @@ fn helm_values(model: &Model) -> Vec<Node> {
     all
 }
 
-/// `secretKey: admin-password` beside `existingSecret` says where the credential is.
+/// Tells whether the value only says where a credential is, as `secretKey: admin-password` does beside `existingSecret`.
 fn is_pointer(credential: &Credential) -> bool {
     let value = credential.value.text();
     let is_a_name = value

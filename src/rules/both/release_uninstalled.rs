@@ -15,7 +15,7 @@ pub const RULE: Rule = Rule {
     check,
 };
 
-/// The first value about storage that is turned off, or that names another claim.
+/// Returns the key of the first value about storage that is turned off, or that names another claim.
 fn changed_storage(before: &Node, after: &Node, is_storage: bool) -> Option<String> {
     const WORDS: [&str; 4] = ["persist", "pvc", "storage", "volume"];
     let keys = before

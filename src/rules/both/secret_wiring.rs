@@ -18,7 +18,7 @@ pub const RULE: Rule = Rule {
     check,
 };
 
-/// Tells Flux to apply a Secret with its ciphertext, for something else to decrypt.
+/// This annotation tells Flux to apply a Secret with its ciphertext, for something else to decrypt.
 const DECRYPT: &str = "kustomize.toolkit.fluxcd.io/decrypt";
 
 fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {

@@ -19,7 +19,7 @@ pub const RULE: Rule = Rule {
     check,
 };
 
-/// To the thing waited for, from the `dependsOn` entry; `None` for a parent's `wait`.
+/// An edge holds the node that is waited for, and the place of the entry that says so. A parent's `wait` has no place.
 type Edge = (usize, Option<Place>);
 
 fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
@@ -148,7 +148,8 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
     }
 }
 
-/// Each cycle as its nodes, with the entry by which each waits for the next. The search keeps its own stack: chains can be long.
+/// Returns each cycle as its nodes, with the entry by which each waits for the next.
+/// The search keeps its own stack, because chains can be long.
 fn cycles(edges: &[Vec<Edge>]) -> Vec<Vec<Edge>> {
     let mut found = Vec::new();
     let mut visited = vec![false; edges.len()];

@@ -17,7 +17,7 @@ pub const RULE: Rule = Rule {
     check,
 };
 
-/// Whether `provider` has been applied before `owner` starts. A Kustomization that waits stands for its children too.
+/// Tells whether `provider` is applied before `owner` starts. A Kustomization that waits stands for its children too.
 fn waits_for(model: &Model, owner: &Reconciler, provider: &Reconciler) -> bool {
     let above = |from: &Reconciler| {
         std::iter::successors(Some(from.id), |id| model[*id].parent).collect::<Vec<_>>()

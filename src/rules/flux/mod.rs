@@ -1,4 +1,4 @@
-//! Rules for Flux.
+//! These rules apply to Flux only.
 
 mod blocking_wait;
 mod broken_dependency;

@@ -14,7 +14,7 @@ pub const RULE: Rule = Rule {
     check,
 };
 
-/// The minor version of Flux 2 that removed it, and what replaces it.
+/// Returns the minor version of Flux 2 that removed the API version, and the API version that replaces it.
 fn removal(group: &str, version: &str) -> Option<(u32, &'static str)> {
     match (group.strip_suffix(GROUP_SUFFIX)?, version) {
         ("source" | "kustomize", "v1beta1") => Some((7, "v1")),

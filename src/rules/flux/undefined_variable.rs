@@ -75,7 +75,7 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
     }
 }
 
-/// The name and the text of each expression that gets no value; a malformed one has no name.
+/// Returns the name and the text of each expression that gets no value. A malformed one has no name.
 fn unfilled<'a>(text: &'a str, variables: &Variables) -> Vec<(Option<&'a str>, &'a str)> {
     let mut found = Vec::new();
     // A default may hold further expressions.

@@ -1,4 +1,4 @@
-//! Rules that need a registry's answer or a rendered chart.
+//! These rules need a registry's answer or a rendered chart.
 
 mod chart_render;
 mod chart_unpublished;

@@ -17,7 +17,7 @@ pub const RULE: Rule = Rule {
     check,
 };
 
-/// Custom resources of these groups configure things, and start no pods.
+/// Tells whether an operator may start pods for the object. Some kinds and groups only configure things.
 fn may_start_pods(object: &Object) -> bool {
     let is_passive = ["Monitor", "Rule"]
         .iter()

@@ -1,4 +1,4 @@
-//! The shapes that come with the program, and their notation.
+//! This module holds the schemas that come with the program, and reads their notation.
 //!
 //! `{a b!:T}` is a map with an optional string `a` and a required `b` of type `T`. `[T]` is a list and
 //! `<T>` a map with any keys. `(x|y)` is one of those words. Any other word is a basic type or a name.
@@ -11,7 +11,7 @@ use super::engine_shapes::ENGINE_SHAPES;
 use super::outlines::OUTLINES;
 use super::shape::{Basic, Field, Shape};
 
-/// A name and its shape on each line. A kind is called `API_VERSION/KIND`.
+/// Each line holds a name and its schema. A kind is called `API_VERSION/KIND`.
 const KUBERNETES: &str = include_str!("kubernetes.txt");
 
 fn kubernetes_lines() -> impl Iterator<Item = (&'static str, &'static str)> {
@@ -19,7 +19,7 @@ fn kubernetes_lines() -> impl Iterator<Item = (&'static str, &'static str)> {
     lines.filter_map(|line| line.split_once(' '))
 }
 
-/// Each is read when it is first needed.
+/// Each schema is parsed when it is first needed.
 static NAMED: LazyLock<HashMap<&str, (&str, OnceLock<Shape>)>> = LazyLock::new(|| {
     let all = kubernetes_lines().chain(ENGINE_SHAPES.iter().chain(OUTLINES).copied());
     all.map(|(name, notation)| (name, (notation, OnceLock::new())))
@@ -31,13 +31,13 @@ pub fn named(name: &str) -> Option<&'static Shape> {
     Some(shape.get_or_init(|| read(&mut { *notation })))
 }
 
-/// The API version and the name of each kind that Kubernetes serves.
+/// Lists the API version and the name of each kind that Kubernetes serves.
 pub fn kubernetes_kinds() -> impl Iterator<Item = (&'static str, &'static str)> {
     kubernetes_lines().filter_map(|(name, _)| name.rsplit_once('/'))
 }
 
 impl Shape {
-    /// The shape itself, if it is only named.
+    /// Follows a name to the schema that it stands for.
     pub fn resolved(&self) -> &Self {
         match self {
             Self::Named(name) => named(name).map_or(self, Self::resolved),
@@ -45,7 +45,7 @@ impl Shape {
         }
     }
 
-    /// The fields of a map, or of the maps in a list.
+    /// Returns the fields of a map, or of the maps in a list.
     pub fn fields(&self) -> &[Field] {
         match self.resolved() {
             Self::Fields { fields, .. } => fields,

@@ -1,4 +1,4 @@
-//! The schemas of custom kinds: from CRDs that are applied, from rendered charts, and from the config's folders.
+//! Collects the schemas of custom kinds from applied CRDs, rendered charts and the config's folders.
 
 use std::sync::OnceLock;
 
@@ -14,7 +14,7 @@ use crate::yaml::Node;
 
 enum Text<'a> {
     InCrd(&'a Node),
-    /// It is parsed only if its kind is used.
+    /// The schema is a whole file, which is parsed only if its kind is used.
     File(&'a File),
 }
 
@@ -24,7 +24,7 @@ struct Version<'a> {
     shape: OnceLock<Shape>,
 }
 
-/// A cluster, or `None` for every cluster; a group; a kind in lower case.
+/// A key is a cluster (`None` for every cluster), a group, and a kind in lower case.
 type Key<'a> = (Option<&'a ClusterId>, &'a str, String);
 
 #[derive(Default)]
@@ -107,7 +107,7 @@ impl<'a> Catalog<'a> {
         }
     }
 
-    /// A file of CRDs, or a JSON Schema called `GROUP/KIND_VERSION.json`.
+    /// Adds a file of CRDs, or a JSON Schema called `GROUP/KIND_VERSION.json`.
     fn add_file(&mut self, file: &'a File) {
         let path = &file.path;
         if path.extension() == "json"

@@ -1,4 +1,4 @@
-//! The shapes of the engines' kinds and of kustomizations, in the notation of `built_in.rs`.
+//! These are the schemas of the engines' kinds and of kustomizations, in the notation of `built_in.rs`.
 
 pub const ENGINE_SHAPES: &[(&str, &str)] = &[
     ("ref", "{name!}"),

@@ -50,12 +50,12 @@ pub struct Departure {
 #[derive(Default)]
 pub struct Comparison {
     departures: Vec<Departure>,
-    /// Of these, no more than the metadata and an outline was checked.
+    /// For these kinds, only the metadata and at most an outline were checked.
     pub kinds_without_schema: BTreeSet<String>,
 }
 
 static METADATA: Shape = Shape::Named("meta.v1.ObjectMeta");
-/// The top-level keys that no kind's own schema is asked about.
+/// These top-level keys are not compared with a kind's own schema.
 const COMMON_KEYS: [&str; 6] = [
     "apiVersion",
     "kind",
@@ -81,7 +81,7 @@ fn engine_shape(applied: &Applied) -> Option<(&'static Shape, Authority)> {
     ))
 }
 
-/// Whether a chart renders it, and may choose its API version by what the cluster serves.
+/// Tells whether a chart renders the object, and may choose its API version by what the cluster serves.
 fn may_choose_its_api(model: &Model, applied: &Applied) -> bool {
     let template = model.snapshot.file(applied.node.at.file);
     let is_fixed = template.is_some_and(|file| {
@@ -140,7 +140,7 @@ fn report_unserved(walk: &mut Walk, applied: &Applied) -> bool {
     meant.is_some()
 }
 
-/// The kustomization files with a field that kustomize rejects.
+/// Returns the kustomization files with a field that kustomize rejects.
 pub fn refused_kustomizations(model: &Model) -> Vec<RepoPath> {
     let mut comparison = Comparison::default();
     comparison.add_kustomizations(model);

@@ -1,4 +1,4 @@
-//! The main fields of widely used kinds, for repositories that do not hold their CRDs. They are not complete.
+//! An outline lists only the main fields of a widely used kind. It serves repositories that do not hold the CRD.
 
 /// A kind is called `GROUP/KIND`. The notation is that of `built_in.rs`.
 pub const OUTLINES: &[(&str, &str)] = &[

@@ -1,4 +1,4 @@
-//! What a field may hold. Every source of schemas is read into this.
+//! A `Schema` says what a field may hold. Every source of schemas is read into this type.
 
 use std::sync::OnceLock;
 
@@ -14,26 +14,26 @@ pub enum Basic {
     Number,
     Map,
     IntOrString,
-    /// Such as `500m` or `1Gi`.
+    /// A quantity is a number with an optional unit, such as `500m` or `1Gi`.
     Quantity,
     Base64,
     Duration,
-    /// A duration that may not be given in hours.
+    /// A timeout is a duration that may not be given in hours.
     Timeout,
 }
 
 pub enum Shape {
     Basic(Basic),
-    /// A shape of `built_in.rs`.
+    /// This refers to a schema of `built_in.rs` by its name.
     Named(&'static str),
     OneOf(Vec<CompactString>),
     Matching(Pattern),
     List(Box<Shape>),
-    /// A map with any keys.
+    /// The value is a map with any keys, whose values all have this schema.
     Values(Box<Shape>),
     Fields {
         fields: Vec<Field>,
-        /// It may have others too.
+        /// An open map may have other fields too.
         is_open: bool,
     },
 }
@@ -44,7 +44,7 @@ pub struct Field {
     pub shape: Shape,
 }
 
-/// Compiled when it is first needed.
+/// A pattern is a regular expression that is compiled when it is first needed.
 pub struct Pattern {
     pub text: String,
     compiled: OnceLock<Option<Regex>>,

@@ -1,4 +1,4 @@
-//! What the API server asks of Kubernetes' own kinds, beyond their schemas.
+//! Checks what the API server asks of Kubernetes' own kinds, beyond their schemas.
 
 use super::walk::Walk;
 use crate::kube::names::{is_label, is_label_value, is_subdomain};
@@ -11,7 +11,7 @@ const LABEL_HELP: &str = "use at most 63 lowercase letters, digits and `-`";
 const NAME_HELP: &str = "use lowercase letters, digits, `-` and `.`";
 const KEY_HELP: &str = "use letters, digits, `-`, `_` and `.`";
 
-/// What a quantity such as `500m` or `1Gi` comes to.
+/// Converts a quantity such as `500m` or `1Gi` to a number.
 pub fn amount(quantity: &str) -> Option<f64> {
     const UNITS: [(&str, f64); 15] = [
         ("Ki", 1024.0),
@@ -42,7 +42,7 @@ pub fn amount(quantity: &str) -> Option<f64> {
     Some(number * factor)
 }
 
-/// kustomize's `vars` may still put something in the place of `$(NAME)`.
+/// Returns the text if it is final. kustomize's `vars` may still replace a `$(NAME)`.
 fn literal(node: &Node) -> Option<&str> {
     node.str()
         .filter(|text| is_literal(text) && !text.contains("$("))
@@ -190,7 +190,7 @@ fn check_requests(walk: &mut Walk, resources: &Node) {
     }
 }
 
-/// `name` is that of the node's shape.
+/// Checks one part of an object. `name` is the name of that part's schema.
 pub fn check_part(walk: &mut Walk, name: &str, node: &Node) {
     match name {
         "meta.v1.ObjectMeta" => {

@@ -9,7 +9,7 @@ use crate::rules::support::is_literal;
 use crate::text::{listing, nearest};
 use crate::yaml::{Node, Place, Type};
 
-/// Who reads the document, which decides what passes.
+/// The reader is the program that reads the document. It decides what passes.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Reader {
     ApiServer,
@@ -21,16 +21,16 @@ pub enum Reader {
     FluxBeforeKustomize,
 }
 
-/// Where the shape is from.
+/// The authority says where a schema comes from.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Authority {
     Kubernetes,
     Crd,
-    /// `engine_shapes.rs`.
+    /// The schema is from `engines.rs`.
     Ours,
-    /// Ours, for an older API version. That may have had fields that the present one lacks.
+    /// The schema is ours, but the object has an older API version, which may have had other fields.
     OursForAnotherVersion,
-    /// `outlines.rs`. Only a field that is misspelt or misplaced counts.
+    /// The schema is from `outlines.rs`. An unknown field counts only if it is misspelt or misplaced.
     Outline,
 }
 
@@ -38,10 +38,10 @@ pub struct Walk<'a> {
     subject: &'a dyn Fn() -> String,
     reader: Reader,
     pub authority: Authority,
-    /// Server-side apply may merge it into an object that has the rest.
+    /// Server-side apply may merge the document into an object that has the remaining fields.
     pub may_be_partial: bool,
     pub is_applied_by_flux: bool,
-    /// The keys that lead here, each with the fields of the map that it stands in.
+    /// The trail holds the keys that lead to the current node, each with the fields of the map that it is in.
     trail: Vec<(&'a str, &'a [Field])>,
     pub found: Vec<Departure>,
 }
@@ -285,7 +285,7 @@ impl<'a> Walk<'a> {
         self.expect(node, fits, wanted);
     }
 
-    /// The keys in `passed` are not looked at.
+    /// Compares a map with its fields, and ignores the keys in `passed`.
     pub fn check_fields(
         &mut self,
         node: &'a Node,
@@ -333,7 +333,7 @@ impl<'a> Walk<'a> {
         }
     }
 
-    /// Where a field of that name does belong, if that is one level up or down.
+    /// Says where a field of that name belongs, if that is one level up or down.
     fn right_level(&self, name: &str, fields: &[Field]) -> Option<String> {
         let has = |fields: &[Field]| fields.iter().any(|field| field.name == name);
         if let Some((key, _)) = self

@@ -1,4 +1,4 @@
-//! Whether an object that a Flux reference names is missing for certain.
+//! Decides whether an object that a Flux reference names is missing for certain.
 
 use std::cell::OnceCell;
 
@@ -13,13 +13,13 @@ use crate::text;
 pub struct Absences<'a> {
     model: &'a Model<'a>,
     written: OnceCell<HashSet<(&'a str, &'a str)>>,
-    /// The clusters with a build that is not whole, and whether a file in it does not parse.
+    /// This lists the clusters with an incomplete build, each with whether a file in that build fails to parse.
     unread: OnceCell<HashSet<(&'a ClusterId, bool)>>,
 }
 
 pub struct Absence {
     pub help: String,
-    /// It looks like a typo, though something that cannot be read may supply it.
+    /// The name looks like a typo, though something that cannot be read may supply the object.
     pub is_doubtful: bool,
 }
 
@@ -63,7 +63,7 @@ impl<'a> Absences<'a> {
         unread.contains(&(cluster, failing))
     }
 
-    /// The name that was probably meant, among the written objects of the kind.
+    /// Finds the name that was probably meant, among the written objects of the kind.
     fn similar_name(&self, kind: &str, name: &str) -> Option<&'a str> {
         let written = self.model.written(kind).iter().take(MOST_COMPARED);
         let letters = without_digits(name);

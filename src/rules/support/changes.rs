@@ -1,4 +1,4 @@
-//! Objects that both the base and the present tree apply.
+//! Compares the objects that both the base and the present tree apply.
 
 use crate::engine::argo::sync_options;
 use crate::model::{Applied, EngineKind};
@@ -28,7 +28,7 @@ pub fn each_pair<'a>(
     }
 }
 
-/// Whether the controller deletes the object and creates it again, in place of failing on an immutable field.
+/// Tells whether the controller deletes the object and creates it again, instead of failing on an immutable field.
 pub fn is_recreated(applied: &Applied) -> bool {
     match applied.owner.engine {
         EngineKind::Argo => ["Force=true", "Replace=true"]
@@ -41,7 +41,7 @@ pub fn is_recreated(applied: &Applied) -> bool {
     }
 }
 
-/// Whether it may be meant to add a few fields to an object that something else creates.
+/// Tells whether the manifest may be meant to add a few fields to an object that something else creates.
 pub fn may_be_partial(applied: &Applied) -> bool {
     match applied.owner.engine {
         EngineKind::Argo => {

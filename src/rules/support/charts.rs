@@ -1,4 +1,4 @@
-//! Which charts stand around an object.
+//! Finds the charts that share a namespace with an object.
 
 use foldhash::HashMap;
 
@@ -6,7 +6,7 @@ use crate::kube::Object;
 use crate::model::{Applied, ClusterId, Model, ReleaseId};
 use crate::rules::Context;
 
-/// The releases that install into each namespace of each cluster.
+/// This lists the releases that install into each namespace of each cluster.
 pub struct ReleasesByNamespace<'a>(HashMap<(&'a ClusterId, &'a str), Vec<ReleaseId>>);
 
 impl<'a> ReleasesByNamespace<'a> {
@@ -29,11 +29,11 @@ impl<'a> ReleasesByNamespace<'a> {
     }
 }
 
-/// What shares a namespace with an overlay's object.
+/// The surroundings are what shares a namespace with an overlay's object.
 pub struct Surroundings<'a> {
-    /// From the charts there, and from the repository.
+    /// These objects come from the charts in that namespace, and from the repository.
     pub objects: &'a [&'a Object],
-    /// Every chart that its owner has there was rendered.
+    /// This is true if every chart that the object's owner has in that namespace was rendered.
     pub is_complete: bool,
 }
 

@@ -1,11 +1,11 @@
-//! The command that encrypts a readable value, given what `.sops.yaml` says about its file.
+//! Builds the command that encrypts a readable value, given what `.sops.yaml` says about its file.
 
 use crate::kube::sops;
 use crate::kube::sops_config::{CreationRule, SOUND_SELECTOR, SopsConfig, recipients};
 use crate::repo::{File, Snapshot};
 use crate::text::shell_word;
 
-/// `sops … encrypt`, with the flags that make it cover `keys`. With no `selector`, it encrypts every value.
+/// Returns a `sops … encrypt` command with the flags that make it cover `keys`. With no `selector`, it encrypts every value.
 fn encrypt(snapshot: &Snapshot, file: &File, keys: &[&str], selector: Option<&str>) -> String {
     let config = SopsConfig::nearest_file(snapshot, &file.path).map(SopsConfig::read);
     let rule = config
@@ -53,7 +53,7 @@ fn encrypt(snapshot: &Snapshot, file: &File, keys: &[&str], selector: Option<&st
     }
 }
 
-/// `keys` lead to the readable value.
+/// Returns help on how to encrypt the readable value that `keys` lead to.
 pub fn how_to_encrypt(snapshot: &Snapshot, file: &File, keys: &[&str], is_secret: bool) -> String {
     const ROTATE: &str = "Rotate the value if it was pushed";
     let path = shell_word(file.path.as_str());

@@ -1,4 +1,4 @@
-//! What each cluster holds, as far as git shows, and what else may be there.
+//! The inventory records what each cluster holds, as far as git shows, and what else may be there.
 
 use foldhash::{HashMap, HashSet};
 
@@ -9,7 +9,7 @@ use crate::kube::scope::{Scope, is_built_in_group};
 use crate::model::{ClusterId, Model, Online, ReconcilerId, Release, ReleaseId, Values};
 use crate::yaml::{Node, Place};
 
-/// An object on a cluster: in git, or from a rendered chart.
+/// A resident is an object on a cluster. It comes from git or from a rendered chart.
 #[derive(Clone, Copy)]
 pub struct Resident<'a> {
     pub cluster: &'a ClusterId,
@@ -18,22 +18,22 @@ pub struct Resident<'a> {
     pub owner: ReconcilerId,
 }
 
-/// A namespace on a cluster.
+/// A home is a namespace on a cluster.
 pub type Home<'a> = (&'a ClusterId, &'a str);
 
 #[derive(Default)]
 pub struct Inventory<'a> {
-    /// The object of each kind and name, or the objects that it is made from.
+    /// This maps each kind and name to the object itself, or to the objects that it is made from.
     suppliers: HashMap<(&'a ClusterId, &'a str, &'a str), Vec<Resident<'a>>>,
-    /// The names in each namespace, by kind.
+    /// This lists the names in each namespace, by kind.
     names: HashMap<(Home<'a>, &'a str), Vec<&'a str>>,
-    /// The objects of operators that we do not know.
+    /// These objects belong to operators that we do not know.
     strangers: HashMap<Home<'a>, Vec<&'a Object>>,
-    /// The places where a chart that was not rendered, or a source that was not read, may add anything.
+    /// In these places, a chart that was not rendered or a source that was not read may add anything.
     unseen: HashSet<Home<'a>>,
-    /// The values of the charts in each namespace.
+    /// This holds the values of the charts in each namespace.
     values: HashMap<Home<'a>, Vec<Node>>,
-    /// The releases in each namespace whose charts were not rendered.
+    /// This lists the releases in each namespace whose charts were not rendered.
     unrendered: HashMap<Home<'a>, Vec<&'a Release>>,
     by_home: HashMap<Home<'a>, Vec<&'a Object>>,
 }
@@ -125,7 +125,7 @@ impl<'a> Inventory<'a> {
         }
     }
 
-    /// What supplies an object of that kind and name, in any namespace.
+    /// Returns what supplies an object of that kind and name, in any namespace.
     pub fn namesakes(
         &self,
         cluster: &'a ClusterId,
@@ -137,7 +137,7 @@ impl<'a> Inventory<'a> {
             .map_or(&[], Vec::as_slice)
     }
 
-    /// What supplies the object in that namespace. An empty namespace stands for any.
+    /// Returns what supplies the object in that namespace. An empty namespace stands for any.
     pub fn suppliers(
         &self,
         (cluster, namespace): Home<'a>,
@@ -173,7 +173,7 @@ impl<'a> Inventory<'a> {
         self.strangers.contains_key(&home)
     }
 
-    /// Whether the object of an unknown operator is named like it, or mentions it. The object
+    /// Tells whether an unknown operator's object is named like `name`, or mentions it. The object
     /// that asks for it does not count.
     pub fn may_be_made(&self, home: Home<'a>, name: &str, asker: Place) -> bool {
         let mut strangers = [home, (home.0, "")]
@@ -186,13 +186,13 @@ impl<'a> Inventory<'a> {
         })
     }
 
-    /// Whether it is named after a chart that was not rendered, as that chart's objects would be.
+    /// Tells whether `name` contains that of an unrendered chart or its release, as the chart's objects would.
     pub fn is_named_after_a_chart(&self, home: Home<'a>, name: &str) -> bool {
         let mut releases = self.unrendered.get(&home).into_iter().flatten();
         releases.any(|release| name.contains(&release.name) || name.contains(&release.chart_name))
     }
 
-    /// The place in a chart's values that says the name.
+    /// Finds the place in a chart's values that holds the name.
     pub fn in_values(&self, home: Home<'a>, name: &str) -> Option<&Node> {
         let mut found = None;
         for values in self.values.get(&home).into_iter().flatten() {
@@ -203,7 +203,7 @@ impl<'a> Inventory<'a> {
         found
     }
 
-    /// Whether anything in the namespace refers to the name.
+    /// Tells whether anything in the namespace refers to the name.
     pub fn is_used(&self, home: Home<'a>, kind: &str, name: &str) -> bool {
         let refers = |object: &&Object| {
             let is_custom = !is_built_in_group(object.group());

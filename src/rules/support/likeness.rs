@@ -1,4 +1,4 @@
-//! Ways in which two names are alike, short of one being a misspelling of the other.
+//! These functions find names that are alike, though neither is a misspelling of the other.
 
 /// A shorter piece of a name is shared by chance.
 const SHORTEST_STEM: usize = 4;
@@ -8,7 +8,7 @@ pub fn without_digits(name: &str) -> String {
     name.replace(|c: char| c.is_ascii_digit(), "")
 }
 
-/// Whether one name is the other with more at its start or at its end.
+/// Tells whether one name is the other with more at its start or at its end.
 pub fn is_extension(one: &str, other: &str) -> bool {
     let (short, long) = if one.len() < other.len() {
         (one, other)
@@ -18,7 +18,7 @@ pub fn is_extension(one: &str, other: &str) -> bool {
     short.len() >= SHORTEST_STEM && (long.starts_with(short) || long.ends_with(short))
 }
 
-/// Whether the names look like those of one object before and after a change of name: one
+/// Tells whether the names look like those of one object before and after a change of name: one
 /// extends the other, they end in the same word, or most of their words are the same.
 pub fn may_be_renamed(one: &str, other: &str) -> bool {
     let [ours, theirs] = [one, other].map(|name| name.split(['-', '.']).collect::<Vec<_>>());

@@ -1,4 +1,4 @@
-//! What the controllers delete when the present tree replaces the base.
+//! Works out what the controllers delete when the present tree replaces the base.
 
 use std::cell::LazyCell;
 
@@ -41,7 +41,7 @@ const DATA_KINDS: [&str; 24] = [
     "FluxInstance.fluxcd.controlplane.io",
 ];
 
-/// Whether deleting it loses data, or takes Flux itself away.
+/// Tells whether deleting the object loses data, or takes Flux itself away.
 pub fn is_precious(object: &Object, config: &Config) -> bool {
     let (group, kind) = (object.group(), object.kind());
     let is_it = |known: &str| {
@@ -61,7 +61,7 @@ pub fn is_precious(object: &Object, config: &Config) -> bool {
         || DATA_KINDS.into_iter().chain(config.precious.iter().map(String::as_str)).any(is_it)
 }
 
-/// Finds a reconciler in a model. A cluster's folder may have been renamed, so its key is only a preference.
+/// This index finds a reconciler in a model. A cluster's folder may have been renamed, so its key is only a preference.
 pub struct Reconcilers<'a>(HashMap<ObjectId<'a>, Vec<&'a Reconciler>>, &'a Model<'a>);
 
 impl<'a> Reconcilers<'a> {
@@ -87,16 +87,16 @@ impl<'a> Reconcilers<'a> {
     }
 }
 
-/// Objects that go for one reason.
+/// A loss is a group of objects that are deleted for one reason.
 pub struct Loss<'a> {
-    /// The reconciler that still exists and does the pruning.
+    /// This reconciler still exists and does the pruning.
     pub pruner: &'a Reconciler,
-    /// The reconciler that it prunes, if the objects go with that one.
+    /// The pruner deletes this reconciler, and the objects go with it. With `None`, it deletes them directly.
     pub removed: Option<&'a Reconciler>,
     pub objects: Vec<Applied<'a>>,
-    /// The reconcilers of the base that are deleted together with all that they applied.
+    /// These reconcilers of the base are deleted together with all that they applied.
     pub cascaded: HashSet<ReconcilerId>,
-    /// They go only if the pruner syncs under its old spec, before its root has updated it.
+    /// In a race, the objects go only if the pruner syncs under its old spec, before its root has updated it.
     pub is_race: bool,
 }
 
@@ -106,7 +106,7 @@ pub struct Losses<'a> {
     pub unknown: Vec<Gap>,
 }
 
-/// Whether an object that is new may be one that left, since one of the two names is not known.
+/// Tells whether a new object may be one that left, because one of the two names is not known.
 fn may_be_kept(
     base: &Model,
     before: &Reconciler,
@@ -128,7 +128,8 @@ fn may_be_kept(
     })
 }
 
-/// Why objects that seem to leave may not: a build that fails prunes nothing. A flaw that the base has too does not count.
+/// Says why objects that seem to leave may stay. For example, a build that fails prunes nothing.
+/// A flaw that the base has too does not count.
 fn doubt(before: &Reconciler, after: &Reconciler, is_refused: bool) -> Option<&'static str> {
     let is_still_pinned = |source: &Source| {
         source.at_other_revision
@@ -220,7 +221,7 @@ fn is_handed_over(after: &Model, pruner: &Reconciler, id: ObjectId) -> bool {
             .any(|heir| heir.owner.cluster == pruner.cluster && is_awaited(heir.owner))
 }
 
-/// What a folder no longer holds, though the new spec would keep it: by another source, or by no longer pruning.
+/// Returns the objects that left their folder, and that only the new spec would keep: by another source, or by no longer pruning.
 fn lost_in_a_race<'a>(
     base: &'a Model,
     after: &Model,
@@ -251,7 +252,7 @@ fn lost_in_a_race<'a>(
         .collect()
 }
 
-/// The wanted objects that would be deleted.
+/// Finds the wanted objects that would be deleted.
 pub fn of<'a>(context: &Context<'a>, is_wanted: impl Fn(&Object) -> bool) -> Losses<'a> {
     let mut losses = Losses::default();
     let Some(base) = context.base else {

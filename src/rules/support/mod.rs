@@ -1,4 +1,4 @@
-//! What several rules need.
+//! Several rules share this code.
 
 mod absence;
 mod changes;
@@ -21,7 +21,7 @@ use crate::kube::scope::TUNNEL_GROUP;
 use crate::kube::{Fault, Problem, envsubst, sops};
 use crate::model::{Applied, Finding, Model, Reconciler, Source, holds_placeholder};
 
-/// The problems of that kind that building the sources turned up.
+/// Returns the problems of that kind that were found while the sources were built.
 pub fn problems<'a>(
     model: &'a Model,
     fault: Fault,
@@ -56,7 +56,7 @@ pub fn report_problems(model: &Model, fault: Fault, verdict: &mut Verdict) {
     }
 }
 
-/// Whether the text is what the cluster will see.
+/// Tells whether the text is what the cluster will see.
 pub fn is_literal(text: &str) -> bool {
     !text.bytes().any(|byte| matches!(byte, b'{' | b'<' | b'['))
         || !envsubst::is_unresolved(text)
@@ -87,7 +87,7 @@ pub fn tunnel_bindings<'a>(model: &'a Model) -> impl Iterator<Item = Applied<'a>
 /// A suggestion is worth little in a long list of names, and costs a comparison for each.
 pub const MOST_COMPARED: usize = 500;
 
-/// The variables of a Flux Kustomization, or `None` if it substitutes nothing.
+/// Returns the variables of a Flux Kustomization, or `None` if it substitutes nothing.
 pub fn variables_of(model: &Model, owner: &Reconciler) -> Option<Variables> {
     Variables::of(&owner.declaration, |kind, namespace, name| {
         let found = model.find(&owner.home, kind, namespace, name);

@@ -1,4 +1,4 @@
-//! Signs of how the repository's controllers are set up, which decides what they accept.
+//! Looks for signs of how the repository's controllers are set up, which decides what they accept.
 
 use foldhash::HashSet;
 use regex::Regex;
@@ -7,7 +7,7 @@ use crate::kube::kustomize::kustomization_in;
 use crate::model::{EngineKind, Model, Source};
 use crate::yaml::FileId;
 
-/// Whether a YAML file, a Dockerfile or a script holds one of these texts.
+/// Tells whether a path, or a setup file such as YAML, a Dockerfile or a script, holds one of these texts.
 pub fn mentions(model: &Model, marks: &[&str]) -> bool {
     model.snapshot.files().any(|file| {
         let is_setup = file.path.is_yaml()
@@ -32,7 +32,7 @@ pub fn runs_kustomize_4(model: &Model) -> bool {
     applied.any(|file| old_version.is_match(file.text()))
 }
 
-/// The kustomizations at the top of a Flux path that no other build reads.
+/// Returns the kustomizations at the top of a Flux path that no other build reads.
 pub fn read_only_by_flux_at_the_top(model: &Model) -> HashSet<FileId> {
     let top_of = |owner: &crate::model::Reconciler| {
         if owner.engine != EngineKind::Flux {
@@ -56,7 +56,7 @@ pub fn read_only_by_flux_at_the_top(model: &Model) -> HashSet<FileId> {
     tops
 }
 
-/// The files that only an Argo CD plugin reads, which brings a kustomize of its own.
+/// Returns the files that only an Argo CD plugin reads. A plugin brings a kustomize of its own.
 pub fn read_only_by_plugins(model: &Model) -> HashSet<FileId> {
     let sources = || model.reconcilers.iter().flat_map(|owner| &owner.sources);
     let has_plugin = |source: &&Source| source.spec.get("plugin").is_some();

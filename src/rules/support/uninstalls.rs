@@ -1,4 +1,4 @@
-//! What becomes of each published chart of the base.
+//! Works out what becomes of each published chart of the base.
 
 use super::losses::{self, Reconcilers};
 use crate::engine::flux::is_helm_release;
@@ -8,21 +8,21 @@ use crate::model::{Artifact, Reconciler, Release, ReleaseId};
 use crate::rules::Context;
 use crate::yaml::Place;
 
-/// A release whose objects the controller or Helm may delete.
+/// A fate describes a release whose objects the controller or Helm may delete.
 pub struct Fate<'a> {
     pub id: ReleaseId,
     pub release: &'a Release,
-    /// What takes its place under the same name and namespace. With none, it is uninstalled.
+    /// The successor takes the release's place under the same name and namespace. With none, the release is uninstalled.
     pub successor: Option<ReleaseId>,
-    /// The name for `--allow-prune`.
+    /// `--allow-prune` takes the name of this reconciler.
     pub owner: &'a Reconciler,
     pub removal: Removal,
-    /// Where the change is, in the present tree.
+    /// This is where the change is, in the present tree.
     pub at: Place,
 }
 
 impl<'a> Fate<'a> {
-    /// The objects that are deleted. `None` if a chart that decides this was not rendered.
+    /// Returns the objects that are deleted, or `None` if a chart that decides this was not rendered.
     pub fn deleted(&self, context: &Context<'a>) -> Option<Vec<(ObjectId<'a>, &'a Object)>> {
         let (base, after) = (context.base?, context.model);
         let namespace = self.release.namespace.as_deref();

@@ -1,4 +1,4 @@
-//! The key, listener or port that an existing object lacks.
+//! Finds the key, listener or port that a reference asks for and an existing object lacks.
 
 use super::wanted::Holder;
 use crate::kube::links::Use;
@@ -8,16 +8,16 @@ use crate::rules::support::is_literal;
 use crate::yaml::Node;
 
 pub struct Lack<'a> {
-    /// The node that asks for it.
+    /// This node asks for the missing thing.
     pub asked: &'a Node,
-    /// What it is, such as "port 80".
+    /// This names the missing thing, such as "port 80".
     pub what: String,
-    /// What the object has in its place.
+    /// The object has these instead.
     pub has: Vec<&'a str>,
     pub is_certain: bool,
 }
 
-/// Whether everything that the object has is known, and the text is not among it.
+/// Tells whether everything that the object has is known, and the text is not among it.
 fn is_absent(text: &str, has: &[&str]) -> bool {
     is_literal(text) && has.iter().all(|own| is_literal(own)) && !has.contains(&text)
 }

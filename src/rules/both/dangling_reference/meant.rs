@@ -1,4 +1,4 @@
-//! What a reference to nothing probably meant. Each function returns help that names it.
+//! Guesses what a dangling reference meant. Each guess is returned as help that names the object.
 
 use super::wanted::{Holder, Wanted, is_cluster_wide};
 use crate::kube::links::Use;
@@ -8,7 +8,7 @@ use crate::rules::support::inventory::Inventory;
 use crate::rules::support::likeness::{is_extension, may_be_renamed, without_digits};
 use crate::text::nearest;
 
-/// These kinds are taken for each other.
+/// The kinds in each pair are often mistaken for each other.
 const TWINS: [[&str; 2]; 6] = [
     ["Issuer", "ClusterIssuer"],
     ["SecretStore", "ClusterSecretStore"],
@@ -53,12 +53,12 @@ impl<'a> Search<'a, '_> {
             .is_used(self.wanted.home, self.wanted.kind, name)
     }
 
-    /// Whether many workloads are expected to name one object of the kind.
+    /// Tells whether many workloads are expected to name one object of the kind.
     fn is_shared(&self) -> bool {
         is_cluster_wide(self.wanted.kind) || matches!(self.wanted.kind, "Gateway" | "AppProject")
     }
 
-    /// Whether that Secret or ConfigMap has the keys that the reference asks for. Returns `None`
+    /// Tells whether that Secret or ConfigMap has the keys that the reference asks for. Returns `None`
     /// if it asks for none, or if git does not show them.
     fn has_keys(&self, name: &'a str) -> Option<bool> {
         let Wanted { home, kind, .. } = self.wanted;

@@ -51,7 +51,7 @@ const KEPT_IN_GIT: [&str; 14] = [
     "HelmRelease",
 ];
 
-/// The generated object that had the name before kustomize added a hash.
+/// Finds the generated object that had the name before kustomize added a hash.
 fn hashed<'a>(model: &'a Model, &Wanted { home, kind, name }: &Wanted) -> Option<&'a Object> {
     let found = model.find(home.0, kind, home.1, name)?;
     let is_hashed = matches!(found.origin, Origin::Generated { .. })
@@ -62,12 +62,12 @@ fn hashed<'a>(model: &'a Model, &Wanted { home, kind, name }: &Wanted) -> Option
     (is_hashed && found.source.build.is_whole()).then_some(found.object)
 }
 
-/// Whether Kubernetes or a platform fills the namespace.
+/// Tells whether Kubernetes or a platform fills the namespace.
 fn is_a_platforms(namespace: &str) -> bool {
     namespace != "default" && is_built_in_namespace(namespace)
 }
 
-/// The references in an object, with the customary ones if it is an operator's.
+/// Returns the references in an object. For an operator's object, that includes keys that are references by custom.
 fn references_in(object: &Object) -> Vec<Use<'_>> {
     let mut found = uses(object);
     let group = object.group();
@@ -92,7 +92,7 @@ struct Judge<'a, 'v> {
     model: &'a Model<'a>,
     inventory: &'v Inventory<'a>,
     verdict: &'v mut Verdict,
-    /// How many references git cannot settle.
+    /// This counts the references that git cannot settle.
     unsettled: &'v mut usize,
     holder: &'v Holder<'a>,
 }
@@ -214,7 +214,7 @@ impl<'a> Judge<'a, '_> {
     }
 }
 
-/// The values of each chart that was not rendered. A rendered one's objects say more.
+/// Returns the values of each chart that was not rendered. A rendered chart is judged by its objects instead.
 fn unrendered_values(model: &Model, online: &Online) -> Vec<(ReleaseId, Node)> {
     let mut all = Vec::new();
     for id in (0..model.releases.len()).map(ReleaseId) {
@@ -226,7 +226,7 @@ fn unrendered_values(model: &Model, online: &Online) -> Vec<(ReleaseId, Node)> {
     all
 }
 
-/// Everything that holds references, with those references.
+/// Returns everything that holds references, with those references.
 fn holders<'a>(
     model: &'a Model,
     online: &'a Online,

@@ -1,4 +1,4 @@
-//! What a reference asks for, and who asks.
+//! Works out which object a reference asks for, and who asks.
 
 use crate::kube::links::Use;
 use crate::kube::scope::{Scope, scope_of};
@@ -8,7 +8,7 @@ use crate::rules::support::inventory::Home;
 use crate::rules::support::is_literal;
 use crate::yaml::Place;
 
-/// The object, or the Helm values, that a reference stands in.
+/// A holder is the object, or the Helm values, that a reference is written in.
 pub struct Holder<'a> {
     pub home: Home<'a>,
     pub owner: ReconcilerId,
@@ -77,7 +77,7 @@ impl std::fmt::Display for Holder<'_> {
     }
 }
 
-/// The object that a reference names. The namespace is empty where it does not matter.
+/// This identifies the object that a reference names. The namespace is empty where it does not matter.
 #[derive(Clone, Copy)]
 pub struct Wanted<'a> {
     pub home: Home<'a>,
@@ -98,7 +98,7 @@ pub fn is_cluster_wide(kind: &str) -> bool {
     kind.starts_with("Cluster") || scope_of("", kind) == Scope::Cluster
 }
 
-/// Whether every cluster has it, or it is no object at all.
+/// Tells whether every cluster has the object, or the name does not stand for an object at all.
 fn needs_no_manifest(kind: &str, name: &str) -> bool {
     name.contains('@')
         || name.starts_with("system:")

@@ -55,7 +55,7 @@ pub fn report_swapped_metadata(model: &Model, verdict: &mut Verdict) {
     }
 }
 
-/// The variables that the Kustomization's objects would fill with a default.
+/// Returns the variables for which the Kustomization's objects give a default.
 fn variables_with_defaults(owner: &Reconciler) -> Vec<&str> {
     let mut names = Vec::new();
     for object in &owner.before_substitution {

@@ -9,7 +9,7 @@ use crate::repo::{File, RepoPath};
 use crate::rules::{Base, Context, Verdict};
 use crate::yaml::Node;
 
-/// The first whole manifest in the file. A patch often has no more than a name.
+/// Returns the first whole manifest in the file. A patch often has no more than a name.
 fn manifest_in(file: &File) -> Option<&Node> {
     let is_manifest = |node: &&Node| {
         let api = node["apiVersion"].text();
@@ -22,7 +22,7 @@ fn manifest_in(file: &File) -> Option<&Node> {
         .then(|| file.documents().iter().find(is_manifest))?
 }
 
-/// Whoever takes a file out of a list knows that it is no longer applied.
+/// Tells whether the base applied the file. Whoever took it out of a list knows that it is no longer applied.
 fn was_applied(base: Option<Base>, file: &File) -> bool {
     let Some(Base { model, .. }) = base else {
         return false;
@@ -130,7 +130,7 @@ pub fn report_unlisted_files(&Context { model, base, .. }: &Context, verdict: &m
     }
 }
 
-/// A folder of plain pods that stands among listed ones. `unregistered-app` speaks for one with a chart.
+/// Reports an unlisted folder of plain pods among listed ones. `unregistered-app` reports one with a chart.
 pub fn report_unlisted_folders(&Context { model, base, .. }: &Context, verdict: &mut Verdict) {
     let snapshot = model.snapshot;
     let lists = || snapshot.files().filter(|file| is_kustomization(&file.path));
@@ -172,7 +172,7 @@ pub fn report_unlisted_folders(&Context { model, base, .. }: &Context, verdict: 
     }
 }
 
-/// The folders in which ApplicationSets take subfolders, each with those sets and subfolders.
+/// Returns the folders whose subfolders ApplicationSets use, each with those sets and subfolders.
 fn folders_of_sets<'a>(model: &'a Model) -> Vec<(RepoPath, Vec<(&'a Reconciler, &'a RepoPath)>)> {
     let mut by_parent: HashMap<RepoPath, Vec<_>> = HashMap::default();
     for set in model
@@ -194,7 +194,7 @@ fn folders_of_sets<'a>(model: &'a Model) -> Vec<(RepoPath, Vec<(&'a Reconciler, 
     by_parent.into_iter().collect()
 }
 
-/// Whether the set leaves the folder out in so many words, or in a comment.
+/// Tells whether the set excludes the folder, or its file mentions the folder, as a comment may.
 fn is_left_out(model: &Model, set: &Reconciler, folder: &RepoPath) -> bool {
     let file = model.snapshot.file(set.place().file);
     let excludes =
