@@ -7,9 +7,9 @@ use std::sync::{LazyLock, OnceLock};
 
 use foldhash::HashMap;
 
-use super::engine_shapes::ENGINE_SHAPES;
+use super::engines::ENGINE_SCHEMAS;
 use super::outlines::OUTLINES;
-use super::shape::{Basic, Field, Shape};
+use super::types::{Basic, Field, Schema};
 
 /// Each line holds a name and its schema. A kind is called `API_VERSION/KIND`.
 const KUBERNETES: &str = include_str!("kubernetes.txt");
@@ -20,15 +20,15 @@ fn kubernetes_lines() -> impl Iterator<Item = (&'static str, &'static str)> {
 }
 
 /// Each schema is parsed when it is first needed.
-static NAMED: LazyLock<HashMap<&str, (&str, OnceLock<Shape>)>> = LazyLock::new(|| {
-    let all = kubernetes_lines().chain(ENGINE_SHAPES.iter().chain(OUTLINES).copied());
+static NAMED: LazyLock<HashMap<&str, (&str, OnceLock<Schema>)>> = LazyLock::new(|| {
+    let all = kubernetes_lines().chain(ENGINE_SCHEMAS.iter().chain(OUTLINES).copied());
     all.map(|(name, notation)| (name, (notation, OnceLock::new())))
         .collect()
 });
 
-pub fn named(name: &str) -> Option<&'static Shape> {
-    let (notation, shape) = NAMED.get(name)?;
-    Some(shape.get_or_init(|| read(&mut { *notation })))
+pub fn named(name: &str) -> Option<&'static Schema> {
+    let (notation, schema) = NAMED.get(name)?;
+    Some(schema.get_or_init(|| read(&mut { *notation })))
 }
 
 /// Lists the API version and the name of each kind that Kubernetes serves.
@@ -36,7 +36,7 @@ pub fn kubernetes_kinds() -> impl Iterator<Item = (&'static str, &'static str)> 
     kubernetes_lines().filter_map(|(name, _)| name.rsplit_once('/'))
 }
 
-impl Shape {
+impl Schema {
     /// Follows a name to the schema that it stands for.
     pub fn resolved(&self) -> &Self {
         match self {
@@ -66,8 +66,8 @@ fn eat(text: &mut &'static str, mark: char) -> bool {
     text.strip_prefix(mark).map(|rest| *text = rest).is_some()
 }
 
-fn read_word(text: &mut &'static str) -> Shape {
-    Shape::Basic(match word(text) {
+fn read_word(text: &mut &'static str) -> Schema {
+    Schema::Basic(match word(text) {
         "any" => Basic::Any,
         "string" => Basic::String,
         "bool" => Basic::Bool,
@@ -79,37 +79,37 @@ fn read_word(text: &mut &'static str) -> Shape {
         "base64" => Basic::Base64,
         "duration" => Basic::Duration,
         "timeout" => Basic::Timeout,
-        name => return Shape::Named(name),
+        name => return Schema::Named(name),
     })
 }
 
-fn read(text: &mut &'static str) -> Shape {
-    let shape = if eat(text, '[') {
-        Shape::List(Box::new(read(text)))
+fn read(text: &mut &'static str) -> Schema {
+    let schema = if eat(text, '[') {
+        Schema::List(Box::new(read(text)))
     } else if eat(text, '<') {
-        Shape::Values(Box::new(read(text)))
+        Schema::Values(Box::new(read(text)))
     } else if eat(text, '(') {
         let mut words = Vec::new();
         while words.is_empty() || eat(text, '|') {
             words.push(word(text).into());
         }
-        Shape::OneOf(words)
+        Schema::OneOf(words)
     } else if eat(text, '{') {
         let mut fields = Vec::new();
         while fields.is_empty() || eat(text, ' ') {
             let (name, is_required) = (word(text).into(), eat(text, '!'));
-            let shape = if eat(text, ':') {
+            let schema = if eat(text, ':') {
                 read(text)
             } else {
-                Shape::Basic(Basic::String)
+                Schema::Basic(Basic::String)
             };
             fields.push(Field {
                 name,
                 is_required,
-                shape,
+                schema,
             });
         }
-        Shape::Fields {
+        Schema::Fields {
             fields,
             is_open: false,
         }
@@ -117,5 +117,5 @@ fn read(text: &mut &'static str) -> Shape {
         return read_word(text);
     };
     *text = text.get(1..).unwrap_or_default();
-    shape
+    schema
 }

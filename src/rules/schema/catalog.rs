@@ -4,8 +4,8 @@ use std::sync::OnceLock;
 
 use foldhash::HashMap;
 
-use super::open_api::shape_of;
-use super::shape::Shape;
+use super::open_api::schema_of;
+use super::types::Schema;
 use crate::kube::Object;
 use crate::kube::scope::CRD;
 use crate::model::{ClusterId, Config, Model, Online};
@@ -21,7 +21,7 @@ enum Text<'a> {
 struct Version<'a> {
     name: &'a str,
     text: Text<'a>,
-    shape: OnceLock<Shape>,
+    schema: OnceLock<Schema>,
 }
 
 /// A key is a cluster (`None` for every cluster), a group, and a kind in lower case.
@@ -34,7 +34,7 @@ pub struct Catalog<'a> {
 }
 
 pub enum Lookup<'a> {
-    Found(&'a Shape),
+    Found(&'a Schema),
     /// The cluster's CRD serves only these versions.
     OtherVersions(Vec<&'a str>),
     Unknown,
@@ -84,7 +84,7 @@ impl<'a> Catalog<'a> {
         self.versions.entry(key).or_default().push(Version {
             name,
             text,
-            shape: OnceLock::new(),
+            schema: OnceLock::new(),
         });
     }
 
@@ -137,9 +137,9 @@ impl<'a> Catalog<'a> {
         let own = versions(Some(cluster));
         let mut all = own.or_else(|| versions(None)).into_iter().flatten();
         match (all.find(|version| version.name == object.version()), own) {
-            (Some(version), _) => Lookup::Found(version.shape.get_or_init(|| match version.text {
-                Text::InCrd(schema) => shape_of(schema),
-                Text::File(file) => shape_of(file.document()),
+            (Some(version), _) => Lookup::Found(version.schema.get_or_init(|| match version.text {
+                Text::InCrd(node) => schema_of(node),
+                Text::File(file) => schema_of(file.document()),
             })),
             (None, Some(own)) => {
                 Lookup::OtherVersions(own.iter().map(|version| version.name).collect())

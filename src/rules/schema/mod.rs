@@ -2,10 +2,10 @@
 
 mod built_in;
 mod catalog;
-mod engine_shapes;
+mod engines;
 mod open_api;
 mod outlines;
-mod shape;
+mod types;
 mod validation;
 mod walk;
 
@@ -16,7 +16,7 @@ use rayon::prelude::*;
 
 use self::built_in::{kubernetes_kinds, named};
 use self::catalog::{Catalog, Lookup};
-use self::shape::Shape;
+use self::types::Schema;
 use self::walk::{Authority, Reader, Walk};
 use super::Verdict;
 use super::support::readers::{
@@ -54,7 +54,7 @@ pub struct Comparison {
     pub kinds_without_schema: BTreeSet<String>,
 }
 
-static METADATA: Shape = Shape::Named("meta.v1.ObjectMeta");
+static METADATA: Schema = Schema::Named("meta.v1.ObjectMeta");
 /// These top-level keys are not compared with a kind's own schema.
 const COMMON_KEYS: [&str; 6] = [
     "apiVersion",
@@ -65,7 +65,7 @@ const COMMON_KEYS: [&str; 6] = [
     "operation",
 ];
 
-fn engine_shape(applied: &Applied) -> Option<(&'static Shape, Authority)> {
+fn engine_schema(applied: &Applied) -> Option<(&'static Schema, Authority)> {
     let group = applied.group();
     if group != TUNNEL_GROUP && group != argo::GROUP && !group.ends_with(flux::GROUP_SUFFIX) {
         return None;
@@ -198,12 +198,12 @@ impl Comparison {
 
     fn add_object<'a>(&mut self, model: &Model, applied: &Applied<'a>, catalog: &Catalog<'a>) {
         let (kind, node) = (applied.kind(), &applied.object.node);
-        // Other rules speak of an object with no API version, and of a Secret that is readable and misshapen.
-        let is_misshapen = sops::is_secret(node) && !sops::mistyped_fields(node).is_empty();
+        // Other rules speak of an object with no API version, and of a Secret that is readable and has fields of the wrong type.
+        let is_mistyped = sops::is_secret(node) && !sops::mistyped_fields(node).is_empty();
         if applied.api_version().is_empty()
             || !is_literal(applied.api_version())
             || !is_literal(kind)
-            || is_misshapen
+            || is_mistyped
         {
             return;
         }
@@ -219,11 +219,11 @@ impl Comparison {
         walk.is_applied_by_flux = applied.owner.is("Kustomization");
         walk.child("metadata", &[], applied.object.metadata(), &METADATA);
 
-        let mut shape = None;
+        let mut schema = None;
         let mut is_explained = false;
         if is_built_in_group(applied.group()) {
-            shape = named(&format!("{}/{kind}", applied.api_version()));
-            match shape {
+            schema = named(&format!("{}/{kind}", applied.api_version()));
+            match schema {
                 Some(_) => validation::check_object(&mut walk, applied),
                 None if may_choose_its_api(model, applied) => {}
                 None => is_explained = report_unserved(&mut walk, applied),
@@ -231,12 +231,12 @@ impl Comparison {
         } else {
             match (
                 catalog.find(&applied.owner.cluster, applied.object),
-                engine_shape(applied),
+                engine_schema(applied),
             ) {
                 (Lookup::Found(found), _) if !found.fields().is_empty() => {
-                    (shape, walk.authority) = (Some(found), Authority::Crd)
+                    (schema, walk.authority) = (Some(found), Authority::Crd)
                 }
-                (_, Some((found, authority))) => (shape, walk.authority) = (Some(found), authority),
+                (_, Some((found, authority))) => (schema, walk.authority) = (Some(found), authority),
                 (Lookup::OtherVersions(served), None) => {
                     let problem =
                         format!("uses {}, which its CRD does not serve", applied.version());
@@ -248,7 +248,7 @@ impl Comparison {
                     is_explained = true;
                 }
                 _ => {
-                    (shape, walk.authority) = (
+                    (schema, walk.authority) = (
                         named(&format!("{}/{kind}", applied.group())),
                         Authority::Outline,
                     )
@@ -258,8 +258,8 @@ impl Comparison {
         if walk.authority == Authority::Outline && !self.kinds_without_schema.contains(kind) {
             self.kinds_without_schema.insert(kind.into());
         }
-        match shape.map(Shape::resolved) {
-            Some(Shape::Fields { fields, is_open }) => {
+        match schema.map(Schema::resolved) {
+            Some(Schema::Fields { fields, is_open }) => {
                 walk.check_fields(node, fields, *is_open, &COMMON_KEYS)
             }
             _ if is_explained || self.kinds_without_schema.contains(kind) => {}
@@ -278,7 +278,7 @@ impl Comparison {
     }
 
     fn add_kustomizations(&mut self, model: &Model) {
-        static KUSTOMIZATION: Shape = Shape::Named("kustomization");
+        static KUSTOMIZATION: Schema = Schema::Named("kustomization");
         let lenient = read_only_by_flux_at_the_top(model);
         let for_plugins = read_only_by_plugins(model);
         let runs_kustomize_4 = LazyCell::new(|| runs_kustomize_4(model));

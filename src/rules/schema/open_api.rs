@@ -1,50 +1,50 @@
 //! Reads the schema in a CRD, or a JSON Schema made from one.
 
-use super::shape::{Basic, Field, Pattern, Shape};
+use super::types::{Basic, Field, Pattern, Schema};
 use crate::yaml::Node;
 
-fn object(schema: &Node) -> Shape {
-    let is_open = schema["x-kubernetes-preserve-unknown-fields"].is_true()
-        || schema["x-kubernetes-embedded-resource"].is_true()
-        || schema["additionalProperties"].is_true();
-    if schema["properties"].is_empty() {
-        return match &schema["additionalProperties"] {
-            values if values.is_map() => Shape::Values(Box::new(shape_of(values))),
-            _ => Shape::Basic(Basic::Map),
+fn object(node: &Node) -> Schema {
+    let is_open = node["x-kubernetes-preserve-unknown-fields"].is_true()
+        || node["x-kubernetes-embedded-resource"].is_true()
+        || node["additionalProperties"].is_true();
+    if node["properties"].is_empty() {
+        return match &node["additionalProperties"] {
+            values if values.is_map() => Schema::Values(Box::new(schema_of(values))),
+            _ => Schema::Basic(Basic::Map),
         };
     }
     let field = |(key, inner): &(Node, Node)| Field {
         name: key.text().into(),
         // The API server fills in defaults before it validates.
-        is_required: schema["required"].strings().any(|name| name == key.text())
+        is_required: node["required"].strings().any(|name| name == key.text())
             && inner.get("default").is_none(),
-        shape: shape_of(inner),
+        schema: schema_of(inner),
     };
-    let fields = schema["properties"].entries().iter().map(field).collect();
-    Shape::Fields { fields, is_open }
+    let fields = node["properties"].entries().iter().map(field).collect();
+    Schema::Fields { fields, is_open }
 }
 
-pub fn shape_of(schema: &Node) -> Shape {
-    if schema["x-kubernetes-int-or-string"].is_true() {
-        return Shape::Basic(Basic::IntOrString);
+pub fn schema_of(node: &Node) -> Schema {
+    if node["x-kubernetes-int-or-string"].is_true() {
+        return Schema::Basic(Basic::IntOrString);
     }
-    match schema["type"].text() {
-        "object" => object(schema),
-        "array" => Shape::List(Box::new(shape_of(&schema["items"]))),
-        "string" if schema["enum"].is_list() => Shape::OneOf(
-            schema["enum"]
+    match node["type"].text() {
+        "object" => object(node),
+        "array" => Schema::List(Box::new(schema_of(&node["items"]))),
+        "string" if node["enum"].is_list() => Schema::OneOf(
+            node["enum"]
                 .items()
                 .iter()
                 .map(|word| word.text().into())
                 .collect(),
         ),
-        "string" => match schema["pattern"].str() {
-            Some(pattern) => Shape::Matching(Pattern::new(pattern)),
-            None => Shape::Basic(Basic::String),
+        "string" => match node["pattern"].str() {
+            Some(pattern) => Schema::Matching(Pattern::new(pattern)),
+            None => Schema::Basic(Basic::String),
         },
-        "boolean" => Shape::Basic(Basic::Bool),
-        "integer" => Shape::Basic(Basic::Int),
-        "number" => Shape::Basic(Basic::Number),
-        _ => Shape::Basic(Basic::Any),
+        "boolean" => Schema::Basic(Basic::Bool),
+        "integer" => Schema::Basic(Basic::Int),
+        "number" => Schema::Basic(Basic::Number),
+        _ => Schema::Basic(Basic::Any),
     }
 }

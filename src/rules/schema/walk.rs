@@ -1,9 +1,9 @@
-//! Compares a document with its shape.
+//! Compares a document with its schema.
 
 use base64::Engine;
 
 use super::built_in::named;
-use super::shape::{Basic, Field, Shape};
+use super::types::{Basic, Field, Schema};
 use super::{Departure, Problem, validation};
 use crate::rules::support::is_literal;
 use crate::text::{listing, nearest};
@@ -150,10 +150,10 @@ impl<'a> Walk<'a> {
         key: &'a str,
         fields_beside: &'a [Field],
         node: &'a Node,
-        shape: &'a Shape,
+        schema: &'a Schema,
     ) {
         self.trail.push((key, fields_beside));
-        self.check(node, shape);
+        self.check(node, schema);
         self.trail.pop();
     }
 
@@ -170,20 +170,20 @@ impl<'a> Walk<'a> {
         }
     }
 
-    pub fn check(&mut self, node: &'a Node, shape: &'a Shape) {
+    pub fn check(&mut self, node: &'a Node, schema: &'a Schema) {
         let found = node.type_of();
         if found == Type::Null || found == Type::String && !is_literal(node.text()) {
             return;
         }
-        match shape {
-            Shape::Basic(basic) => self.check_basic(node, found, *basic),
-            Shape::Named(name) => {
-                if let Some(shape) = named(name) {
-                    self.check(node, shape);
+        match schema {
+            Schema::Basic(basic) => self.check_basic(node, found, *basic),
+            Schema::Named(name) => {
+                if let Some(schema) = named(name) {
+                    self.check(node, schema);
                 }
                 validation::check_part(self, name, node);
             }
-            Shape::OneOf(words) => {
+            Schema::OneOf(words) => {
                 let is_unset = self.authority == Authority::Kubernetes
                     && node.is_scalar()
                     && node.text().is_empty();
@@ -202,7 +202,7 @@ impl<'a> Walk<'a> {
                     .is_certain = is_certain;
                 }
             }
-            Shape::Matching(pattern) => {
+            Schema::Matching(pattern) => {
                 let is_string = self.expect(node, self.is_string(node), "a string");
                 if is_string && !pattern.admits(node.text()) {
                     self.invalid(
@@ -212,15 +212,15 @@ impl<'a> Walk<'a> {
                     );
                 }
             }
-            Shape::List(inner) if self.expect(node, node.is_list(), "a list") => {
+            Schema::List(inner) if self.expect(node, node.is_list(), "a list") => {
                 node.items().iter().for_each(|item| self.check(item, inner))
             }
-            Shape::Values(inner) if self.expect(node, node.is_map(), "a map") => {
+            Schema::Values(inner) if self.expect(node, node.is_map(), "a map") => {
                 for (key, value) in node.entries() {
                     self.child(key.text(), &[], value, inner);
                 }
             }
-            Shape::Fields { fields, is_open } if self.expect(node, node.is_map(), "a map") => {
+            Schema::Fields { fields, is_open } if self.expect(node, node.is_map(), "a map") => {
                 self.check_fields(node, fields, *is_open, &[])
             }
             _ => {}
@@ -305,7 +305,7 @@ impl<'a> Walk<'a> {
                 field.name == name || ignores_case && field.name.eq_ignore_ascii_case(name)
             };
             match fields.iter().find(is_it) {
-                Some(field) => self.child(name, fields, value, &field.shape),
+                Some(field) => self.child(name, fields, value, &field.schema),
                 None if is_open
                     || self.authority == Authority::OursForAnotherVersion
                     || !is_literal(name) => {}
@@ -345,7 +345,7 @@ impl<'a> Walk<'a> {
         }
         let homes = fields
             .iter()
-            .filter(|field| field.name != "status" && has(field.shape.fields()));
+            .filter(|field| field.name != "status" && has(field.schema.fields()));
         let homes: Vec<String> = homes.map(|field| format!("`{}`", field.name)).collect();
         if self.trail.is_empty()
             && matches!(name, "name" | "namespace" | "labels" | "annotations")

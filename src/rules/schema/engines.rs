@@ -1,6 +1,6 @@
 //! These are the schemas of the engines' kinds and of kustomizations, in the notation of `built_in.rs`.
 
-pub const ENGINE_SHAPES: &[(&str, &str)] = &[
+pub const ENGINE_SCHEMAS: &[(&str, &str)] = &[
     ("ref", "{name!}"),
     (
         "selector",

@@ -22,15 +22,15 @@ pub enum Basic {
     Timeout,
 }
 
-pub enum Shape {
+pub enum Schema {
     Basic(Basic),
     /// This refers to a schema of `built_in.rs` by its name.
     Named(&'static str),
     OneOf(Vec<CompactString>),
     Matching(Pattern),
-    List(Box<Shape>),
+    List(Box<Schema>),
     /// The value is a map with any keys, whose values all have this schema.
-    Values(Box<Shape>),
+    Values(Box<Schema>),
     Fields {
         fields: Vec<Field>,
         /// An open map may have other fields too.
@@ -41,7 +41,7 @@ pub enum Shape {
 pub struct Field {
     pub name: CompactString,
     pub is_required: bool,
-    pub shape: Shape,
+    pub schema: Schema,
 }
 
 /// A pattern is a regular expression that is compiled when it is first needed.
