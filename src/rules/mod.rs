@@ -132,11 +132,11 @@ pub fn run(context: Context) -> Verdict {
         );
         all.skipped.push(Gap::new(
             what,
-            "no CRD is at hand (`schemas` in the config names a folder of them)",
+            "no CRD was found (name a folder of CRDs under `schemas` in the config)",
         ));
     }
     for folder in &model.parked {
-        let why = "its name says that it is out of use, and no root reaches it (a `[[root]]` in the config has it read)";
+        let why = "its name says that it is out of use, and no root reaches it (to have it read, add a `[[root]]` to the config)";
         all.skipped.push(Gap::new(folder.as_str(), why));
     }
     // Whoever writes into a folder takes it to be live.

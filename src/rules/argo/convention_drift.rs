@@ -11,8 +11,8 @@ pub const RULE: Rule = Rule {
     severity: Severity::Note,
     summary: "An Application's project, destination, automated sync or retry differs from what its neighbours \
         share.",
-    why: "Such a difference is more often a slip than a decision. It takes three or more neighbours, of \
-        which at least 80% agree.",
+    why: "Such a difference is more often a slip than a decision. The rule needs three or more neighbours, of which \
+        at least 80% agree.",
     example: "automated:\n  prune: false  # true in every neighbour",
     fix: "Align it, or waive the note with the reason.",
     check,

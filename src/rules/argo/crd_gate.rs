@@ -11,8 +11,8 @@ pub const RULE: Rule = Rule {
     name: "crd-gate",
     severity: Severity::Warning,
     summary: "The root has a job that waits for CRDs, and a child's custom resource is not among them.",
-    why: "On a new cluster the child syncs before the operator has installed the CRD, and sync waves do \
-        not order separate Applications. A child that ships the CRD itself is quiet.",
+    why: "On a new cluster the child syncs before the operator has installed the CRD, and sync waves do not order \
+        separate Applications. A child that ships the CRD itself is not reported.",
     example: "CRDS=(\n  certificates.cert-manager.io\n)  # and a child has a TunnelBinding",
     fix: "Run `scaffold workload NAME --amend --wait-for-crd CRD`.",
     check,

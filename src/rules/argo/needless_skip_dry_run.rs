@@ -37,7 +37,7 @@ fn check(Context { model, online, .. }: &Context, verdict: &mut Verdict) {
         }) {
             verdict.report(
                 option.at,
-                format!("{application} has no custom resource to skip the dry run for"),
+                format!("{application} skips the dry run for missing CRDs, but has no custom resource"),
                 "remove the option",
             );
         }

@@ -79,7 +79,7 @@ fn check_address(model: &Model, source: &Node, verdict: &mut Verdict) {
         verdict
             .report(
                 url.at,
-                "Argo CD does not take an IP address with a port for a registry",
+                "Argo CD does not recognise an IP address with a port as a registry",
                 help,
             )
             .severity(Severity::Warning);

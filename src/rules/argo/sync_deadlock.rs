@@ -13,8 +13,8 @@ pub const RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "A hook, an earlier wave or the CRD gate needs what only a later step of the same sync brings.",
     why: "Argo CD waits for each step before the next, so the first sync never ends. It is a warning where a running \
-        cluster may have that object already: for the gate, for waves, and when the base has the object.",
-    example: "metadata:\n  annotations:\n    argocd.argoproj.io/hook: PreSync\n# …\n      serviceAccountName: migrate  # which is no hook",
+        cluster may have that object already: for the gate, for waves, and when the base revision has the object.",
+    example: "metadata:\n  annotations:\n    argocd.argoproj.io/hook: PreSync\n# …\n      serviceAccountName: migrate  # which is not a hook",
     fix: "Move what is needed to an earlier step. Keep operators under a root of their own, which `scaffold init --operators` writes.",
     check,
 };

@@ -9,7 +9,8 @@ pub const RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "An Application or an ApplicationSet lands in another namespace than the root that applies it.",
     why: "Argo CD watches only its own namespace unless it is told of others, so the object is created and nothing \
-        ever syncs it. It is quiet when the repository sets `application.namespaces` or `sourceNamespaces`.",
+        ever syncs it. Nothing is reported when the repository sets `application.namespaces` or \
+        `sourceNamespaces`.",
     example: "kind: Application\nmetadata:\n  name: shop  # no namespace, and the root's destination is default",
     fix: "Set `metadata.namespace` to Argo CD's own.",
     check,

@@ -11,12 +11,13 @@ pub const RULE: Rule = Rule {
     name: "destructive-prune",
     severity: Severity::Error,
     summary: "Merging would delete a Namespace, a claim, a database, a CRD or Flux itself.",
-    why: "These take data with them, and a revert does not bring it back. It runs with `--base`, and fires \
-        when such an object leaves an owner that prunes, or when its owner is removed, renamed or moved \
-        and deletion cascades. An Application without the resources finalizer orphans its objects, which \
-        is quiet. Guards count only if the base has them, since the live object decides. It is a \
-        warning when a new chart, not rendered, may bring the same objects, and when it depends on whether the owner or its root syncs first. With `--online`, \
-        what charts render counts too. `precious` in the config adds kinds.",
+    why: "These take data with them, and a revert does not bring it back. The rule runs with `--base`, and fires \
+        when such an object leaves an owner that prunes, or when its owner is removed, renamed or moved and deletion \
+        cascades. An Application without the resources finalizer leaves its objects running, which is not reported. \
+        A prune guard counts only if the base revision has it already, since the controller reads it from the object \
+        in the cluster. It is a warning when a new chart, not rendered, may bring the same objects, and when it \
+        depends on whether the owner or its root syncs first. With `--online`, what charts render counts too. \
+        `precious` in the config adds kinds.",
     example: "resources:\n  - service.yaml\n  # - persistent-volume-claim.yaml",
     fix: "Merge a prune guard first (`Prune=false,Delete=false`, or Flux's `prune: disabled`), or accept \
         the loss with `--allow-prune NAME`.",
@@ -139,7 +140,7 @@ fn check(context: &Context, verdict: &mut Verdict) {
             verdict.report(
                 fate.at,
                 format!(
-                    "merging would delete {ids}, which the release {} has",
+                    "merging would delete {ids}, from the release {}",
                     fate.release.name
                 ),
                 help,
@@ -174,7 +175,7 @@ fn report<'v>(
     let moved = heir
         .map(|heir| {
             format!(
-                "; that {} takes over does not stop the deletion",
+                "; moving it to {} does not stop the deletion",
                 heir.owner
             )
         })

@@ -9,7 +9,7 @@ use crate::yaml::Node;
 pub const RULE: Rule = Rule {
     name: "immutable-change",
     severity: Severity::Error,
-    summary: "Against a base, a field changes that the API server does not let change.",
+    summary: "Compared with `--base`, a field changes that the API server does not let change.",
     why: "The sync fails until someone deletes the object. This covers selectors, a StatefulSet's claim templates and \
         Service, a claim's class, access modes or a smaller size, a binding's `roleRef`, a StorageClass, and data marked `immutable`. kustomize's `commonLabels` \
         changes selectors too.",

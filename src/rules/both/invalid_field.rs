@@ -14,10 +14,10 @@ pub const RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "A field has the wrong type, a required one is missing, two exclude each other, or a name is \
         invalid.",
-    why: "The API server or kustomize rejects the object. Unquoted numbers are the usual cause: YAML reads \
-        1.10 as 1.1. Kubernetes' own kinds, Argo CD and Flux objects, TunnelBindings, kustomizations and every kind \
-        whose CRD is at hand are checked, with their labels and annotations, after Flux's substitution. So is Helm's \
-        limit of 53 characters for a release.",
+    why: "The API server or kustomize rejects the object. Unquoted numbers are the usual cause: YAML reads 1.10 as \
+        1.1. Kubernetes' own kinds, Argo CD and Flux objects, TunnelBindings, kustomizations and every kind whose \
+        CRD is available are checked, with their labels and annotations, after Flux's substitution. The rule also \
+        checks Helm's limit of 53 characters for a release name.",
     example: "targetRevision: 1.10",
     fix: "Quote the value, or add or remove the field that the message names.",
     check,

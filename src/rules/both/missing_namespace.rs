@@ -15,8 +15,8 @@ pub const RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "An object or a chart has no namespace, or nothing creates its namespace.",
     why: "The first sync on a new cluster fails. A namespace counts as created by a Namespace manifest, \
-        `CreateNamespace=true` or a HelmRelease's `createNamespace`. The controllers' own, \
-        Kubernetes' built-in ones and a platform's, such as `openshift-*`, always exist.",
+        `CreateNamespace=true` or a HelmRelease's `createNamespace`. The namespaces of the controllers, of \
+        Kubernetes and of a platform, such as `openshift-*`, are assumed to exist.",
     example: "destination:\n  namespace: shop\nsyncPolicy: {}  # and no Namespace anywhere",
     fix: "Add a Namespace (`scaffold workload NAME --amend --own-namespace`), or let the controller create \
         it.",

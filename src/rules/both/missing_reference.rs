@@ -13,9 +13,9 @@ pub const RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "A kustomization entry, a KSOPS file, a source path, a values file or a Flux source does not \
         exist.",
-    why: "The build fails on the controller, long after the merge. Letter case counts, and so does a file \
-        that git ignores, since it never arrives. Cycles of references are reported here too. Under Argo \
-        CD, a file outside its kustomization's folder is a warning, unless the repository sets \
+    why: "The build fails on the controller, long after the merge. Letter case matters. A file that git ignores \
+        counts as missing, since the controller never gets it. Cycles of references are reported here too. Under \
+        Argo CD, a file outside its kustomization's folder is a warning, unless the repository sets \
         `LoadRestrictionsNone`.",
     example: "resources:\n  - Service.yaml  # the file is service.yaml",
     fix: "Create the file or the object, or correct the reference.",

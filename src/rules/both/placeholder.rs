@@ -8,7 +8,8 @@ pub const RULE: Rule = Rule {
     name: "placeholder",
     severity: Severity::Error,
     summary: "An Argo CD or Flux object still holds `<something>` as a version, name, URL or path.",
-    why: "A placeholder lets the change be prepared before the chart is published. Merged, it cannot sync.",
+    why: "A placeholder lets the change be prepared before the chart is published. If it is merged as it is, the \
+        workload cannot sync.",
     example: "targetRevision: <published-chart-version>",
     fix: "Publish the chart and run `scaffold bump WORKLOAD VERSION`, or fill in the value.",
     check,

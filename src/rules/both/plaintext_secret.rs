@@ -13,11 +13,11 @@ pub const RULE: Rule = Rule {
     name: "plaintext-secret",
     severity: Severity::Error,
     summary: "A Secret has a value that anyone can read, or a SOPS file has encrypted nothing.",
-    why: "`sops` exits 0 and calls a file encrypted even when its rule missed a key, so each value is \
-        tested for ciphertext, with no key needed. Base64 is readable. It is a warning in a file that \
-        nothing applies, and where each readable key is plainly no credential, such as a user name or a host. \
-        References such as `${VAR}` and `op://…` are quiet unless a credential stands beside them, as are Argo CD's cluster \
-        and repository declarations that hold no credential.",
+    why: "`sops` exits 0 and calls a file encrypted even when its rule missed a key, so each value is tested for \
+        ciphertext, with no key needed. Base64 counts as readable. It is a warning in a file that nothing applies, \
+        and where each readable key is plainly no credential, such as a user name or a host. References such as \
+        `${VAR}` and `op://…` are not reported unless there is a credential beside them. Neither are Argo CD's \
+        cluster and repository declarations that hold no credential.",
     example: "stringData:\n  DATABASE_URL: postgres://…\nsops:\n  encrypted_regex: ^password$",
     fix: "Encrypt it, and treat the value as leaked if it was ever pushed.",
     check,

@@ -11,8 +11,9 @@ pub const RULE: Rule = Rule {
     name: "readable-credential",
     severity: Severity::Warning,
     summary: "Helm values, an `env` entry or a URL hold a literal password, token or key.",
-    why: "Whoever can read the repository can read it. It is judged by the name of its key, so it is a \
-        warning. References, paths, and the names of Secrets and of their keys are quiet. The value is never shown.",
+    why: "Whoever can read the repository can read it. The rule can only guess from the name of the key, so it gives \
+        a warning. References, paths, and the names of Secrets and of their keys are not reported. The value is \
+        never shown.",
     example: "values:\n  auth:\n    password: correct-horse",
     fix: "Move it into an encrypted Secret, and refer to that with `existingSecret`, `valuesFrom` or `secretKeyRef`.",
     check,

@@ -7,9 +7,11 @@ use crate::yaml::Node;
 pub const RULE: Rule = Rule {
     name: "release-uninstalled",
     severity: Severity::Warning,
-    summary: "Against a base, a Helm release goes or is renamed, and its chart was not rendered to see what it holds.",
+    summary: "Compared with `--base`, a Helm release is removed or renamed, and its chart was not rendered to see \
+        what it holds.",
     why: "Its claims are deleted with it. The same can happen when a value about storage is turned off or points \
-        elsewhere. With `--online` the chart is rendered, and this becomes `destructive-prune` or nothing.",
+        elsewhere. With `--online` the chart is rendered, and the finding either becomes `destructive-prune` or goes \
+        away.",
     example: "spec:\n  releaseName: store  # it was shop",
     fix: "Run with `--online`, keep the name, or accept the loss with `--allow-prune NAME`.",
     check,

@@ -8,10 +8,10 @@ pub const RULE: Rule = Rule {
     name: "secret-wiring",
     severity: Severity::Error,
     summary: "An encrypted file is applied with nothing to decrypt it, or a KSOPS generator is wired wrongly.",
-    why: "The cluster gets ciphertext, or the build fails. Under Argo CD an encrypted file belongs in a \
-        KSOPS generator, which belongs under `generators` and, unless KSOPS is a legacy plugin, \
-        needs its exec annotation (a warning). Flux runs no \
-        KSOPS and needs `decryption`, even to use a key of the controller's own.",
+    why: "The cluster gets ciphertext, or the build fails. Under Argo CD an encrypted file belongs in a KSOPS \
+        generator, which belongs under `generators`. Unless KSOPS is a legacy plugin, the generator also needs its \
+        exec annotation; a missing one is a warning. Flux runs no KSOPS and needs `decryption`, even to use a key of \
+        the controller's own.",
     example: "resources:\n  - shop-secret.yaml  # encrypted",
     fix: "List the file in a KSOPS generator, or give the Flux Kustomization `decryption: {provider: \
         sops}`.",
@@ -62,7 +62,7 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
                     && owner.spec().get("decryption").is_none() =>
             {
                 let message = format!(
-                    "the Secret {} is made of an encrypted file, and {owner} has no `decryption`",
+                    "the Secret {} is generated from an encrypted file, and {owner} has no `decryption`",
                     applied.name()
                 );
                 verdict
@@ -77,7 +77,7 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
             _ if has_ciphertext && !is_encrypted => {
                 verdict.report(
                     applied.place(),
-                    format!("{path} has encrypted values and no `sops` block to decrypt them by"),
+                    format!("{path} has encrypted values, but lacks the `sops` block that is needed to decrypt them"),
                     "restore the file, or encrypt it again",
                 );
             }

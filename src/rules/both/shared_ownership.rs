@@ -11,8 +11,8 @@ pub const RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "Two Applications, two Kustomizations, or two sources of one Application yield the same object on \
         one cluster.",
-    why: "The owners overwrite each other, and when one lets go, it deletes the object under the other. \
-        Online, the objects of rendered charts count too: a second source does not patch a chart.",
+    why: "The owners overwrite each other, and when one of them drops the object, it deletes it although the other \
+        still needs it. Online, the objects of rendered charts count too: a second source does not patch a chart.",
     example: "# in both workloads/shop and workloads/blog\nkind: Namespace\nmetadata:\n  name: web",
     fix: "Give the object one owner. If a chart has it, turn it off in the values or leave it out of the \
         overlay.",

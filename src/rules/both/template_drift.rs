@@ -6,8 +6,9 @@ pub const RULE: Rule = Rule {
     name: "template-drift",
     severity: Severity::Note,
     summary: "A workload is behind the team template that it was made from.",
-    why: "A change to a template reaches only new workloads by itself. The record under `.scaffold/workloads` tells \
-        which state of the template each workload has. A template in another repository is not looked at.",
+    why: "A change to a template does not reach existing workloads until you update them. The record under \
+        `.scaffold/workloads` tells which state of the template each workload has. A template in another repository \
+        is not looked at.",
     example: "# .scaffold/templates/web has changed since shop was made from it",
     fix: "Run `scaffold template update`.",
     check,

@@ -8,9 +8,9 @@ pub const RULE: Rule = Rule {
     name: "tunnel-subject",
     severity: Severity::Error,
     summary: "A TunnelBinding's subject matches no Service in the binding's namespace.",
-    why: "The hostname then leads nowhere. A `namePrefix` renames the Service and not the subject. If a \
-        chart that was not rendered may supply the Service, this is skipped, or a warning when the \
-        overlay has a Service of another name.",
+    why: "The hostname then leads nowhere. A `namePrefix` renames the Service and not the subject. If a chart that \
+        was not rendered may supply the Service, the check is skipped, unless the overlay has a Service of another \
+        name. Then the finding is a warning.",
     example: "subjects:\n  - name: shop-web  # the Service is shop",
     fix: "Name the Service exactly, and keep the binding in its namespace.",
     check,

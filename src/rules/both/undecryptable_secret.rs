@@ -10,9 +10,9 @@ pub const RULE: Rule = Rule {
     name: "undecryptable-secret",
     severity: Severity::Error,
     summary: "A SealedSecret is built under another name than it was sealed for, or a SOPS file was edited by hand.",
-    why: "The object is applied, and the Secret never appears. A SealedSecret's template shows what it was sealed for. \
-        Against a base, ciphertext that stays the same under a new name shows it too. KSOPS verifies a checksum \
-        over the readable fields as well; Flux does not.",
+    why: "The object is applied, and the Secret never appears. A SealedSecret's template shows what it was sealed \
+        for. With `--base`, ciphertext that stays the same under a new name is reported too. KSOPS verifies a \
+        checksum over the readable fields as well; Flux does not.",
     example: "namePrefix: prod-\nresources:\n  - sealed-secret.yaml",
     fix: "Seal the values again with `scaffold secret`, or make the change with `sops edit`.",
     check,

@@ -4,9 +4,9 @@ use crate::rules::{Context, Rule, Verdict};
 pub const RULE: Rule = Rule {
     name: "unregistered-app",
     severity: Severity::Warning,
-    summary: "A workload stands beside registered ones, and no root reaches it.",
-    why: "It merges cleanly and never deploys. An entry that is commented out, or a root's `exclude`, \
-        means off on purpose.",
+    summary: "A workload's files are next to those of registered workloads, but no root reaches it.",
+    why: "It merges cleanly and never deploys. A workload is not reported if its entry is commented out or a root's \
+        `exclude` covers it, since it is then off on purpose.",
     example: "resources:\n  - blog-app.yaml  # and shop-app.yaml, in the same folder, is nowhere",
     fix: "Register it, or add its entry as a comment.",
     check,

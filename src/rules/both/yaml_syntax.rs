@@ -7,9 +7,9 @@ pub const RULE: Rule = Rule {
     name: "yaml-syntax",
     severity: Severity::Error,
     summary: "A file that gets applied does not parse, repeats a key, or holds conflict markers.",
-    why: "One broken file stops its whole Application or Kustomization from syncing. Files that nothing \
-        applies are left alone. kustomize refuses a repeated key in a resource. Every other reader takes the \
-        last value, so there it is a warning.",
+    why: "One broken file stops its whole Application or Kustomization from syncing. Files that nothing applies are \
+        left alone. kustomize refuses a repeated key in a resource. Every other program takes the last value, so a \
+        repeated key is a warning in the files that they read.",
     example: "metadata:\n  name: shop\n  name: store",
     fix: "Correct the YAML at the position shown.",
     check,

@@ -7,7 +7,7 @@ use crate::rules::{Context, Rule, Verdict};
 pub const RULE: Rule = Rule {
     name: "blocking-wait",
     severity: Severity::Warning,
-    summary: "`wait: true` stands on a root that manages itself, or over several independent workloads.",
+    summary: "`wait: true` is set on a root that manages itself, or over several independent workloads.",
     why: "The Kustomization is not ready until all that it applies is healthy, so one failing workload \
         holds up the others. Over several workloads it is a note.",
     example: "path: ./clusters/main\nwait: true",

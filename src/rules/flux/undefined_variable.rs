@@ -13,9 +13,9 @@ pub const RULE: Rule = Rule {
     name: "undefined-variable",
     severity: Severity::Error,
     summary: "A `${VAR}` under `postBuild` has no value and no default.",
-    why: "Flux substitutes nothing for it, or from 2.9 on fails. Shell scripts and dashboards in \
-        ConfigMaps are substituted too. The key names of an encrypted Secret count as variables. It is \
-        skipped if a source of variables is not in git.",
+    why: "Flux replaces it with an empty string, and from version 2.9 on it fails instead. Shell scripts and \
+        dashboards in ConfigMaps are substituted too. The key names of an encrypted Secret count as variables. The \
+        check is skipped if a source of variables is not in git.",
     example: "host: shop.${DNS_ZONE}",
     fix: "Define it, give a default with `${VAR:=value}`, escape it as `$${VAR}`, or annotate the object \
         `kustomize.toolkit.fluxcd.io/substitute: disabled`.",

@@ -8,7 +8,7 @@ pub const RULE: Rule = Rule {
     name: "chart-render",
     severity: Severity::Error,
     summary: "`helm template` fails with the workload's values, or they break the chart's values schema.",
-    why: "The controller renders the chart the same way. It needs `helm` on PATH, and is skipped when some \
+    why: "The controller renders the chart the same way. The rule needs `helm` on PATH, and is skipped when some \
         values are not readable in git. A chart in this repository is rendered offline too.",
     example: "valuesObject:\n  replicaCount: two",
     fix: "Correct the values as Helm's message says.",

@@ -6,7 +6,7 @@ pub const RULE: Rule = Rule {
     name: "chart-unverified",
     severity: Severity::Error,
     summary: "The registry could not be asked whether the version exists.",
-    why: "No route, 401 and 403 say nothing about the chart, so they are neither a pass nor \
+    why: "A network failure, a 401 or a 403 says nothing about the chart, so the result is neither a pass nor \
         `chart-unpublished`. In commands that write, it is a warning.",
     example: "repoURL: registry.example.com/acme/private  # and no login",
     fix: "Run `helm registry login HOST`, or check the network.",

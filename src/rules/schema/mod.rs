@@ -117,7 +117,7 @@ fn report_unserved(walk: &mut Walk, applied: &Applied) -> bool {
         && let Some(served) = served
     {
         let problem = format!(
-            "uses {}, where Kubernetes has no such kind",
+            "uses {}, but Kubernetes does not serve this kind in that API version",
             applied.api_version()
         );
         let departure = walk.invalid(at, problem, format!("write `apiVersion: {served}`"));
@@ -133,7 +133,7 @@ fn report_unserved(walk: &mut Walk, applied: &Applied) -> bool {
     if let Some(meant) = meant {
         walk.invalid(
             applied.node["kind"].at,
-            "is of no kind that Kubernetes has",
+            "has a kind that Kubernetes does not know",
             format!("did you mean `{meant}`?"),
         );
     }

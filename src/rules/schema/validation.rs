@@ -329,7 +329,7 @@ fn check_pod(walk: &mut Walk, object: &Object, labels: &Node, pod: &Node) {
             // The API server does not look into the pods of a StatefulSet.
             walk.invalid(
                 mount["name"].at,
-                format_args!("mounts {name}, which is none of its volumes"),
+                format_args!("mounts {name}, which is not one of its volumes"),
                 help,
             )
             .is_certain = object.kind() != "StatefulSet";

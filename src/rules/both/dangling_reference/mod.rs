@@ -22,12 +22,13 @@ pub const RULE: Rule = Rule {
     name: "dangling-reference",
     severity: Severity::Warning,
     summary: "An object names another that does not exist, or a key or port that it lacks.",
-    why: "The pod never starts, or the route answers with an error. It is reported when something close exists: a near \
-        name, the same name in another namespace, the other kind, or a like-named object beside it that nothing uses. \
-        In Helm values and custom resources, keys such as `secretKeyRef` and `existingClaim` are taken for references. A Service, ConfigMap, claim, ServiceAccount or \
-        Gateway is also reported when no unread chart or unknown operator could supply it. A Secret may be made by hand, \
-        so its absence alone is not. A missing key or port of an object in git is an error, and so is a name that misses \
-        kustomize's hash.",
+    why: "The pod never starts, or the route answers with an error. A reference is reported when something close \
+        exists: a similar name, the same name in another namespace or under a related kind, or an unused object with \
+        a similar name in the same workload. In Helm values and custom resources, keys such as `secretKeyRef` and \
+        `existingClaim` are taken for references. A Service, ConfigMap, claim, ServiceAccount or Gateway is also \
+        reported when no unread chart or unknown operator could supply it. A Secret may be made by hand, so its \
+        absence alone is not reported. A missing key or port of an object in git is an error, and so is a name that \
+        lacks the hash that kustomize adds.",
     example: "envFrom:\n  - secretRef:\n      name: shop-logn  # it is called shop-login",
     fix: "Correct the name, the namespace or the kind, or add the object.",
     check,
@@ -136,7 +137,7 @@ impl<'a> Judge<'a, '_> {
         let has = format!("it has {}", listing(&lack.has));
         let help = suggest(lack.asked.text(), lack.has, &has);
         let message = format!(
-            "{holder} needs the {} of {kind} {name}, which has none",
+            "{holder} needs the {} of {kind} {name}, which does not have it",
             lack.what
         );
         let is_certain = lack.is_certain

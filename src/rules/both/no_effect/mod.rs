@@ -11,11 +11,12 @@ use crate::rules::{Context, Rule, Verdict};
 pub const RULE: Rule = Rule {
     name: "no-effect",
     severity: Severity::Warning,
-    summary: "A setting or a file merges and does nothing.",
-    why: "kustomize passes over a patch whose target is not there, an image that no container has, and a manifest that \
-        it does not list. Argo CD passes over subfolders without `recurse`. A Service whose selector matches no pod has no \
-        endpoints, such a NetworkPolicy protects nothing, and Helm takes any key in the values. No controller looks for its annotation among the labels, and Flux takes \
-        a variable that nothing uses. A file that a comment in the kustomization names is left alone.",
+    summary: "A setting or a file is accepted, but has no effect.",
+    why: "kustomize ignores a patch whose target is not there, an image that no container has, and a manifest that \
+        it does not list. Argo CD ignores subfolders without `recurse`. A Service whose selector matches no pod has \
+        no endpoints, and a NetworkPolicy with such a selector protects nothing. Helm accepts a misspelt key in the \
+        values. An annotation that is written as a label does nothing, and neither does a Flux variable that nothing \
+        uses. A file that a comment in the kustomization names is left alone.",
     example: "images:\n  - name: acme/shpo\n    newTag: 1.3.0",
     fix: "Correct the name, list the file, or remove it.",
     check,
