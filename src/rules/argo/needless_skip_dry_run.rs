@@ -37,7 +37,9 @@ fn check(Context { model, online, .. }: &Context, verdict: &mut Verdict) {
         }) {
             verdict.report(
                 option.at,
-                format!("{application} skips the dry run for missing CRDs, but has no custom resource"),
+                format!(
+                    "{application} skips the dry run for missing CRDs, but has no custom resource"
+                ),
                 "remove the option",
             );
         }

@@ -173,12 +173,7 @@ fn report<'v>(
         )
         .filter(|heir| heir.owner.is_controller() && heir.owner.name != first.owner.name);
     let moved = heir
-        .map(|heir| {
-            format!(
-                "; moving it to {} does not stop the deletion",
-                heir.owner
-            )
-        })
+        .map(|heir| format!("; moving it to {} does not stop the deletion", heir.owner))
         .unwrap_or_default();
     let cause = match loss.removed {
         Some(removed) => {

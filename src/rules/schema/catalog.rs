@@ -137,10 +137,12 @@ impl<'a> Catalog<'a> {
         let own = versions(Some(cluster));
         let mut all = own.or_else(|| versions(None)).into_iter().flatten();
         match (all.find(|version| version.name == object.version()), own) {
-            (Some(version), _) => Lookup::Found(version.schema.get_or_init(|| match version.text {
-                Text::InCrd(node) => schema_of(node),
-                Text::File(file) => schema_of(file.document()),
-            })),
+            (Some(version), _) => {
+                Lookup::Found(version.schema.get_or_init(|| match version.text {
+                    Text::InCrd(node) => schema_of(node),
+                    Text::File(file) => schema_of(file.document()),
+                }))
+            }
             (None, Some(own)) => {
                 Lookup::OtherVersions(own.iter().map(|version| version.name).collect())
             }

@@ -236,7 +236,9 @@ impl Comparison {
                 (Lookup::Found(found), _) if !found.fields().is_empty() => {
                     (schema, walk.authority) = (Some(found), Authority::Crd)
                 }
-                (_, Some((found, authority))) => (schema, walk.authority) = (Some(found), authority),
+                (_, Some((found, authority))) => {
+                    (schema, walk.authority) = (Some(found), authority)
+                }
                 (Lookup::OtherVersions(served), None) => {
                     let problem =
                         format!("uses {}, which its CRD does not serve", applied.version());
