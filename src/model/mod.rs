@@ -20,7 +20,7 @@ mod workload;
 
 pub use chart::{Chart, ChartRepo};
 pub use config::{CONFIG_PATH, Config};
-pub use finding::{Finding, Severity};
+pub use finding::{Cause, Finding, Severity};
 pub use graph::{Applied, Model};
 pub use helm_values::{HelmValues, looks_like_more_keys, steps};
 pub use image::Image;

@@ -24,7 +24,12 @@ fn the_command_reference_is_current() {
     let commands = listed
         .filter_map(|line| line.split_whitespace().next())
         .filter(|name| *name != "help")
-        .chain(["template list", "template new", "template check"]);
+        .chain([
+            "template list",
+            "template new",
+            "template update",
+            "template check",
+        ]);
     let mut page = format!(
         "# Commands\n\n<!-- Written from `--help` by the tests. -->\n\n```text\n{}```\n",
         repo.run("-h").stdout
@@ -150,4 +155,24 @@ fn modules_import_only_from_those_above_them_in_the_architecture_page() {
             .find(|module| source.contains(&format!("crate::{module}:")));
         assert_eq!(lower, None, "{path} imports from below");
     }
+}
+
+#[test]
+fn the_walk_through_prints_what_it_shows() {
+    let repo = Repo::empty();
+    let blocks = fenced_blocks("docs/first-workload.md", "console").concat();
+    let mut ran = 0;
+    for step in blocks.replace("\\\n", " ").split("$ ").skip(1) {
+        let (command, shown) = step.split_once('\n').unwrap();
+        if let Some(arguments) = command.strip_prefix("scaffold ") {
+            let mut run = repo.run(arguments).ok();
+            for line in shown.lines() {
+                run = run.says(line.trim());
+            }
+            ran += 1;
+        } else if command.starts_with("git add") {
+            repo.commit().git("branch --move main");
+        }
+    }
+    assert_eq!(ran, 4);
 }

@@ -365,3 +365,27 @@ fn a_network_policy_that_selects_no_pod_protects_nothing() {
     site.edit("shop/a.yaml", "instance: web", "app: web")
         .is_clean();
 }
+
+#[test]
+fn a_manifest_beside_a_chart_s_templates_is_not_applied() {
+    let site = Site::argo();
+    site.remove("shop")
+        .write(
+            "shop/Chart.yaml",
+            "apiVersion: v2\nname: shop\nversion: 1.0.0\n",
+        )
+        .write("shop/templates/service.yaml", service("shop"))
+        .write("shop/examples/service.yaml", service("other"));
+    site.is_clean();
+    site.put("shop/manifests/service.yaml", service("admin"))
+        .finds(&["warning no-effect"])
+        .says("Helm reads only shop/templates");
+}
+
+#[test]
+fn one_doubtful_field_in_several_objects_is_one_finding() {
+    let text = pods("somethingFromTheFuture: true", "");
+    with(text.clone() + &text.replace("web", "api"))
+        .finds(&["warning unknown-field"])
+        .says("likewise Deployment api");
+}

@@ -586,3 +586,28 @@ fn an_image_is_verified_and_latest_becomes_its_highest_stable_tag() {
             .contains("web:1.10.0\n")
     );
 }
+
+#[test]
+fn an_image_that_is_pinned_by_digest_gets_that_of_the_new_tag() {
+    // The SHA-256 of the manifest, which is the two bytes `{}`.
+    const DIGEST: &str = "44136fa355b3678a1146ad16f7e8649e94fb4fc21fe77e8310c060f61caaff8a";
+    let server = Server::start(|asked| match asked.path.rsplit('/').next() {
+        Some("2.0.0") => reply(200, &[], "{}"),
+        Some(digest) if digest.ends_with(DIGEST) => reply(200, &[], "{}"),
+        _ => reply(404, &[], ""),
+    });
+    let (repo, image) = (Repo::started("argocd"), format!("{}/acme/web", server.host));
+    repo.run(&format!(
+        "workload shop --image {image}:1.0.0@sha256:{}",
+        "a".repeat(64)
+    ))
+    .ok();
+    online(&repo, "bump shop 3.0.0")
+        .exits(1)
+        .says("has no image");
+    online(&repo, "bump shop 2.0.0").ok();
+    assert!(
+        repo.read("workloads/shop/deployment.yaml")
+            .contains(&format!("{image}:2.0.0@sha256:{DIGEST}"))
+    );
+}

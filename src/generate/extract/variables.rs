@@ -99,7 +99,7 @@ impl Variables<'_> {
         }
         let is_pods_port = matches!(
             keys,
-            ["containerPort" | "targetPort", _] | ["port", "httpGet" | "tcpSocket" | "grpc"]
+            ["containerPort" | "targetPort" | "port", _] | ["number", "port"]
         );
         match (&self.host, node.text()) {
             (_, text) if Some(text) == self.image => Node::string(IMAGE),

@@ -43,7 +43,7 @@ fn choose<'a>(
         return Err(Failure::unusable(
             format!(
                 "git shows no tag of {} in a manifest or under an `image` key in its values",
-                options.workload
+                options.image.unwrap_or(options.workload)
             ),
             "set the chart's own value with `scaffold set`, or edit its template",
         ));
@@ -304,7 +304,7 @@ pub fn run(
         draft.plan.notes.push(note);
     }
     let title = format!(
-        "Pin {} of {} to {}, from {}",
+        "Pin the image {} of {} to {}, from {}",
         new.name(),
         workload.name,
         new.tag.as_deref().unwrap_or_default(),

@@ -183,6 +183,10 @@ fn trials(template: &Template, engine: EngineKind) -> Result<Vec<Answers>> {
     {
         full.set(key, value);
     }
+    // The template's own Service follows its port.
+    if defaults.has("port") && template.overrides("overlay/service.yaml") {
+        full.remove("service");
+    }
     if template.defaults().has("tunnel") {
         bare.set("tunnel-ref", "sample");
     }

@@ -27,7 +27,7 @@ use crate::engine::{argo, flux};
 use crate::kube::kustomize::is_kustomization;
 use crate::kube::scope::{TUNNEL_GROUP, is_built_in_group};
 use crate::kube::{Origin, sops};
-use crate::model::{Applied, Config, Form, Model, Online, Severity};
+use crate::model::{Applied, Cause, Config, Form, Model, Online, Severity};
 use crate::repo::RepoPath;
 use crate::text::{listing, nearest};
 use crate::yaml::{Node, Place};
@@ -45,6 +45,8 @@ pub struct Departure {
     message: String,
     help: String,
     is_certain: bool,
+    /// Objects of one kind that depart in the same way probably have one cause, such as an old CRD.
+    cause: Option<Cause>,
 }
 
 #[derive(Default)]
@@ -192,7 +194,9 @@ impl Comparison {
             };
             verdict
                 .report(departure.at, &departure.message, &departure.help)
-                .severity(severity);
+                .severity(severity)
+                .cause
+                .clone_from(&departure.cause);
         }
     }
 
@@ -275,6 +279,12 @@ impl Comparison {
                 walk.authority != Authority::Crd || !catalog.may_be_replaced(applied.group());
             departure.at = departure.at.or(applied.place());
             departure.is_certain &= is_in_sight || walk.authority == Authority::Ours;
+            if !departure.is_certain {
+                departure.cause = Some(Cause {
+                    key: departure.message.replace(&subject(), kind),
+                    item: subject(),
+                });
+            }
             self.departures.push(departure);
         }
     }

@@ -93,6 +93,7 @@ impl<'a> Walk<'a> {
             message,
             help,
             is_certain: true,
+            cause: None,
         })
     }
 

@@ -71,3 +71,14 @@ fn the_starter_s_policy_selects_the_pods_of_an_image() {
             .contains("app.kubernetes.io/name: shop")
     );
 }
+
+#[test]
+fn a_template_with_a_service_and_no_route_takes_a_host_and_another_port() {
+    let repo = Repo::started("argocd");
+    repo.run(&format!("workload pl {IMAGE} --port 8080")).ok();
+    repo.run("template new web --from pl").ok();
+    repo.run("template check web").ok();
+    repo.run("workload shop --template web --port 9000 --expose ingress --host buy.example.com")
+        .ok();
+    assert!(!built(&repo, "shop").contains("8080"));
+}

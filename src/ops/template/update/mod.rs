@@ -183,6 +183,9 @@ pub fn run(session: &Session, options: &Options) -> Result<Outcome> {
             ..Proposal::default()
         };
         let mut outcome = conclude(session, workspace, model, &proposal)?;
+        if Record::files(model.snapshot).is_empty() && options.workloads.is_empty() {
+            outcome.title = "Nothing changed: no workload has a record of a template".into();
+        }
         if options.workloads.is_empty() {
             outcome.skipped.extend(records_of_nothing(model)?);
         }

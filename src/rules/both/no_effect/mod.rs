@@ -45,6 +45,7 @@ fn check(context: &Context, verdict: &mut Verdict) {
         unapplied::report_unlisted_files(context, verdict);
         unapplied::report_unlisted_folders(context, verdict);
         unapplied::report_folders_that_sets_miss(context, verdict);
+        unapplied::report_files_beside_templates(model, verdict);
     }
     settings::report_swapped_metadata(model, verdict);
     settings::report_unused_variables(model, verdict);

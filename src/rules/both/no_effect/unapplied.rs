@@ -7,7 +7,7 @@ use crate::kube::{Object, glob};
 use crate::model::{Form, Model, Reconciler, Shape};
 use crate::repo::{File, RepoPath};
 use crate::rules::{Base, Context, Verdict};
-use crate::yaml::Node;
+use crate::yaml::{FileId, Node};
 
 /// Returns the first whole manifest in the file. A patch often has no more than a name.
 fn manifest_in(file: &File) -> Option<&Node> {
@@ -20,6 +20,27 @@ fn manifest_in(file: &File) -> Option<&Node> {
     file.path
         .is_yaml()
         .then(|| file.documents().iter().find(is_manifest))?
+}
+
+/// Tells whether the file is a sample, or has a kind that people often apply by hand.
+fn is_left_out_on_purpose(name: &str, manifest: &Node) -> bool {
+    let is_sample = ["example", "sample", "template", "tmpl"]
+        .iter()
+        .any(|word| name.contains(word));
+    let is_by_hand = matches!(
+        manifest["kind"].text(),
+        "Secret" | "Job" | "Pod" | "Application" | "ApplicationSet" | "AppProject"
+    );
+    is_sample || is_by_hand || name.starts_with(['.', '_'])
+}
+
+/// The files of the workloads that `unregistered-app` reports.
+fn unregistered_files(model: &Model) -> HashSet<FileId> {
+    model
+        .unregistered
+        .iter()
+        .map(|object| object.node.at.file)
+        .collect()
 }
 
 /// Tells whether the base applied the file. Whoever took it out of a list knows that it is no longer applied.
@@ -72,11 +93,7 @@ pub fn report_empty_sources(model: &Model, verdict: &mut Verdict) {
 
 pub fn report_unlisted_files(&Context { model, base, .. }: &Context, verdict: &mut Verdict) {
     let snapshot = model.snapshot;
-    let reported: HashSet<_> = model
-        .unregistered
-        .iter()
-        .map(|object| object.node.at.file)
-        .collect();
+    let reported = unregistered_files(model);
     let unsure = model
         .reconcilers
         .iter()
@@ -96,19 +113,9 @@ pub fn report_unlisted_files(&Context { model, base, .. }: &Context, verdict: &m
                 continue;
             };
             let (name, kind) = (file.path.name(), manifest["kind"].text());
-            let is_sample = ["example", "sample", "template", "tmpl"]
-                .iter()
-                .any(|word| name.contains(word))
-                || name.starts_with(['.', '_']);
-            // These are often applied by hand, on purpose.
-            let is_by_hand = matches!(
-                kind,
-                "Secret" | "Job" | "Pod" | "Application" | "ApplicationSet" | "AppProject"
-            );
             let from_outside = format!("{}/{name}", list.path.parent().name());
-            if is_sample
+            if is_left_out_on_purpose(name, manifest)
                 || was_applied(base, file)
-                || is_by_hand
                 || list.text().contains(name)
                 || lists().any(|other| other.text().contains(&from_outside))
             {
@@ -214,11 +221,7 @@ pub fn report_folders_that_sets_miss(
     verdict: &mut Verdict,
 ) {
     let snapshot = model.snapshot;
-    let reported: HashSet<_> = model
-        .unregistered
-        .iter()
-        .map(|object| object.node.at.file)
-        .collect();
+    let reported = unregistered_files(model);
     let is_accounted_for = |file: &&File| {
         model.is_reached(file.id) || reported.contains(&file.id) || was_applied(base, file)
     };
@@ -250,6 +253,45 @@ pub fn report_folders_that_sets_miss(
                 .about(folder)
                 .related(set.spec().key_place("generators"))
                 .caused_by(&parent, folder.name());
+        }
+    }
+}
+
+/// Finds manifests in a chart's folder that lie outside `templates`, where Helm does not look.
+pub fn report_files_beside_templates(model: &Model, verdict: &mut Verdict) {
+    let sources = model.reconcilers.iter().flat_map(|owner| &owner.sources);
+    for source in
+        sources.filter(|source| matches!(source.form, Form::LocalChart) && !source.rewritten)
+    {
+        let Some(chart) = &source.folder else {
+            continue;
+        };
+        let files = model.snapshot.files_under(chart);
+        // A template can read any file of its chart, and a kustomization says that someone applies them.
+        let is_read_otherwise =
+            |file: &&File| is_kustomization(&file.path) || file.text().contains(".Files");
+        if chart.is_root() || files.iter().any(is_read_otherwise) {
+            continue;
+        }
+        for file in files.into_iter().filter(|file| !model.is_reached(file.id)) {
+            let inside = file.path.below(chart).unwrap_or_default();
+            let is_helms = ["charts/", "crds/", "ci/", "test"]
+                .iter()
+                .any(|start| inside.starts_with(start));
+            if let Some(manifest) = manifest_in(file)
+                && !is_helms
+                && !is_left_out_on_purpose(inside, manifest)
+            {
+                let kind = &manifest["kind"];
+                let message = format!(
+                    "nothing applies this {}: Helm reads only {chart}/templates",
+                    kind.text()
+                );
+                verdict
+                    .report(kind.at, message, "move it there, or delete it")
+                    .about(&file.path)
+                    .caused_by(chart, inside);
+            }
         }
     }
 }
