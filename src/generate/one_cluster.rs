@@ -2,30 +2,58 @@
 
 use super::neighbours::{is_named, short_name};
 use crate::failure::{Failure, Result};
-use crate::kube::Object;
 use crate::kube::kustomize::settings;
+use crate::kube::{Object, Origin};
 use crate::learn::Style;
-use crate::model::{Model, Values, Workload};
+use crate::model::{Model, ReconcilerId, Values, Workload};
 use crate::plan::{Edit, Op, Order, Target};
 use crate::repo::RepoPath;
 use crate::yaml::{Comments, Node, Step, replaced};
 
-/// Whether a workload under another root gets the file too.
+fn has_values_in(model: &Model, workload: &Workload, path: &RepoPath) -> bool {
+    let mut layers = workload.releases.iter().flat_map(|id| &model[*id].values);
+    layers.any(|layer| matches!(layer, Values::File(own) if own == path))
+}
+
+/// Whether the other runs on another cluster, or under another root.
+pub fn is_elsewhere(model: &Model, workload: &Workload, other: &Workload) -> bool {
+    model[workload.owner].cluster != model[other.owner].cluster || workload.root != other.root
+}
+
+/// Whether the two are one workload in two places.
+fn are_twins(model: &Model, workload: &Workload, other: &Workload) -> bool {
+    is_elsewhere(model, workload, other) && is_named(model, other, &short_name(model, workload))
+}
+
+/// Whether a workload of another name takes values from the file.
+pub fn is_values_of_another(model: &Model, workload: &Workload, path: &RepoPath) -> bool {
+    model.workloads.iter().any(|other| {
+        !std::ptr::eq(other, workload)
+            && has_values_in(model, other, path)
+            && !are_twins(model, workload, other)
+    })
+}
+
+/// Whether a workload on another cluster, or under another root, gets the file too.
 pub fn is_shared(model: &Model, workload: &Workload, path: &RepoPath) -> bool {
     let Some(file) = model.snapshot.file_at(path) else {
         return false;
     };
-    let name = short_name(model, workload);
-    let mut others = model
-        .workloads
-        .iter()
-        .filter(|other| other.root != workload.root);
-    others.any(|other| {
-        let mut layers = other.releases.iter().flat_map(|id| &model[*id].values);
-        let is_twin_reader = is_named(model, other, &name)
-            && (model[other.owner].reads(file.id) || model[other.root].reads(file.id));
-        is_twin_reader || layers.any(|layer| matches!(layer, Values::File(own) if own == path))
-    })
+    let above: Vec<ReconcilerId> =
+        std::iter::successors(Some(workload.owner), |id| model[*id].parent).collect();
+    let gets_it = |other: &Workload| {
+        let declaration = &model[other.owner].declaration;
+        let is_from_its_template =
+            declaration.origin != Origin::Manifest && declaration.node.at.file == file.id;
+        let readers = [other.owner, other.root];
+        is_from_its_template
+            || has_values_in(model, other, path)
+            || readers
+                .iter()
+                .any(|id| !above.contains(id) && model[*id].reads(file.id))
+    };
+    let mut others = model.workloads.iter();
+    others.any(|other| is_elsewhere(model, workload, other) && gets_it(other))
 }
 
 /// Sets the field in the cluster's own patch of the object, which is added if there is none.
@@ -48,19 +76,18 @@ pub fn patch(
     let list = lists
         .filter(|list| !is_shared(model, workload, &list.path))
         .last();
-    // A patch of a custom kind replaces a list whole.
-    let (Some(list), false) = (
-        list,
-        steps.iter().any(|step| matches!(step, Step::Index(_))),
-    ) else {
-        return Err(Failure::refused(
-            format!(
-                "{} is shared between clusters, and this one has no overlay that could differ",
-                snapshot.path_of(object.node.at)
-            ),
-            by_hand,
-        ));
+    let file = snapshot.path_of(object.node.at);
+    let Some(list) = list else {
+        let message =
+            format!("{file} is shared between clusters, and no overlay of this cluster lists it");
+        return Err(Failure::refused(message, by_hand));
     };
+    if steps.iter().any(|step| matches!(step, Step::Index(_))) {
+        let message = format!(
+            "{file} is shared between clusters, and a patch could only replace the whole list that has this field"
+        );
+        return Err(Failure::refused(message, by_hand));
+    }
     let (folder, settings) = (list.path.parent(), settings(list));
     let entries = settings["patches"]
         .items()

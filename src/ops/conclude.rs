@@ -10,7 +10,7 @@ use crate::failure::{Failure, Result};
 use crate::generate::is_named;
 use crate::generate::prove::{self, Addition};
 use crate::kube::Gap;
-use crate::model::{Model, Online, Publication, ReleaseId, Severity};
+use crate::model::{Config, Model, Online, Publication, ReleaseId, Severity};
 use crate::plan::Plan;
 use crate::rules::{self, Base, Context};
 use crate::system::{hooks, write};
@@ -98,6 +98,26 @@ fn shared_files(after: &Model, plan: &Plan) -> Vec<String> {
         })
     };
     edited.filter_map(note).collect()
+}
+
+/// A guard keeps a claim that is renamed or dropped, but the workload no longer has its data.
+fn data_that_leaves(before: &Model, after: &Model, config: &Config) -> BTreeSet<String> {
+    let mut steps = BTreeSet::new();
+    for applied in before
+        .applied()
+        .filter(|applied| rules::losses::is_precious(applied, config))
+    {
+        let id = before.id(&applied);
+        if after
+            .find(&applied.owner.cluster, id.kind, id.namespace, id.name)
+            .is_none()
+        {
+            steps.insert(format!(
+                "{id} leaves git, and nothing moves its data: copy what you need"
+            ));
+        }
+    }
+    steps
 }
 
 fn verified(model: &Model, online: &Online) -> Vec<String> {
@@ -192,6 +212,11 @@ pub fn judge(
         .map(|finding| format!("{} ({}:{})", finding.help, finding.path, finding.line))
         .chain(proposal.plan.todo.clone())
         .collect();
+    if proposal.allowed_to_prune.is_some() {
+        outcome
+            .todo
+            .extend(data_that_leaves(before, &after, config));
+    }
     outcome.expected = proposal.expected.clone();
     outcome.notes.extend(shared_files(&after, &proposal.plan));
     let releases = releases_of(&after, proposal.workload);

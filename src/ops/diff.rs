@@ -168,6 +168,17 @@ fn changes(context: &Context, base: Base) -> Vec<ObjectChange> {
                 .map(|(id, _)| (&*fate.owner.cluster.0, id)),
         );
     }
+    // A Namespace takes everything in it, whatever guards that has.
+    let emptied: Vec<(&str, &str)> = deleted
+        .iter()
+        .filter(|(_, id)| id.kind == "Namespace")
+        .map(|(cluster, id)| (*cluster, id.name))
+        .collect();
+    deleted.extend(
+        before
+            .keys()
+            .filter(|(cluster, id)| emptied.contains(&(cluster, id.namespace))),
+    );
     let footprints = [base.model, context.model]
         .map(|model| std::cell::LazyCell::new(move || Footprints::new(model)));
     let mut found = BTreeMap::new();

@@ -9,6 +9,7 @@ pub mod list;
 mod lookup;
 pub mod objects;
 mod outcome;
+mod reach;
 pub mod remove;
 mod seal;
 pub mod secret;

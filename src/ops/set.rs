@@ -7,7 +7,7 @@ use super::workspace::Workspace;
 use crate::failure::{Failure, Result};
 use crate::generate::values::{self, ValueChange};
 use crate::model::{Model, Workload};
-use crate::ops::lookup;
+use crate::ops::{lookup, reach};
 use crate::plan::{Draft, Plan};
 use crate::text::listing;
 
@@ -78,8 +78,10 @@ pub fn run(session: &Session, options: &Options) -> Result<Outcome> {
             ..*options
         };
         let keys = listing(options.changes.iter().map(|change| &change.key));
+        let mut plan = plan(workspace, Plan::default(), options)?;
+        reach::note_or_refuse(workspace, &model, &all, &mut plan, options.root.is_some())?;
         let proposal = Proposal {
-            plan: plan(workspace, Plan::default(), options)?,
+            plan,
             title: format!("Change {keys} of {}", all[0].name),
             workload: Some(&all[0].name),
             may_remove_objects: true,

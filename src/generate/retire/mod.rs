@@ -91,6 +91,14 @@ impl<'a> Retirement<'a> {
         name == self.name || self.workloads.iter().any(|own| own.name == name)
     }
 
+    /// Whether it is the same workload on another cluster. A namesake in another namespace is not.
+    fn is_twin(&self, other: &Workload) -> bool {
+        let cluster = |workload: &Workload| &self.model[workload.owner].cluster;
+        let is_namesake =
+            |own: &Workload| cluster(own) == cluster(other) && own.namespace != other.namespace;
+        self.is_called(&other.name) && !self.workloads.iter().any(|own| is_namesake(own))
+    }
+
     /// The reconcilers that apply the workload's routes, where routes have a folder to themselves.
     fn keepers_of_routes(&self) -> Vec<ReconcilerId> {
         let model = self.model;
@@ -138,7 +146,7 @@ impl<'a> Retirement<'a> {
             };
             let is_taken = |other: &Workload| {
                 let is_longer = other.name.len() > name.len() && is_named_for(segment, &other.name);
-                !self.is_called(&other.name) && (is_longer || other.path.is_within(place))
+                !self.is_twin(other) && (is_longer || other.path.is_within(place))
             };
             let holds_a_root = self
                 .hosts

@@ -8,11 +8,11 @@ use crate::kube::Object;
 use crate::model::footprint::Footprints;
 use crate::model::{Image, Model, Workload};
 use crate::ops::conclude::{Proposal, conclude};
-use crate::ops::lookup;
 use crate::ops::outcome::Outcome;
 use crate::ops::session::Session;
 use crate::ops::versions;
 use crate::ops::workspace::Workspace;
+use crate::ops::{lookup, reach};
 use crate::plan::{Draft, Edit, Op, Order, Target};
 use crate::system::registry::{Miss, Remote};
 use crate::text::listing;
@@ -175,26 +175,6 @@ fn override_for_one_cluster(
     Ok(vec![images.edit(Op::insert(entry, Order::Last), by_hand)])
 }
 
-/// The other workloads whose tag is decided in the same place.
-fn sharing_a_pin<'a>(model: &'a Model, workload: &Workload, own: &[Pin]) -> Vec<&'a str> {
-    let footprints = Footprints::new(model);
-    let mut names = Vec::new();
-    for other in model
-        .workloads
-        .iter()
-        .filter(|other| other.name != workload.name)
-    {
-        let theirs = pins(model, &footprints, other);
-        if theirs
-            .iter()
-            .any(|pin| own.iter().any(|own| own.node.at == pin.node.at))
-        {
-            names.push(other.name.as_str());
-        }
-    }
-    names
-}
-
 fn edits(
     model: &Model,
     workload: &Workload,
@@ -298,11 +278,14 @@ pub fn run(
             format!("set it to {new} there yourself"),
         ));
     }
-    let others = sharing_a_pin(model, workload, &pins);
-    if !others.is_empty() {
-        let note = format!("this pin is shared, so it also moves {}", listing(others));
-        draft.plan.notes.push(note);
-    }
+    let is_for_one_cluster = options.root.is_some();
+    reach::note_or_refuse(
+        workspace,
+        model,
+        &[workload],
+        &mut draft.plan,
+        is_for_one_cluster,
+    )?;
     let title = format!(
         "Pin the image {} of {} to {}, from {}",
         new.name(),

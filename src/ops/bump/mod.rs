@@ -12,7 +12,7 @@ use crate::failure::{Failure, Result};
 use crate::generate::one_cluster;
 use crate::kube::Origin;
 use crate::model::{Model, Pinning, Release, Version, Workload};
-use crate::ops::lookup;
+use crate::ops::{lookup, reach};
 use crate::plan::{Draft, Edit, Op, Plan, Target};
 use crate::repo::Snapshot;
 use crate::system::registry::Remote;
@@ -293,23 +293,14 @@ pub fn run(session: &Session, options: &Options) -> Result<Outcome> {
                 "bring Chart.lock up to date with `helm dependency update {folder}`"
             ));
         }
-        let shares_pin = |other: &&Workload| {
-            other.name != workload.name
-                && other
-                    .releases
-                    .iter()
-                    .any(|id| model[*id].place() == release.place())
-        };
-        let others: Vec<&str> = model
-            .workloads
-            .iter()
-            .filter(shares_pin)
-            .map(|other| other.name.as_str())
-            .collect();
-        draft.plan.notes.extend(
-            (!others.is_empty())
-                .then(|| format!("this pin is shared, so it also moves {}", listing(&others))),
-        );
+        let is_for_one_cluster = options.root.is_some();
+        reach::note_or_refuse(
+            workspace,
+            &model,
+            &[workload],
+            &mut draft.plan,
+            is_for_one_cluster,
+        )?;
         let title = format!(
             "Pin {} of {} to {version}, from {}",
             release.chart_name,

@@ -103,6 +103,10 @@ pub fn new(session: &Session, name: &str, from: Option<&str>) -> Result<Outcome>
             Some(wanted) => {
                 let made = template_of(&model, lookup::only_workload(&model, wanted, None)?)?;
                 draft.plan.notes = made.notes;
+                if lookup::workloads(&model, wanted, None)?.len() > 1 {
+                    let note = "several clusters have it: the template has the base's files and values, and the first cluster's version";
+                    draft.plan.notes.push(note.into());
+                }
                 made.files
             }
             None => Folder::starter()?,

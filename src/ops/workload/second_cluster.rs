@@ -20,18 +20,69 @@ struct Second<'a> {
     root: Option<&'a str>,
 }
 
-/// The patch that gives `present` what `wanted` has. It leaves what only the base has, and what
-/// `set` and `bump` look after.
+/// kustomize merges these lists of a pod by the names of their items.
+const NAMED_LISTS: [&str; 4] = ["containers", "initContainers", "env", "volumes"];
+
+/// The patch that gives `present` what `wanted` has. It leaves what only the base has.
 fn patch_between(present: &Node, wanted: &Node) -> Node {
     let mut patch = Node::empty_map();
     for difference in differences(present, wanted, Grain::WholeLists) {
-        let is_elsewhere = matches!(&difference.steps[..], [_, Step::Key(key), ..]
-            if ["values", "chart", "ref", "source", "sources"].contains(&key.as_str()));
-        if let (Some(new), false) = (difference.new, is_elsewhere) {
-            patch = replaced(&patch, &difference.steps, new.clone());
+        let Some(mut new) = difference.new.cloned() else {
+            continue;
+        };
+        if let (Some(Step::Key(key)), Some(old)) = (difference.steps.last(), difference.old)
+            && NAMED_LISTS.contains(&key.as_str())
+            && new.is_list()
+        {
+            new = Node::list(
+                new.items()
+                    .iter()
+                    .filter_map(|item| patch_of_item(old, item)),
+            );
+        }
+        if !new.is_list() || !new.is_empty() {
+            patch = replaced(&patch, &difference.steps, new);
         }
     }
     patch
+}
+
+fn patch_of_item(list: &Node, wanted: &Node) -> Option<Node> {
+    let mut items = list.items().iter();
+    let Some(present) = items.find(|item| item["name"].same(&wanted["name"])) else {
+        return Some(wanted.clone());
+    };
+    let fields = patch_between(present, wanted);
+    let mut patch = Node::map([("name", wanted["name"].clone())]);
+    patch.merge(&fields);
+    (!fields.is_empty()).then_some(patch)
+}
+
+/// The manifest without the fields that `set` and `bump` look after.
+fn without_release_fields(manifest: &Node) -> Node {
+    let mut rest = manifest.clone();
+    for key in ["values", "chart", "ref", "source", "sources"] {
+        rest.remove(&["spec", key]);
+    }
+    rest
+}
+
+/// Finds a list in which kustomize has put the new items beside the base's, as it does with ports.
+fn merged_list(present: &Node, wanted: &Node, built: &Node) -> Option<Vec<Step>> {
+    for mut steps in differences(present, wanted, Grain::Items)
+        .into_iter()
+        .map(|own| own.steps)
+    {
+        while let Some(step) = steps.last() {
+            let length = |tree: &Node| tree.follow(&steps).map_or(0, |list| list.items().len());
+            let is_named = matches!(step, Step::Key(key) if NAMED_LISTS.contains(&key.as_str()));
+            if !is_named && length(wanted) > 0 && length(built) > length(wanted) {
+                return Some(steps);
+            }
+            steps.pop();
+        }
+    }
+    None
 }
 
 fn cannot_differ(what: String) -> Failure {
@@ -61,6 +112,7 @@ impl Second<'_> {
         present: &Node,
         wanted: &Node,
     ) -> Result<Plan> {
+        let wanted = &without_release_fields(wanted);
         let patch = patch_between(present, wanted);
         if patch.is_empty() {
             return Ok(plan);
@@ -80,19 +132,14 @@ impl Second<'_> {
             }
             Ok(draft.plan)
         })?;
-        // kustomize merges some lists, so a changed port would stand beside the old one.
         self.extend(plan, |model, workload| {
             let object = built(model, workload, present).ok_or_else(unpatched)?;
-            for difference in differences(&patch, &object.node, Grain::Items) {
-                let is_extra_item = matches!(difference.steps.last(), Some(Step::Index(_)));
-                let is_other_list = difference.old.is_some_and(Node::is_list);
-                if is_extra_item || is_other_list {
-                    let field = spelled(&difference.steps);
-                    return Err(cannot_differ(format!(
-                        "a patch cannot replace `{field}` of {}",
-                        file.path
-                    )));
-                }
+            if let Some(steps) = merged_list(present, wanted, &object.node) {
+                let field = spelled(&steps);
+                return Err(cannot_differ(format!(
+                    "a patch cannot replace `{field}` of {}",
+                    file.path
+                )));
             }
             Ok(Plan::default())
         })

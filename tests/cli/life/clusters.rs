@@ -1,4 +1,5 @@
 use crate::rules_both::site::*;
+use crate::support::GIT_URL;
 
 /// Both clusters have blog and wiki, each as a base that their overlay lists.
 pub fn two_clusters() -> Site {
@@ -247,4 +248,133 @@ fn a_bare_chart_name_takes_the_repository_that_others_have_it_from() {
     site.run("workload shop --chart wiki --version 1.0.0 --root apps/staging --dry-run")
         .ok()
         .says("other.example.com");
+}
+
+/// Each cluster has its own Application for shop and for blog, with the cluster in its name.
+fn with_values_files() -> Site {
+    let site = Site::empty();
+    site.put("bootstrap/root.yaml", application("root", &here("apps")))
+        .put("values/shop/common.yaml", "replicas: 1\nhosts: [a, b]\n");
+    for cluster in ["staging", "production"] {
+        site.put(&format!("values/{cluster}.yaml"), "region: north\n");
+        for name in ["shop", "blog"] {
+            let files = format!(
+                "$v/values/{name}/common.yaml, $v/values/{name}/{cluster}.yaml, $v/values/{cluster}.yaml"
+            );
+            let sources = format!(
+                "{}, {{repoURL: '{GIT_URL}', targetRevision: main, ref: v}}",
+                chart(&format!("1.0.0, helm: {{valueFiles: [{files}]}}"))
+            );
+            let text = application(&format!("{name}-{cluster}"), &sources).replace(
+                "server: \"https://kubernetes.default.svc\"",
+                &format!("name: {cluster}"),
+            );
+            site.add(&format!("apps/{name}-{cluster}.yaml"), text)
+                .put(&format!("values/{name}/{cluster}.yaml"), "own: true\n");
+        }
+    }
+    site.put("values/blog/common.yaml", "replicas: 1\n");
+    site
+}
+
+#[test]
+fn a_change_for_one_cluster_goes_into_that_cluster_s_own_values_file() {
+    let site = with_values_files();
+    site.run("set shop-production replicas=2 new=1 hosts[1]=z --root production --format json")
+        .ok()
+        .changes(&["modify values/shop/production.yaml"]);
+    let text = site.read("values/shop/production.yaml");
+    assert!(
+        text.contains("replicas: 2") && text.contains("- a\n  - z"),
+        "{text}"
+    );
+    site.run("set shop-staging --unset replicas --root staging")
+        .ok();
+    assert_eq!(
+        site.read("values/shop/staging.yaml"),
+        "own: true\nreplicas: null\n"
+    );
+    site.run("set shop-staging region=south")
+        .ok()
+        .says("also reaches blog-staging");
+}
+
+#[test]
+fn a_value_changes_inside_the_inline_patch_that_decides_it() {
+    for patch in [
+        "kind: HelmRelease\n    metadata: {name: blog}\n    spec:\n      values:\n        replicas: 2",
+        "- op: replace\n      path: /spec/values/replicas\n      value: 2",
+    ] {
+        let site = two_clusters();
+        let list = "apps/staging/kustomization.yaml";
+        site.append(
+            list,
+            &format!(
+                "patches:\n- target: {{kind: HelmRelease, name: blog}}\n  patch: |\n    {patch}"
+            ),
+        );
+        let expected = site.read(list).replace(": 2\n", ": 7\n");
+        site.run("set blog replicas=7 --root staging").ok();
+        assert_eq!(site.read(list), expected);
+    }
+}
+
+#[test]
+fn a_second_cluster_s_patch_has_only_what_differs() {
+    let site = two_clusters();
+    let add = "workload shop --port 80 --env A=1 --image registry.example.com/acme/web";
+    site.run(&format!("{add}:1 --root apps/staging")).ok();
+    site.run(&format!("{add}:2 --root apps/production")).ok();
+    let patch = site.read("apps/production/shop-deployment-patch.yaml");
+    assert!(
+        patch.contains("web:2") && !patch.contains("env") && !patch.contains("ports"),
+        "{patch}"
+    );
+}
+
+#[test]
+fn a_workload_is_adopted_through_either_cluster() {
+    let site = two_clusters();
+    let file = ".scaffold/templates/web/overlay/settings.yaml.j2";
+    site.put(".scaffold/templates/web/template.toml", "")
+        .put(file, config_map("shop/settings", "{colour: red}"));
+    for root in ["staging", "production"] {
+        site.run(&format!("{ADD} --template web --root apps/{root}"))
+            .ok();
+    }
+    site.remove(".scaffold/workloads");
+    site.run("template update shop --template web --root staging")
+        .ok();
+    site.edit(file, "red", "blue").run("template update").ok();
+    assert!(built(&site, "production").contains("colour: blue"));
+    site.refuses("template update shop --var a=b --root staging", 1)
+        .says("only one of them");
+}
+
+#[test]
+fn a_namesake_in_another_namespace_stays() {
+    let site = two_clusters();
+    let text = site
+        .read("apps/base/blog/release.yaml")
+        .replace("namespace: blog", "namespace: news");
+    site.add("apps/base/blog-b/release.yaml", text)
+        .add("apps/base/blog-b/namespace.yaml", namespace("news"))
+        .list("apps/staging", "../base/blog-b");
+    site.run("remove news/blog").ok();
+    assert!(site.has("apps/base/blog/release.yaml") && !site.has("apps/base/blog-b"));
+}
+
+#[test]
+fn a_guarded_claim_is_shown_to_go_with_its_namespace() {
+    let site = two_clusters();
+    let guard = "  annotations: {kustomize.toolkit.fluxcd.io/prune: disabled}";
+    site.add(
+        "apps/base/blog/claim.yaml",
+        object("v1 PersistentVolumeClaim blog/data", guard),
+    )
+    .commit();
+    site.run("remove blog --delete-data").ok();
+    site.run("diff --base HEAD")
+        .ok()
+        .says("PersistentVolumeClaim blog/data is deleted");
 }

@@ -117,7 +117,9 @@ fn an_update_that_would_delete_data_must_be_allowed() {
     repo.remove(claim)
         .refuses("template update", 1)
         .says("destructive-prune");
-    repo.run("template update --allow-prune shop").ok();
+    repo.run("template update --allow-prune shop")
+        .ok()
+        .says("nothing moves its data");
     assert!(!repo.has("workloads/shop/claim.yaml"));
 }
 
@@ -201,4 +203,19 @@ fn a_record_whose_workload_is_gone_is_named() {
     repo.run("template update")
         .ok()
         .says("there is no workload `old`");
+}
+
+#[test]
+fn a_renamed_file_takes_its_edits_along() {
+    let repo = with_workloads(1);
+    repo.replace("workloads/app0/settings.yaml", "small", "large")
+        .remove(FILE)
+        .write(
+            &FILE.replace("settings", "options"),
+            SETTINGS.replace("red", "blue"),
+        );
+    repo.run("template update").ok();
+    let text = repo.read("workloads/app0/options.yaml");
+    assert!(text.contains("blue") && text.contains("large"), "{text}");
+    assert!(!repo.has("workloads/app0/settings.yaml"));
 }

@@ -1,5 +1,7 @@
 //! Merges one file three ways: as the template made it, as it is, and as the template makes it now.
 
+use std::collections::BTreeMap;
+
 use similar::TextMerge;
 
 use crate::plan::{Edit, Op};
@@ -151,4 +153,23 @@ pub fn merge(
     }
     let content = encoding.encode(&text);
     Ok(Some(Edit::Replace { path, content }))
+}
+
+/// Pairs each file that the template no longer has with a new one that holds the same object.
+pub fn renames<'a>(
+    old: &'a BTreeMap<String, String>,
+    new: &'a BTreeMap<String, String>,
+) -> Vec<(&'a String, &'a String)> {
+    let object = |text: &str| {
+        let first = tree(text)?.items().first()?.clone();
+        let name = first["metadata"]["name"].str()?;
+        Some(format!("{}/{name}", first["kind"].text()))
+    };
+    let mut pairs = Vec::new();
+    for (from, text) in old.iter().filter(|(path, _)| !new.contains_key(*path)) {
+        let mut added = new.iter().filter(|(path, _)| !old.contains_key(*path));
+        let same = added.find(|(_, other)| object(text).is_some() && object(other) == object(text));
+        pairs.extend(same.map(|(to, _)| (from, to)));
+    }
+    pairs
 }

@@ -5,7 +5,8 @@ mod regenerate;
 
 use std::collections::BTreeSet;
 
-use self::merge::merge;
+use self::merge::{merge, renames};
+use self::regenerate::Regenerated;
 use crate::failure::{Failure, Result};
 use crate::kube::Gap;
 use crate::model::answers::Answers;
@@ -17,7 +18,7 @@ use crate::ops::outcome::Outcome;
 use crate::ops::session::Session;
 use crate::ops::workspace::Workspace;
 use crate::plan::{Draft, Edit, Plan};
-use crate::repo::RepoPath;
+use crate::repo::{File, RepoPath};
 use crate::text::{count, listing};
 
 pub struct Options<'a> {
@@ -84,8 +85,13 @@ impl<'a> Update<'a> {
             let names = self.session.with_loader(|loader| loader.team_names());
             return Err(failure.choose("template", names));
         }
-        let made = self.regenerate(workload, None)?;
-        let path = Record::free_path(&so_far.applied_to(model.snapshot), name);
+        let snapshot = so_far.applied_to(model.snapshot);
+        let records = Record::files(&snapshot);
+        let is_first = !records
+            .iter()
+            .any(|file| Record::read(file).is_ok_and(|own| own.workload == *name));
+        let made = self.regenerate(workload, None, is_first)?;
+        let path = Record::free_path(&snapshot, name);
         let mut draft = Draft::new(model.snapshot);
         draft.apply(&Edit::create(path, made.record.to_bytes()))?;
         draft.plan.notes.push(format!(
@@ -94,16 +100,46 @@ impl<'a> Update<'a> {
         Ok(draft.plan)
     }
 
-    fn plan(&self, workload: &Workload, so_far: &Plan) -> Result<Plan> {
-        let (model, options) = (self.model, self.options);
-        let Some((path, old)) = Record::of(model, workload)? else {
-            return self.adopt(workload, so_far);
+    /// Moves a file with the team's edits. Each argument is a path with the template's text for it.
+    fn renamed(
+        &self,
+        old: (&String, &String),
+        new: (&String, &String),
+    ) -> Result<Vec<Edit>, String> {
+        let snapshot = self.model.snapshot;
+        let (Some(from), Some(to)) = (RepoPath::parse(old.0), RepoPath::parse(new.0)) else {
+            return Ok(Vec::new());
         };
-        let made = self.regenerate(workload, Some(&old))?;
+        // A file that the team deleted stays deleted.
+        let Some(present) = snapshot.file_at(&from).and_then(File::bytes) else {
+            return Ok(Vec::new());
+        };
+        let content = match merge(
+            snapshot,
+            from.clone(),
+            Some(old.1),
+            Some(new.1),
+            self.options.keeps_edits,
+        )? {
+            Some(Edit::Replace { content, .. }) => content,
+            _ => present,
+        };
+        Ok(vec![Edit::create(to, content), Edit::Delete { path: from }])
+    }
+
+    fn merge_files(&self, old: &Record, made: &Regenerated) -> Result<Draft<'a>> {
+        let (model, options) = (self.model, self.options);
         let new = &made.record;
         let mut draft = Draft::new(model.snapshot);
         let mut conflicts = Vec::new();
-        let names: BTreeSet<&String> = old.files.keys().chain(new.files.keys()).collect();
+        let mut names: BTreeSet<&String> = old.files.keys().chain(new.files.keys()).collect();
+        for (from, to) in renames(&old.files, &new.files) {
+            names.retain(|name| *name != from && *name != to);
+            match self.renamed((from, &old.files[from]), (to, &new.files[to])) {
+                Ok(edits) => edits.iter().try_for_each(|edit| draft.apply(edit))?,
+                Err(conflict) => conflicts.push(conflict),
+            }
+        }
         for name in names {
             let Some(file) = RepoPath::parse(name) else {
                 continue;
@@ -126,6 +162,17 @@ impl<'a> Update<'a> {
                 "change those lines to match the template, or keep yours with --keep-edits",
             ));
         }
+        Ok(draft)
+    }
+
+    fn plan(&self, workload: &Workload, so_far: &Plan) -> Result<Plan> {
+        let (model, options) = (self.model, self.options);
+        let Some((path, old)) = Record::of(model, workload)? else {
+            return self.adopt(workload, so_far);
+        };
+        let made = self.regenerate(workload, Some(&old), false)?;
+        let new = &made.record;
+        let mut draft = self.merge_files(&old, &made)?;
         let is_current = draft.plan.changes.is_empty()
             && !old.is_behind(model.snapshot)
             && old.answers.get("var") == new.answers.get("var");

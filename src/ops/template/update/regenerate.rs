@@ -75,10 +75,12 @@ fn follow_bumps(answers: &mut Answers, now: &Answers) {
 }
 
 impl Update<'_> {
+    /// `is_first` says that no cluster has a record of the workload yet.
     pub(super) fn regenerate(
         &self,
         workload: &Workload,
         record: Option<&Record>,
+        is_first: bool,
     ) -> Result<Regenerated> {
         let Self {
             session,
@@ -87,6 +89,13 @@ impl Update<'_> {
             options,
         } = *self;
         let twins: Vec<&Workload> = model.workloads_named(&workload.name).collect();
+        let is_for_one_cluster = options.given.has("root") && twins.len() > 1;
+        if is_for_one_cluster && options.given.has("var") && record.is_some() {
+            return Err(Failure::refused(
+                "several clusters have it, and an answer cannot be changed for only one of them",
+                "give --var without --root, and patch the cluster that differs",
+            ));
+        }
         let now = guessed_answers(model, workload);
         let mut stored = record.map_or_else(|| now.clone(), recorded_answers);
         // With several clusters, the present version may be that of one cluster's patch.
@@ -104,7 +113,7 @@ impl Update<'_> {
         };
         let has_base = match record {
             Some(record) => record.files.keys().any(is_shared),
-            None => std::ptr::eq(twins[0], workload) && is_shared(&workload.path.to_string()),
+            None => is_first && is_shared(&workload.path.to_string()),
         };
         let removal = retire::plan(
             model,
@@ -135,6 +144,15 @@ impl Update<'_> {
             ));
         };
         record.assign(model, workload);
+        // What the template adds to the base is for the record that has the base.
+        let bases: Vec<RepoPath> = proposal
+            .kept
+            .iter()
+            .map(|file| file.path.parent())
+            .collect();
+        record.files.retain(|path, _| {
+            !RepoPath::parse(path).is_some_and(|path| bases.contains(&path.parent()))
+        });
         Ok(Regenerated { record, removal })
     }
 }

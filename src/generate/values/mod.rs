@@ -1,0 +1,259 @@
+//! Changes one Helm value of a workload, in the place where it takes effect.
+
+mod layers;
+
+use self::layers::{Layer, Stack, keys, release_of, stack};
+use super::one_cluster;
+use crate::engine::argo::sources_of;
+use crate::failure::{Failure, Result};
+use crate::model::{Carrier, HelmValues, Model, Values, Workload, steps};
+use crate::plan::{Edit, Op, Target};
+use crate::yaml::{Node, Step, replaced};
+
+const BY_HAND: &str = "change the value there yourself";
+
+#[derive(Clone)]
+pub struct ValueChange {
+    pub key: String,
+    steps: Vec<Step>,
+    /// `None` takes the key out.
+    value: Option<Node>,
+}
+
+impl ValueChange {
+    pub fn unset(key: &str) -> Result<Self> {
+        Ok(Self {
+            key: key.into(),
+            steps: steps(key)?,
+            value: None,
+        })
+    }
+
+    /// Parses `KEY=VALUE`. The value is typed as Helm's `--set` or `--set-string` types it.
+    pub fn parse(pair: &str, is_string: bool) -> Result<Self> {
+        let malformed = || {
+            Failure::unusable(
+                "a value is not given as KEY=VALUE",
+                "write it like image.tag=1.2.3",
+            )
+        };
+        let (key, text) = pair.split_once('=').ok_or_else(malformed)?;
+        let mut values = HelmValues::default();
+        if is_string {
+            values.set_string(key, text)?
+        } else {
+            values.set(key, text)?
+        }
+        let change = Self::unset(key)?;
+        Ok(Self {
+            value: values.tree().follow(&change.steps).cloned(),
+            ..change
+        })
+    }
+
+    /// A wrapper chart's file has the dependency's name above all values. A key that was copied
+    /// from there, with that name, is taken without it.
+    pub fn without_wrapper(
+        mut self,
+        model: &Model,
+        workload: &Workload,
+        chart: Option<&str>,
+    ) -> Self {
+        let Ok(Some(release)) = release_of(model, workload, chart) else {
+            return self;
+        };
+        let name = release.spec["alias"].str().unwrap_or(&release.chart_name);
+        let (layers, _) = Values::read(&release.values, model.snapshot);
+        // Some charts, such as Gitea's, have a key of their own name.
+        if release.carrier == Carrier::Wrapper
+            && layers.iter().all(|layer| layer.get(name).is_none())
+            && let Some(rest) = self.key.strip_prefix(&format!("{name}."))
+        {
+            self.key = rest.to_owned();
+            self.steps.remove(0);
+        }
+        self
+    }
+
+    /// Makes one change for each scalar or list in the tree.
+    pub fn each_of(tree: &Node, above: &[&str]) -> Vec<Self> {
+        if tree.is_map() {
+            let entries = tree.entries().iter();
+            return entries
+                .flat_map(|(key, value)| Self::each_of(value, &[above, &[key.text()]].concat()))
+                .collect();
+        }
+        let change = || Self {
+            key: above.join("."),
+            steps: keys(above),
+            value: Some(tree.clone()),
+        };
+        (!above.is_empty()).then(change).into_iter().collect()
+    }
+}
+
+/// Whether the chart gets what the change asks for.
+pub fn holds(
+    model: &Model,
+    workload: &Workload,
+    chart: Option<&str>,
+    change: &ValueChange,
+) -> Result<bool> {
+    let stack = stack(model, workload, chart)?;
+    Ok(match (&change.value, stack.effective(&change.steps)) {
+        // Flux may have put a variable's value in its place.
+        (Some(wanted), Some(found)) => wanted.same(found) || wanted.text().contains("${"),
+        (Some(wanted), None) => wanted.is_null(),
+        (None, found) => found.is_none_or(Node::is_null),
+    })
+}
+
+struct Setter<'a> {
+    model: &'a Model<'a>,
+    workload: &'a Workload,
+    stack: Stack<'a>,
+    /// No file may change that another cluster reads.
+    is_for_one_cluster: bool,
+}
+
+impl Setter<'_> {
+    fn is_allowed(&self, target: &Target) -> bool {
+        !self.is_for_one_cluster || !one_cluster::is_shared(self.model, self.workload, &target.path)
+    }
+
+    fn last_layer_with(&self, steps: &[Step]) -> Option<usize> {
+        let mut layers = self.stack.layers.iter();
+        layers.rposition(|layer| layer.values.follow(steps).is_some())
+    }
+
+    /// Chooses among the layers in which the value would take effect. One that no other workload
+    /// reads comes first. A new key goes into the last such layer.
+    fn target(&self, steps: &[Step]) -> Option<Target> {
+        let layers: Vec<&Layer> = match self.last_layer_with(steps) {
+            Some(index) => self.stack.layers[index..].iter().collect(),
+            None => self.stack.layers.iter().rev().collect(),
+        };
+        let targets = layers
+            .into_iter()
+            .map(|layer| self.stack.target(self.model, layer, steps));
+        let allowed = targets.filter(|target| self.is_allowed(target));
+        allowed.min_by_key(|target| {
+            one_cluster::is_values_of_another(self.model, self.workload, &target.path)
+        })
+    }
+
+    fn set(&self, steps: &[Step], value: Node) -> Result<Vec<Edit>> {
+        if let Some(target) = self.target(steps) {
+            return Ok(vec![target.edit(Op::Overwrite(value), BY_HAND)]);
+        }
+        let Some((object, above)) = &self.stack.inline else {
+            let name = &self.workload.name;
+            return Err(Failure::refused(
+                format!("that value of {name} is in a file that several clusters read"),
+                "list a values file of this cluster's own after that file, or leave out --root",
+            ));
+        };
+        one_cluster::patch(
+            self.model,
+            self.workload,
+            object,
+            &[above, steps].concat(),
+            value,
+        )
+    }
+
+    /// Helm replaces a list whole. So an item is changed where the list is written, and any other
+    /// layer gets a changed copy of the list.
+    fn set_in_list(&self, steps: &[Step], list_depth: usize, value: Node) -> Result<Vec<Edit>> {
+        let (to_list, inside) = steps.split_at(list_depth);
+        let Some(index) = self.last_layer_with(to_list) else {
+            return self.set(steps, value);
+        };
+        let layer = &self.stack.layers[index];
+        let home = self.stack.target(self.model, layer, to_list);
+        if self
+            .target(to_list)
+            .is_some_and(|best| best.path == home.path)
+        {
+            return Ok(vec![
+                home.follow(inside).edit(Op::Overwrite(value), BY_HAND),
+            ]);
+        }
+        let list = layer.values.follow(to_list).cloned().unwrap_or_default();
+        self.set(to_list, replaced(&list, inside, value))
+    }
+
+    fn unset(&self, steps: &[Step]) -> Result<Vec<Edit>> {
+        let mut edits = Vec::new();
+        for layer in self
+            .stack
+            .layers
+            .iter()
+            .filter(|layer| layer.values.follow(steps).is_some())
+        {
+            // A map that held nothing else goes too.
+            let mut depth = steps.len();
+            while depth > 1
+                && layer
+                    .values
+                    .follow(&steps[..depth - 1])
+                    .is_some_and(|map| map.entries().len() == 1)
+            {
+                depth -= 1;
+            }
+            let target = self.stack.target(self.model, layer, &steps[..depth]);
+            if !self.is_allowed(&target) {
+                // A null takes away what an earlier layer, or the base, has.
+                return self.set(steps, Node::literal("null"));
+            }
+            edits.push(target.edit(Op::Remove, BY_HAND));
+        }
+        Ok(edits)
+    }
+}
+
+fn refuse_parameter(model: &Model, workload: &Workload, key: &str) -> Result<()> {
+    let sources = sources_of(model[workload.owner].spec()).iter();
+    let mut parameters = sources.flat_map(|source| source["helm"]["parameters"].items());
+    if !parameters.any(|parameter| parameter["name"].text() == key) {
+        return Ok(());
+    }
+    Err(Failure::refused(
+        format!("{key} would not take effect: `helm.parameters` overrides it"),
+        format!("change it there, in {}", workload.path),
+    ))
+}
+
+/// Returns the edits that make one change to a workload's values. With `is_for_one_cluster`, no
+/// file changes that another cluster reads.
+pub fn edits(
+    model: &Model,
+    workload: &Workload,
+    chart: Option<&str>,
+    change: &ValueChange,
+    is_for_one_cluster: bool,
+) -> Result<Vec<Edit>> {
+    let stack = stack(model, workload, chart)?;
+    refuse_parameter(model, workload, &change.key)?;
+    let setter = Setter {
+        model,
+        workload,
+        stack,
+        is_for_one_cluster,
+    };
+    let steps = &change.steps;
+    let Some(value) = change.value.clone() else {
+        return setter.unset(steps);
+    };
+    if setter
+        .stack
+        .effective(steps)
+        .is_some_and(|found| found.same(&value))
+    {
+        return Ok(Vec::new());
+    }
+    match steps.iter().position(|step| matches!(step, Step::Index(_))) {
+        Some(list_depth) => setter.set_in_list(steps, list_depth, value),
+        None => setter.set(steps, value),
+    }
+}
