@@ -171,6 +171,18 @@ impl Build {
         }
     }
 
+    /// Records a file that kustomize reads as a resource. It refuses a repeated key, except among
+    /// the annotations, which it rewrites first.
+    pub fn read_as_resource(&mut self, file: &File) {
+        let parsed = file.parsed();
+        if parsed.repeats_other_than_annotations {
+            self.files.push(file.id);
+            self.problems.extend(parsed.error.iter().map(Problem::from));
+        } else {
+            self.read_leniently(file);
+        }
+    }
+
     /// Adds another build's results, through `entry` if a kustomization lists it.
     pub fn include(&mut self, other: &Build, entry: Option<&Node>) {
         if self.overflowed || other.overflowed {

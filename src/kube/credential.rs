@@ -48,6 +48,22 @@ fn is_switch(value: &str) -> bool {
     )
 }
 
+/// Whether the value is a count or a duration, such as `3` or `12h`. Four digits may be a PIN.
+fn is_small_amount(value: &str) -> bool {
+    let unit = value.trim_start_matches(|c: char| c.is_ascii_digit());
+    let digits = value.len() - unit.len();
+    (1..=3).contains(&digits) && matches!(unit, "" | "ms" | "s" | "m" | "h" | "d")
+}
+
+/// Whether the value is nothing but certificates or public keys in PEM form.
+fn is_certificate(value: &str) -> bool {
+    let value = value.trim();
+    let mut labels = value.split("-----BEGIN ").skip(1);
+    value.starts_with("-----BEGIN ")
+        && value.ends_with("-----")
+        && labels.all(|label| label.starts_with("CERTIFICATE-") || label.starts_with("PUBLIC KEY-"))
+}
+
 /// Whether the value has a private key, or an address whose login, query or long path may be a
 /// secret.
 fn may_hold_token(value: &str) -> bool {
@@ -79,13 +95,16 @@ fn line_may_hold_credential(line: &str) -> bool {
     may_hold_token(line) || line.split([',', '{']).any(has_credential)
 }
 
-/// Whether an entry of a Secret is plainly no credential: a user name, a host, a switch, or a
-/// configuration file with no credential in it.
+/// Whether an entry of a Secret is plainly no credential: a user name, a host, a switch, a count, a
+/// certificate, or a configuration file with no credential in it.
 pub fn is_plainly_public(key: &str, value: &str) -> bool {
     let words = words(key);
     let last = words.last().map_or("", String::as_str);
-    if is_switch(value) {
+    if is_switch(value) || is_certificate(value) {
         return true;
+    }
+    if is_small_amount(value) {
+        return !names_credential(key);
     }
     if CONFIG_ENDINGS.contains(&last) && value.trim().contains('\n') {
         return !names_credential(key) && !value.lines().any(line_may_hold_credential);

@@ -74,6 +74,19 @@ fn is_public_declaration(secret: &Node, key: &str, value: &str) -> bool {
         }
 }
 
+/// In Argo CD's own Secret, `$NAME:KEY` stands for a key of another Secret.
+fn is_argo_pointer(secret: &Node, value: &str) -> bool {
+    let is_name = |text: &str| {
+        let is_allowed = |c: char| c.is_ascii_alphanumeric() || "-._".contains(c);
+        !text.is_empty() && text.chars().all(is_allowed)
+    };
+    let parts = value
+        .strip_prefix('$')
+        .and_then(|rest| rest.split_once(':'));
+    secret["metadata"]["name"].text() == "argocd-secret"
+        && parts.is_some_and(|(name, key)| is_name(name) && is_name(key))
+}
+
 fn holds_credential(cluster_config: &str) -> bool {
     let Ok(config) = Node::string(cluster_config).embedded() else {
         return true;
@@ -114,6 +127,7 @@ pub fn readable_keys(secret: &Node) -> impl Iterator<Item = &(Node, Node)> {
             || encrypted_file
             || is_reference(text)
             || holds_reference(text) && !credential::is_beside_references(key.text(), text)
+            || is_argo_pointer(secret, text)
             || is_public_declaration(secret, key.text(), text))
     })
 }

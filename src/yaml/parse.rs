@@ -22,6 +22,8 @@ pub struct Parsed {
     /// Whether the whole text was read. A repeated key is an error that still leaves the whole
     /// tree, with the last value.
     pub whole: bool,
+    /// Some key is repeated, and it is neither an object's `annotations` nor one of them.
+    pub repeats_other_than_annotations: bool,
 }
 
 impl Parsed {
@@ -78,6 +80,7 @@ pub(super) fn parse_as(text: &str, file: FileId, dialect: Dialect) -> Parsed {
             documents,
             error: None,
             whole: true,
+            repeats_other_than_annotations: false,
         };
     }
     let mut parsed = parse_strictly(text, file, dialect, false);
@@ -114,6 +117,7 @@ pub(super) fn parse_strictly(
         written: 0,
         aliased: Weight::default(),
         repeated_key: None,
+        repeats_other_than_annotations: false,
     };
     let fatal = conflict_marker(text, file).or_else(|| tree.read(text).err());
     if let Some(open) = tree.open.first() {
@@ -125,6 +129,7 @@ pub(super) fn parse_strictly(
         documents: tree.pending,
         whole: fatal.is_none(),
         error: fatal.or(tree.repeated_key),
+        repeats_other_than_annotations: tree.repeats_other_than_annotations,
     }
 }
 
@@ -184,6 +189,7 @@ struct TreeBuilder {
     written: usize,
     aliased: Weight,
     repeated_key: Option<SyntaxError>,
+    repeats_other_than_annotations: bool,
 }
 
 fn over_limit(at: Place, what: String) -> SyntaxError {
@@ -394,6 +400,34 @@ impl TreeBuilder {
         )
     }
 
+    /// Returns the keys that lead to the collection that has just ended.
+    fn trail(&self) -> Vec<&str> {
+        let starts = self.open.iter().skip(1).map(|open| open.first_child);
+        let key_before = |start: usize| self.pending[..start].last().map_or("", Node::text);
+        let mut trail: Vec<&str> = starts.map(key_before).collect();
+        if !self.open.is_empty() {
+            trail.push(key_before(self.pending.len()));
+        }
+        trail
+    }
+
+    /// Keeps the first repeated key, but prefers one that is no annotation.
+    fn note_repeated(&mut self, key: &Node) {
+        let is_annotation = matches!(
+            (&self.trail()[..], key.text()),
+            (["metadata"], "annotations") | (["metadata", "annotations"], _)
+        );
+        if self.repeats_other_than_annotations || is_annotation && self.repeated_key.is_some() {
+            return;
+        }
+        self.repeats_other_than_annotations = !is_annotation;
+        self.repeated_key = Some(SyntaxError {
+            at: key.at,
+            message: format!("the key `{}` appears twice in one map", key.text()),
+            help: "keep one of the two, or put `---` between two objects",
+        });
+    }
+
     fn map_value(&mut self, entries: std::sync::Arc<[(Node, Node)]>) -> Value {
         let is_merge = |key: &Node| key.text() == "<<" && key.quoting() == Some(Quoting::Plain);
         let plainly_distinct = entries.len() <= 16
@@ -415,11 +449,7 @@ impl TreeBuilder {
             if key.is_scalar()
                 && let Some(&first) = positions.get(key.text())
             {
-                self.repeated_key.get_or_insert_with(|| SyntaxError {
-                    at: key.at,
-                    message: format!("the key `{}` appears twice in one map", key.text()),
-                    help: "keep one of the two, or put `---` between two objects",
-                });
+                self.note_repeated(key);
                 kept[first] = entry.clone();
             } else {
                 positions.insert(key.text(), kept.len());

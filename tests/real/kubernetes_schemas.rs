@@ -284,7 +284,10 @@ spec: {{project: default, source: {{repoURL: '{GIT_URL}', path: objects}}, desti
     let (mut differences, mut refused, mut not_modelled) = (Vec::new(), 0, 0);
     for (index, (mutant, change)) in mutants.iter().enumerate() {
         let ours = findings.iter().find(|found| {
-            found["path"] == format!("objects/{index}.yaml")
+            // Warnings with one cause are shown as one, which names the other objects.
+            let mut words = found["message"].as_str().unwrap().split([' ', ',', ')']);
+            let is_named = words.any(|word| word == format!("m{index}"));
+            (is_named || found["path"] == format!("objects/{index}.yaml"))
                 && found["rule"].as_str().unwrap().ends_with("-field")
         });
         let real = cluster.dry_run(&mutant.to_string());

@@ -58,6 +58,12 @@ fn values_come_back_and_one_key_is_added_for_the_name_after_the_build() {
             "resources:",
             "namePrefix: live-\nresources:",
         );
+        // kustomize does not know that a SealedSecret makes the Secret, so it leaves this name alone.
+        repo.replace(
+            "workloads/shop/deployment.yaml",
+            "shop-secret",
+            "live-shop-secret",
+        );
         run_with_value(
             &repo,
             "scaffold secret shop --secret-env TOKEN --secret-env LATER=TOKEN",

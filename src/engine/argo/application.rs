@@ -29,7 +29,7 @@ pub fn expand(mut application: Reconciler, reading: Reading) -> Reconciler {
     {
         // Two templates with an unknown destination need not mean the same clusters.
         let owner = if envsubst::is_unresolved(address) {
-            format!(" of {}", declaration.name())
+            format!(" of {} on {}", declaration.name(), application.cluster.0)
         } else {
             String::new()
         };

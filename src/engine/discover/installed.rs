@@ -101,6 +101,21 @@ pub fn container(top: &Candidate, reading: Reading) -> Reconciler {
     container
 }
 
+/// Whether a template prints a value that the chart's defaults leave blank, for the installer to fill in.
+fn leaves_blanks(snapshot: &Snapshot, folder: &RepoPath) -> bool {
+    let Some(values) = snapshot.file_at(&folder.child("values.yaml")) else {
+        return false;
+    };
+    let templates = snapshot.files_under(&folder.child("templates"));
+    let entries = values.document().entries().iter();
+    let mut blanks = entries
+        .filter(|(_, value)| value.is_null() || value.is_scalar() && value.text().is_empty());
+    blanks.any(|(key, _)| {
+        let printed = format!("{{{{ .Values.{} }}}}", key.text());
+        templates.iter().any(|file| file.text().contains(&printed))
+    })
+}
+
 /// Notes that the real install may have other values, since the chart was rendered with its
 /// defaults.
 fn allow_for_other_values(
@@ -142,6 +157,7 @@ fn allow_for_other_values(
             .iter()
             .any(|engine| engine.declares(object) || engine.is_release(object))
     });
+    let expects_other_values = !others.is_empty() || leaves_blanks(snapshot, folder);
     let Some(source) = container.sources.first_mut() else {
         return;
     };
@@ -155,7 +171,7 @@ fn allow_for_other_values(
             help: add_to_config("to name the values that it is installed with", &lines),
             is_mendable: true,
         });
-    } else if has_workloads && !others.is_empty() && !is_self_managed {
+    } else if has_workloads && expects_other_values && !is_self_managed {
         let condition = format!(
             "the chart in {folder} was rendered with its default values. To name the real ones"
         );

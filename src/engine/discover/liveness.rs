@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 use super::survey::Candidate;
 use crate::engine::catalog::Catalog;
 use crate::model::{Guess, OutsideRoot, Reconciler, add_to_config};
-use crate::repo::RepoPath;
+use crate::repo::{File, RepoPath};
 
 /// Folders of these names hold nothing live, at any depth.
 const PARKED: &str = "archive archives archived attic parked disabled deprecated retired graveyard unused trash \
@@ -64,6 +64,12 @@ pub fn parked_in(path: &RepoPath, object_name: &str, catalog: &Catalog) -> Optio
         .iter()
         .any(|lister| !lister.is_within(&parked));
     (!is_listed_from_outside).then_some(parked)
+}
+
+/// Whether the file is a list of objects that `kubectl get` saved from a cluster.
+pub fn is_saved_from_a_cluster(file: &File) -> bool {
+    let first = file.document()["items"].items().first();
+    first.is_some_and(|object| object["metadata"].get("uid").is_some())
 }
 
 /// Whether the top folder's name casts doubt on it, such as `demo` or `old-apps`.

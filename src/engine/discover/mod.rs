@@ -107,11 +107,13 @@ impl<'s> Discovery<'s, '_> {
     }
 
     fn parked_in(&self, object: &Object) -> Option<RepoPath> {
-        liveness::parked_in(
-            &self.model.snapshot.path_of(object.node.at),
-            object.name(),
-            &self.catalog,
-        )
+        let snapshot = self.model.snapshot;
+        let path = snapshot.path_of(object.node.at);
+        let file = snapshot.file(object.node.at.file);
+        if file.is_some_and(liveness::is_saved_from_a_cluster) {
+            return Some(path);
+        }
+        liveness::parked_in(&path, object.name(), &self.catalog)
     }
 
     /// Returns everything that could be a root.

@@ -439,10 +439,7 @@ impl Layer<'_, '_> {
 }
 
 pub(super) fn read_manifests(file: &File, entry: Option<&Node>, origin: Origin, build: &mut Build) {
-    build.files.push(file.id);
-    build
-        .problems
-        .extend(file.parsed().error.as_ref().map(Problem::from));
+    build.read_as_resource(file);
     build.problems.extend(strictness::problem_in(file));
     let manifests = file.documents().iter().flat_map(|document| {
         Object::unpack(document)

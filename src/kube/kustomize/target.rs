@@ -3,6 +3,7 @@
 use regex::Regex;
 
 use super::directory::Directory;
+use crate::kube::go_regex;
 use crate::kube::object::Object;
 use crate::kube::selector::selects;
 use crate::yaml::Node;
@@ -26,7 +27,7 @@ impl<'a> Pattern<'a> {
             {
                 Self::Exact(text)
             }
-            Some(text) => Self::Regex(Regex::new(&format!("^(?:{text})$")).ok()),
+            Some(text) => Self::Regex(go_regex::compile(&format!("^(?:{text})$")).ok()),
         }
     }
 
@@ -64,8 +65,7 @@ impl<'a> Target<'a> {
             .patterns
             .iter()
             .position(|pattern| matches!(pattern, Pattern::Regex(None)))?;
-        // Go reads `${NAME}` as plain text, where our engine refuses it.
-        Some(&self.spec[KEYS[position]]).filter(|pattern| !pattern.text().contains('{'))
+        Some(&self.spec[KEYS[position]])
     }
 
     /// Returns the positions of the objects that it selects.

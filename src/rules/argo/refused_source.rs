@@ -130,6 +130,7 @@ fn check_folder(model: &Model, application: &Reconciler, source: &Source, verdic
                     message,
                     "remove `directory` from the source, or exclude the file",
                 )
+                .caused_by(folder, application)
                 .depends_on(&application.guess);
         }
         if has_options(&source.spec["directory"])

@@ -86,7 +86,10 @@ fn check_pods(context: &Context, application: &Reconciler, verdict: &mut Verdict
                     ),
                 )
                 .related(needed.place())
-                .caused_by(model.id_under(application, waiter), needed.id())
+                .caused_by(
+                    format_args!("{:?}", waiter.place()),
+                    format_args!("{} {}", needed.kind(), needed.name()),
+                )
                 .warning_if(
                     is_running
                         || step(waiter).0 >= 0

@@ -8,8 +8,8 @@ pub const RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "A file that gets applied does not parse, repeats a key, or holds conflict markers.",
     why: "One broken file stops its whole Application or Kustomization from syncing. Files that nothing applies are \
-        left alone. kustomize refuses a repeated key in a resource. Every other program takes the last value, so a \
-        repeated key is a warning in the files that they read.",
+        left alone. kustomize refuses a repeated key in a resource, except among its annotations. Every other program \
+        takes the last value, so a repeated key is a warning in the files that they read.",
     example: "metadata:\n  name: shop\n  name: store",
     fix: "Correct the YAML at the position shown.",
     check,

@@ -1,4 +1,5 @@
 use crate::engine::flux::Variables;
+use crate::kube::Object;
 use crate::kube::envsubst::{Piece, default_of, pieces};
 use crate::kube::reference::is_reference;
 use crate::kube::sops::is_secret;
@@ -15,7 +16,7 @@ pub const RULE: Rule = Rule {
     summary: "A `${VAR}` under `postBuild` has no value and no default.",
     why: "Flux replaces it with an empty string, and from version 2.9 on it fails instead. Shell scripts and \
         dashboards in ConfigMaps are substituted too. The key names of an encrypted Secret count as variables. The \
-        check is skipped if a source of variables is not in git.",
+        check is skipped if a source of variables is not in git. In a CRD's descriptions it is a warning.",
     example: "host: shop.${DNS_ZONE}",
     fix: "Define it, give a default with `${VAR:=value}`, escape it as `$${VAR}`, or annotate the object \
         `kustomize.toolkit.fluxcd.io/substitute: disabled`.",
@@ -38,6 +39,11 @@ fn place_of(model: &Model, scalar: &Node, expression: &str) -> Place {
     })
 }
 
+/// Whether the text is a description in a CRD. It does no harm there if a variable comes out empty.
+fn is_prose(object: &Object, scalar: &Node) -> bool {
+    object.kind() == "CustomResourceDefinition" && scalar.text().contains(' ')
+}
+
 fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
     for owner in flux_kustomizations(model).filter(|owner| !owner.before_substitution.is_empty()) {
         let Some(variables) = variables_of(model, owner) else {
@@ -46,6 +52,7 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
         for object in &owner.before_substitution {
             object.node.each_scalar(&mut |scalar| {
                 for (name, written) in unfilled(scalar.text(), &variables) {
+                    let is_in_prose = name.is_some() && is_prose(object, scalar);
                     let (at, kind) = (place_of(model, scalar, written), object.kind());
                     match (name, variables.unreadable.first()) {
                         (None, _) => {
@@ -66,7 +73,7 @@ fn check(Context { model, .. }: &Context, verdict: &mut Verdict) {
                                 "define it under `postBuild` of {owner}, or write $${{{name}}} to keep it as text"
                             );
                             let help = crate::text::suggest(name, variables.names(), &otherwise);
-                            verdict.report(at, message, help).related(owner.spec().key_place("postBuild")).caused_by(name, format_args!("{kind} {}", object.name()));
+                            verdict.report(at, message, help).related(owner.spec().key_place("postBuild")).warning_if(is_in_prose).caused_by(name, format_args!("{kind} {}", object.name()));
                         }
                     }
                 }

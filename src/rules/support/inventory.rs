@@ -36,6 +36,8 @@ pub struct Inventory<'a> {
     /// This lists the releases in each namespace whose charts were not rendered.
     unrendered: HashMap<Home<'a>, Vec<&'a Release>>,
     by_home: HashMap<Home<'a>, Vec<&'a Object>>,
+    /// This holds the names of the workloads on each cluster.
+    workloads: HashMap<&'a ClusterId, HashSet<&'a str>>,
 }
 
 fn residents<'a>(model: &'a Model, online: &'a Online) -> Vec<Resident<'a>> {
@@ -68,6 +70,10 @@ impl<'a> Inventory<'a> {
         let mut inventory = Self::default();
         for resident in residents(model, online) {
             inventory.add(resident, model);
+        }
+        for workload in &model.workloads {
+            let names = inventory.workloads.entry(&model[workload.owner].cluster);
+            names.or_default().insert(&workload.name);
         }
         for (index, release) in model.releases.iter().enumerate() {
             let cluster = &model[release.owner].cluster;
@@ -155,6 +161,17 @@ impl<'a> Inventory<'a> {
             .filter(reaches)
             .map(|found| found.object)
             .collect()
+    }
+
+    /// Tells whether the object exists under other roots that may well be for the same cluster.
+    /// Separate clusters nearly always have some workload in common.
+    pub fn is_on_a_possible_twin(&self, home: Home<'a>, kind: &'a str, name: &'a str) -> bool {
+        let Some(own) = self.workloads.get(home.0) else {
+            return false;
+        };
+        self.workloads.iter().any(|(cluster, theirs)| {
+            !self.suppliers((cluster, home.1), kind, name).is_empty() && own.is_disjoint(theirs)
+        })
     }
 
     pub fn names(&self, home: Home<'a>, kind: &'a str) -> &[&'a str] {

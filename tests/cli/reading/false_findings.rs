@@ -204,3 +204,147 @@ fn an_empty_option_of_an_application_leaves_the_kustomization_s_own() {
         .shop_sources(&here("shop, kustomize: {namespace: null, namePrefix: a-}"));
     site.finds(&["warning missing-namespace"]).says("store");
 }
+
+#[test]
+fn kustomize_lets_annotations_repeat() {
+    let site = Site::argo();
+    for annotations in [
+        "  annotations: {a: b}\n  annotations: {c: d}",
+        "  annotations: {a: b, a: c}",
+    ] {
+        let repeated = object("v1 ConfigMap map", annotations);
+        site.put("shop/service.yaml", &repeated)
+            .finds(&["warning yaml-syntax"]);
+        site.put("shop/service.yaml", repeated + "data: {e: f, e: g}")
+            .finds(&["error yaml-syntax"])
+            .says("`e`");
+    }
+}
+
+#[test]
+fn a_patch_s_target_is_a_pattern_as_go_reads_it() {
+    let site = Site::argo();
+    let patch = "patches:\n- target: {name: '\\${app}-map'}\n  patch: '- {op: add, path: /data/b, value: reached}'";
+    site.add("shop/map.yaml", config_map("${app}-map", "{a: b}"))
+        .append(LIST, patch);
+    site.run("objects shop").ok().says("reached");
+}
+
+#[test]
+fn a_variable_in_a_crd_s_description_is_no_error() {
+    let site = Site::flux();
+    let described = crd("example.com", "Widget").replace(
+        "scope:",
+        "versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {description: 'Write ${var} here.'}}}], scope:",
+    );
+    site.append(SHOP, "  postBuild: {substitute: {A: b}}")
+        .add("shop/crd.yaml", described)
+        .finds(&["warning undefined-variable"]);
+}
+
+#[test]
+fn counts_certificates_and_pointers_are_no_credentials() {
+    let pem = |label: &str| format!("-----BEGIN {label}-----\\nAAAA\\n-----END {label}-----\\n");
+    let certificate = pem("CERTIFICATE");
+    let site = Site::argo();
+    site.add(
+        "shop/secret.yaml",
+        secret(&format!(
+            "{{PERIOD: 12h, WORKERS: '3', trust: \"{certificate}\"}}"
+        )),
+    )
+    .finds(&["warning plaintext-secret"]);
+    for values in [
+        format!("{{trust: \"{certificate}{}\"}}", pem("PRIVATE KEY")),
+        "{PASSWORD: '123'}".to_owned(),
+        "{webhook.github.secret: '$hook:secret'}".to_owned(),
+    ] {
+        site.put("shop/secret.yaml", secret(&values))
+            .finds(&["error plaintext-secret"]);
+    }
+    site.edit("shop/secret.yaml", "login", "argocd-secret")
+        .is_clean();
+}
+
+#[test]
+fn a_list_that_was_saved_from_a_cluster_is_no_root() {
+    let saved = sync("old", "gone", "").replace("metadata:", "metadata:\n  uid: 1234-abcd");
+    let item = saved.trim_start_matches("---\n").replace('\n', "\n  ");
+    Site::flux()
+        .put(
+            "state.yaml",
+            format!("apiVersion: v1\nkind: List\nitems:\n- {item}"),
+        )
+        .skips("state.yaml");
+}
+
+#[test]
+fn a_root_chart_with_blank_defaults_is_read_as_a_guess() {
+    let site = Site::empty();
+    let template = application("shop", &here("'shop/{{ .Values.stage }}-site'"));
+    site.put(
+        "root/Chart.yaml",
+        "apiVersion: v2\nname: root\nversion: 1.0.0\n",
+    )
+    .put(
+        "root/templates/blog.yaml",
+        application("blog", &here("blog")),
+    )
+    .put(
+        "root/templates/wiki.yaml",
+        application("wiki", &here("gone")),
+    )
+    .put("root/values.yaml", "stage: live\n")
+    .add("blog/service.yaml", service("blog"))
+    .put("root/templates/shop.yaml", template);
+    site.check().says("gone does not exist").says("\"error\"");
+    site.put("root/values.yaml", "stage:\n")
+        .check()
+        .says("was rendered with its default values");
+}
+
+#[test]
+fn what_other_programs_read_or_make_is_left_alone() {
+    let volume = "spec: {selector: {matchLabels: {a: b}}, serviceName: shoq, template: {metadata: {labels: {a: b}}, \
+        spec: {containers: [{name: a}], volumes: [{name: a, configMap: {name: istio-ca-root-cert}}]}}}";
+    let site = Site::argo();
+    site.put(
+        "shop/catalog-info.yaml",
+        object("backstage.io/v1alpha1 Component shop", ""),
+    )
+    .add("shop/pods.yaml", object("apps/v1 StatefulSet shop", volume))
+    .is_clean();
+    site.append("shop/service.yaml", "spec: {clusterIP: None}")
+        .finds(&["warning dangling-reference"]);
+}
+
+#[test]
+fn roots_with_no_workload_in_common_may_share_a_cluster() {
+    let route = object(
+        "gateway.networking.k8s.io/v1 HTTPRoute shop",
+        "spec: {parentRefs: [{name: edge, namespace: gate}]}",
+    );
+    let site = Site::argo();
+    site.add("shop/route.yaml", route)
+        .finds(&["warning dangling-reference"]);
+    site.put(
+        "platform/root.yaml",
+        application("platform", &here("platform/apps")),
+    )
+    .add(
+        "platform/apps/gate.yaml",
+        application("gate", &here("gate")),
+    )
+    .add(
+        "gate/edge.yaml",
+        object("gateway.networking.k8s.io/v1 Gateway edge", ""),
+    )
+    .is_clean();
+    site.list("platform/apps", "blog.yaml")
+        .put(
+            "platform/apps/blog.yaml",
+            application("blog", &here("blog")),
+        )
+        .app("blog")
+        .finds(&["warning dangling-reference"]);
+}

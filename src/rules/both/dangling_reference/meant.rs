@@ -45,7 +45,20 @@ impl<'a> Search<'a, '_> {
 
     fn names(&self) -> impl Iterator<Item = &'a str> {
         let names = self.inventory.names(self.wanted.home, self.wanted.kind);
-        names.iter().copied().take(MOST_COMPARED)
+        let compared = names.iter().copied().take(MOST_COMPARED);
+        compared.filter(|name| self.could_serve(name))
+    }
+
+    /// A StatefulSet runs without its Service, and only a headless one is of use to it.
+    fn could_serve(&self, name: &'a str) -> bool {
+        let Wanted { home, kind, .. } = self.wanted;
+        if self.link.link.path != "spec.serviceName" {
+            return true;
+        }
+        let services = self.inventory.suppliers(home, kind, name);
+        services
+            .iter()
+            .any(|service| service.spec()["clusterIP"].text() == "None")
     }
 
     fn is_used(&self, name: &str) -> bool {

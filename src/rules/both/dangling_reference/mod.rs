@@ -192,6 +192,7 @@ impl<'a> Judge<'a, '_> {
             kind == "PersistentVolumeClaim" && name.ends_with(|c: char| c.is_ascii_digit());
         if is_by_hand
             || is_from_a_template
+            || self.inventory.is_on_a_possible_twin(home, kind, name)
             || self.inventory.may_be_made(home, name, self.holder.at)
         {
             return None;

@@ -106,7 +106,11 @@ fn needs_no_manifest(kind: &str, name: &str) -> bool {
         || match kind {
             "User" | "Group" => true,
             "ServiceAccount" | "AppProject" => name == "default",
-            "ConfigMap" => name.ends_with("-ca.crt"),
+            // Kubernetes, Istio and Rook put these into the namespaces that need them.
+            "ConfigMap" => {
+                name.ends_with("-ca.crt")
+                    || matches!(name, "istio-ca-root-cert" | "rook-ceph-mon-endpoints")
+            }
             // Flux's installer creates the second.
             "Service" => {
                 matches!(name, "kubernetes" | "webhook-receiver") || name.ends_with("-operated")

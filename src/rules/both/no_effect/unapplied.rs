@@ -9,12 +9,21 @@ use crate::repo::{File, RepoPath};
 use crate::rules::{Base, Context, Verdict};
 use crate::yaml::{FileId, Node};
 
+/// Files of these API groups look like manifests, and are read by other programs.
+const NOT_FOR_A_CLUSTER: [&str; 5] = [
+    "config.k8s.io",
+    "backstage.io",
+    "skaffold",
+    "kind.x-k8s.io",
+    "cli.kyverno.io",
+];
+
 /// Returns the first whole manifest in the file. A patch often has no more than a name.
 fn manifest_in(file: &File) -> Option<&Node> {
     let is_manifest = |node: &&Node| {
         let api = node["apiVersion"].text();
         !api.is_empty()
-            && !api.contains("config.k8s.io")
+            && !NOT_FOR_A_CLUSTER.iter().any(|group| api.contains(group))
             && node["metadata"]["name"].str().is_some()
     };
     file.path
