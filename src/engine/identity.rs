@@ -200,7 +200,11 @@ impl Identity {
         {
             let has_other_paths = paths.is_telling()
                 && paths.missing.is_empty()
-                && paths.found.is_disjoint(&own_paths);
+                && paths.found.is_disjoint(&own_paths)
+                && !evidence.iter().any(|(other, theirs)| {
+                    repository_name(other) != repository_name(address)
+                        && !theirs.found.is_disjoint(&paths.found)
+                });
             if paths.is_mostly_found() && self.has_name_of(address) || has_other_paths {
                 mirrors.push((address.clone(), Certainty::Guessed));
             }

@@ -74,6 +74,15 @@ pub fn start<'a>(blueprint: &Blueprint<'a>, folder: &RepoPath) -> Node {
     {
         start.set(&[key.text()], value.clone());
     }
+    // Replacements that all take from one file go with the components, which supply their source.
+    let replacements = &shared["replacements"];
+    let is_shared_file = |entry: &Node| entry["path"].text().starts_with("../");
+    if start.get("components").is_some()
+        && !replacements.is_empty()
+        && replacements.items().iter().all(is_shared_file)
+    {
+        start.set(&["replacements"], replacements.clone());
+    }
     start
 }
 

@@ -92,18 +92,19 @@ impl<'a> Neighbours<'a> {
         }
         // One that lives in another workload's folder does not show where a workload of its own goes.
         let stands_alone = |neighbour: &&Neighbour| {
+            let beside = neighbour.workload.path.parent();
+            let mut nearest_folders: Vec<&str> = beside.segments().rev().take(2).collect();
+            if let Some(folder) = neighbour
+                .folder()
+                .filter(|folder| !folder.is_within(&beside))
+            {
+                nearest_folders.extend(folder.segments().rev().take(3));
+            }
             let is_host = |other: &Neighbour| {
                 let name = &other.holes.name;
                 *name != neighbour.holes.name
                     && *name != neighbour.holes.namespace
-                    && neighbour
-                        .workload
-                        .path
-                        .parent()
-                        .segments()
-                        .rev()
-                        .take(2)
-                        .any(|segment| segment == name)
+                    && nearest_folders.contains(&name.as_str())
             };
             neighbour.holes.family.is_empty() && !self.all.iter().any(is_host)
         };

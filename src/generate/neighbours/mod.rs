@@ -77,13 +77,15 @@ impl<'a> Neighbour<'a> {
     pub fn new(model: &'a Model, footprints: &Footprints<'a>, workload: &'a Workload) -> Self {
         let footprint = footprints.of(workload);
         let release = model.first_release(workload);
+        let name = short_name(model, workload);
+        let family = family::of(workload).filter(|family| name.starts_with(family));
         let holes = Holes {
-            name: short_name(model, workload),
+            name,
             namespace: workload.namespace.clone().unwrap_or_default(),
             chart: release
                 .map(|release| release.chart_name.clone())
                 .unwrap_or_default(),
-            family: family::of(workload).unwrap_or_default().to_owned(),
+            family: family.unwrap_or_default().to_owned(),
             cluster: String::new(),
         };
         Self {

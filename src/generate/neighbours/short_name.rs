@@ -35,8 +35,50 @@ fn without_cluster(model: &Model, workload: &Workload) -> Option<String> {
     })
 }
 
+/// What is left of `shop-app` or `apps-shop`, where most workloads of the root add that word, and
+/// the workload's folder does not.
+fn without_usual_word<'a>(model: &Model, workload: &'a Workload) -> Option<&'a str> {
+    const FEWEST_EXAMPLES: usize = 3;
+    let name = workload.name.as_str();
+    let folder = model[workload.owner].folders().next()?;
+    if !matches!(workload.shape, Shape::Declared | Shape::Folder)
+        || is_word_in(name, folder.as_str())
+    {
+        return None;
+    }
+    let is_usual = |has_word: &dyn Fn(&str) -> bool| {
+        let siblings = model
+            .workloads
+            .iter()
+            .filter(|other| other.root == workload.root);
+        let (with, without): (Vec<_>, Vec<_>) = siblings.partition(|other| has_word(&other.name));
+        with.len() >= FEWEST_EXAMPLES && with.len() > without.len()
+    };
+    // A person who writes `shop-worker` in shop's folder means the whole name. A template does not.
+    let is_in_family = workload.shape == Shape::Declared && family::of(workload).is_some();
+    for short in folder.segments().rev() {
+        if let Some(suffix) = name.strip_prefix(short)
+            && suffix.starts_with('-')
+            && is_usual(&|other| other.ends_with(suffix))
+        {
+            return name.strip_suffix(suffix);
+        }
+        if let Some(prefix) = name.strip_suffix(short)
+            && prefix.ends_with('-')
+            && !is_in_family
+            && is_usual(&|other| other.starts_with(prefix))
+        {
+            return name.strip_prefix(prefix);
+        }
+    }
+    None
+}
+
 pub fn short_name(model: &Model, workload: &Workload) -> String {
     let (name, path) = (workload.name.as_str(), &workload.path);
+    if let Some(short) = without_usual_word(model, workload) {
+        return short.to_owned();
+    }
     if is_word_in(name, path.as_str()) {
         return name.to_owned();
     }

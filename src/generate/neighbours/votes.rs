@@ -13,6 +13,8 @@ pub struct Placement<'s, 'a> {
     pub pattern: Pattern,
     pub example: &'s Neighbour<'a>,
     pub support: usize,
+    /// It is the habit of just one namespace, and that is not the new workload's.
+    pub is_of_another_namespace: bool,
 }
 
 impl<'a> Neighbours<'a> {
@@ -194,6 +196,9 @@ impl<'a> Neighbours<'a> {
             pattern,
             example,
             support: votes.overall,
+            is_of_another_namespace: votes.namespaces.len() == 1
+                && votes.in_namespace == 0
+                && !votes.by_chosen,
         })
     }
 

@@ -25,6 +25,35 @@ impl<'a> Blueprint<'a> {
             .any(|neighbour| self.namespace_of(neighbour).is_some())
     }
 
+    /// Whether the neighbour's Namespace is a blank that several share, and that each one's kustomization renames.
+    fn has_shared_blank(&self, neighbour: &Neighbour<'a>) -> bool {
+        self.namespace_of(neighbour).is_some_and(|namespace| {
+            let written = self.written(namespace.object)["metadata"]["name"].text();
+            let is_another_copy = |other: Applied| {
+                other.node.at == namespace.node.at && other.name() != namespace.name()
+            };
+            let mut others = self
+                .neighbours
+                .all
+                .iter()
+                .filter_map(|other| self.namespace_of(other));
+            written != namespace.name() && others.any(is_another_copy)
+        })
+    }
+
+    /// Whether most neighbours get their Namespace from a component. A new kustomization takes the same components.
+    fn gets_namespace_from_component(&self) -> bool {
+        let is_component = |entry: &Node| {
+            let list = self.model.snapshot.file(entry.at.file);
+            list.is_some_and(|list| list.document()["kind"].text() == "Component")
+        };
+        let has_it = |neighbour: &Neighbour<'a>| {
+            let namespace = self.namespace_of(neighbour)?;
+            Some(namespace.object.listings().any(is_component) && self.has_shared_blank(neighbour))
+        };
+        self.neighbours.most(&self.neighbours.all, has_it) == Some(true)
+    }
+
     /// Whether the namespace is there without this workload.
     pub fn namespace_exists(&self, cluster: &ClusterId) -> bool {
         let namespace = &*self.request.namespace;
@@ -53,6 +82,9 @@ impl<'a> Blueprint<'a> {
 /// The one place that decides whether git gets a Namespace, or the engine is told to make one.
 pub fn add(site: &Site, out: &mut Pieces) -> Result<()> {
     let (blueprint, request) = (site.blueprint, site.blueprint.request);
+    if blueprint.gets_namespace_from_component() {
+        return refuse_settings_of_a_shared_blank(blueprint);
+    }
     if request.own_namespace {
         return write(site, out);
     }
@@ -70,6 +102,17 @@ pub fn add(site: &Site, out: &mut Pieces) -> Result<()> {
         }
         _ => write(site, out),
     }
+}
+
+fn refuse_settings_of_a_shared_blank(blueprint: &Blueprint) -> Result<()> {
+    let answers = &blueprint.request.answers;
+    if answers.all("namespace-label").is_empty() && answers.all("namespace-annotation").is_empty() {
+        return Ok(());
+    }
+    Err(Failure::refused(
+        "each Namespace here comes from one shared component, so it cannot have labels or annotations of its own",
+        "leave them out, and add a patch to the namespace's kustomization afterwards",
+    ))
 }
 
 /// Where the `keepers` have their Namespaces, and whether that is among their own files.
@@ -134,6 +177,7 @@ fn write<'a>(site: &Site<'a>, out: &mut Pieces) -> Result<()> {
         .filter(|neighbour| {
             neighbour.owner.cluster == site.cluster || !neighbour.holes.cluster.is_empty()
         })
+        .filter(|neighbour| !blueprint.has_shared_blank(neighbour))
         .filter(|neighbour| {
             blueprint.namespace_of(neighbour).is_some() && seen.insert(&neighbour.holes.namespace)
         })

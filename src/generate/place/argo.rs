@@ -263,7 +263,10 @@ fn with_entry<'a>(
     });
     let folder = match (request.source(), &placement) {
         (Some(WorkloadSource::LocalChart(chart)), Some(_)) => chart.clone(),
-        (_, Some(placement)) if carrier != Some(Carrier::Application) => {
+        (_, Some(placement))
+            if carrier != Some(Carrier::Application)
+                || placement.example.workload.shape == Shape::Folder =>
+        {
             blueprint.choose("folder", Some(placement), RepoPath::root, out)
         }
         (Some(WorkloadSource::Package(_)), _) => {
@@ -295,10 +298,8 @@ fn with_entry<'a>(
     blueprint.refuse_taken_folder(&folder)?;
     let (delivery, home) = in_folder(blueprint, &folder, carrier, false, out)?;
     let creates = |neighbour: &Neighbour| {
-        Some(has_sync_option(
-            &neighbour.owner.spec()["syncPolicy"],
-            CREATE_NAMESPACE,
-        ))
+        let policy = &neighbour.owner.spec()["syncPolicy"];
+        Some(neighbour.owner.namespace.is_some() && has_sync_option(policy, CREATE_NAMESPACE))
     };
     let mut site = Site::new(blueprint, Declaration::Entry(entries), delivery, home);
     site.folder = folder;

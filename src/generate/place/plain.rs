@@ -116,6 +116,13 @@ pub fn home(
     let in_folder = neighbours.place_own(examples.iter().copied(), |neighbour| {
         Some(main_file(neighbour)?.parent())
     });
+    // What only one of several does is that workload's own way.
+    let in_folder = in_folder.filter(|own| {
+        folder.is_none_or(|folder| *folder == own.path)
+            || own.support > 1
+            || examples.len() < 3
+            || own.example.is_chosen
+    });
     let alone = if folder.is_none() {
         neighbours.place_own(examples.iter().copied(), main_file)
     } else {

@@ -71,10 +71,11 @@ impl<'a> Retirement<'a> {
             // A template may add to the name that the entry and its folder have.
             let folder = owner
                 .folders()
-                .map(RepoPath::name)
-                .find(|own| is_named_for(self.name, own));
-            let entry_in =
-                |holder| entry_for(holder, self.name).or_else(|| entry_for(holder, folder?));
+                .find(|own| is_named_for(self.name, own.name()));
+            let mut words = vec![self.name];
+            words.extend(folder.map(RepoPath::name));
+            words.extend(folder.map(RepoPath::as_str));
+            let entry_in = |holder| words.iter().find_map(|word| entry_for(holder, word));
             let found: Vec<Node> = holders.filter_map(entry_in).collect();
             self.cuts.extend(found);
         }

@@ -227,7 +227,7 @@ fn a_patch_s_target_is_a_pattern_as_go_reads_it() {
     let patch = "patches:\n- target: {name: '\\${app}-map'}\n  patch: '- {op: add, path: /data/b, value: reached}'";
     site.add("shop/map.yaml", config_map("${app}-map", "{a: b}"))
         .append(LIST, patch);
-    site.run("objects shop").ok().says("reached");
+    site.run("objects shop --format json").ok().says("reached");
 }
 
 #[test]

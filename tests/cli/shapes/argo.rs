@@ -366,3 +366,40 @@ fn an_element_gets_no_password_of_a_neighbour() {
     add_with_values(&repo, "");
     assert_holds(&repo, "sets/all.yaml", &["- {name: shop, tier: apps}\n"]);
 }
+
+#[test]
+fn a_generator_that_names_each_folder_gets_a_line() {
+    let repo = with_argo_root("sets");
+    let lines = for_each_neighbour("          - path: platform/@\n");
+    repo.write(
+        "sets/platform.yaml",
+        format!(
+            "apiVersion: argoproj.io/v1alpha1
+kind: ApplicationSet
+metadata: {{name: platform, namespace: argocd}}
+spec:
+  generators:
+    - git:
+        repoURL: '{url}'
+        revision: main
+        directories:
+{lines}  template:
+    metadata: {{name: 'platform-{{{{path.basename}}}}'}}
+    spec:
+      project: default
+      source: {source}
+      destination: {{server: 'https://kubernetes.default.svc', namespace: '{{{{path.basename}}}}'}}
+      syncPolicy: {{syncOptions: [CreateNamespace=true]}}
+",
+            url = crate::support::GIT_URL,
+            source = in_git("{{path}}"),
+        ),
+    );
+    repo.files(&for_each_neighbour(
+        "\n== platform/@/Chart.yaml\napiVersion: v2\nname: @\nversion: 1.0.0
+dependencies: [{name: web, version: 1.0.0, repository: 'https://charts.example.com'}]",
+    ));
+    add_with_values(&repo, "--root platform");
+    assert_holds(&repo, "sets/platform.yaml", &["- path: platform/shop\n"]);
+    assert_holds(&repo, "platform/shop/values.yaml", &["replicas: 3"]);
+}

@@ -118,3 +118,65 @@ spec: {interval: 1h, prune: true, path: ./apps/@/prod, sourceRef: {kind: GitRepo
         &["release.yaml", "source.yaml"],
     );
 }
+
+const OWN_KUSTOMIZATION: &str = "apiVersion: kustomize.toolkit.fluxcd.io/v1
+kind: Kustomization
+metadata: {name: @-app, namespace: flux-system}
+spec: {interval: 1h, prune: true, path: ./base/@, sourceRef: {kind: GitRepository, name: flux-system}}";
+
+#[test]
+fn a_word_that_most_names_add_is_no_part_of_the_paths() {
+    let (base, _) = BASE.split_once("\n== live").unwrap();
+    for name in ["@-app", "apps-@"] {
+        let declaration = OWN_KUSTOMIZATION.replace("@-app", name);
+        let neighbour = format!("{base}\n== live/prod/@.yaml\n{declaration}");
+        let repo = with_clusters(&["prod"], &neighbour);
+        add_with_values(&repo, "--namespace flux-system");
+        assert!(repo.has("live/prod/shop.yaml") && repo.has("base/shop/release.yaml"));
+    }
+}
+
+#[test]
+fn a_new_namespace_comes_from_the_component_that_the_others_share() {
+    let (base, _) = BASE.split_once("\n== live").unwrap();
+    let declaration = OWN_KUSTOMIZATION
+        .replace("@-app, namespace: flux-system", "@")
+        .replace(
+            "name: flux-system}",
+            "name: flux-system, namespace: flux-system}",
+        );
+    let neighbour = format!(
+        "{}
+== live/prod/@/@.yaml
+{declaration}
+== live/prod/@/kustomization.yaml
+namespace: @
+components: [../../../shared]
+replacements: [{{path: ../../../shared/target.yaml}}]
+resources: [@.yaml]",
+        base.replace(", namespace: flux-system", "")
+    );
+    let repo = with_clusters(&["prod"], &neighbour);
+    repo.files(
+        "
+== shared/kustomization.yaml
+apiVersion: kustomize.config.k8s.io/v1alpha1
+kind: Component
+resources: [namespace.yaml]
+== shared/namespace.yaml
+{apiVersion: v1, kind: Namespace, metadata: {name: blank}}
+== shared/target.yaml
+source: {kind: Namespace, fieldPath: metadata.name}
+targets: [{select: {kind: Kustomization}, fieldPaths: [spec.targetNamespace], options: {create: true}}]",
+    );
+    repo.refuses(&format!("{ADD} --namespace-label a=b"), 1)
+        .says("shared component");
+    let blank = repo.read("shared/namespace.yaml");
+    add_with_values(&repo, "");
+    assert_eq!(repo.read("shared/namespace.yaml"), blank);
+    assert_holds(
+        &repo,
+        "live/prod/shop/kustomization.yaml",
+        &["namespace: shop", "../../../shared\n", "shared/target.yaml"],
+    );
+}

@@ -35,6 +35,16 @@ pub fn folder_patterns(spec: &Node, excluded: bool) -> Vec<String> {
     all.map(str::to_owned).collect()
 }
 
+/// Returns the folder that holds what the patterns take. Folders that are named one by one have
+/// the folder above them all.
+pub fn tree_of(patterns: &[String]) -> Option<RepoPath> {
+    if patterns.iter().any(|pattern| pattern.contains('*')) {
+        return fixed_part(patterns.first()?);
+    }
+    let folders = patterns.iter().filter_map(|pattern| fixed_part(pattern));
+    folders.reduce(|common, folder| common.common_ancestor(&folder))
+}
+
 /// Splits a git generator into one for each tree of folders. A generator over `apps/*` and
 /// `system/*` offers two places for a new workload, so it is read as two.
 pub fn split_by_tree(generator: &Node) -> Vec<Node> {

@@ -62,10 +62,10 @@ fn generate(set: &Object, generator: &Node, reading: Reading) -> Source {
     build.gaps.dedup();
     let include = git::folder_patterns(&generator["git"], false);
     let exclude = git::folder_patterns(&generator["git"], true);
-    let folder = match include.first() {
-        Some(pattern) if rows.iter().all(Row::is_complete) => git::fixed_part(pattern),
-        _ => None,
-    };
+    let mut folder = None;
+    if rows.iter().all(Row::is_complete) {
+        folder = git::tree_of(&include);
+    }
     Source {
         rewritten: is_patch_unknown,
         ..Source::new(

@@ -104,6 +104,8 @@ pub fn inputs<'a>(blueprint: &Blueprint<'a>) -> (Vec<&'a Node>, Vec<&'a File>) {
     }
     let written = &as_written(snapshot, &root.reconciler.declaration)["spec"];
     generator_inputs(written, "list", "elements", &mut trees);
+    // A generator may name each folder, and then a new one needs a line too.
+    generator_inputs(written, "git", "directories", &mut trees);
     generator_inputs(written, "git", "files", &mut globs);
     let globs = globs.iter().flat_map(|list| list.items());
     let globs: Vec<_> = globs

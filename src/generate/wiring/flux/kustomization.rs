@@ -4,7 +4,7 @@ use super::{artifact, dependencies};
 use crate::engine::flux::{NAMESPACE, manages_itself, reference};
 use crate::failure::{Failure, Result};
 use crate::generate::Blueprint;
-use crate::generate::neighbours::Neighbour;
+use crate::generate::neighbours::{Neighbour, Neighbours};
 use crate::generate::nodes::{fields, filled, remove_own_fields, text, text_if};
 use crate::generate::pieces::{Pieces, Spot};
 use crate::generate::site::Site;
@@ -122,6 +122,24 @@ pub fn this_repository(
     Ok((link, format!("./{folder}")))
 }
 
+/// The neighbours with a Kustomization of their own. Those with the same kind of source come first,
+/// unless their folders show no habit that the new workload could share.
+fn examples<'a>(neighbours: &'a Neighbours<'a>) -> Vec<&'a Neighbour<'a>> {
+    let is_example = |neighbour: &&Neighbour| {
+        neighbour.workload.shape == Shape::Declared
+            && !manages_itself(neighbour.owner)
+            && neighbour.folder().is_some()
+    };
+    let mut alike = neighbours.of_shape(Shape::Declared);
+    alike.retain(is_example);
+    let folder = |neighbour: &Neighbour| neighbour.folder().cloned();
+    let placement = neighbours.place_own(alike.iter().copied(), folder);
+    if placement.is_some_and(|placement| !placement.is_of_another_namespace) {
+        return alike;
+    }
+    neighbours.all.iter().filter(is_example).collect()
+}
+
 impl OwnKustomization {
     /// Learns how the neighbours write their Kustomizations. With `is_remote`, the new one reads a
     /// source of its own, and no folder here.
@@ -131,10 +149,7 @@ impl OwnKustomization {
             blueprint.neighbours,
             blueprint.root.reconciler,
         );
-        let mut examples = neighbours.of_shape(Shape::Declared);
-        examples.retain(|neighbour| {
-            !manages_itself(neighbour.owner) && neighbour.owner.folders().next().is_some()
-        });
+        let examples = examples(neighbours);
         let among = || examples.iter().copied();
         let written = |neighbour: &Neighbour<'a>| {
             as_written(blueprint.model.snapshot, &neighbour.owner.declaration)
