@@ -1,6 +1,6 @@
 //! Turns edits into the bytes of a plan.
 
-use super::edit::{Edit, Op, Target};
+use super::edit::{Edit, Op, Target, as_template};
 use super::{Change, Plan};
 use crate::failure::{Failure, Result};
 use crate::repo::{Entry, OUTSIDE_SPARSE_CHECKOUT, RepoPath, Snapshot};
@@ -87,7 +87,9 @@ impl<'s> Draft<'s> {
         };
         let (text, encoding) =
             Encoding::decode(self.bytes(path).unwrap_or_default()).map_err(refused)?;
-        let mut editor = Editor::new(&text).map_err(|UnsafeEdit(why)| refused(why))?;
+        let template = as_template(self.snapshot, path, &text);
+        let readable = template.as_ref().map_or(&text, |template| &template.text);
+        let mut editor = Editor::new(readable).map_err(|UnsafeEdit(why)| refused(why))?;
         let address = target.address.as_ref();
         let address =
             address.ok_or_else(|| refused("the value comes from a patch or a template".into()))?;
@@ -96,7 +98,11 @@ impl<'s> Draft<'s> {
             None => op.apply(&mut editor, address),
         };
         applied.map_err(|UnsafeEdit(why)| refused(why))?;
-        let edited = editor.into_text();
+        let mut edited = editor.into_text();
+        if let Some(template) = template {
+            let restored = template.restore(&edited);
+            edited = restored.ok_or_else(|| refused("the edit would change a `{{ … }}`".into()))?;
+        }
         if edited == text {
             return Ok(());
         }

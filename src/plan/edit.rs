@@ -1,7 +1,9 @@
 //! One change to one file, as a value. `Draft` carries it out.
 
-use crate::repo::{RepoPath, Snapshot};
-use crate::yaml::{Address, Comments, Editor, Node, Step, UnsafeEdit};
+use std::borrow::Cow;
+
+use crate::repo::{File, RepoPath, Snapshot};
+use crate::yaml::{self, Address, Comments, Editor, HiddenActions, Node, Step, UnsafeEdit};
 
 #[derive(Clone)]
 pub enum Edit {
@@ -34,6 +36,29 @@ impl Edit {
     }
 }
 
+/// Returns the text with its actions hidden, if the file is among a chart's templates.
+pub(super) fn as_template(
+    snapshot: &Snapshot,
+    path: &RepoPath,
+    text: &str,
+) -> Option<HiddenActions> {
+    let is_of_a_chart = |folder: RepoPath| {
+        folder.name() == "templates" && snapshot.exists(&folder.parent().child("Chart.yaml"))
+    };
+    if !path.ancestors().any(is_of_a_chart) {
+        return None;
+    }
+    HiddenActions::new(text)
+}
+
+/// Returns the documents of a file as an edit sees them.
+fn documents_of<'f>(snapshot: &Snapshot, file: &'f File) -> Cow<'f, [Node]> {
+    match as_template(snapshot, &file.path, file.text()) {
+        Some(hidden) => yaml::parse(&hidden.text, file.id).documents.into(),
+        None => file.documents().into(),
+    }
+}
+
 /// A node in a YAML file, which need not exist yet.
 #[derive(Clone)]
 pub struct Target {
@@ -59,13 +84,30 @@ impl Target {
             path: snapshot.path_of(node.at),
             address: snapshot
                 .file(node.at.file)
-                .and_then(|file| Address::of(file.documents(), node.at)),
+                .and_then(|file| Address::of(&documents_of(snapshot, file), node.at)),
             inner: None,
         };
         if target.written(snapshot).is_scalar() != node.is_scalar() {
             target.address = None;
         }
         target
+    }
+
+    /// Finds the document of a chart's template that rendered an object. It must spell out the
+    /// object's name, because any other document may yield more objects than this one.
+    pub fn of_rendered(snapshot: &Snapshot, object: &Node) -> Self {
+        let is_it = |document: &Node| {
+            document["kind"].same(&object["kind"])
+                && document["metadata"]["name"].same(&object["metadata"]["name"])
+        };
+        let index = snapshot
+            .file(object.at.file)
+            .and_then(|file| documents_of(snapshot, file).iter().position(is_it));
+        Self {
+            path: snapshot.path_of(object.at),
+            address: index.map(|index| Address::new(vec![Step::Index(index)])),
+            inner: None,
+        }
     }
 
     /// Returns the node under these keys.
@@ -97,7 +139,7 @@ impl Target {
     /// Returns what the file has there now, or null.
     pub fn written(&self, snapshot: &Snapshot) -> Node {
         let found = || {
-            let documents = snapshot.file_at(&self.path)?.documents().to_vec();
+            let documents = documents_of(snapshot, snapshot.file_at(&self.path)?).into_owned();
             self.address.as_ref()?.find(&Node::list(documents)).cloned()
         };
         found().unwrap_or_default()

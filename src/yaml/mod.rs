@@ -1,5 +1,6 @@
 //! YAML with positions: parsing, safe scalars, printing and guarded edits.
 
+mod actions;
 mod comments;
 mod difference;
 mod edit;
@@ -15,6 +16,7 @@ mod splice;
 mod stream;
 mod trace;
 
+pub use actions::HiddenActions;
 pub use comments::Comments;
 pub use difference::{Grain, differences, spelled};
 pub use edit::{Address, Editor, Step, UnsafeEdit, replaced};

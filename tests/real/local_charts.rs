@@ -435,3 +435,26 @@ fn a_template_that_reads_no_value_is_judged_without_the_dependency() {
     repo.replace("shop/templates/job.yaml", ".Release.Name", ".data.name");
     check(&repo).finds(&["error chart-render"]);
 }
+
+#[test]
+fn set_and_bump_edit_a_template_around_its_actions() {
+    let source = "repoURL: https://charts.example.com; chart: web; targetRevision: 1.2.3; helm:;   valuesObject:; \
+        \x20   host: \"wiki.{{ .Values.zone }}\";     release: {{ .Release.Name }};     replicas: 2";
+    let template = format!(
+        "{{{{- if .Values.zone }}}}\n{{{{/* The wiki\n is public. */}}}}\n{}{{{{- end }}}}\n",
+        application("wiki", source)
+    );
+    let repo = with_root_chart();
+    repo.replace("fleet/values.yaml", "apps:", "zone: example.com\napps:")
+        .write("fleet/templates/wiki.yaml", &template);
+    repo.real("scaffold set wiki replicas=3 debug=true").ok();
+    repo.real("scaffold bump wiki 2.0.0").ok();
+    let expected = template
+        .replace("replicas: 2\n", "replicas: 3\n        debug: true\n")
+        .replace("1.2.3", "2.0.0");
+    assert_eq!(repo.read("fleet/templates/wiki.yaml"), expected);
+    // One document renders both of the others, so a value there would reach both.
+    let before = repo.tree();
+    repo.real("scaffold set shop replicas=3").exits(1);
+    assert!(before == repo.tree());
+}

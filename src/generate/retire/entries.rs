@@ -10,7 +10,8 @@ use crate::engine::flux::artifact_definitions;
 use crate::kube::Origin;
 use crate::kube::kustomize::{is_kustomization, kustomization_in};
 use crate::kube::scope::usual_crd_name;
-use crate::model::{Applied, Image, Reconciler, Shape};
+use crate::model::footprint::as_written;
+use crate::model::{Applied, Image, Reconciler, Shape, Workload};
 use crate::plan::Edit;
 use crate::repo::{File, RepoPath};
 use crate::yaml::Node;
@@ -84,6 +85,12 @@ impl<'a> Retirement<'a> {
     /// Takes out of each kustomization that stays whatever names one of the files.
     pub(super) fn cut_listings(&mut self, files: &BTreeSet<RepoPath>) {
         let snapshot = self.model.snapshot;
+        let (_, staying) = self.objects(files);
+        let hits_what_stays = |target: &Node| {
+            staying.iter().any(|other| {
+                other.name() == target["name"].text() && other.kind() == target["kind"].text()
+            })
+        };
         for list in snapshot.files().filter(|file| {
             is_kustomization(&file.path)
                 && self.model.is_reached(file.id)
@@ -115,7 +122,8 @@ impl<'a> Retirement<'a> {
                 let is_its = |entry: &&Node| {
                     let is_aimed_at_it = is_own_cluster
                         && key.text().starts_with("patches")
-                        && self.is_called(entry["target"]["name"].text());
+                        && self.is_called(entry["target"]["name"].text())
+                        && !hits_what_stays(&entry["target"]);
                     goes(entry)
                         || goes(&entry["path"])
                         || entry["files"].items().iter().any(goes)
@@ -226,10 +234,39 @@ impl<'a> Retirement<'a> {
         let applied = model
             .applied()
             .filter(|applied| self.leaving.contains(&applied.owner.id) || is_near(applied));
-        applied.partition(|applied| {
-            self.leaving.contains(&applied.owner.id)
-                || files.contains(&model.snapshot.path_of(applied.node.at))
-        })
+        applied.partition(|applied| self.goes(applied, files))
+    }
+
+    fn goes(&self, applied: &Applied, files: &BTreeSet<RepoPath>) -> bool {
+        self.leaving.contains(&applied.owner.id)
+            || files.contains(&self.model.snapshot.path_of(applied.node.at))
+            || self.cuts.iter().any(|cut| cut.at == applied.node.at)
+    }
+
+    /// Takes the Namespace of the workload's name out of a file of many, if nothing stays in it on any cluster.
+    pub(super) fn cut_namespace(&mut self, files: &BTreeSet<RepoPath>) {
+        let (model, name) = (self.model, self.name);
+        let is_in_it = |workload: &Workload| workload.namespace.as_deref() == Some(name);
+        let mut staying = model.applied().filter(|applied| !self.goes(applied, files));
+        if self.others().any(is_in_it)
+            || staying.any(|applied| model.id(&applied).namespace == name)
+        {
+            return;
+        }
+        for workload in self.workloads.iter().filter(|own| is_in_it(own)) {
+            let cluster = &model[workload.owner].cluster;
+            let Some(namespace) = model.find(cluster, "Namespace", "", name) else {
+                continue;
+            };
+            let file = model.snapshot.file(namespace.node.at.file);
+            if namespace.origin == Origin::Manifest
+                && !self.goes(&namespace, files)
+                && file.is_some_and(|file| file.documents().len() > 1)
+                && as_written(model.snapshot, namespace.object)["metadata"]["name"].text() == name
+            {
+                self.cuts.push(namespace.node.clone());
+            }
+        }
     }
 
     /// Takes out the overrides of images that only this workload runs.

@@ -50,7 +50,15 @@ fn outermost<'a>(model: &'a Model, workload: &Workload) -> &'a Reconciler {
     {
         return set;
     }
-    roots::go_between(model, workload).unwrap_or(own)
+    // One that applies more than this Application, and is not named after it, has other work too.
+    let is_only_for_it = |between: &&Reconciler| {
+        let mut folders = between.folders();
+        between.objects().count() == 1
+            || folders.any(|folder| workload.name.contains(folder.name()))
+    };
+    roots::go_between(model, workload)
+        .filter(is_only_for_it)
+        .unwrap_or(own)
 }
 
 /// Whether a segment of a path is named for the workload. `shop`, `shop-app` and `shop.sops` are
@@ -125,6 +133,23 @@ impl<'a> Retirement<'a> {
         keepers
     }
 
+    /// The reconcilers of any cluster that apply a chart's source, once no cluster has the workload.
+    fn keepers_of_sources(&self) -> Vec<ReconcilerId> {
+        let model = self.model;
+        if self.others().any(|other| self.is_called(&other.name)) {
+            return Vec::new();
+        }
+        let releases = self.workloads.iter().flat_map(|own| &own.releases);
+        let sources: Vec<&Object> = releases.flat_map(|id| &model[*id].source_object).collect();
+        let keepers = model.applied().filter(|applied| {
+            !self.leaving.contains(&applied.owner.id)
+                && sources
+                    .iter()
+                    .any(|source| source.node.at == applied.node.at)
+        });
+        keepers.map(|applied| applied.owner.id).collect()
+    }
+
     fn has_pods(&self, workload: &Workload) -> bool {
         !workload.releases.is_empty() || self.model[workload.owner].objects().any(Object::serves)
     }
@@ -156,6 +181,14 @@ impl<'a> Retirement<'a> {
             is_named_for(segment, name) && !holds_a_root && !self.others().any(is_taken)
         };
         is_own(path) || path.ancestors().any(|folder| is_own(&folder))
+    }
+
+    /// Whether another workload, and not this one on another cluster, takes its chart from this document.
+    fn is_source_of_others(&self, document: &Node) -> bool {
+        let others = self.others().filter(|other| !self.is_twin(other));
+        let releases = others.flat_map(|other| &other.releases);
+        let mut sources = releases.flat_map(|id| &self.model[*id].source_object);
+        sources.any(|source| source.node.at == document.at)
     }
 
     fn is_used_by_others(&self, file: &File) -> bool {
@@ -223,6 +256,11 @@ impl<'a> Retirement<'a> {
                 .filter(|file| self.belongs(&file.path))
                 .map(|file| file.path.clone()),
         );
+        // A chart's source is often named after its best-known chart.
+        files.retain(|path| {
+            let mut documents = snapshot.file_at(path).into_iter().flat_map(File::documents);
+            !documents.any(|document| self.is_source_of_others(document))
+        });
         for workload in self.workloads {
             if workload.shape == Shape::Folder && snapshot.is_folder(&workload.path) {
                 files.extend(
@@ -266,6 +304,7 @@ impl<'a> Retirement<'a> {
                     document.at == object.node.at
                         || self.is_anchor(document)
                         || document["metadata"]["name"].text() == workload.name
+                            && !self.is_source_of_others(document)
                 };
                 if file.documents().iter().all(is_own) {
                     files.insert(file.path.clone());
@@ -350,7 +389,9 @@ pub fn plan(model: &Model, workloads: &[&Workload]) -> Result<Plan> {
         cuts: Vec::new(),
     };
     retirement.hosts.extend(retirement.keepers_of_routes());
+    retirement.hosts.extend(retirement.keepers_of_sources());
     let files = retirement.files();
+    retirement.cut_namespace(&files);
     retirement.cut_entries(&files);
     retirement.cut_listings(&files);
     retirement.cut_grants(&files);

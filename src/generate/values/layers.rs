@@ -1,8 +1,8 @@
 //! The layers that a chart's values come from, and where each value is written.
 
 use crate::failure::{Failure, Result};
-use crate::kube::Object;
 use crate::kube::kustomize::kustomization_in;
+use crate::kube::{Object, Origin};
 use crate::model::{Carrier, Form, Model, Release, Values, Workload};
 use crate::plan::Target;
 use crate::text::listing;
@@ -87,6 +87,20 @@ fn generated_files(model: &Model, release: &Release) -> Vec<Values> {
         files.extend(lists.iter().find_map(in_list).map(Values::File));
     }
     files
+}
+
+/// Finds where `spec` is written. It is the object's spec, or one of its sources.
+fn target_of(model: &Model, object: &Object, spec: &Node) -> Target {
+    if object.origin != Origin::Rendered {
+        return Target::of(model.snapshot, spec);
+    }
+    let written = Target::of_rendered(model.snapshot, &object.node).dig(&["spec"]);
+    let mut sources = object.spec()["sources"].items().iter();
+    match sources.position(|source| source.same(spec)) {
+        Some(index) => written.dig(&["sources"]).follow(&[Step::Index(index)]),
+        None if object.spec()["source"].same(spec) => written.dig(&["source"]),
+        None => written,
+    }
 }
 
 pub fn stack<'a>(
@@ -179,7 +193,7 @@ pub fn stack<'a>(
     };
     let (mut values, mut target) = (
         spec.dig(inline_keys).clone(),
-        Target::of(snapshot, spec).dig(inline_keys),
+        target_of(model, object, spec).dig(inline_keys),
     );
     if values.str().is_some() {
         target = target.inside_string();

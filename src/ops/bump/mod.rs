@@ -163,7 +163,7 @@ fn edit_of_pin(snapshot: &Snapshot, release: &Release, text: &str) -> Result<Edi
                 "the version of {} is not written in this repository",
                 release.chart_name
             ),
-            by_hand,
+            "change it in the chart's source, or add --image NAME to move an image instead",
         )),
         Pinning::Absent => {
             let at = Target::of(snapshot, &release.pin_holder).dig(release.pin_keys);

@@ -241,3 +241,76 @@ fn a_chart_s_source_is_not_borrowed_from_another_workload_s_folder() {
     site.run("remove wiki").ok();
     site.check().ok();
 }
+
+#[test]
+fn a_source_that_is_named_after_the_workload_stays_for_those_who_use_it() {
+    let (source, shop) = release("shop", "1.0.0")
+        .rsplit_once("---\n")
+        .map(|(source, shop)| (source.to_owned(), shop.to_owned()))
+        .unwrap();
+    let blog = shop.replace("name: shop\n", "name: blog\n");
+    for source_file in ["apps/sources/shop.yaml", "apps/shop.yaml"] {
+        let site = Site::empty();
+        site.bootstrap("clusters/main")
+            .put(
+                "clusters/main/apps.yaml",
+                sync("apps", "apps", "targetNamespace: flux-system"),
+            )
+            .put(source_file, &source)
+            .put("apps/blog.yaml", &blog);
+        if !site.has("apps/shop.yaml") {
+            site.put("apps/shop.yaml", "");
+        }
+        site.append("apps/shop.yaml", &format!("---\n{shop}"));
+        site.run("remove shop").ok();
+        assert_eq!(site.read(source_file).trim_end(), source.trim_end());
+    }
+}
+
+#[test]
+fn a_namespace_leaves_the_file_that_holds_them_all() {
+    let site = Site::empty();
+    site.bootstrap("clusters/main");
+    let mut namespaces = String::new();
+    for name in ["blog", "wiki"] {
+        namespaces += &namespace(name);
+        site.put(
+            &format!("clusters/main/{name}.yaml"),
+            sync(name, name, &format!("targetNamespace: {name}")),
+        )
+        .add(&format!("{name}/release.yaml"), release(name, "1.0.0"));
+    }
+    site.put("clusters/main/namespaces.yaml", &namespaces);
+    site.run("remove wiki").ok();
+    let left = site.read("clusters/main/namespaces.yaml");
+    assert!(left.contains("blog") && !left.contains("wiki"), "{left}");
+}
+
+#[test]
+fn a_generated_application_that_has_other_work_stays() {
+    let template = application("'{{path.basename}}'", &here("'{{path}}'"));
+    let (_, spec) = template.split_once("spec:\n").unwrap();
+    let set = object(
+        "argoproj.io/v1alpha1 ApplicationSet argocd/teams",
+        &format!(
+            "spec:\n generators: [{{git: {{repoURL: '{}', revision: main, directories: [{{path: teams/*}}]}}}}]
+ template:\n  metadata: {{name: '{{{{path.basename}}}}'}}\n  spec:\n  {}",
+            crate::support::GIT_URL,
+            spec.replace('\n', "\n  ")
+        ),
+    );
+    let site = Site::empty();
+    site.put("set.yaml", set)
+        .add(
+            "teams/people/settings.yaml",
+            config_map("settings", "{a: b}"),
+        )
+        .add(
+            "teams/people/shop.yaml",
+            application("shop", &chart("1.0.0")),
+        );
+    site.run("remove shop --format json").ok().changes(&[
+        "modify teams/people/kustomization.yaml",
+        "delete teams/people/shop.yaml",
+    ]);
+}
