@@ -73,6 +73,12 @@ impl<'a> Root<'a> {
         self.source.folder.clone().unwrap_or_default()
     }
 
+    /// Whether the word ends its name or its folder, as `staging` ends `root-staging` and `apps/staging`.
+    pub fn ends_in(&self, word: &str) -> bool {
+        let before = self.reconciler.name.strip_suffix(word);
+        before.is_some_and(|before| before.ends_with('-')) || self.folder().name() == word
+    }
+
     /// Returns the value of `--root` that means this root.
     pub fn key(&self) -> String {
         self.source
@@ -80,6 +86,21 @@ impl<'a> Root<'a> {
             .as_ref()
             .map_or_else(|| self.reconciler.name.clone(), ToString::to_string)
     }
+}
+
+/// Returns the value of `--root` for each root. Roots that read one folder go by their names.
+pub fn keys(roots: &[Root]) -> Vec<String> {
+    let key_of = |root: &Root| {
+        let is_rival = |other: &Root| {
+            other.key() == root.key() && other.reconciler.name != root.reconciler.name
+        };
+        if roots.iter().any(is_rival) {
+            root.reconciler.name.clone()
+        } else {
+            root.key()
+        }
+    };
+    roots.iter().map(key_of).collect()
 }
 
 impl fmt::Display for Root<'_> {
@@ -269,7 +290,11 @@ pub fn named<'a>(model: &'a Model, wanted: &str) -> Vec<Root<'a>> {
         .into_iter()
         .filter(|root| Some(rank(root)) == best)
         .collect();
-    found.dedup_by_key(|root| root.key());
+    // Two ApplicationSets may take different folders from one tree.
+    found.dedup_by_key(|root| match &root.source.form {
+        Form::Generated { include, .. } => (root.key(), include.clone()),
+        _ => (root.key(), Vec::new()),
+    });
     let is_folder_alone = found
         .iter()
         .all(|root| matches!(root.reconciler.role, Role::ByHand | Role::Assumed));
@@ -349,8 +374,8 @@ pub fn only<'a>(model: &Model, roots: &[Root<'a>]) -> Result<Root<'a>> {
             ),
             format!(
                 "choose with --root NAME|PATH, such as --root {}, or follow a neighbour with --like WORKLOAD",
-                roots[0].key()
+                keys(roots)[0]
             ),
-        ).choose("root", roots.iter().map(Root::key).collect())),
+        ).choose("root", keys(roots))),
     }
 }

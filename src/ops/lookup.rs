@@ -6,12 +6,14 @@ use crate::generate::is_named;
 use crate::model::{Model, Workload};
 use crate::text::{listing, suggest};
 
-fn root_key(model: &Model, workload: &Workload) -> Option<String> {
-    Some(Root::holding(model, workload)?.key())
+/// The values of `--root` that choose among the workloads.
+fn root_keys(model: &Model, workloads: &[&Workload]) -> Vec<String> {
+    let holders = workloads.iter().filter_map(|own| Root::holding(model, own));
+    roots::keys(&holders.collect::<Vec<_>>())
 }
 
 /// Keeps the workloads that `--root` means. Besides a root's name or path, it may be a cluster, or
-/// the last word of the path of either, as `production` is of `clusters/production`.
+/// the last word of any of those, as `production` is of `clusters/production`.
 fn under_root<'a>(model: &Model, all: &[&'a Workload], wanted: &str) -> Vec<&'a Workload> {
     let roots = roots::named(model, wanted);
     let mut found = all.to_vec();
@@ -24,7 +26,7 @@ fn under_root<'a>(model: &Model, all: &[&'a Workload], wanted: &str) -> Vec<&'a 
     let mut found = all.to_vec();
     found.retain(|workload| {
         is_wanted(&model[workload.owner].cluster.0)
-            || root_key(model, workload).is_some_and(|key| is_wanted(&key))
+            || Root::holding(model, workload).is_some_and(|root| root.ends_in(wanted))
     });
     found
 }
@@ -51,7 +53,7 @@ pub fn workloads<'a>(
     for test in tests {
         let mut found: Vec<&Workload> = model.workloads.iter().filter(|own| test(own)).collect();
         found.retain(|own| namespace.is_none() || own.namespace.as_deref() == namespace);
-        elsewhere.extend(found.iter().filter_map(|own| root_key(model, own)));
+        elsewhere.extend(root_keys(model, &found));
         if let Some(root) = root {
             found = under_root(model, &found, root);
         }
@@ -131,11 +133,10 @@ pub fn ambiguous(model: &Model, workloads: &[&Workload]) -> Failure {
     } else {
         "choose with --root NAME|PATH, or write NAMESPACE/NAME"
     };
-    let keys = workloads.iter().filter_map(|own| root_key(model, own));
     let described = listing(workloads.iter().map(describe));
     Failure::unusable(
         format!("several workloads have that name: {described}"),
         help,
     )
-    .choose("root", keys.collect())
+    .choose("root", root_keys(model, workloads))
 }

@@ -110,6 +110,11 @@ impl Target {
         }
     }
 
+    /// Whether the node is written in the file as such.
+    pub fn is_known(&self) -> bool {
+        self.address.is_some()
+    }
+
     /// Returns the node under these keys.
     pub fn dig(&self, keys: &[&str]) -> Self {
         self.follow(

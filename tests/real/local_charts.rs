@@ -453,8 +453,45 @@ fn set_and_bump_edit_a_template_around_its_actions() {
         .replace("replicas: 2\n", "replicas: 3\n        debug: true\n")
         .replace("1.2.3", "2.0.0");
     assert_eq!(repo.read("fleet/templates/wiki.yaml"), expected);
-    // One document renders both of the others, so a value there would reach both.
+    // The template that renders the others takes no values from their entries.
     let before = repo.tree();
     repo.real("scaffold set shop replicas=3").exits(1);
     assert!(before == repo.tree());
+}
+
+#[test]
+fn a_cluster_s_values_file_overrides_the_entry_that_all_share() {
+    let child = application(
+        "{{ $name }}",
+        "repoURL: https://charts.example.com; chart: web; targetRevision: {{ $app.version }}; \
+         helm: {valuesObject: {{ $app.values | default dict | toJson }} }",
+    );
+    let entry = |name: &str| format!("  {name}:\n    version: 1.0.0\n");
+    let shared = format!("apps:\n{}{}", entry("blog"), entry("shop"));
+    let repo = Repo::empty();
+    repo.write("fleet/Chart.yaml", manifest("fleet", ""))
+        .write("fleet/values.yaml", &shared)
+        .write(
+            "fleet/templates/apps.yaml",
+            format!("{{{{- range $name, $app := .Values.apps }}}}\n---\n{child}{{{{- end }}}}\n"),
+        );
+    for cluster in ["staging", "production"] {
+        let source = format!("{}; helm: {{valueFiles: [{cluster}.yaml]}}", here("fleet"));
+        repo.write(
+            &format!("roots/{cluster}.yaml"),
+            application(&format!("root-{cluster}"), &source),
+        )
+        .write(&format!("fleet/{cluster}.yaml"), "zone: north\n");
+    }
+    repo.real("scaffold bump shop 2.0.0 --root staging").ok();
+    repo.real("scaffold set shop replicas=3 --root staging")
+        .ok();
+    assert_eq!(
+        repo.read("fleet/staging.yaml"),
+        "zone: north\napps:\n  shop:\n    version: 2.0.0\n    values:\n      replicas: 3\n"
+    );
+    assert_eq!(repo.read("fleet/values.yaml"), shared);
+    repo.real("scaffold workload shop --chart web:3.0.0 --chart-repo https://charts.example.com --root production")
+        .exits(1)
+        .says("already exists");
 }

@@ -110,7 +110,8 @@ pub fn entrances<'a>(
         } else {
             split_by_cluster(&members)
         };
-        for (index, members) in clusters.into_iter().enumerate() {
+        let is_one_cluster = clusters.len() == 1;
+        for members in clusters {
             let Some(first) = members.first() else {
                 continue;
             };
@@ -123,7 +124,7 @@ pub fn entrances<'a>(
             } else {
                 folder.clone()
             };
-            let cluster = cluster_of(managed.unwrap_or(if index == 0 {
+            let cluster = cluster_of(managed.unwrap_or(if is_one_cluster {
                 &listed_alone
             } else {
                 &first.path

@@ -35,8 +35,8 @@ fn without_cluster(model: &Model, workload: &Workload) -> Option<String> {
     })
 }
 
-/// What is left of `shop-app` or `apps-shop`, where most workloads of the root add that word, and
-/// the workload's folder does not.
+/// What is left of `shop-app` or `apps-shop`, where the root's template or most of its workloads add
+/// that word, and the workload's folder does not.
 fn without_usual_word<'a>(model: &Model, workload: &'a Workload) -> Option<&'a str> {
     const FEWEST_EXAMPLES: usize = 3;
     let name = workload.name.as_str();
@@ -46,13 +46,14 @@ fn without_usual_word<'a>(model: &Model, workload: &'a Workload) -> Option<&'a s
     {
         return None;
     }
+    let template = model[workload.root].spec()["template"]["metadata"]["name"].text();
     let is_usual = |has_word: &dyn Fn(&str) -> bool| {
         let siblings = model
             .workloads
             .iter()
             .filter(|other| other.root == workload.root);
         let (with, without): (Vec<_>, Vec<_>) = siblings.partition(|other| has_word(&other.name));
-        with.len() >= FEWEST_EXAMPLES && with.len() > without.len()
+        has_word(template) || with.len() >= FEWEST_EXAMPLES && with.len() > without.len()
     };
     // A person who writes `shop-worker` in shop's folder means the whole name. A template does not.
     let is_in_family = workload.shape == Shape::Declared && family::of(workload).is_some();

@@ -1,5 +1,6 @@
 //! The layers that a chart's values come from, and where each value is written.
 
+use super::in_root_chart;
 use crate::failure::{Failure, Result};
 use crate::kube::kustomize::kustomization_in;
 use crate::kube::{Object, Origin};
@@ -17,6 +18,22 @@ pub struct Layer {
     pub values: Node,
     pub target: Target,
     pub is_inline: bool,
+}
+
+impl Layer {
+    /// `values` may also be a string that holds them.
+    pub fn new(mut values: Node, mut target: Target) -> Self {
+        if values.str().is_some() {
+            target = target.inside_string();
+            let documents = values.embedded().unwrap_or_default();
+            values = documents.last().cloned().unwrap_or_default();
+        }
+        Self {
+            values,
+            target,
+            is_inline: false,
+        }
+    }
 }
 
 /// A chart's layers of values, lowest precedence first.
@@ -118,11 +135,7 @@ pub fn stack<'a>(
             .file_at(path)
             .map(|file| file.document().dig(above).clone())
             .unwrap_or_default();
-        Layer {
-            values,
-            target: Target::first_document(path).dig(above),
-            is_inline: false,
-        }
+        Layer::new(values, Target::first_document(path).dig(above))
     };
     let (spec, carrier, files, object) = match (release_of(model, workload, chart)?, local) {
         (Some(release), _) if release.carrier == Carrier::Wrapper => {
@@ -191,24 +204,15 @@ pub fn stack<'a>(
         Carrier::HelmCharts => (&[], &["valuesInline"]),
         _ => (&["spec"], &["values"]),
     };
-    let (mut values, mut target) = (
-        spec.dig(inline_keys).clone(),
-        target_of(model, object, spec).dig(inline_keys),
-    );
-    if values.str().is_some() {
-        target = target.inside_string();
-        values = values
-            .embedded()
-            .ok()
-            .and_then(|mut documents| documents.pop())
-            .unwrap_or_default();
-    }
-    if layers.is_empty() || !values.is_empty() {
-        layers.push(Layer {
-            values,
-            target,
-            is_inline: true,
-        });
+    let inline = Layer {
+        is_inline: true,
+        ..Layer::new(
+            spec.dig(inline_keys).clone(),
+            target_of(model, object, spec).dig(inline_keys),
+        )
+    };
+    if layers.is_empty() || !inline.values.is_empty() {
+        layers.push(inline);
     }
     Ok(Stack {
         layers,
@@ -216,7 +220,7 @@ pub fn stack<'a>(
     })
 }
 
-fn local_files(source: &crate::model::Source) -> Vec<Values> {
+pub fn local_files(source: &crate::model::Source) -> Vec<Values> {
     let entries = source.spec["helm"]["valueFiles"].strings();
     let path_of = |entry: &str| match entry.strip_prefix('$') {
         Some(rest) => crate::repo::RepoPath::parse(rest.split_once('/')?.1),
@@ -249,6 +253,25 @@ fn inside_patch(patch: &Node, steps: &[Step]) -> Option<Vec<Step>> {
 }
 
 impl Stack<'_> {
+    /// Where a root's chart makes the inline values from an entry in its own values, that entry is
+    /// the place to change them.
+    pub fn with_entry(mut self, model: &Model, workload: &Workload) -> Self {
+        let is_rendered = model[workload.owner].declaration.origin == Origin::Rendered;
+        let Some(inline) = self
+            .layers
+            .last()
+            .filter(|last| last.is_inline && is_rendered)
+        else {
+            return self;
+        };
+        if let Some(of_entry) = in_root_chart::layers(model, workload, inline.target.is_known()) {
+            self.layers.pop();
+            self.layers.extend(of_entry);
+            self.inline = None;
+        }
+        self
+    }
+
     /// Where the layer's value is written. A patch may have put it into the layer.
     pub fn target(&self, model: &Model, layer: &Layer, steps: &[Step]) -> Target {
         let (snapshot, own) = (model.snapshot, layer.target.follow(steps));

@@ -1,7 +1,9 @@
 //! Changes one Helm value of a workload, in the place where it takes effect.
 
+mod in_root_chart;
 mod layers;
 
+pub use self::in_root_chart::override_of;
 use self::layers::{Layer, Stack, keys, release_of, stack};
 use super::one_cluster;
 use crate::engine::argo::sources_of;
@@ -233,7 +235,7 @@ pub fn edits(
     change: &ValueChange,
     is_for_one_cluster: bool,
 ) -> Result<Vec<Edit>> {
-    let stack = stack(model, workload, chart)?;
+    let stack = stack(model, workload, chart)?.with_entry(model, workload);
     refuse_parameter(model, workload, &change.key)?;
     let setter = Setter {
         model,

@@ -6,7 +6,7 @@ use crate::failure::{Failure, Result};
 use crate::generate::one_cluster;
 use crate::kube::Object;
 use crate::model::footprint::Footprints;
-use crate::model::{Image, Model, Workload};
+use crate::model::{Form, Image, Model, Shape, Workload};
 use crate::ops::conclude::{Proposal, conclude};
 use crate::ops::outcome::Outcome;
 use crate::ops::session::Session;
@@ -140,9 +140,43 @@ fn patch_containers(
     one_cluster::patch(model, workload, pods, steps, lists)
 }
 
+/// Where clusters share the whole folder, each one's Application can still override an image.
+fn override_in_application(
+    model: &Model,
+    workload: &Workload,
+    new: &Image,
+) -> Option<Result<Vec<Edit>>> {
+    let (owner, snapshot) = (&model[workload.owner], model.snapshot);
+    let source = owner.spec().get("source")?;
+    let is_kustomized = owner
+        .sources
+        .iter()
+        .all(|own| matches!(own.form, Form::Kustomize));
+    if workload.shape != Shape::Declared || !is_kustomized {
+        return None;
+    }
+    let present = source["kustomize"]["images"].items().iter();
+    let is_other = |entry: &&Node| Image::from_manifest(entry.text()).repository != new.repository;
+    let others = present.filter(is_other).cloned();
+    let images = Node::list(others.chain([Node::string(new.to_string())]));
+    let at = Target::of(snapshot, source).dig(&["kustomize", "images"]);
+    if !one_cluster::is_shared(model, workload, &at.path) {
+        let by_hand = format!("set the image to {new} yourself");
+        return Some(Ok(vec![at.edit(Op::Overwrite(images), by_hand)]));
+    }
+    let steps = ["spec", "source", "kustomize", "images"].map(|key| Step::Key(key.into()));
+    Some(one_cluster::patch(
+        model,
+        workload,
+        &owner.declaration,
+        &steps,
+        images,
+    ))
+}
+
 /// Gives one cluster another tag. An entry of `images` reaches all that its kustomization lists,
 /// so a patch takes its place where another workload there runs the same image.
-fn override_for_one_cluster(
+pub fn override_image(
     model: &Model,
     workload: &Workload,
     pods: &Object,
@@ -153,7 +187,8 @@ fn override_for_one_cluster(
     lists.retain(|at| !one_cluster::is_shared(model, workload, &snapshot.path_of(*at)));
     let footprint = Footprints::new(model).of(workload);
     let Some(list) = lists.last() else {
-        return patch_containers(model, workload, pods, new);
+        let in_application = override_in_application(model, workload, new);
+        return in_application.unwrap_or_else(|| patch_containers(model, workload, pods, new));
     };
     let is_reached_too = |other: &Object| {
         let mut images = other.containers().iter().map(|own| own["image"].text());
@@ -195,7 +230,7 @@ fn edits(
                 "leave out --root, or use `scaffold set --root`",
             ));
         };
-        return override_for_one_cluster(model, workload, pods, new);
+        return override_image(model, workload, pods, new);
     }
     let written = at.written(snapshot);
     let suffix = if pin.digest.is_none()

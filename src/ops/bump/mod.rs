@@ -3,13 +3,15 @@
 mod image;
 mod pins;
 
+pub use self::image::override_image;
+
 use super::conclude::{Proposal, conclude};
 use super::outcome::Outcome;
 use super::session::Session;
 use super::versions;
 use super::workspace::Workspace;
 use crate::failure::{Failure, Result};
-use crate::generate::one_cluster;
+use crate::generate::{one_cluster, values};
 use crate::kube::Origin;
 use crate::model::{Model, Pinning, Release, Version, Workload};
 use crate::ops::{lookup, reach};
@@ -83,6 +85,41 @@ fn choose<'a>(model: &'a Model, options: &Options) -> Result<(&'a Workload, &'a 
     }
 }
 
+/// Gives one cluster another version than the one that it shares.
+fn override_pin(
+    model: &Model,
+    workload: &Workload,
+    release: &Release,
+    text: String,
+) -> Result<Vec<Edit>> {
+    if let Some(own) = values::override_of(model, workload, release.pin()) {
+        let by_hand = format!("set the version to {text} yourself");
+        return Ok(vec![own.edit(Op::Set(Node::string(text)), by_hand)]);
+    }
+    let mut holders = release
+        .object
+        .iter()
+        .chain(&release.source_object)
+        .chain([&model[release.owner].declaration]);
+    let found = holders.find_map(|object| {
+        Some((
+            object,
+            Address::of(std::slice::from_ref(&object.node), release.pin().at)?,
+        ))
+    });
+    let unpatchable = || {
+        Failure::refused(
+            format!(
+                "the version of {} is shared between clusters",
+                workload.name
+            ),
+            "leave out --root",
+        )
+    };
+    let (object, address) = found.ok_or_else(unpatchable)?;
+    one_cluster::patch(model, workload, object, address.steps(), Node::string(text))
+}
+
 /// Plans to pin the release to `version`. With `is_for_one_cluster`, a pin that other clusters
 /// share is overridden by a patch.
 pub fn repin(
@@ -104,28 +141,7 @@ pub fn repin(
         && !is_same
         && one_cluster::is_shared(model, workload, &model.snapshot.path_of(release.place()))
     {
-        let mut holders = release
-            .object
-            .iter()
-            .chain(&release.source_object)
-            .chain([&model[release.owner].declaration]);
-        let found = holders.find_map(|object| {
-            Some((
-                object,
-                Address::of(std::slice::from_ref(&object.node), release.pin().at)?,
-            ))
-        });
-        let unpatchable = || {
-            Failure::refused(
-                format!(
-                    "the version of {} is shared between clusters",
-                    workload.name
-                ),
-                "leave out --root",
-            )
-        };
-        let (object, address) = found.ok_or_else(unpatchable)?;
-        edits = one_cluster::patch(model, workload, object, address.steps(), Node::string(text))?;
+        edits = override_pin(model, workload, release, text)?;
     }
     let mut draft = Draft::new(model.snapshot);
     edits.iter().try_for_each(|edit| draft.apply(edit))?;

@@ -13,7 +13,7 @@ use crate::generate::{Generated, generate, is_named};
 use crate::kube::sops_config;
 use crate::model::record::Record;
 use crate::model::request::{Pin, Request, WorkloadSource};
-use crate::model::{Model, Workload};
+use crate::model::{Model, Pinning, Release, Version, Workload};
 use crate::plan::{Draft, Edit, Plan};
 
 mod files;
@@ -310,8 +310,8 @@ fn fitted_and_sealed(
     }
     let is_same = generated.plan.changes.is_empty() && generated.unrequested.is_empty();
     if request.is_new()
-        && !is_same
         && let Some(existing) = existing
+        && (!is_same || runs_another_version(model, existing, &request))
     {
         return Err(taken(existing));
     }
@@ -322,6 +322,19 @@ fn fitted_and_sealed(
     }
     generated.plan.todo.extend(advice.into_iter().flatten());
     Ok((request, generated))
+}
+
+/// A plan may be empty because a shared entry exists, though that entry has another version.
+fn runs_another_version(model: &Model, existing: &Workload, request: &Request) -> bool {
+    let wanted = request
+        .package()
+        .and_then(|package| Version::exact(package.pin.text()));
+    match (model.first_release(existing).map(Release::pinning), wanted) {
+        (Some(Pinning::Exact(pinned)), Some(wanted)) if existing.releases.len() == 1 => {
+            pinned.precedence(&wanted).is_ne()
+        }
+        _ => false,
+    }
 }
 
 fn taken(existing: &Workload) -> Failure {

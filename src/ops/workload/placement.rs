@@ -215,6 +215,16 @@ fn folder(
     Ok(Some(chosen))
 }
 
+/// The roots that `--root` names, or else those that end in that word.
+fn named_roots<'m>(model: &'m Model, wanted: &str) -> Vec<Root<'m>> {
+    let mut found = roots::named(model, wanted);
+    if found.is_empty() {
+        found = roots::candidates(model, None, false);
+        found.retain(|root| root.ends_in(wanted));
+    }
+    found
+}
+
 pub fn choose<'m>(
     session: &Session,
     model: &'m Model,
@@ -247,7 +257,7 @@ pub fn choose<'m>(
     });
     let mut candidates = match (by_workload, answers.one("root")) {
         (Some(workload), _) => Root::holding(model, workload).into_iter().collect(),
-        (None, Some(wanted)) => roots::named(model, wanted),
+        (None, Some(wanted)) => named_roots(model, wanted),
         (None, None) => roots::candidates(
             model,
             answers.one("engine").map(EngineKind::parse).transpose()?,
@@ -262,13 +272,7 @@ pub fn choose<'m>(
             format!("there is no root or folder `{wanted}`"),
             format!("give a root's name or source path; the repository has: {known}"),
         )
-        .choose(
-            "root",
-            roots::candidates(model, None, false)
-                .iter()
-                .map(Root::key)
-                .collect(),
-        ));
+        .choose("root", roots::keys(&roots::candidates(model, None, false))));
     }
     if by_workload.is_none() && !answers.has("root") {
         candidates = Some(root_of_dependency(model, answers, &candidates))
@@ -286,22 +290,22 @@ pub fn choose<'m>(
     }
     let root = match session.prompter {
         Some(prompter) if candidates.len() > 1 => {
-            let chosen = candidates[prompter.select(
-                "Root to join",
-                &candidates
-                    .iter()
-                    .map(ToString::to_string)
-                    .collect::<Vec<_>>(),
-                0,
-            )?];
-            given.set("root", chosen.key());
-            chosen
+            let labels: Vec<String> = candidates.iter().map(ToString::to_string).collect();
+            let index = prompter.select("Root to join", &labels, 0)?;
+            given.set("root", &roots::keys(&candidates)[index]);
+            candidates[index]
         }
         _ => roots::only(model, &candidates)?,
     };
-    let existing = amended.or_else(|| {
-        namesakes().find(|workload| model[workload.root].cluster == root.reconciler.cluster)
-    });
+    // Another root's `shop-staging` leaves room for a `shop` under this one.
+    let is_in_the_way = |workload: &&Workload| {
+        let is_under_root = root
+            .workloads(model)
+            .any(|own| std::ptr::eq(own, *workload));
+        model[workload.root].cluster == root.reconciler.cluster
+            && (workload.name == name || is_under_root)
+    };
+    let existing = amended.or_else(|| namesakes().find(is_in_the_way));
     if existing.is_none() && !root.reconciler.is_controller() && root.reconciler.guess.is_some() {
         refuse_applied_folder(model, &root.folder())?;
     }

@@ -6,7 +6,7 @@ use crate::failure::{Failure, Result};
 use crate::generate::values::ValueChange;
 use crate::generate::{KeptFile, is_named, one_cluster};
 use crate::kube::{Object, sops};
-use crate::model::{Model, Pinning, Version, Workload};
+use crate::model::{Image, Model, Pinning, Shape, Version, Workload};
 use crate::ops::conclude::Proposal;
 use crate::ops::session::Session;
 use crate::ops::workspace::Workspace;
@@ -18,6 +18,8 @@ struct Second<'a> {
     workspace: &'a Workspace,
     name: &'a str,
     root: Option<&'a str>,
+    /// In an overlay that many workloads share, an entry of `images` would also catch later ones.
+    has_own_overlay: bool,
 }
 
 /// kustomize merges these lists of a pod by the names of their items.
@@ -56,6 +58,26 @@ fn patch_of_item(list: &Node, wanted: &Node) -> Option<Node> {
     let mut patch = Node::map([("name", wanted["name"].clone())]);
     patch.merge(&fields);
     (!fields.is_empty()).then_some(patch)
+}
+
+/// Gives `wanted` the image tags of `present`, and returns the images that it had instead. A tag is
+/// overridden as `bump` does it, and not by a patch.
+fn with_tags_of(present: &Node, wanted: &Node) -> (Node, Vec<Image>) {
+    let (mut rest, mut images) = (wanted.clone(), Vec::new());
+    for difference in differences(present, wanted, Grain::Items) {
+        let (Some(old), Some(new)) = (difference.old, difference.new) else {
+            continue;
+        };
+        let image = Image::from_manifest(new.text());
+        if difference.steps.last() == Some(&Step::Key("image".into()))
+            && new.is_scalar()
+            && image.repository == Image::from_manifest(old.text()).repository
+        {
+            rest = replaced(&rest, &difference.steps, old.clone());
+            images.push(image);
+        }
+    }
+    (rest, images)
 }
 
 /// The manifest without the fields that `set` and `bump` look after.
@@ -112,9 +134,12 @@ impl Second<'_> {
         present: &Node,
         wanted: &Node,
     ) -> Result<Plan> {
-        let wanted = &without_release_fields(wanted);
-        let patch = patch_between(present, wanted);
-        if patch.is_empty() {
+        let (mut wanted, mut images) = (without_release_fields(wanted), Vec::new());
+        if self.has_own_overlay {
+            (wanted, images) = with_tags_of(present, &wanted);
+        }
+        let (wanted, patch) = (&wanted, patch_between(present, &wanted));
+        if patch.is_empty() && images.is_empty() {
             return Ok(plan);
         }
         fn built<'m>(model: &'m Model, workload: &Workload, written: &Node) -> Option<&'m Object> {
@@ -126,9 +151,21 @@ impl Second<'_> {
         let unpatched = || cannot_differ(format!("this request would change {}", file.path));
         let plan = self.extend(plan, |model, workload| {
             let object = built(model, workload, present).ok_or_else(unpatched)?;
+            let mut edits = Vec::new();
+            if !patch.is_empty() {
+                edits = one_cluster::patch(model, workload, object, &[], patch.clone())?;
+            }
             let mut draft = Draft::new(model.snapshot);
-            for edit in one_cluster::patch(model, workload, object, &[], patch.clone())? {
-                draft.apply(&edit)?;
+            edits.iter().try_for_each(|edit| draft.apply(edit))?;
+            Ok(draft.plan)
+        })?;
+        let plan = self.extend(plan, |model, workload| {
+            let object = built(model, workload, present).ok_or_else(unpatched)?;
+            let mut draft = Draft::new(model.snapshot);
+            for image in &images {
+                for edit in bump::override_image(model, workload, object, image)? {
+                    draft.apply(&edit)?;
+                }
             }
             Ok(draft.plan)
         })?;
@@ -211,12 +248,12 @@ pub fn propose<'p>(
     let is_clash = first
         .as_ref()
         .is_err_and(|failure| failure.exit_code() == 1);
-    let has_twin = before
-        .workloads
-        .iter()
-        .any(|other| is_named(before, other, &name));
+    let mut others = before.workloads.iter();
+    let Some(twin) = others.find(|other| is_named(before, other, &name)) else {
+        return first;
+    };
     let is_here = lookup::workloads(before, &name, root).is_ok();
-    if !is_clash || !has_twin || is_here || inputs.given.is_on("amend") {
+    if !is_clash || is_here || inputs.given.is_on("amend") {
         return first;
     }
     let mut again = Inputs::new(inputs.name.clone(), inputs.given.clone());
@@ -231,6 +268,7 @@ pub fn propose<'p>(
         workspace,
         name: &name,
         root,
+        has_own_overlay: twin.shape != Shape::Direct,
     };
     let mut plan = second.refuse_shared_edits(std::mem::take(&mut proposal.plan))?;
     for file in &proposal.kept {

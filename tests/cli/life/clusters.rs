@@ -324,12 +324,16 @@ fn a_second_cluster_s_patch_has_only_what_differs() {
     let site = two_clusters();
     let add = "workload shop --port 80 --env A=1 --image registry.example.com/acme/web";
     site.run(&format!("{add}:1 --root apps/staging")).ok();
-    site.run(&format!("{add}:2 --root apps/production")).ok();
+    site.run(&format!("{add}:2 --env B=2 --root apps/production"))
+        .ok();
     let patch = site.read("apps/production/shop-deployment-patch.yaml");
     assert!(
-        patch.contains("web:2") && !patch.contains("env") && !patch.contains("ports"),
+        patch.contains("name: B") && patch.contains("web:2"),
         "{patch}"
     );
+    for shared in ["name: A", "ports"] {
+        assert!(!patch.contains(shared), "{patch}");
+    }
 }
 
 #[test]
@@ -377,4 +381,107 @@ fn a_guarded_claim_is_shown_to_go_with_its_namespace() {
     site.run("diff --base HEAD")
         .ok()
         .says("PersistentVolumeClaim blog/data is deleted");
+}
+
+const IMAGE: &str = "workload shop --port 80 --image registry.example.com/acme/shop";
+
+fn pods(name: &str) -> String {
+    let spec = format!(
+        "spec:\n  selector: {{matchLabels: {{app: {name}}}}}\n  template:\n    metadata: {{labels: {{app: {name}}}}}
+    spec: {{containers: [{{name: main, image: 'registry.example.com/acme/{name}:1.0.0'}}]}}"
+    );
+    object(&format!("apps/v1 Deployment {name}"), &spec)
+}
+
+/// The tag that each cluster runs, in the order of the clusters' names.
+fn tags_of_shop(site: &Site) -> Vec<String> {
+    let listed = site.run("list --format json").ok().json();
+    let mut rows: Vec<_> = listed["workloads"].as_array().unwrap().clone();
+    rows.retain(|row| row["name"].as_str().unwrap().starts_with("shop"));
+    rows.sort_by_key(|row| row["cluster"].to_string());
+    let tag = |row: &serde_json::Value| {
+        let image = row["images"][0].as_str().unwrap();
+        image.rsplit(':').next().unwrap().to_owned()
+    };
+    rows.iter().map(tag).collect()
+}
+
+fn goes_to_staging_and_then_to_production(site: &Site) {
+    let before = site.tree();
+    site.run(&format!("{IMAGE}:2.0.0 --root staging")).ok();
+    site.run(&format!("{IMAGE}:1.0.0 --root production")).ok();
+    assert_eq!(tags_of_shop(site), ["1.0.0", "2.0.0"]);
+    site.run("bump shop 3.0.0 --root staging").ok();
+    assert_eq!(tags_of_shop(site), ["1.0.0", "3.0.0"]);
+    site.run("bump shop --from staging --root production").ok();
+    assert_eq!(tags_of_shop(site), ["3.0.0", "3.0.0"]);
+    site.run("remove shop").ok();
+    assert!(site.tree() == before);
+}
+
+#[test]
+fn each_cluster_has_an_application_set_over_its_overlays() {
+    let site = Site::empty();
+    for cluster in ["staging", "production"] {
+        let spec = format!(
+            "spec:
+  generators: [{{git: {{repoURL: '{GIT_URL}', revision: main, directories: [{{path: apps/*/{cluster}}}]}}}}]
+  template:
+    metadata: {{name: '{{{{path[1]}}}}-{cluster}'}}
+    spec:
+      project: default
+      source: {}
+      destination: {{name: {cluster}, namespace: '{{{{path[1]}}}}'}}
+      syncPolicy: {{syncOptions: [CreateNamespace=true]}}",
+            here("'{{path}}'")
+        );
+        let head = format!("argoproj.io/v1alpha1 ApplicationSet argocd/{cluster}");
+        site.put(&format!("sets/{cluster}.yaml"), object(&head, &spec));
+        for name in ["blog", "wiki"] {
+            site.list(&format!("apps/{name}/{cluster}"), "../base");
+        }
+    }
+    for name in ["blog", "wiki"] {
+        site.add(&format!("apps/{name}/base/deployment.yaml"), pods(name));
+    }
+    for flags in ["", "--root apps"] {
+        let refusal = site.refuses(&format!("{IMAGE}:1.0.0 --format json {flags}"), 2);
+        let roots = &refusal.json()["error"]["candidates"]["root"];
+        assert_eq!(*roots, serde_json::json!(["production", "staging"]));
+    }
+    goes_to_staging_and_then_to_production(&site);
+}
+
+#[test]
+fn clusters_that_read_one_folder_override_the_image_in_their_applications() {
+    for shares_applications in [false, true] {
+        let site = Site::empty();
+        for name in ["blog", "wiki"] {
+            let declaration = format!(
+                "apiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata:\n  name: {name}\n  namespace: argocd
+spec:\n  project: default\n  destination: {{name: in-cluster, namespace: {name}}}
+  syncPolicy: {{syncOptions: [CreateNamespace=true]}}\n  source: {}\n",
+                here(&format!("apps/{name}"))
+            );
+            site.add(&format!("apps/{name}/deployment.yaml"), pods(name));
+            if shares_applications {
+                site.add(&format!("base/{name}/application.yaml"), &declaration);
+            }
+            for cluster in ["clusters/staging", "clusters/production"] {
+                if shares_applications {
+                    site.list(cluster, &format!("../../base/{name}"));
+                } else {
+                    site.add(&format!("{cluster}/{name}.yaml"), &declaration);
+                }
+            }
+        }
+        for cluster in ["staging", "production"] {
+            let root = application(
+                &format!("root-{cluster}"),
+                &here(&format!("clusters/{cluster}")),
+            );
+            site.put(&format!("bootstrap/{cluster}.yaml"), root);
+        }
+        goes_to_staging_and_then_to_production(&site);
+    }
 }

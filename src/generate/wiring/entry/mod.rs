@@ -2,7 +2,8 @@
 //!
 //! The lines may be an element of a list generator, a file for a `files` generator, or an entry in a chart's values.
 
-use self::find::{Entry, Holder, inputs, search};
+pub use self::find::search;
+use self::find::{Entry, Holder, inputs};
 use crate::engine::roots::go_between;
 use crate::generate::Blueprint;
 use crate::generate::neighbours::Neighbour;
