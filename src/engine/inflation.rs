@@ -32,6 +32,10 @@ pub fn releases(owner: &Reconciler) -> impl Iterator<Item = Release> {
             release
                 .values
                 .extend(entry.get("valuesInline").cloned().map(Values::Inline));
+            // With `merge`, the file wins over the inline values.
+            if entry["valuesMerge"].text() == "merge" {
+                release.values.reverse();
+            }
             release
                 .values
                 .extend(entry["additionalValuesFiles"].strings().map(file));

@@ -27,6 +27,7 @@ mod sources;
 mod specimens;
 pub mod values;
 mod wiring;
+pub mod written;
 
 pub use blueprint::{Blueprint, GitUrl};
 pub use extract::template_of;

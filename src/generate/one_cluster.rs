@@ -11,8 +11,10 @@ use crate::repo::RepoPath;
 use crate::yaml::{Comments, Node, Step, replaced};
 
 fn has_values_in(model: &Model, workload: &Workload, path: &RepoPath) -> bool {
+    let is_it = |layer: &Values| layer.file() == Some(path);
     let mut layers = workload.releases.iter().flat_map(|id| &model[*id].values);
-    layers.any(|layer| matches!(layer, Values::File(own) if own == path))
+    let mut sources = model[workload.owner].sources.iter();
+    layers.any(is_it) || sources.any(|source| source.values_with_defaults().iter().any(is_it))
 }
 
 /// Whether the other runs on another cluster, or under another root.
@@ -21,7 +23,7 @@ pub fn is_elsewhere(model: &Model, workload: &Workload, other: &Workload) -> boo
 }
 
 /// Whether the two are one workload in two places.
-fn are_twins(model: &Model, workload: &Workload, other: &Workload) -> bool {
+pub fn are_twins(model: &Model, workload: &Workload, other: &Workload) -> bool {
     is_elsewhere(model, workload, other) && is_named(model, other, &short_name(model, workload))
 }
 
@@ -54,6 +56,11 @@ pub fn is_shared(model: &Model, workload: &Workload, path: &RepoPath) -> bool {
     };
     let mut others = model.workloads.iter();
     others.any(|other| is_elsewhere(model, workload, other) && gets_it(other))
+}
+
+/// Whether an entry of `patches` has a target with no name.
+pub fn is_aimed_at_a_kind(entry: &Node) -> bool {
+    entry["target"].is_map() && entry["target"]["name"].is_empty()
 }
 
 /// Sets the field in the cluster's own patch of the object, which is added if there is none.
@@ -89,9 +96,15 @@ pub fn patch(
         return Err(Failure::refused(message, by_hand));
     }
     let (folder, settings) = (list.path.parent(), settings(list));
+    // A patch with no name in its target reaches every object of the kind.
+    let mut of_kind = model[workload.owner]
+        .objects()
+        .filter(|other| other.kind() == object.kind());
+    let is_alone = of_kind.nth(1).is_none();
     let entries = settings["patches"]
         .items()
         .iter()
+        .filter(|entry| is_alone || !is_aimed_at_a_kind(entry))
         .map(|entry| &entry["path"])
         .chain(settings["patchesStrategicMerge"].items());
     let files = entries.filter_map(|entry| snapshot.file_at(&folder.join(entry.str()?)?));

@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::outside::Guess;
+use super::workload::Values;
 use crate::kube::{Build, DirectoryFilter, Object};
 use crate::repo::RepoPath;
 use crate::yaml::{Node, Place};
@@ -89,6 +90,8 @@ pub struct Source {
     pub folder: Option<RepoPath>,
     pub form: Form,
     pub build: Arc<Build>,
+    /// The layers of values that a chart in this repository is given, the lowest precedence first.
+    pub values: Vec<Values>,
     /// A plugin stands between these files and the cluster.
     pub rewritten: bool,
     /// The cluster gets these files from a tag, a commit or another branch, so a merge does not change them.
@@ -107,9 +110,23 @@ impl Source {
             folder,
             form,
             build: build.into(),
+            values: Vec::new(),
             rewritten: false,
             at_other_revision: false,
         }
+    }
+
+    /// Returns the layers of a chart in this repository, starting with its own defaults.
+    pub fn values_with_defaults(&self) -> Vec<Values> {
+        let (Form::LocalChart, Some(folder)) = (&self.form, &self.folder) else {
+            return Vec::new();
+        };
+        let defaults = folder.child("values.yaml");
+        let mut layers = self.values.clone();
+        if !matches!(layers.first(), Some(Values::File(first)) if *first == defaults) {
+            layers.insert(0, Values::File(defaults));
+        }
+        layers
     }
 
     pub fn external(spec: &Node, build: Build) -> Self {

@@ -29,6 +29,13 @@ pub enum Values {
 }
 
 impl Values {
+    pub fn file(&self) -> Option<&RepoPath> {
+        match self {
+            Self::File(path) => Some(path),
+            _ => None,
+        }
+    }
+
     /// The layers that can be read, and whether that is all of them.
     pub fn read(layers: &[Self], snapshot: &Snapshot) -> (Vec<Node>, bool) {
         let read = |layer: &Self| match layer {
@@ -132,13 +139,7 @@ impl Release {
 
     /// The values file that takes precedence, if any is in this repository.
     pub fn values_file(&self) -> Option<&RepoPath> {
-        self.values.iter().rev().find_map(|layer| {
-            if let Values::File(path) = layer {
-                Some(path)
-            } else {
-                None
-            }
-        })
+        self.values.iter().rev().find_map(Values::file)
     }
 
     pub fn pin(&self) -> &Node {

@@ -145,7 +145,15 @@ impl Target {
     pub fn written(&self, snapshot: &Snapshot) -> Node {
         let found = || {
             let documents = documents_of(snapshot, snapshot.file_at(&self.path)?).into_owned();
-            self.address.as_ref()?.find(&Node::list(documents)).cloned()
+            let node = self
+                .address
+                .as_ref()?
+                .find(&Node::list(documents))
+                .cloned()?;
+            match &self.inner {
+                Some(inner) => inner.find(&Node::list(node.embedded().ok()?)).cloned(),
+                None => Some(node),
+            }
         };
         found().unwrap_or_default()
     }
@@ -225,9 +233,16 @@ impl Op {
             Self::Set(node) => editor.set(at, node.clone()),
             Self::Overwrite(node) => {
                 let can_be_set = |old: &Node| old.is_empty() || old.is_scalar() && node.is_scalar();
-                if !editor.node(at).is_none_or(can_be_set) {
-                    editor.remove(at)?;
+                if editor.node(at).is_none_or(can_be_set) {
+                    let result = editor.set(at, node.clone());
+                    // Text of several lines cannot be replaced in place.
+                    if result.is_ok()
+                        || !editor.node(at).is_some_and(|old| old.text().contains('\n'))
+                    {
+                        return result;
+                    }
                 }
+                editor.remove(at)?;
                 editor.set(at, node.clone())
             }
             Self::Merge(additions, comments) => editor.merge(at, additions, comments),

@@ -389,3 +389,41 @@ fn one_doubtful_field_in_several_objects_is_one_finding() {
         .finds(&["warning unknown-field"])
         .says("likewise Deployment api");
 }
+
+#[test]
+fn a_slip_in_a_kind_or_an_api_version_is_an_error() {
+    for (head, help) in [
+        ("helm.toolkit.fluxcd.io/v2 Helmrelease web", "`HelmRelease`"),
+        (
+            "helm.toolkit.fluxcd.io/v1 HelmRelease web",
+            "helm.toolkit.fluxcd.io/v2",
+        ),
+        ("argoproj.io/v1alpha1 Aplication web", "`Application`"),
+        ("argoproj.io/v1 AppProject web", "argoproj.io/v1alpha1"),
+        ("app/v1 Deployment web", "apps/v1"),
+    ] {
+        Site::flux()
+            .add("shop/web.yaml", object(head, ""))
+            .finds(&["error invalid-field"])
+            .says(help);
+    }
+}
+
+#[test]
+fn a_port_s_name_must_be_a_container_s() {
+    let pods = object(
+        "apps/v1 Deployment shop",
+        "spec: {selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: {containers: [
+    {name: web, ports: [{name: http, containerPort: 80}], readinessProbe: {httpGet: {port: http}}}]}}}",
+    );
+    let site = Site::argo();
+    site.add("shop/pods.yaml", &pods)
+        .append(
+            "shop/service.yaml",
+            "spec: {selector: {a: b}, ports: [{port: 80, targetPort: http}]}",
+        )
+        .is_clean();
+    site.edit("shop/pods.yaml", "name: http,", "name: htp,")
+        .finds(&["warning dangling-reference"; 2])
+        .says("did you mean `htp`?");
+}

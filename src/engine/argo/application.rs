@@ -103,6 +103,10 @@ fn read_source(spec: &Node, application: &Object, reading: Reading) -> Source {
         }
     };
     helm_values::check_files(&mut source, application, reading);
+    if matches!(source.form, Form::LocalChart) {
+        source.values =
+            helm_values::layers(&source.spec, source.folder.as_ref(), application, reading);
+    }
     source
 }
 

@@ -7,9 +7,11 @@ use crate::engine::argo::gate::Gate;
 use crate::engine::argo::project::Projects;
 use crate::engine::argo::sources_of;
 use crate::engine::flux::artifact_definitions;
+use crate::generate::one_cluster::is_aimed_at_a_kind;
 use crate::kube::Origin;
 use crate::kube::kustomize::{is_kustomization, kustomization_in};
 use crate::kube::scope::usual_crd_name;
+use crate::kube::selector::selects;
 use crate::model::footprint::as_written;
 use crate::model::{Applied, Image, Reconciler, Shape, Workload};
 use crate::plan::Edit;
@@ -278,23 +280,63 @@ impl<'a> Retirement<'a> {
                 .spec()
                 .any_scalar(|text| Image::from_manifest(text).repository == name)
         };
-        for list in self
-            .hosts
-            .iter()
-            .flat_map(|host| self.files_of(*host))
-            .collect::<Vec<_>>()
-        {
-            if !is_kustomization(&list.path)
-                || files.contains(&list.path)
-                || self.is_used_by_others(list)
-            {
-                continue;
-            }
+        for list in self.lists_that_stay(files) {
             self.cut_items(&list.document()["images"], |entry| {
                 leaving.iter().any(|own| runs(own, entry))
                     && !staying.iter().any(|other| runs(other, entry))
             });
         }
+    }
+
+    /// Takes out the overrides of replicas that name only this workload's pods.
+    pub(super) fn cut_replicas(&mut self, files: &BTreeSet<RepoPath>) {
+        let (leaving, staying) = self.objects(files);
+        let is_named = |applied: &Applied, entry: &Node| {
+            applied.pod().is_some() && applied.answers_to(entry["name"].text())
+        };
+        for list in self.lists_that_stay(files) {
+            self.cut_items(&list.document()["replicas"], |entry| {
+                leaving.iter().any(|own| is_named(own, entry))
+                    && !staying.iter().any(|other| is_named(other, entry))
+            });
+        }
+    }
+
+    /// The kustomizations that apply the workload, that stay, and that no other cluster reads.
+    fn lists_that_stay(&self, files: &BTreeSet<RepoPath>) -> Vec<&'a File> {
+        let read = self.hosts.iter().flat_map(|host| self.files_of(*host));
+        let stays = |list: &&File| {
+            is_kustomization(&list.path)
+                && !files.contains(&list.path)
+                && !self.is_used_by_others(list)
+        };
+        read.filter(stays).collect()
+    }
+
+    /// The patches that are named after the workload, but that reach every object of a kind.
+    pub(super) fn patches_of_others(&self, files: &BTreeSet<RepoPath>) -> Vec<RepoPath> {
+        let (_, staying) = self.objects(files);
+        let mut found = Vec::new();
+        for list in self.lists_that_stay(files) {
+            for entry in list.document()["patches"].items() {
+                let is_reached = |other: &Applied| {
+                    other.kind() == entry["target"]["kind"].text()
+                        && selects(
+                            entry["target"]["labelSelector"].text(),
+                            &other.metadata()["labels"],
+                        )
+                        && other.listings().any(|listing| listing.at.file == list.id)
+                };
+                if is_aimed_at_a_kind(entry) && staying.iter().any(is_reached) {
+                    found.extend(
+                        entry["path"]
+                            .str()
+                            .and_then(|path| list.path.parent().join(path)),
+                    );
+                }
+            }
+        }
+        found
     }
 
     /// Takes the CRDs that only this workload's objects need out of its root's gate.

@@ -390,12 +390,16 @@ pub fn plan(model: &Model, workloads: &[&Workload]) -> Result<Plan> {
     };
     retirement.hosts.extend(retirement.keepers_of_routes());
     retirement.hosts.extend(retirement.keepers_of_sources());
-    let files = retirement.files();
+    let mut files = retirement.files();
+    for patch in retirement.patches_of_others(&files) {
+        files.remove(&patch);
+    }
     retirement.cut_namespace(&files);
     retirement.cut_entries(&files);
     retirement.cut_listings(&files);
     retirement.cut_grants(&files);
     retirement.cut_images(&files);
+    retirement.cut_replicas(&files);
     retirement.cut_artifacts();
 
     // An entry goes before the file that it names, and a later entry before an earlier one, whose index it shifts.
@@ -431,6 +435,17 @@ pub fn plan(model: &Model, workloads: &[&Workload]) -> Result<Plan> {
         draft.apply(&Edit::Delete {
             path: file.path.clone(),
         })?;
+    }
+    // Git keeps no empty folder, and a root fails if its folder is missing.
+    for folder in retirement
+        .hosts
+        .iter()
+        .flat_map(|host| model[*host].folders())
+    {
+        let held = model.snapshot.files_under(folder);
+        if !held.is_empty() && held.iter().all(|file| draft.plan.deletes(&file.path)) {
+            draft.apply(&Edit::create(folder.child(".gitkeep"), ""))?;
+        }
     }
     let folders: BTreeSet<RepoPath> = own
         .iter()

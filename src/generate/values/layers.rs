@@ -1,13 +1,15 @@
 //! The layers that a chart's values come from, and where each value is written.
 
-use super::in_root_chart;
+use super::entry;
 use crate::failure::{Failure, Result};
+use crate::generate::written::field_target;
 use crate::kube::kustomize::kustomization_in;
 use crate::kube::{Object, Origin};
-use crate::model::{Carrier, Form, Model, Release, Values, Workload};
+use crate::model::{Carrier, Form, Model, Release, Source, Values, Workload, steps};
 use crate::plan::Target;
+use crate::repo::RepoPath;
 use crate::text::listing;
-use crate::yaml::{Node, Step};
+use crate::yaml::{Node, Place, Step};
 
 pub fn keys(words: &[&str]) -> Vec<Step> {
     words.iter().map(|word| Step::Key((*word).into())).collect()
@@ -18,6 +20,8 @@ pub struct Layer {
     pub values: Node,
     pub target: Target,
     pub is_inline: bool,
+    /// These are the chart's own defaults.
+    pub is_default: bool,
 }
 
 impl Layer {
@@ -32,6 +36,7 @@ impl Layer {
             values,
             target,
             is_inline: false,
+            is_default: false,
         }
     }
 }
@@ -41,6 +46,15 @@ pub struct Stack<'a> {
     pub layers: Vec<Layer>,
     /// The object with the inline values and the way to them, for a patch.
     pub inline: Option<(&'a Object, Vec<Step>)>,
+    pub overrides: Vec<Override>,
+}
+
+/// One value that outranks all layers: an entry of `helm.parameters`, or a `targetPath`.
+pub struct Override {
+    pub steps: Vec<Step>,
+    /// This is null where the value comes from another object.
+    pub value: Node,
+    pub at: Place,
 }
 
 pub fn release_of<'a>(
@@ -120,136 +134,141 @@ fn target_of(model: &Model, object: &Object, spec: &Node) -> Target {
     }
 }
 
+/// Returns the keys from an object down to its inline values, in two parts: those down to `spec`,
+/// and those below it. The first part is empty where a patch cannot reach the values.
+fn inline_keys(carrier: Carrier, object: &Object, spec: &Node) -> [&'static [&'static str]; 2] {
+    let helm = &spec["helm"];
+    match carrier {
+        Carrier::Application
+            if helm.get("valuesObject").is_none() && !helm["values"].is_empty() =>
+        {
+            [&[], &["helm", "values"]]
+        }
+        Carrier::Application if object.spec().get("source").is_some() => {
+            [&["spec", "source"], &["helm", "valuesObject"]]
+        }
+        Carrier::Application => [&[], &["helm", "valuesObject"]],
+        Carrier::HelmCharts => [&[], &["valuesInline"]],
+        _ => [&["spec"], &["values"]],
+    }
+}
+
+impl<'a> Stack<'a> {
+    /// `spec` is the map in `object` that has, or would have, the inline values.
+    fn new(
+        model: &Model,
+        carrier: Carrier,
+        object: &'a Object,
+        spec: &Node,
+        given: &[Values],
+    ) -> Self {
+        let of_file = |path: &RepoPath| {
+            let file = model.snapshot.file_at(path);
+            let values = file.map(|file| file.document().clone()).unwrap_or_default();
+            Layer::new(values, Target::first_document(path))
+        };
+        let mut layers: Vec<Layer> = given.iter().filter_map(Values::file).map(of_file).collect();
+        let [above, below] = inline_keys(carrier, object, spec);
+        let target = target_of(model, object, spec).dig(below);
+        let inline = Layer {
+            is_inline: true,
+            ..Layer::new(spec.dig(below).clone(), target)
+        };
+        // Only a `helmCharts` entry has files that outrank its inline values.
+        let mut files_above = spec["additionalValuesFiles"].items().len();
+        if spec["valuesMerge"].text() == "merge" {
+            files_above = layers.len();
+        }
+        layers.insert(layers.len().saturating_sub(files_above), inline);
+        Self {
+            layers,
+            inline: (!above.is_empty()).then(|| (object, keys(&[above, below].concat()))),
+            overrides: overrides_in(spec),
+        }
+    }
+
+    /// Narrows the layers of a wrapper chart to what it hands to one dependency.
+    fn under(mut self, name: &str) -> Self {
+        for layer in &mut self.layers {
+            layer.values = layer.values[name].clone();
+            layer.target = layer.target.dig(&[name]);
+        }
+        if let Some((_, steps)) = &mut self.inline {
+            steps.push(Step::Key(name.into()));
+        }
+        let step = Step::Key(name.into());
+        self.overrides
+            .retain(|own| own.steps.first() == Some(&step));
+        for own in &mut self.overrides {
+            own.steps.remove(0);
+        }
+        self
+    }
+}
+
+fn overrides_in(spec: &Node) -> Vec<Override> {
+    let mut found = Vec::new();
+    let mut add = |path: &Node, value: &Node| {
+        if let Some(Ok(steps)) = path.str().map(steps) {
+            found.push(Override {
+                steps,
+                value: value.clone(),
+                at: path.at,
+            });
+        }
+    };
+    for parameter in spec["helm"]["parameters"].items() {
+        add(&parameter["name"], &parameter["value"]);
+    }
+    for reference in spec["valuesFrom"].items() {
+        add(&reference["targetPath"], &Node::NULL);
+    }
+    found
+}
+
 pub fn stack<'a>(
     model: &'a Model,
     workload: &'a Workload,
     chart: Option<&str>,
 ) -> Result<Stack<'a>> {
-    let (snapshot, owner) = (model.snapshot, &model[workload.owner]);
-    let local = owner
-        .sources
-        .iter()
-        .find(|source| matches!(source.form, Form::LocalChart));
-    let of_file = |path: &crate::repo::RepoPath, above: &[&str]| {
-        let values = snapshot
-            .file_at(path)
-            .map(|file| file.document().dig(above).clone())
-            .unwrap_or_default();
-        Layer::new(values, Target::first_document(path).dig(above))
-    };
-    let (spec, carrier, files, object) = match (release_of(model, workload, chart)?, local) {
-        (Some(release), _) if release.carrier == Carrier::Wrapper => {
-            let own = Values::File(
-                snapshot
-                    .path_of(release.spec.at)
-                    .parent()
-                    .child("values.yaml"),
-            );
-            let files = std::iter::once(own).chain(local.into_iter().flat_map(local_files));
-            let name = release.spec["alias"].str().unwrap_or(&release.chart_name);
-            let layers = files.filter_map(|file| {
-                if let Values::File(path) = file {
-                    Some(of_file(&path, &[name]))
-                } else {
-                    None
-                }
-            });
-            return Ok(Stack {
-                layers: layers.collect(),
-                inline: None,
-            });
-        }
-        (Some(release), _) => {
-            let files = [generated_files(model, release), release.values.clone()].concat();
-            (
-                &release.spec,
-                release.carrier,
-                files,
-                release.object.as_ref().unwrap_or(&owner.declaration),
-            )
-        }
-        (None, Some(source)) => (
-            &source.spec,
-            Carrier::Application,
-            local_files(source),
-            &owner.declaration,
-        ),
-        (None, None) => {
-            return Err(Failure::unusable(
-                format!("{} has no chart to give values to", workload.name),
-                format!("edit its manifests, starting from {}", workload.path),
-            ));
-        }
-    };
-    let mut layers: Vec<Layer> = files
-        .iter()
-        .filter_map(|file| {
-            if let Values::File(path) = file {
-                Some(of_file(path, &[]))
-            } else {
-                None
-            }
-        })
-        .collect();
-    let (above, inline_keys): (&[&str], &[&str]) = match carrier {
-        Carrier::Application
-            if spec["helm"].get("valuesObject").is_none() && !spec["helm"]["values"].is_empty() =>
-        {
-            (&[], &["helm", "values"])
-        }
-        Carrier::Application if object.spec().get("source").is_some() => {
-            (&["spec", "source"], &["helm", "valuesObject"])
-        }
-        Carrier::Application => (&[], &["helm", "valuesObject"]),
-        Carrier::HelmCharts => (&[], &["valuesInline"]),
-        _ => (&["spec"], &["values"]),
-    };
-    let inline = Layer {
-        is_inline: true,
-        ..Layer::new(
-            spec.dig(inline_keys).clone(),
-            target_of(model, object, spec).dig(inline_keys),
-        )
-    };
-    if layers.is_empty() || !inline.values.is_empty() {
-        layers.push(inline);
+    let owner = &model[workload.owner];
+    let release = release_of(model, workload, chart)?;
+    if let Some(release) = release.filter(|release| release.carrier != Carrier::Wrapper) {
+        let given = [generated_files(model, release), release.values.clone()].concat();
+        let object = release.object.as_ref().unwrap_or(&owner.declaration);
+        return Ok(Stack::new(
+            model,
+            release.carrier,
+            object,
+            &release.spec,
+            &given,
+        ));
     }
-    Ok(Stack {
-        layers,
-        inline: (!above.is_empty()).then(|| (object, keys(&[above, inline_keys].concat()))),
-    })
-}
-
-pub fn local_files(source: &crate::model::Source) -> Vec<Values> {
-    let entries = source.spec["helm"]["valueFiles"].strings();
-    let path_of = |entry: &str| match entry.strip_prefix('$') {
-        Some(rest) => crate::repo::RepoPath::parse(rest.split_once('/')?.1),
-        None => source.folder.as_ref()?.join(entry),
+    let is_its_chart = |source: &&Source| {
+        let wraps_it = |release: &Release| source.build.files.contains(&release.spec.at.file);
+        matches!(source.form, Form::LocalChart) && release.is_none_or(wraps_it)
     };
-    entries.filter_map(path_of).map(Values::File).collect()
-}
-
-/// Finds a field inside a patch that a string holds. `steps` lead to it from the top of the object.
-fn inside_patch(patch: &Node, steps: &[Step]) -> Option<Vec<Step>> {
-    let document = patch.embedded().ok()?.pop()?;
-    if !document.is_list() {
-        return Some(steps.to_vec());
+    let Some(source) = owner.sources.iter().find(is_its_chart) else {
+        return Err(Failure::unusable(
+            format!("{} has no chart to give values to", workload.name),
+            format!("edit its manifests, starting from {}", workload.path),
+        ));
+    };
+    let given = source.values_with_defaults();
+    let mut stack = Stack::new(
+        model,
+        Carrier::Application,
+        &owner.declaration,
+        &source.spec,
+        &given,
+    );
+    if let Some(release) = release {
+        return Ok(stack.under(release.spec["alias"].str().unwrap_or(&release.chart_name)));
     }
-    // A JSON patch sets the field itself, or something above it.
-    let mut pointer = String::new();
-    let mut found = None;
-    for (depth, step) in steps.iter().enumerate() {
-        pointer += &match step {
-            Step::Key(key) => format!("/{}", key.replace('~', "~0").replace('/', "~1")),
-            Step::Index(index) => format!("/{index}"),
-        };
-        let mut operations = document.items().iter();
-        if let Some(index) = operations.rposition(|own| own["path"].text() == pointer) {
-            let value = [Step::Index(index), Step::Key("value".into())];
-            found = Some([&value, &steps[depth + 1..]].concat());
-        }
+    if let Some(defaults) = stack.layers.first_mut() {
+        defaults.is_default = true;
     }
-    found
+    Ok(stack)
 }
 
 impl Stack<'_> {
@@ -264,9 +283,12 @@ impl Stack<'_> {
         else {
             return self;
         };
-        if let Some(of_entry) = in_root_chart::layers(model, workload, inline.target.is_known()) {
+        if let Some(of_entry) = entry::layers(model, workload, inline.target.is_known()) {
+            let reads_entry = !inline.values.is_empty() || self.layers.len() == 1;
             self.layers.pop();
-            self.layers.extend(of_entry);
+            if reads_entry {
+                self.layers.extend(of_entry);
+            }
             self.inline = None;
         }
         self
@@ -281,19 +303,15 @@ impl Stack<'_> {
         if !layer.is_inline || snapshot.path_of(node.at) == own.path {
             return own;
         }
-        let holder = Target::of(snapshot, &Node::NULL.placed(node.at));
-        let written = holder.written(snapshot);
-        if let Some((_, above)) = &self.inline
-            && written.text().contains('\n')
-            && !written.same(node)
-            && let Some(inside) = inside_patch(&written, &[above, steps].concat())
-        {
-            return holder.inside_string().follow(&inside);
-        }
-        Target::of(snapshot, node)
+        let above = self.inline.as_ref().map_or(&[][..], |(_, above)| above);
+        field_target(snapshot, node, &[above, steps].concat())
     }
 
-    /// The value that the chart gets.
+    pub fn override_of(&self, steps: &[Step]) -> Option<&Override> {
+        self.overrides.iter().rfind(|own| own.steps == steps)
+    }
+
+    /// The value that the layers give.
     pub fn effective(&self, steps: &[Step]) -> Option<&Node> {
         let mut layers = self.layers.iter().rev();
         layers.find_map(|layer| layer.values.follow(steps))

@@ -1,16 +1,16 @@
 //! Changes one Helm value of a workload, in the place where it takes effect.
 
-mod in_root_chart;
+mod entry;
 mod layers;
 
-pub use self::in_root_chart::override_of;
-use self::layers::{Layer, Stack, keys, release_of, stack};
+pub use self::entry::{override_of, setting as setting_of_entry};
+use self::layers::{Layer, Override, Stack, keys, release_of, stack};
 use super::one_cluster;
-use crate::engine::argo::sources_of;
 use crate::failure::{Failure, Result};
+use crate::kube::{Origin, sops};
 use crate::model::{Carrier, HelmValues, Model, Values, Workload, steps};
 use crate::plan::{Edit, Op, Target};
-use crate::yaml::{Node, Step, replaced};
+use crate::yaml::{Node, Step, Type, replaced, spelled};
 
 const BY_HAND: &str = "change the value there yourself";
 
@@ -51,6 +51,15 @@ impl ValueChange {
             value: values.tree().follow(&change.steps).cloned(),
             ..change
         })
+    }
+
+    /// Sets the string at the end of `steps`.
+    pub fn to_text(steps: &[Step], text: &str) -> Self {
+        Self {
+            key: spelled(steps),
+            steps: steps.to_vec(),
+            value: Some(Node::string(text)),
+        }
     }
 
     /// A wrapper chart's file has the dependency's name above all values. A key that was copied
@@ -102,12 +111,18 @@ pub fn holds(
     change: &ValueChange,
 ) -> Result<bool> {
     let stack = stack(model, workload, chart)?;
-    Ok(match (&change.value, stack.effective(&change.steps)) {
-        // Flux may have put a variable's value in its place.
-        (Some(wanted), Some(found)) => wanted.same(found) || wanted.text().contains("${"),
-        (Some(wanted), None) => wanted.is_null(),
-        (None, found) => found.is_none_or(Node::is_null),
-    })
+    let steps = &change.steps;
+    let Some(wanted) = &change.value else {
+        let mut given = stack.layers.iter().rev().filter(|layer| !layer.is_default);
+        let found = given.find_map(|layer| layer.values.follow(steps));
+        return Ok(stack.override_of(steps).is_none() && found.is_none_or(Node::is_null));
+    };
+    if let Some(winner) = stack.override_of(steps) {
+        return Ok(wanted.is_scalar() && winner.value.text() == wanted.text());
+    }
+    // Flux may have put a variable's value in its place.
+    let is_it = |found: &Node| wanted.same(found) || wanted.text().contains("${");
+    Ok(stack.effective(steps).is_some_and(is_it))
 }
 
 struct Setter<'a> {
@@ -128,13 +143,30 @@ impl Setter<'_> {
         layers.rposition(|layer| layer.values.follow(steps).is_some())
     }
 
+    /// Whether the layer is in the template of an ApplicationSet that makes other workloads too.
+    fn is_template_of_others(&self, layer: &Layer) -> bool {
+        let owner = &self.model[self.workload.owner];
+        let mut siblings = self.model.workloads.iter().filter(|other| {
+            other.root == self.workload.root && !std::ptr::eq(*other, self.workload)
+        });
+        layer.is_inline
+            && layer.target.path == self.model.snapshot.path_of(owner.declaration.node.at)
+            && matches!(owner.declaration.origin, Origin::Templated { .. })
+            && siblings.any(|other| !one_cluster::are_twins(self.model, self.workload, other))
+    }
+
     /// Chooses among the layers in which the value would take effect. One that no other workload
-    /// reads comes first. A new key goes into the last such layer.
+    /// reads comes first. A new key goes into the last such layer that is in use.
     fn target(&self, steps: &[Step]) -> Option<Target> {
-        let layers: Vec<&Layer> = match self.last_layer_with(steps) {
+        let mut layers: Vec<&Layer> = match self.last_layer_with(steps) {
             Some(index) => self.stack.layers[index..].iter().collect(),
             None => self.stack.layers.iter().rev().collect(),
         };
+        layers.retain(|layer| {
+            let has_it = layer.values.follow(steps).is_some();
+            !self.is_template_of_others(layer) && (has_it || !sops::is_encrypted(&layer.values))
+        });
+        layers.sort_by_key(|layer| layer.is_inline && layer.values.is_empty());
         let targets = layers
             .into_iter()
             .map(|layer| self.stack.target(self.model, layer, steps));
@@ -144,12 +176,59 @@ impl Setter<'_> {
         })
     }
 
+    /// Changes the node that has a value now, or the setting of an entry that a template takes it from.
+    fn replace(&self, present: &Node, value: &Node) -> Option<Edit> {
+        let snapshot = self.model.snapshot;
+        let is_written = |node: &&Node| {
+            Target::of(snapshot, node).written(snapshot).str() == Some(present.text())
+        };
+        let of_entry = || entry::setting(self.model, self.workload, present.text());
+        let node = Some(present).filter(is_written).or_else(of_entry)?;
+        let target = Target::of(snapshot, node);
+        // Argo CD's parameters are strings.
+        let value = if node.type_of() == Type::String {
+            Node::string(value.text())
+        } else {
+            value.clone()
+        };
+        self.is_allowed(&target)
+            .then(|| target.edit(Op::Overwrite(value), BY_HAND))
+    }
+
+    fn set_override(&self, winner: &Override, change: &ValueChange) -> Result<Vec<Edit>> {
+        let value = change.value.as_ref().filter(|value| value.is_scalar());
+        if let Some(edit) = value.and_then(|value| self.replace(&winner.value, value)) {
+            return Ok(vec![edit]);
+        }
+        let (key, file) = (&change.key, self.model.snapshot.path_of(winner.at));
+        Err(Failure::refused(
+            format!(
+                "{key} would not take effect: `helm.parameters` or a `targetPath` overrides it"
+            ),
+            format!("change it there, in {file}"),
+        ))
+    }
+
     fn set(&self, steps: &[Step], value: Node) -> Result<Vec<Edit>> {
         if let Some(target) = self.target(steps) {
             return Ok(vec![target.edit(Op::Overwrite(value), BY_HAND)]);
         }
+        let name = &self.workload.name;
+        let mut layers = self.stack.layers.iter();
+        if layers.any(|layer| self.is_template_of_others(layer)) {
+            if let Some(present) = self.stack.effective(steps)
+                && value.is_scalar()
+                && let Some(setting) = entry::setting(self.model, self.workload, present.text())
+                && let Some(edit) = self.replace(setting, &value)
+            {
+                return Ok(vec![edit]);
+            }
+            return Err(Failure::refused(
+                format!("the values of {name} come from a template that other workloads share"),
+                "give the template a parameter or a values file for each workload",
+            ));
+        }
         let Some((object, above)) = &self.stack.inline else {
-            let name = &self.workload.name;
             return Err(Failure::refused(
                 format!("that value of {name} is in a file that several clusters read"),
                 "list a values file of this cluster's own after that file, or leave out --root",
@@ -187,12 +266,16 @@ impl Setter<'_> {
 
     fn unset(&self, steps: &[Step]) -> Result<Vec<Edit>> {
         let mut edits = Vec::new();
-        for layer in self
-            .stack
-            .layers
-            .iter()
-            .filter(|layer| layer.values.follow(steps).is_some())
-        {
+        let mut layers: Vec<&Layer> = self.stack.layers.iter().collect();
+        layers.retain(|layer| layer.values.follow(steps).is_some());
+        // Taking a value out brings back the chart's default, unless the default is all there is.
+        let is_only_default = layers.len() == 1;
+        layers.retain(|layer| {
+            let is_shared =
+                || one_cluster::is_values_of_another(self.model, self.workload, &layer.target.path);
+            !layer.is_default || is_only_default && !is_shared()
+        });
+        for layer in layers {
             // A map that held nothing else goes too.
             let mut depth = steps.len();
             while depth > 1
@@ -204,7 +287,7 @@ impl Setter<'_> {
                 depth -= 1;
             }
             let target = self.stack.target(self.model, layer, &steps[..depth]);
-            if !self.is_allowed(&target) {
+            if !self.is_allowed(&target) || self.is_template_of_others(layer) {
                 // A null takes away what an earlier layer, or the base, has.
                 return self.set(steps, Node::literal("null"));
             }
@@ -212,18 +295,6 @@ impl Setter<'_> {
         }
         Ok(edits)
     }
-}
-
-fn refuse_parameter(model: &Model, workload: &Workload, key: &str) -> Result<()> {
-    let sources = sources_of(model[workload.owner].spec()).iter();
-    let mut parameters = sources.flat_map(|source| source["helm"]["parameters"].items());
-    if !parameters.any(|parameter| parameter["name"].text() == key) {
-        return Ok(());
-    }
-    Err(Failure::refused(
-        format!("{key} would not take effect: `helm.parameters` overrides it"),
-        format!("change it there, in {}", workload.path),
-    ))
 }
 
 /// Returns the edits that make one change to a workload's values. With `is_for_one_cluster`, no
@@ -236,7 +307,6 @@ pub fn edits(
     is_for_one_cluster: bool,
 ) -> Result<Vec<Edit>> {
     let stack = stack(model, workload, chart)?.with_entry(model, workload);
-    refuse_parameter(model, workload, &change.key)?;
     let setter = Setter {
         model,
         workload,
@@ -244,6 +314,9 @@ pub fn edits(
         is_for_one_cluster,
     };
     let steps = &change.steps;
+    if let Some(winner) = setter.stack.override_of(steps) {
+        return setter.set_override(winner, change);
+    }
     let Some(value) = change.value.clone() else {
         return setter.unset(steps);
     };

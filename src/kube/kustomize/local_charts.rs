@@ -29,6 +29,9 @@ impl Layer<'_, '_> {
             };
             let mut values = self.read(&entry["valuesFile"]);
             values.push(entry["valuesInline"].clone());
+            if entry["valuesMerge"].text() == "merge" {
+                values.rotate_right(1);
+            }
             for file in entry["additionalValuesFiles"].items() {
                 values.extend(self.read(file));
             }

@@ -1,9 +1,10 @@
 //! Moves an image's tag, wherever it is written.
 
 use super::Options;
-use super::pins::{Pin, pins};
+use super::pins::{InValues, Pin, pins};
 use crate::failure::{Failure, Result};
 use crate::generate::one_cluster;
+use crate::generate::values::{self, ValueChange};
 use crate::kube::Object;
 use crate::model::footprint::Footprints;
 use crate::model::{Form, Image, Model, Shape, Workload};
@@ -16,7 +17,7 @@ use crate::ops::{lookup, reach};
 use crate::plan::{Draft, Edit, Op, Order, Target};
 use crate::system::registry::{Miss, Remote};
 use crate::text::listing;
-use crate::yaml::{Address, Node, Step};
+use crate::yaml::{Address, Comments, Node, Step};
 
 /// The pins of the one image that is meant, on each chosen cluster.
 fn choose<'a>(
@@ -210,6 +211,42 @@ pub fn override_image(
     Ok(vec![images.edit(Op::insert(entry, Order::Last), by_hand)])
 }
 
+/// Changes the pin as `set` would, which finds the layer that is the workload's own.
+fn edits_in_values(
+    model: &Model,
+    workload: &Workload,
+    pin: &Pin,
+    place: &InValues,
+    new: &Image,
+    is_for_one_cluster: bool,
+) -> Result<Vec<Edit>> {
+    let (mut steps, mut changes) = (place.steps.clone(), Vec::new());
+    let mut text = new.to_string();
+    if steps.last() == Some(&Step::Key("tag".into())) {
+        text = new.tag.clone().unwrap_or_default();
+        steps.pop();
+        steps.push(Step::Key("digest".into()));
+        match (&new.digest, &pin.digest) {
+            (Some(digest), Some(_)) => changes.push(ValueChange::to_text(&steps, digest)),
+            (Some(digest), None) => text += &format!("@{digest}"),
+            (None, _) => {}
+        }
+    }
+    changes.push(ValueChange::to_text(&place.steps, &text));
+    let mut edits = Vec::new();
+    for change in &changes {
+        let chart = place.chart.as_deref();
+        edits.extend(values::edits(
+            model,
+            workload,
+            chart,
+            change,
+            is_for_one_cluster,
+        )?);
+    }
+    Ok(edits)
+}
+
 fn edits(
     model: &Model,
     workload: &Workload,
@@ -223,7 +260,17 @@ fn edits(
         new.digest.as_deref(),
     );
     let at = Target::of(snapshot, &pin.node);
-    if is_for_one_cluster && one_cluster::is_shared(model, workload, &at.path) {
+    let is_shared = is_for_one_cluster && one_cluster::is_shared(model, workload, &at.path);
+    let written = at.written(snapshot);
+    if let Some(place) = &pin.in_values
+        && !written.text().starts_with("${")
+        && (is_shared
+            || !written.same(&pin.node)
+            || one_cluster::is_values_of_another(model, workload, &at.path))
+    {
+        return edits_in_values(model, workload, pin, place, new, is_for_one_cluster);
+    }
+    if is_shared {
         let Some(pods) = &pin.pods else {
             return Err(Failure::refused(
                 format!("{} is shared between clusters", at.path),
@@ -232,7 +279,14 @@ fn edits(
         };
         return override_image(model, workload, pods, new);
     }
-    let written = at.written(snapshot);
+    // An entry of `images` may pin a digest, and no tag.
+    if written.is_map() {
+        let mut fields = Node::map([("newTag", Node::string(tag))]);
+        fields.set(&["digest"], Node::string(digest.unwrap_or_default()));
+        return Ok(vec![
+            at.edit(Op::Merge(fields, Comments::default()), by_hand),
+        ]);
+    }
     let suffix = if pin.digest.is_none()
         && let Some(digest) = digest
     {

@@ -11,15 +11,15 @@ use super::session::Session;
 use super::versions;
 use super::workspace::Workspace;
 use crate::failure::{Failure, Result};
+use crate::generate::written::field_target;
 use crate::generate::{one_cluster, values};
-use crate::kube::Origin;
+use crate::kube::{Object, Origin};
 use crate::model::{Model, Pinning, Release, Version, Workload};
 use crate::ops::{lookup, reach};
 use crate::plan::{Draft, Edit, Op, Plan, Target};
-use crate::repo::Snapshot;
 use crate::system::registry::Remote;
 use crate::text::listing;
-use crate::yaml::{Address, Node};
+use crate::yaml::{Address, Node, Step};
 
 pub struct Options<'a> {
     pub workload: &'a str,
@@ -96,17 +96,6 @@ fn override_pin(
         let by_hand = format!("set the version to {text} yourself");
         return Ok(vec![own.edit(Op::Set(Node::string(text)), by_hand)]);
     }
-    let mut holders = release
-        .object
-        .iter()
-        .chain(&release.source_object)
-        .chain([&model[release.owner].declaration]);
-    let found = holders.find_map(|object| {
-        Some((
-            object,
-            Address::of(std::slice::from_ref(&object.node), release.pin().at)?,
-        ))
-    });
     let unpatchable = || {
         Failure::refused(
             format!(
@@ -116,8 +105,8 @@ fn override_pin(
             "leave out --root",
         )
     };
-    let (object, address) = found.ok_or_else(unpatchable)?;
-    one_cluster::patch(model, workload, object, address.steps(), Node::string(text))
+    let (object, steps) = holder_of_pin(model, release).ok_or_else(unpatchable)?;
+    one_cluster::patch(model, workload, object, &steps, Node::string(text))
 }
 
 /// Plans to pin the release to `version`. With `is_for_one_cluster`, a pin that other clusters
@@ -134,7 +123,7 @@ pub fn repin(
     } else {
         version.to_string()
     };
-    let mut edits = vec![edit_of_pin(model.snapshot, release, &text)?];
+    let mut edits = vec![edit_of_pin(model, workload, release, &text)?];
     let is_same =
         matches!(release.pinning(), Pinning::Exact(pinned) if pinned.precedence(version).is_eq());
     if is_for_one_cluster
@@ -167,7 +156,39 @@ fn promoted(model: &Model, options: &Options, from: &str) -> Result<Version> {
     }
 }
 
-fn edit_of_pin(snapshot: &Snapshot, release: &Release, text: &str) -> Result<Edit> {
+/// The object that has the release's pin, and the way to it.
+fn holder_of_pin<'a>(model: &'a Model, release: &'a Release) -> Option<(&'a Object, Vec<Step>)> {
+    let declaration = &model[release.owner].declaration;
+    let mut holders = release
+        .object
+        .iter()
+        .chain(&release.source_object)
+        .chain([declaration]);
+    holders.find_map(|object| {
+        let address = Address::of(std::slice::from_ref(&object.node), release.pin_holder.at)?;
+        let below = release.pin_keys.iter().map(|key| Step::Key((*key).into()));
+        Some((
+            object,
+            address.steps().iter().cloned().chain(below).collect(),
+        ))
+    })
+}
+
+/// Finds where the pin is written: in its object, in a patch, or in the entry that a template reads.
+fn target_of_pin(model: &Model, workload: &Workload, release: &Release) -> Target {
+    let (snapshot, pin) = (model.snapshot, release.pin());
+    let steps = holder_of_pin(model, release).map(|(_, steps)| steps);
+    let at = field_target(snapshot, pin, &steps.unwrap_or_default());
+    if at.written(snapshot).text() != pin.text()
+        && let Some(setting) = values::setting_of_entry(model, workload, pin.text())
+    {
+        return Target::of(snapshot, setting);
+    }
+    at
+}
+
+fn edit_of_pin(model: &Model, workload: &Workload, release: &Release, text: &str) -> Result<Edit> {
+    let snapshot = model.snapshot;
     let (pin, by_hand) = (release.pin(), format!("set the version to {text} yourself"));
     match release.pinning() {
         Pinning::Digest(_) => Err(Failure::refused(
@@ -186,7 +207,7 @@ fn edit_of_pin(snapshot: &Snapshot, release: &Release, text: &str) -> Result<Edi
             Ok(at.edit(Op::Set(Node::string(text)), by_hand))
         }
         _ => {
-            let at = Target::of(snapshot, pin);
+            let at = target_of_pin(model, workload, release);
             if at.written(snapshot).text() != pin.text() {
                 return Err(Failure::refused(
                     format!(

@@ -7,9 +7,12 @@ use crate::failure::{Failure, Result};
 use crate::generate::one_cluster;
 use crate::kube::Origin;
 use crate::model::footprint::as_written;
-use crate::model::{Model, Workload};
+use crate::model::{Model, Online, Workload};
 use crate::ops::conclude::Proposal;
+use crate::ops::session::Session;
+use crate::ops::workspace::Workspace;
 use crate::plan::{Draft, Op, Target};
+use crate::repo::Snapshot;
 use crate::text::listing;
 use crate::yaml::{Node, Printer, Step};
 
@@ -26,6 +29,31 @@ pub fn refuse_claims_of_charts(aftermath: &Aftermath) -> Result<()> {
         format!(
             "{IN_THE_CHART}; merge that, and run this again. With the registry in reach, scaffold renders the chart to be sure"
         ),
+    ))
+}
+
+/// Refuses while a guard is in the working tree, but not in the last commit. It cannot have reached the cluster.
+pub fn refuse_uncommitted(
+    session: &Session,
+    workspace: &Workspace,
+    now: &Aftermath,
+    after: &Model,
+) -> Result<()> {
+    let Ok(snapshot) = Snapshot::load_merge_base(&session.root, "HEAD") else {
+        return Ok(());
+    };
+    let (committed, offline) = (workspace.model(&snapshot), Online::NONE);
+    let earlier = Aftermath::new(&workspace.config, &committed, &offline, after);
+    let mut endangered = earlier.endangered();
+    let Some(gone) = endangered.find(|gone| now.all.iter().any(|own| own.id == gone.id)) else {
+        return Ok(());
+    };
+    Err(Failure::refused(
+        format!(
+            "the guard of {} is not committed, so the cluster does not have it",
+            gone.id
+        ),
+        "commit the guard, merge it and let it sync, then run this again",
     ))
 }
 

@@ -123,6 +123,9 @@ pub fn run(session: &Session, options: &Options) -> Result<Outcome> {
         let mut proposal = if data == Some(Data::Keep) && aftermath.endangered().next().is_some() {
             guard::first_step(&model, &aftermath, &workloads, name)?
         } else {
+            if data == Some(Data::Keep) {
+                guard::refuse_uncommitted(session, workspace, &aftermath, &after)?;
+            }
             let mut plan = plan;
             aftermath.describe(&mut plan, data);
             Proposal {

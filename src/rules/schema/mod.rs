@@ -6,6 +6,7 @@ mod engines;
 mod open_api;
 mod outlines;
 mod types;
+mod unserved;
 mod validation;
 mod walk;
 
@@ -14,7 +15,7 @@ use std::collections::BTreeSet;
 
 use rayon::prelude::*;
 
-use self::built_in::{kubernetes_kinds, named};
+use self::built_in::named;
 use self::catalog::{Catalog, Lookup};
 use self::types::Schema;
 use self::walk::{Authority, Reader, Walk};
@@ -29,7 +30,7 @@ use crate::kube::scope::{TUNNEL_GROUP, is_built_in_group};
 use crate::kube::{Origin, sops};
 use crate::model::{Applied, Cause, Config, Form, Model, Online, Severity};
 use crate::repo::RepoPath;
-use crate::text::{listing, nearest};
+use crate::text::listing;
 use crate::yaml::{Node, Place};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -95,51 +96,6 @@ fn may_choose_its_api(model: &Model, applied: &Applied) -> bool {
                 .any(is_choice)
     });
     applied.origin == Origin::Rendered && !is_fixed
-}
-
-/// Reports a kind in one of Kubernetes' own groups that the dump lacks. It may be newer than the dump.
-fn report_unserved(walk: &mut Walk, applied: &Applied) -> bool {
-    let (kind, version, at) = (
-        applied.kind(),
-        applied.version(),
-        applied.node["apiVersion"].at,
-    );
-    let served = kubernetes_kinds()
-        .filter(|(_, known)| *known == kind)
-        .map(|(api, _)| api)
-        .max();
-    let is_stable = !version.contains("alpha") && !version.contains("beta");
-    let is_old_group = !applied.group().ends_with(".k8s.io")
-        || matches!(
-            kind,
-            "Ingress" | "IngressClass" | "CustomResourceDefinition"
-        )
-        || applied.group().starts_with("rbac.");
-    if (is_stable || is_old_group)
-        && let Some(served) = served
-    {
-        let problem = format!(
-            "uses {}, but Kubernetes does not serve this kind in that API version",
-            applied.api_version()
-        );
-        let departure = walk.invalid(at, problem, format!("write `apiVersion: {served}`"));
-        if !is_stable {
-            (departure.problem, departure.is_certain) = (Problem::RemovedApi, false);
-        }
-        return true;
-    }
-    let same_api = kubernetes_kinds().filter(|(api, _)| *api == applied.api_version());
-    let meant = nearest(kind, same_api.map(|(_, kind)| kind)).filter(|meant| {
-        strsim::damerau_levenshtein(&meant.to_lowercase(), &kind.to_lowercase()) < 2
-    });
-    if let Some(meant) = meant {
-        walk.invalid(
-            applied.node["kind"].at,
-            "has a kind that Kubernetes does not know",
-            format!("did you mean `{meant}`?"),
-        );
-    }
-    meant.is_some()
 }
 
 /// Returns the kustomization files with a field that kustomize rejects.
@@ -230,7 +186,7 @@ impl Comparison {
             match schema {
                 Some(_) => validation::check_object(&mut walk, applied),
                 None if may_choose_its_api(model, applied) => {}
-                None => is_explained = report_unserved(&mut walk, applied),
+                None => is_explained = unserved::report_built_in(&mut walk, applied),
             }
         } else {
             match (
@@ -240,6 +196,7 @@ impl Comparison {
                 (Lookup::Found(found), _) if !found.fields().is_empty() => {
                     (schema, walk.authority) = (Some(found), Authority::Crd)
                 }
+                _ if unserved::report_mistyped(&mut walk, applied) => is_explained = true,
                 (_, Some((found, authority))) => {
                     (schema, walk.authority) = (Some(found), authority)
                 }

@@ -41,6 +41,12 @@ const DATA_KINDS: [&str; 24] = [
     "FluxInstance.fluxcd.controlplane.io",
 ];
 
+fn takes_its_claims_along(object: &Object) -> bool {
+    let spec = object.spec();
+    !spec["volumeClaimTemplates"].is_empty()
+        && spec["persistentVolumeClaimRetentionPolicy"]["whenDeleted"].text() == "Delete"
+}
+
 /// Tells whether deleting the object loses data, or takes Flux itself away.
 pub fn is_precious(object: &Object, config: &Config) -> bool {
     let (group, kind) = (object.group(), object.kind());
@@ -57,6 +63,7 @@ pub fn is_precious(object: &Object, config: &Config) -> bool {
     matches!(kind, "Namespace" | "PersistentVolumeClaim" | scope::CRD)
         // A volume that is written by hand keeps its data, unless it says otherwise.
         || kind == "PersistentVolume" && object.spec()["persistentVolumeReclaimPolicy"].text() == "Delete"
+        || takes_its_claims_along(object)
         || is_flux && object.namespace() == Some(flux::NAMESPACE)
         || DATA_KINDS.into_iter().chain(config.precious.iter().map(String::as_str)).any(is_it)
 }

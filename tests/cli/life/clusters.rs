@@ -294,9 +294,10 @@ fn a_change_for_one_cluster_goes_into_that_cluster_s_own_values_file() {
         site.read("values/shop/staging.yaml"),
         "own: true\nreplicas: null\n"
     );
-    site.run("set shop-staging region=south")
+    // Blog reads the file that has this key too.
+    site.run("set shop-staging region=south --format json")
         .ok()
-        .says("also reaches blog-staging");
+        .changes(&["modify apps/shop-staging.yaml"]);
 }
 
 #[test]
@@ -484,4 +485,66 @@ spec:\n  project: default\n  destination: {{name: in-cluster, namespace: {name}}
         }
         goes_to_staging_and_then_to_production(&site);
     }
+}
+
+#[test]
+fn a_patch_of_every_release_is_not_one_workload_s_to_change_or_delete() {
+    let site = two_clusters();
+    let (path, patch) = (
+        "apps/staging/blog-values.yaml",
+        object(
+            "helm.toolkit.fluxcd.io/v2 HelmRelease blog",
+            "spec: {values: {zone: north}}",
+        ),
+    );
+    site.put(path, &patch).append(
+        "apps/staging/kustomization.yaml",
+        "patches:\n- {path: blog-values.yaml, target: {kind: HelmRelease}}",
+    );
+    site.run("bump blog 9.0.0 --root staging").ok();
+    assert_eq!(built(&site, "staging").matches("9.0.0").count(), 1);
+    site.run("set blog zone=south --root staging --dry-run")
+        .ok()
+        .says("also reaches wiki");
+    site.run("remove blog").ok();
+    assert_eq!(site.read(path), patch);
+    assert!(built(&site, "staging").contains("zone: north"));
+}
+
+#[test]
+fn a_version_changes_inside_the_json_patch_that_sets_it() {
+    let site = two_clusters();
+    let list = "apps/staging/kustomization.yaml";
+    site.append(
+        list,
+        "patches:\n- target: {kind: HelmRelease, name: blog}\n  patch: |\n    - op: replace\n      path: /spec/chart/spec/version\n      value: 0.9.0",
+    );
+    let expected = site.read(list).replace("0.9.0", "3.0.0");
+    site.run("bump blog 3.0.0 --root staging").ok();
+    assert_eq!(site.read(list), expected);
+}
+
+#[test]
+fn an_image_in_shared_values_gets_a_patch_but_a_null_cannot() {
+    let site = two_clusters();
+    site.run("set blog image.repository=registry.example.com/blog image.tag=1.0.0")
+        .ok();
+    site.run("bump blog 2.5.0 --image blog --root staging").ok();
+    assert!(built(&site, "staging").contains("tag: 2.5.0"));
+    assert!(built(&site, "production").contains("tag: 1.0.0"));
+    site.refuses("set blog securityContext=null --root staging", 1)
+        .says("would not take effect");
+}
+
+#[test]
+fn an_override_of_replicas_goes_with_its_workload() {
+    let site = two_clusters();
+    let before = site.tree();
+    site.run(&format!("{IMAGE}:1.0.0 --root staging")).ok();
+    site.append(
+        "apps/staging/kustomization.yaml",
+        "replicas:\n- {name: shop, count: 2}",
+    );
+    site.run("remove shop").ok();
+    assert!(site.tree() == before);
 }

@@ -63,3 +63,21 @@ fn one_of_several_images_in_values_is_chosen_by_name() {
             .contains("tag: v2}, cache: {image: 'acme/cache:v3'}")
     );
 }
+
+#[test]
+fn an_override_with_only_a_digest_gains_the_tag() {
+    let digest = |letter: &str| format!("sha256:{}", letter.repeat(64));
+    let spec = "spec: {selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: {containers: [{name: a, image: web}]}}}";
+    let site = Site::argo();
+    site.add("shop/pods.yaml", object("apps/v1 Deployment shop", spec))
+        .append(
+            "shop/kustomization.yaml",
+            &format!("images:\n- name: web\n  digest: {}", digest("a")),
+        );
+    site.run(&format!("bump shop 2.0.0@{}", digest("b"))).ok();
+    let list = site.read("shop/kustomization.yaml");
+    assert!(
+        list.contains("newTag: 2.0.0") && list.contains(&digest("b")),
+        "{list}"
+    );
+}

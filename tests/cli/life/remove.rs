@@ -314,3 +314,34 @@ fn a_generated_application_that_has_other_work_stays() {
         "delete teams/people/shop.yaml",
     ]);
 }
+
+#[test]
+fn a_stateful_set_that_takes_its_claims_along_is_guarded_first() {
+    let spec = "spec:
+  selector: {matchLabels: {app: shop}}
+  template: {metadata: {labels: {app: shop}}, spec: {containers: [{name: db}]}}
+  persistentVolumeClaimRetentionPolicy: {whenDeleted: Delete}
+  volumeClaimTemplates: [{metadata: {name: data}}]";
+    let site = Site::flux();
+    site.add("shop/pods.yaml", object("apps/v1 StatefulSet shop", spec))
+        .commit();
+    site.run("remove shop --keep-data --format json")
+        .ok()
+        .changes(&["modify shop/namespace.yaml", "modify shop/pods.yaml"]);
+    site.refuses("remove shop --keep-data", 1)
+        .says("is not committed");
+    site.commit();
+    site.run("remove shop --keep-data")
+        .ok()
+        .says("StatefulSet shop/shop");
+    site.finds_with("--base HEAD", &[]);
+}
+
+#[test]
+fn the_last_workload_leaves_its_root_a_folder() {
+    let site = Site::argo();
+    site.remove("apps/kustomization.yaml");
+    site.run("remove shop").ok();
+    assert!(site.has("apps/.gitkeep"));
+    site.is_clean();
+}

@@ -57,7 +57,7 @@ fn what_would_not_take_effect_is_refused() {
     let site = Site::argo();
     site.refuses("set shop a=1", 2).says("no chart");
     site.shop_sources(&chart("1.2.3, helm: {parameters: [{name: a, value: '2'}]}"));
-    site.refuses("set shop a=1", 1)
+    site.refuses("set shop --unset a", 1)
         .says("would not take effect");
     site.refuses("set shop a", 2).says("KEY=VALUE");
 }
@@ -89,4 +89,100 @@ fn a_key_of_a_wrapper_chart_may_have_the_dependency_s_name_or_not() {
         .write("shop/values.yaml", "web:\n  a: 1\n");
     site.run("set shop web.a=2 b=3").ok();
     assert_eq!(site.read("shop/values.yaml"), "web:\n  a: 2\n  b: 3\n");
+}
+
+/// Two Applications install one chart of this repository.
+fn with_shared_chart(helm: &str) -> Site {
+    let site = Site::argo();
+    site.put(
+        "charts/web/Chart.yaml",
+        "apiVersion: v2\nname: web\nversion: 1.0.0\n",
+    )
+    .put("charts/web/values.yaml", DEFAULTS)
+    .put("charts/web/templates/service.yaml", service("web"))
+    .put("values/shop.yaml", "replicas: 3\n")
+    .add("apps/blog.yaml", application("blog", &here("charts/web")))
+    .shop_sources(&here(&format!("charts/web, helm: {{{helm}}}")));
+    site
+}
+
+const DEFAULTS: &str = "replicas: 1\nimage: {repository: registry.example.com/web, tag: 1.0.0}\n";
+
+#[test]
+fn the_layer_that_wins_changes_and_a_shared_chart_s_defaults_do_not() {
+    for (helm, changed) in [
+        ("valueFiles: [/values/shop.yaml]", "values/shop.yaml"),
+        ("valuesObject: {image: {tag: 1.5.0}}", "apps/shop.yaml"),
+        (
+            "parameters: [{name: image.tag, value: 1.5.0}]",
+            "apps/shop.yaml",
+        ),
+    ] {
+        for command in ["bump shop 2.0.0", "set shop image.tag=2.0.0"] {
+            let site = with_shared_chart(helm);
+            site.run(&format!("{command} --format json"))
+                .ok()
+                .changes(&[&format!("modify {changed}")]);
+            let text = site.read(changed);
+            assert!(text.contains("2.0.0") && !text.contains("1.5.0"), "{text}");
+        }
+    }
+    let site = with_shared_chart("valueFiles: [/values/shop.yaml]");
+    site.run("set shop --unset replicas").ok();
+    assert_eq!(site.read("charts/web/values.yaml"), DEFAULTS);
+}
+
+#[test]
+fn an_element_of_a_list_generator_changes_and_its_template_does_not() {
+    let spec = "spec:
+  generators: [{list: {elements: [{name: shop, replicas: '2'}, {name: blog, replicas: '2'}]}}]
+  template:
+    metadata: {name: '{{name}}'}
+    spec:
+      project: default
+      destination: {name: in-cluster, namespace: default}
+      source: {repoURL: registry.example.com/charts, chart: web, targetRevision: 1.0.0, helm: {values: 'replicas: {{replicas}}'}}";
+    let set = object("argoproj.io/v1alpha1 ApplicationSet argocd/apps", spec);
+    let site = Site::empty();
+    site.put("set.yaml", &set).run("set shop replicas=5").ok();
+    assert_eq!(site.read("set.yaml"), set.replacen("'2'", "'5'", 1));
+    site.refuses("set shop debug=true", 1)
+        .says("other workloads share");
+}
+
+#[test]
+fn a_file_that_outranks_the_inline_values_takes_the_change() {
+    for outranks in [
+        "additionalValuesFiles: [more.yaml]",
+        "valuesFile: more.yaml, valuesMerge: merge",
+    ] {
+        let site = Site::argo();
+        let entry = "name: web, repo: 'https://charts.example.com', version: 1.0.0, valuesInline: {replicas: 2}";
+        site.append(
+            "shop/kustomization.yaml",
+            &format!("helmCharts: [{{{entry}, {outranks}}}]"),
+        )
+        .put("shop/more.yaml", "script: |\n  a\n  b\nreplicas: 7\n");
+        site.run("set shop replicas=3 script=c").ok();
+        assert_eq!(site.read("shop/more.yaml"), "replicas: 3\nscript: c\n");
+    }
+}
+
+#[test]
+fn a_new_key_passes_over_an_encrypted_file_and_a_target_path_is_final() {
+    let site = with_shared_chart("valueFiles: [/values/shop.yaml, /values/secret.yaml]");
+    site.put(
+        "values/secret.yaml",
+        format!("token: {}\n{}", ciphertext(), sops_block()),
+    );
+    site.run("set shop debug=true --format json")
+        .ok()
+        .changes(&["modify values/shop.yaml"]);
+    site.refuses("set shop token=plain", 1).says("SOPS");
+
+    let site = Site::flux();
+    let reference =
+        "  valuesFrom: [{kind: Secret, name: login, valuesKey: a, targetPath: auth.user}]";
+    site.add("shop/release.yaml", release("shop", "1.0.0") + reference);
+    site.refuses("set shop auth.user=me", 1).says("targetPath");
 }

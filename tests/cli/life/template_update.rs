@@ -219,3 +219,14 @@ fn a_renamed_file_takes_its_edits_along() {
     assert!(text.contains("blue") && text.contains("large"), "{text}");
     assert!(!repo.has("workloads/app0/settings.yaml"));
 }
+
+#[test]
+fn an_edited_file_that_the_template_drops_can_stay_in_the_build() {
+    let repo = with_workloads(1);
+    repo.replace("workloads/app0/settings.yaml", "small", "large")
+        .remove(FILE);
+    repo.run("template update --keep-edits").ok();
+    repo.run("objects workloads/app0")
+        .ok()
+        .says("settings.yaml");
+}

@@ -17,9 +17,10 @@ use crate::ops::lookup;
 use crate::ops::outcome::Outcome;
 use crate::ops::session::Session;
 use crate::ops::workspace::Workspace;
-use crate::plan::{Draft, Edit, Plan};
+use crate::plan::{Draft, Edit, Op, Order, Plan, Target};
 use crate::repo::{File, RepoPath};
 use crate::text::{count, listing};
+use crate::yaml::Node;
 
 pub struct Options<'a> {
     pub workloads: &'a [String],
@@ -131,7 +132,7 @@ impl<'a> Update<'a> {
         let (model, options) = (self.model, self.options);
         let new = &made.record;
         let mut draft = Draft::new(model.snapshot);
-        let mut conflicts = Vec::new();
+        let (mut conflicts, mut kept) = (Vec::new(), Vec::new());
         let mut names: BTreeSet<&String> = old.files.keys().chain(new.files.keys()).collect();
         for (from, to) in renames(&old.files, &new.files) {
             names.retain(|name| *name != from && *name != to);
@@ -149,8 +150,15 @@ impl<'a> Update<'a> {
                 continue;
             }
             let (base, theirs) = (old.files.get(name), new.files.get(name));
-            match merge(model.snapshot, file, base, theirs, options.keeps_edits) {
+            match merge(
+                model.snapshot,
+                file.clone(),
+                base,
+                theirs,
+                options.keeps_edits,
+            ) {
                 Ok(Some(edit)) => draft.apply(&edit)?,
+                Ok(None) if theirs.is_none() => kept.push(file),
                 Ok(None) => {}
                 Err(conflict) => conflicts.push(conflict),
             }
@@ -161,6 +169,9 @@ impl<'a> Update<'a> {
                 format!("its edits conflict with the template's, in {conflicts}"),
                 "change those lines to match the template, or keep yours with --keep-edits",
             ));
+        }
+        for edit in kept.iter().filter_map(|file| listing_again(model, file)) {
+            draft.apply(&edit)?;
         }
         Ok(draft)
     }
@@ -182,6 +193,18 @@ impl<'a> Update<'a> {
         }
         Ok(draft.plan)
     }
+}
+
+/// A file that the template has dropped, and that stays for its edits, must stay listed too.
+fn listing_again(model: &Model, path: &RepoPath) -> Option<Edit> {
+    let file = model.snapshot.file_at(path)?;
+    let applied = model
+        .applied()
+        .find(|applied| applied.node.at.file == file.id)?;
+    let entry = applied.object.listings().last()?;
+    let list = Target::first_document(&model.snapshot.path_of(entry.at)).dig(&["resources"]);
+    let op = Op::insert(Node::string(entry.text()), Order::Last);
+    Some(list.edit(op, format!("list {path} there yourself")))
 }
 
 /// The records whose workload has been renamed or deleted by hand.

@@ -1,12 +1,13 @@
 mod lacking;
 mod meant;
+mod named_ports;
 mod wanted;
 
 use std::cell::OnceCell;
 
 use self::lacking::lacking;
 use self::meant::Search;
-use self::wanted::{Holder, Wanted, Written, wanted};
+use self::wanted::{Holder, Wanted, Written, is_cluster_wide, wanted};
 use crate::engine::{argo, flux};
 use crate::kube::links::{Use, customary_uses, uses};
 use crate::kube::scope::{is_built_in_group, is_built_in_namespace};
@@ -207,7 +208,9 @@ impl<'a> Judge<'a, '_> {
             return Some(help);
         }
         let cluster = self.model.cluster(home.0);
+        // A root that was not read may hold what a whole cluster shares.
         let is_all_seen = !cluster.assumed
+            && (self.model.unread_roots.is_empty() || !is_cluster_wide(kind))
             && !cluster.partly_hidden
             && !self.inventory.has_unseen(home)
             && !is_a_platforms(home.1);
@@ -254,6 +257,7 @@ fn holders<'a>(
 }
 
 fn check(&Context { model, online, .. }: &Context, verdict: &mut Verdict) {
+    named_ports::check(model, verdict);
     let values = unrendered_values(model, online);
     let inventory = OnceCell::new();
     let mut unsettled = 0;

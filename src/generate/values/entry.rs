@@ -1,11 +1,13 @@
-//! Finds a workload's settings in the values of the chart that renders its Application.
+//! Finds a workload's settings where a template makes its Application: in the values of the root's
+//! chart, or in an element of a list generator.
 
-use super::layers::{Layer, local_files};
+use super::layers::Layer;
 use crate::engine::roots::Root;
 use crate::generate::one_cluster::is_shared;
 use crate::generate::short_name;
 use crate::generate::wiring::entry::search;
-use crate::model::{Form, Model, Values, Workload};
+use crate::model::footprint::as_written;
+use crate::model::{Model, Values, Workload};
 use crate::plan::Target;
 use crate::repo::File;
 use crate::yaml::{Address, Node, Step};
@@ -15,19 +17,34 @@ const USUAL_KEYS: [&str; 3] = ["values", "valuesObject", "helmValues"];
 
 /// The values files of the root's chart, lowest precedence first.
 fn files<'a>(model: &'a Model, workload: &Workload) -> Vec<&'a File> {
-    let root = Root::holding(model, workload);
-    let Some(root) = root.filter(|root| matches!(root.source.form, Form::LocalChart)) else {
+    let Some(root) = Root::holding(model, workload) else {
         return Vec::new();
     };
-    let mut paths = vec![root.folder().child("values.yaml")];
-    for layer in local_files(root.source) {
-        if let Values::File(path) = layer {
-            paths.push(path);
+    let layers = root.source.values_with_defaults();
+    let paths = layers.iter().filter_map(Values::file);
+    paths
+        .filter_map(|path| model.snapshot.file_at(path))
+        .collect()
+}
+
+/// Returns the one setting of the workload's entry that has this text, and so is likely its origin.
+pub fn setting<'a>(model: &'a Model, workload: &Workload, text: &str) -> Option<&'a Node> {
+    let name = short_name(model, workload);
+    let root = as_written(model.snapshot, &model[workload.root].declaration);
+    let mut trees: Vec<&Node> = files(model, workload)
+        .into_iter()
+        .rev()
+        .map(File::document)
+        .collect();
+    trees.push(&root["spec"]["generators"]);
+    for entry in trees.into_iter().filter_map(|tree| search(tree, &name)) {
+        let values = entry.content.entries().iter().map(|(_, value)| value);
+        let same: Vec<&Node> = values.filter(|value| value.str() == Some(text)).collect();
+        if let [only] = same[..] {
+            return Some(only);
         }
     }
-    paths.dedup();
-    let found = paths.iter().filter_map(|path| model.snapshot.file_at(path));
-    found.collect()
+    None
 }
 
 fn has_index(steps: &[Step]) -> bool {

@@ -1,0 +1,41 @@
+//! Finds where a field of a built object is written, even if that is inside an inline patch.
+
+use crate::plan::Target;
+use crate::repo::Snapshot;
+use crate::yaml::{Node, Step};
+
+/// Finds a field inside a patch that a string holds. `steps` lead to it from the top of the object.
+fn inside_patch(patch: &Node, steps: &[Step]) -> Option<Vec<Step>> {
+    let document = patch.embedded().ok()?.pop()?;
+    if !document.is_list() {
+        return Some(steps.to_vec());
+    }
+    // A JSON patch sets the field itself, or something above it.
+    let mut pointer = String::new();
+    let mut found = None;
+    for (depth, step) in steps.iter().enumerate() {
+        pointer += &match step {
+            Step::Key(key) => format!("/{}", key.replace('~', "~0").replace('/', "~1")),
+            Step::Index(index) => format!("/{index}"),
+        };
+        let mut operations = document.items().iter();
+        if let Some(index) = operations.rposition(|own| own["path"].text() == pointer) {
+            let value = [Step::Index(index), Step::Key("value".into())];
+            found = Some([&value, &steps[depth + 1..]].concat());
+        }
+    }
+    found
+}
+
+/// `steps` lead from the top of the object to `field`.
+pub fn field_target(snapshot: &Snapshot, field: &Node, steps: &[Step]) -> Target {
+    let holder = Target::of(snapshot, &Node::NULL.placed(field.at));
+    let written = holder.written(snapshot);
+    if written.text().contains('\n')
+        && !written.same(field)
+        && let Some(inside) = inside_patch(&written, steps)
+    {
+        return holder.inside_string().follow(&inside);
+    }
+    Target::of(snapshot, field)
+}
