@@ -2,12 +2,12 @@
 
 use super::neighbours::{is_named, short_name};
 use crate::failure::{Failure, Result};
-use crate::kube::kustomize::settings;
+use crate::kube::kustomize::{is_kustomization, settings};
 use crate::kube::{Object, Origin};
 use crate::learn::Style;
-use crate::model::{Model, ReconcilerId, Values, Workload};
+use crate::model::{EngineKind, Form, Model, ReconcilerId, Role, Values, Workload};
 use crate::plan::{Edit, Op, Order, Target};
-use crate::repo::RepoPath;
+use crate::repo::{File, RepoPath};
 use crate::yaml::{Comments, Node, Step, replaced};
 
 fn has_values_in(model: &Model, workload: &Workload, path: &RepoPath) -> bool {
@@ -63,6 +63,80 @@ pub fn is_aimed_at_a_kind(entry: &Node) -> bool {
     entry["target"].is_map() && entry["target"]["name"].is_empty()
 }
 
+/// Makes a patch that sets one field of the object, and the `target` that aims it there.
+fn new_patch(model: &Model, workload: &Workload, object: &Object, field: &Node) -> (Node, Node) {
+    let name = object
+        .identities()
+        .last()
+        .map_or(object.name(), |(name, _)| name);
+    let mut patch = Node::map([
+        ("apiVersion", Node::string(object.api_version())),
+        ("kind", Node::string(object.kind())),
+        ("metadata", Node::map([("name", Node::string(name))])),
+    ]);
+    patch.merge(field);
+    let mut target = Node::map([
+        ("kind", Node::string(object.kind())),
+        ("name", Node::string(name)),
+    ]);
+    // Two workloads may each have a claim called `data`.
+    let is_namesake = |other: &&Object| other.kind() == object.kind() && other.answers_to(name);
+    if let Some(namespace) = object.namespace()
+        && model[workload.owner].objects().filter(is_namesake).count() > 1
+    {
+        target.set(&["namespace"], Node::string(namespace));
+    }
+    (patch, target)
+}
+
+/// Finds the patch of this object alone that the cluster's overlay has already.
+fn present_patch<'a>(
+    model: &'a Model,
+    workload: &Workload,
+    object: &Object,
+    list: &File,
+) -> Option<&'a Node> {
+    let (folder, settings) = (list.path.parent(), settings(list));
+    // A patch with no name in its target reaches every object of the kind.
+    let mut of_kind = model[workload.owner]
+        .objects()
+        .filter(|other| other.kind() == object.kind());
+    let is_alone = of_kind.nth(1).is_none();
+    let entries = settings["patches"]
+        .items()
+        .iter()
+        .filter(|entry| is_alone || !is_aimed_at_a_kind(entry))
+        .map(|entry| &entry["path"])
+        .chain(settings["patchesStrategicMerge"].items());
+    let files = entries.filter_map(|entry| model.snapshot.file_at(&folder.join(entry.str()?)?));
+    let mut documents = files
+        .filter(|file| !is_shared(model, workload, &file.path))
+        .flat_map(|file| file.documents());
+    documents.rfind(|patch| {
+        patch["kind"].text() == object.kind() && object.answers_to(patch["metadata"]["name"].text())
+    })
+}
+
+/// Where clusters read one folder, each one's own Kustomization or Application can hold patches.
+fn patches_of_declaration(model: &Model, workload: &Workload, object: &Object) -> Option<Target> {
+    let owner = &model[workload.owner];
+    let [source] = &owner.sources[..] else {
+        return None;
+    };
+    let target = match (owner.engine, &source.form) {
+        (EngineKind::Flux, _) => Target::of(model.snapshot, owner.spec()),
+        (EngineKind::Argo, Form::Kustomize) => {
+            Target::of(model.snapshot, &source.spec).dig(&["kustomize"])
+        }
+        _ => return None,
+    };
+    let is_its_own = owner.role == Role::Declared
+        && owner.declaration.origin == Origin::Manifest
+        && owner.objects().any(|own| own.node.at == object.node.at)
+        && !is_shared(model, workload, &target.path);
+    is_its_own.then(|| target.dig(&["patches"]))
+}
+
 /// Sets the field in the cluster's own patch of the object, which is added if there is none.
 pub fn patch(
     model: &Model,
@@ -77,45 +151,35 @@ pub fn patch(
         object.kind(),
         object.name()
     );
+    let refused = |why: &str| {
+        let file = snapshot.path_of(object.node.at);
+        Failure::refused(
+            format!("{file} is shared between clusters, and {why}"),
+            &by_hand,
+        )
+    };
+    if steps.iter().any(|step| matches!(step, Step::Index(_))) {
+        return Err(refused(
+            "a patch could only replace the whole list that has this field",
+        ));
+    }
+    let field = replaced(&Node::empty_map(), steps, value.clone());
+    let (patch, target) = new_patch(model, workload, object, &field);
     let lists = object
         .listings()
         .filter_map(|entry| snapshot.file(entry.at.file));
-    let list = lists
-        .filter(|list| !is_shared(model, workload, &list.path))
-        .last();
-    let file = snapshot.path_of(object.node.at);
-    let Some(list) = list else {
-        let message =
-            format!("{file} is shared between clusters, and no overlay of this cluster lists it");
-        return Err(Failure::refused(message, by_hand));
+    let is_overlay =
+        |list: &&File| is_kustomization(&list.path) && !is_shared(model, workload, &list.path);
+    let Some(list) = lists.filter(is_overlay).last() else {
+        let patches = patches_of_declaration(model, workload, object)
+            .ok_or_else(|| refused("no overlay of this cluster lists it"))?;
+        let text = Style::default().print(&patch, None, false);
+        let text = Node::string(text.trim_start_matches("---\n"));
+        let entry = Node::map([("target", target), ("patch", text)]);
+        return Ok(vec![patches.edit(Op::insert(entry, Order::Last), by_hand)]);
     };
-    if steps.iter().any(|step| matches!(step, Step::Index(_))) {
-        let message = format!(
-            "{file} is shared between clusters, and a patch could only replace the whole list that has this field"
-        );
-        return Err(Failure::refused(message, by_hand));
-    }
-    let (folder, settings) = (list.path.parent(), settings(list));
-    // A patch with no name in its target reaches every object of the kind.
-    let mut of_kind = model[workload.owner]
-        .objects()
-        .filter(|other| other.kind() == object.kind());
-    let is_alone = of_kind.nth(1).is_none();
-    let entries = settings["patches"]
-        .items()
-        .iter()
-        .filter(|entry| is_alone || !is_aimed_at_a_kind(entry))
-        .map(|entry| &entry["path"])
-        .chain(settings["patchesStrategicMerge"].items());
-    let files = entries.filter_map(|entry| snapshot.file_at(&folder.join(entry.str()?)?));
-    let mut documents = files
-        .filter(|file| !is_shared(model, workload, &file.path))
-        .flat_map(|file| file.documents());
-    let is_its_patch = |patch: &&Node| {
-        patch["kind"].text() == object.kind() && object.answers_to(patch["metadata"]["name"].text())
-    };
-    if let Some(patch) = documents.rfind(is_its_patch) {
-        let at = Target::of(snapshot, patch).follow(steps);
+    if let Some(present) = present_patch(model, workload, object, list) {
+        let at = Target::of(snapshot, present).follow(steps);
         let op = if value.is_map() {
             Op::Merge(value, Comments::default())
         } else {
@@ -123,37 +187,18 @@ pub fn patch(
         };
         return Ok(vec![at.edit(op, by_hand)]);
     }
-    let name = object
-        .identities()
-        .last()
-        .map_or(object.name(), |(name, _)| name);
-    let mut patch = Node::map([
-        ("apiVersion", Node::string(object.api_version())),
-        ("kind", Node::string(object.kind())),
-        ("metadata", Node::map([("name", Node::string(name))])),
-    ]);
-    patch.merge(&replaced(&Node::empty_map(), steps, value));
-    let stem = if name.contains(&workload.name) {
-        name
-    } else {
-        &format!("{}-{name}", workload.name)
-    };
-    let file = format!("{stem}-{}-patch.yaml", object.kind().to_lowercase());
-    let mut target = Node::map([
-        ("kind", Node::string(object.kind())),
-        ("name", Node::string(name)),
-    ]);
-    // Two workloads may each have a claim called `data`.
-    let is_namesake = |other: &&Object| other.kind() == object.kind() && other.answers_to(name);
-    if let Some(namespace) = object.namespace()
-        && model[workload.owner].objects().filter(is_namesake).count() > 1
-    {
-        target.set(&["namespace"], Node::string(namespace));
+    let mut file = format!(
+        "{}-{}-patch.yaml",
+        target["name"].text(),
+        object.kind().to_lowercase()
+    );
+    if !target["name"].text().contains(&workload.name) {
+        file = format!("{}-{file}", workload.name);
     }
     let entry = Node::map([("path", Node::string(&file)), ("target", target)]);
     Ok(vec![
         Edit::create(
-            folder.child(&file),
+            list.path.parent().child(&file),
             Style::default().print(&patch, None, false),
         ),
         Target::first_document(&list.path)

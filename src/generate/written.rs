@@ -1,5 +1,8 @@
-//! Finds where a field of a built object is written, even if that is inside an inline patch.
+//! Finds where a field of a built object is written, even if that is inside an inline patch, or
+//! behind one of Flux's variables.
 
+use crate::kube::envsubst::{Piece, pieces};
+use crate::model::{Model, Workload};
 use crate::plan::Target;
 use crate::repo::Snapshot;
 use crate::yaml::{Node, Step};
@@ -38,4 +41,24 @@ pub fn field_target(snapshot: &Snapshot, field: &Node, steps: &[Step]) -> Target
         return holder.inside_string().follow(&inside);
     }
     Target::of(snapshot, field)
+}
+
+/// Where the field is nothing but a variable that its Kustomization defines, and that no other
+/// field uses, this returns the variable's definition.
+pub fn own_variable(model: &Model, workload: &Workload, field: &Node) -> Option<Target> {
+    let (snapshot, owner) = (model.snapshot, &model[workload.owner]);
+    let written = Target::of(snapshot, field).written(snapshot);
+    let inside = written.text().strip_prefix("${")?.strip_suffix('}')?;
+    let name = inside.split([':', '=']).next()?;
+    let definition = owner.spec()["postBuild"]["substitute"].get(name)?;
+    let mut uses = 0;
+    for object in &owner.before_substitution {
+        object.node.each_scalar(&mut |scalar| {
+            let is_it =
+                |piece: &Piece| matches!(piece, Piece::Variable { name: own, .. } if *own == name);
+            uses += pieces(scalar.text()).into_iter().filter(is_it).count();
+        });
+    }
+    let target = Target::of(snapshot, definition);
+    (uses == 1 && target.written(snapshot).same(definition)).then_some(target)
 }

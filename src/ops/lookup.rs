@@ -3,6 +3,7 @@
 use crate::engine::roots::{self, Root};
 use crate::failure::{Failure, Result};
 use crate::generate::is_named;
+use crate::generate::one_cluster::are_twins;
 use crate::model::{Model, Workload};
 use crate::text::{listing, suggest};
 
@@ -77,6 +78,18 @@ pub fn workloads<'a>(
             "see `scaffold list`",
         ),
     ))
+}
+
+/// Whether the command means only some of a workload's clusters: by `--root`, or by a name such as
+/// `shop-staging`.
+pub fn is_for_one_cluster(model: &Model, wanted: &str, root: Option<&str>) -> bool {
+    let chosen = workloads(model, wanted, root).unwrap_or_default();
+    let is_left_out = |other: &Workload| {
+        chosen
+            .iter()
+            .all(|own| own.name != other.name && are_twins(model, own, other))
+    };
+    root.is_some() || !chosen.is_empty() && model.workloads.iter().any(is_left_out)
 }
 
 /// Like `workloads`, but two of one name on one cluster are refused, since they are not one workload.

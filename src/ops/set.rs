@@ -40,7 +40,7 @@ pub fn plan(workspace: &Workspace, mut plan: Plan, options: &Options) -> Result<
                 workload,
                 options.chart,
                 change,
-                options.root.is_some(),
+                lookup::is_for_one_cluster(&model, options.workload, options.root),
             )? {
                 draft.apply(&edit)?;
             }
@@ -79,7 +79,8 @@ pub fn run(session: &Session, options: &Options) -> Result<Outcome> {
         };
         let keys = listing(options.changes.iter().map(|change| &change.key));
         let mut plan = plan(workspace, Plan::default(), options)?;
-        reach::note_or_refuse(workspace, &model, &all, &mut plan, options.root.is_some())?;
+        let is_for_one_cluster = lookup::is_for_one_cluster(&model, options.workload, options.root);
+        reach::note_or_refuse(workspace, &model, &all, &mut plan, is_for_one_cluster)?;
         let proposal = Proposal {
             plan,
             title: format!("Change {keys} of {}", all[0].name),

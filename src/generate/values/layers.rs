@@ -307,8 +307,18 @@ impl Stack<'_> {
         field_target(snapshot, node, &[above, steps].concat())
     }
 
+    /// Finds the override of this value, of a part of it, or of the list that it is in.
     pub fn override_of(&self, steps: &[Step]) -> Option<&Override> {
-        self.overrides.iter().rfind(|own| own.steps == steps)
+        let overlaps = |own: &&Override| {
+            let list_depth = own
+                .steps
+                .iter()
+                .position(|step| matches!(step, Step::Index(_)));
+            let replaced = &own.steps[..list_depth.unwrap_or(own.steps.len())];
+            replaced.starts_with(steps) || steps.starts_with(replaced)
+        };
+        let exact = self.overrides.iter().rfind(|own| own.steps == steps);
+        exact.or_else(|| self.overrides.iter().rfind(overlaps))
     }
 
     /// The value that the layers give.

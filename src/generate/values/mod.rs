@@ -1,107 +1,21 @@
 //! Changes one Helm value of a workload, in the place where it takes effect.
 
+mod change;
 mod entry;
 mod layers;
 
+pub use self::change::ValueChange;
 pub use self::entry::{override_of, setting as setting_of_entry};
-use self::layers::{Layer, Override, Stack, keys, release_of, stack};
+use self::layers::{Layer, Override, Stack, stack};
 use super::one_cluster;
+use super::written::own_variable;
 use crate::failure::{Failure, Result};
 use crate::kube::{Origin, sops};
-use crate::model::{Carrier, HelmValues, Model, Values, Workload, steps};
+use crate::model::{Model, Workload};
 use crate::plan::{Edit, Op, Target};
-use crate::yaml::{Node, Step, Type, replaced, spelled};
+use crate::yaml::{Node, Step, Type, replaced};
 
 const BY_HAND: &str = "change the value there yourself";
-
-#[derive(Clone)]
-pub struct ValueChange {
-    pub key: String,
-    steps: Vec<Step>,
-    /// `None` takes the key out.
-    value: Option<Node>,
-}
-
-impl ValueChange {
-    pub fn unset(key: &str) -> Result<Self> {
-        Ok(Self {
-            key: key.into(),
-            steps: steps(key)?,
-            value: None,
-        })
-    }
-
-    /// Parses `KEY=VALUE`. The value is typed as Helm's `--set` or `--set-string` types it.
-    pub fn parse(pair: &str, is_string: bool) -> Result<Self> {
-        let malformed = || {
-            Failure::unusable(
-                "a value is not given as KEY=VALUE",
-                "write it like image.tag=1.2.3",
-            )
-        };
-        let (key, text) = pair.split_once('=').ok_or_else(malformed)?;
-        let mut values = HelmValues::default();
-        if is_string {
-            values.set_string(key, text)?
-        } else {
-            values.set(key, text)?
-        }
-        let change = Self::unset(key)?;
-        Ok(Self {
-            value: values.tree().follow(&change.steps).cloned(),
-            ..change
-        })
-    }
-
-    /// Sets the string at the end of `steps`.
-    pub fn to_text(steps: &[Step], text: &str) -> Self {
-        Self {
-            key: spelled(steps),
-            steps: steps.to_vec(),
-            value: Some(Node::string(text)),
-        }
-    }
-
-    /// A wrapper chart's file has the dependency's name above all values. A key that was copied
-    /// from there, with that name, is taken without it.
-    pub fn without_wrapper(
-        mut self,
-        model: &Model,
-        workload: &Workload,
-        chart: Option<&str>,
-    ) -> Self {
-        let Ok(Some(release)) = release_of(model, workload, chart) else {
-            return self;
-        };
-        let name = release.spec["alias"].str().unwrap_or(&release.chart_name);
-        let (layers, _) = Values::read(&release.values, model.snapshot);
-        // Some charts, such as Gitea's, have a key of their own name.
-        if release.carrier == Carrier::Wrapper
-            && layers.iter().all(|layer| layer.get(name).is_none())
-            && let Some(rest) = self.key.strip_prefix(&format!("{name}."))
-        {
-            self.key = rest.to_owned();
-            self.steps.remove(0);
-        }
-        self
-    }
-
-    /// Makes one change for each scalar or list in the tree.
-    pub fn each_of(tree: &Node, above: &[&str]) -> Vec<Self> {
-        if tree.is_map() {
-            let entries = tree.entries().iter();
-            return entries
-                .flat_map(|(key, value)| Self::each_of(value, &[above, &[key.text()]].concat()))
-                .collect();
-        }
-        let change = || Self {
-            key: above.join("."),
-            steps: keys(above),
-            value: Some(tree.clone()),
-        };
-        (!above.is_empty()).then(change).into_iter().collect()
-    }
-}
 
 /// Whether the chart gets what the change asks for.
 pub fn holds(
@@ -196,7 +110,11 @@ impl Setter<'_> {
     }
 
     fn set_override(&self, winner: &Override, change: &ValueChange) -> Result<Vec<Edit>> {
-        let value = change.value.as_ref().filter(|value| value.is_scalar());
+        let is_exact = winner.steps == change.steps;
+        let value = change
+            .value
+            .as_ref()
+            .filter(|value| value.is_scalar() && is_exact);
         if let Some(edit) = value.and_then(|value| self.replace(&winner.value, value)) {
             return Ok(vec![edit]);
         }
@@ -210,6 +128,15 @@ impl Setter<'_> {
     }
 
     fn set(&self, steps: &[Step], value: Node) -> Result<Vec<Edit>> {
+        if let Some(present) = self.stack.effective(steps)
+            && value.is_scalar()
+            && let Some(variable) = own_variable(self.model, self.workload, present)
+            && self.is_allowed(&variable)
+        {
+            return Ok(vec![
+                variable.edit(Op::Set(Node::string(value.text())), BY_HAND),
+            ]);
+        }
         if let Some(target) = self.target(steps) {
             return Ok(vec![target.edit(Op::Overwrite(value), BY_HAND)]);
         }

@@ -3,6 +3,7 @@
 mod aftermath;
 mod dependents;
 mod guard;
+mod leftovers;
 mod records;
 mod storage_values;
 
@@ -128,6 +129,8 @@ pub fn run(session: &Session, options: &Options) -> Result<Outcome> {
             }
             let mut plan = plan;
             aftermath.describe(&mut plan, data);
+            let notes = leftovers::notes(&model, &after, &workloads, &plan);
+            plan.notes.extend(notes);
             Proposal {
                 plan,
                 title: format!("Remove {name}"),

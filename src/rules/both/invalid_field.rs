@@ -88,7 +88,8 @@ fn check_names(object: &Object, verdict: &mut Verdict) {
             | "apiregistration.k8s.io"
             | "storage.k8s.io",
             _,
-        ) => (true, ""),
+        )
+        | (_, "IPAddress") => (true, ""),
         (group, _) => (
             // An aggregated API, such as OpenShift's, has rules of its own.
             is_subdomain(name) || !group.ends_with(GROUP_SUFFIX) && !group.ends_with(".k8s.io"),

@@ -451,6 +451,10 @@ fn each_cluster_has_an_application_set_over_its_overlays() {
         assert_eq!(*roots, serde_json::json!(["production", "staging"]));
     }
     goes_to_staging_and_then_to_production(&site);
+    // A name that holds the cluster means that cluster alone.
+    site.run("bump blog-staging 2.0.0 --format json")
+        .ok()
+        .changes(&["modify apps/blog/staging/kustomization.yaml"]);
 }
 
 #[test]
@@ -547,4 +551,49 @@ fn an_override_of_replicas_goes_with_its_workload() {
     );
     site.run("remove shop").ok();
     assert!(site.tree() == before);
+}
+
+/// Each cluster has its own Kustomization over the one folder `shop`.
+fn with_one_folder(more: &str) -> Site {
+    let site = Site::empty();
+    site.add("shop/namespace.yaml", namespace("shop")).add(
+        "shop/release.yaml",
+        release("shop", "1.0.0") + "  values: {replicas: 1}\n",
+    );
+    for cluster in ["clusters/staging", "clusters/production"] {
+        let own = sync("shop", "shop", &format!("targetNamespace: shop; {more}"));
+        site.bootstrap(cluster)
+            .put(&format!("{cluster}/shop.yaml"), own);
+    }
+    site
+}
+
+#[test]
+fn a_cluster_with_no_overlay_is_patched_in_its_own_kustomization() {
+    let site = with_one_folder("");
+    for command in ["bump shop 2.0.0", "bump shop 3.0.0", "set shop replicas=4"] {
+        site.run(&format!("{command} --root staging --format json"))
+            .ok()
+            .changes(&["modify clusters/staging/shop.yaml"]);
+    }
+    let own = site.read("clusters/staging/shop.yaml");
+    assert!(
+        own.contains("3.0.0") && own.contains("replicas: 4") && !own.contains("2.0.0"),
+        "{own}"
+    );
+}
+
+#[test]
+fn a_variable_that_only_one_field_uses_is_changed_where_it_is_defined() {
+    let site = with_one_folder("postBuild: {substitute: {VERSION: 1.0.0, COUNT: '1'}}");
+    site.edit("shop/release.yaml", "1.0.0", "'${VERSION}'")
+        .edit("shop/release.yaml", "replicas: 1", "replicas: '${COUNT}'");
+    let path = "clusters/staging/shop.yaml";
+    let expected = site
+        .read(path)
+        .replace("1.0.0", "2.0.0")
+        .replace("'1'", "'4'");
+    site.run("bump shop 2.0.0 --root staging").ok();
+    site.run("set shop replicas=4 --root staging").ok();
+    assert_eq!(site.read(path), expected);
 }

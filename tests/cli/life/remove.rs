@@ -345,3 +345,34 @@ fn the_last_workload_leaves_its_root_a_folder() {
     assert!(site.has("apps/.gitkeep"));
     site.is_clean();
 }
+
+#[test]
+fn what_a_published_chart_lives_in_or_names_in_its_values_stays() {
+    let site = Site::argo();
+    let database = application("db", &chart("1.0.0")).replace("namespace: db", "namespace: shop");
+    site.add("apps/db.yaml", database)
+        .add("shop/namespace.yaml", namespace("shop"));
+    site.refuses("remove shop", 1)
+        .says("the release db needs Namespace shop");
+
+    let site = Site::argo();
+    let values = "1.0.0, helm: {valuesObject: {envFrom: [{configMapRef: {name: common}}]}}";
+    let database = application("db", &chart(values)).replace("namespace: db", "namespace: shop");
+    site.add("apps/db.yaml", database)
+        .add("shop/common.yaml", config_map("common", "{a: b}"));
+    site.refuses("remove shop", 1)
+        .says("needs ConfigMap shop/common");
+}
+
+#[test]
+fn the_summary_names_what_is_left_behind() {
+    let site = Site::argo();
+    site.app("blog")
+        .edit("apps/shop.yaml", "namespace: shop", "namespace: market")
+        .add("apps/spaces.yaml", namespace("market"))
+        .list("laptop", "../shop");
+    site.run("remove shop")
+        .ok()
+        .says("laptop/kustomization.yaml will no longer build")
+        .says("the Namespace market stays");
+}

@@ -59,6 +59,11 @@ fn what_would_not_take_effect_is_refused() {
     site.shop_sources(&chart("1.2.3, helm: {parameters: [{name: a, value: '2'}]}"));
     site.refuses("set shop --unset a", 1)
         .says("would not take effect");
+    site.edit("apps/shop.yaml", "name: a,", "name: 'hosts[0]',");
+    for change in ["hosts[1]=b", "hosts={a,b}", "--unset hosts"] {
+        site.refuses(&format!("set shop {change}"), 1)
+            .says("would not take effect");
+    }
     site.refuses("set shop a", 2).says("KEY=VALUE");
 }
 

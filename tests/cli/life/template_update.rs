@@ -230,3 +230,30 @@ fn an_edited_file_that_the_template_drops_can_stay_in_the_build() {
         .ok()
         .says("settings.yaml");
 }
+
+#[test]
+fn a_workload_that_the_update_would_break_holds_back_no_other() {
+    let repo = with_workloads(2);
+    let reader = "apiVersion: v1\nkind: Pod\nmetadata: {name: reader}
+spec: {containers: [{name: a, env: [{name: A, valueFrom: {configMapKeyRef: {name: NAME, key: colour}}}]}]}\n";
+    let listed = repo.run("objects workloads/app0 --format json").ok().json();
+    let mut objects = listed["objects"].as_array().unwrap().iter();
+    let settings = objects
+        .find(|object| object["kind"] == "ConfigMap")
+        .unwrap();
+    repo.write(
+        "workloads/app0/reader.yaml",
+        reader.replace("NAME", settings["name"].as_str().unwrap()),
+    )
+    .replace(
+        "workloads/app0/kustomization.yaml",
+        "resources:\n",
+        "resources:\n  - reader.yaml\n",
+    )
+    .replace(FILE, "colour", "shade");
+    repo.run("template update")
+        .exits(1)
+        .says("nothing was written for app0");
+    assert!(repo.read("workloads/app0/settings.yaml").contains("colour"));
+    assert!(repo.read("workloads/app1/settings.yaml").contains("shade"));
+}

@@ -11,8 +11,8 @@ use crate::failure::{Failure, Result};
 use crate::kube::Gap;
 use crate::model::answers::Answers;
 use crate::model::record::Record;
-use crate::model::{Model, Workload};
-use crate::ops::conclude::{Proposal, conclude};
+use crate::model::{Model, Severity, Workload};
+use crate::ops::conclude::{Proposal, conclude, judge};
 use crate::ops::lookup;
 use crate::ops::outcome::Outcome;
 use crate::ops::session::Session;
@@ -30,6 +30,9 @@ pub struct Options<'a> {
     pub keeps_edits: bool,
     pub allow_prune: &'a [String],
 }
+
+/// A workload's name, and its update.
+type NamedPlan<'a> = (&'a str, Plan);
 
 struct Update<'a> {
     session: &'a Session<'a>,
@@ -193,6 +196,59 @@ impl<'a> Update<'a> {
         }
         Ok(draft.plan)
     }
+
+    /// Plans each workload that changes, and returns the refusals of the others.
+    fn plans(&self) -> Result<(Vec<NamedPlan<'a>>, Vec<Failure>)> {
+        let (mut so_far, mut plans, mut failures) = (Plan::default(), Vec::new(), Vec::new());
+        for workload in self.workloads()? {
+            match self.plan(workload, &so_far) {
+                Ok(own) if own.changes.is_empty() => {}
+                Ok(own) => {
+                    so_far = so_far.then(own.clone());
+                    plans.push((workload.name.as_str(), own));
+                }
+                Err(failure) if failure.exit_code() == 1 => {
+                    failures.push(failure.within(&workload.name))
+                }
+                Err(failure) => return Err(failure.within(&workload.name)),
+            }
+        }
+        Ok((plans, failures))
+    }
+
+    fn proposal(&self, plans: &[NamedPlan]) -> Proposal<'a> {
+        let (mut plan, mut names) = (Plan::default(), BTreeSet::new());
+        for (name, own) in plans {
+            plan = plan.then(own.clone());
+            names.insert(*name);
+        }
+        let counted = count(names.len(), "workload");
+        Proposal {
+            plan,
+            title: format!("Update {counted} from the template: {}", listing(&names)),
+            may_remove_objects: true,
+            allowed_to_prune: Some(self.options.allow_prune),
+            run_hooks: self.options.given.is_on("run-hooks"),
+            ..Proposal::default()
+        }
+    }
+
+    /// Says why the rules refuse these plans together, if they do.
+    fn fault_of(&self, plans: &[NamedPlan]) -> Option<Failure> {
+        let outcome = judge(
+            self.session,
+            self.workspace,
+            self.model,
+            &self.proposal(plans),
+        );
+        let failure = outcome.failure?;
+        let mut findings = outcome.findings.iter();
+        let Some(error) = findings.find(|finding| finding.severity == Severity::Error) else {
+            return Some(failure);
+        };
+        let message = format!("{}, in {} ({})", error.message, error.path, error.rule);
+        Some(Failure::refused(message, &error.help))
+    }
 }
 
 /// A file that the template has dropped, and that stays for its edits, must stay listed too.
@@ -229,30 +285,16 @@ pub fn run(session: &Session, options: &Options) -> Result<Outcome> {
             model,
             options,
         };
-        let (mut plan, mut updated, mut failures) = (Plan::default(), BTreeSet::new(), Vec::new());
-        for workload in update.workloads()? {
-            match update.plan(workload, &plan) {
-                Ok(own) if own.changes.is_empty() => {}
-                Ok(own) => {
-                    plan = plan.then(own);
-                    updated.insert(workload.name.as_str());
-                }
-                Err(failure) if failure.exit_code() == 1 => {
-                    failures.push(failure.within(&workload.name))
-                }
-                Err(failure) => return Err(failure.within(&workload.name)),
-            }
+        let (mut plans, mut failures) = update.plans()?;
+        if plans.len() > 1 && update.fault_of(&plans).is_some() {
+            // One workload's new error must not hold back the others.
+            plans.retain(|own| {
+                let fault = update.fault_of(std::slice::from_ref(own));
+                failures.extend(fault.clone().map(|fault| fault.within(own.0)));
+                fault.is_none()
+            });
         }
-        let counted = count(updated.len(), "workload");
-        let proposal = Proposal {
-            plan,
-            title: format!("Update {counted} from the template: {}", listing(&updated)),
-            may_remove_objects: true,
-            allowed_to_prune: Some(options.allow_prune),
-            run_hooks: options.given.is_on("run-hooks"),
-            ..Proposal::default()
-        };
-        let mut outcome = conclude(session, workspace, model, &proposal)?;
+        let mut outcome = conclude(session, workspace, model, &update.proposal(&plans))?;
         if Record::files(model.snapshot).is_empty() && options.workloads.is_empty() {
             outcome.title = "Nothing changed: no workload has a record of a template".into();
         }
