@@ -1,11 +1,15 @@
 //! Real Argo CD judges the scenarios, and syncs what we generate.
 
+mod hosts;
+mod network;
 mod rig;
 mod status;
 
 use serde_json::Value;
 
-use self::rig::{ArgoCd, is_inside_a_namespace, with_local_hosts};
+use self::hosts::with_local_hosts;
+use self::network::is_inside_a_namespace;
+use self::rig::ArgoCd;
 use self::status::{failure, name, settle};
 use crate::charts::servers::online_command;
 use crate::plain_workloads;

@@ -1,20 +1,14 @@
 //! A real Argo CD on a real API server, with a git server and a chart repository beside it.
 
-use std::io::{BufRead, BufReader, Write};
-use std::net::TcpListener;
 use std::os::unix::fs::{PermissionsExt, symlink};
-use std::path::PathBuf;
-use std::process::Command;
 
 use serde_json::{Value, json};
 
+use super::hosts::{serve_charts, serve_git};
 use crate::charts::servers::Daemon;
 use crate::cluster::Cluster;
-use crate::support::{Repo, Run};
+use crate::support::Repo;
 use crate::{programs, scenarios, sops};
-
-const INSIDE: &str = "SCAFFOLD_TEST_IN_NAMESPACE";
-const CHARTS: &str = "127.0.0.1:8879";
 
 const SETTINGS: &str = "
 {apiVersion: v1, kind: ConfigMap,
@@ -30,36 +24,6 @@ const SETTINGS: &str = "
         clusterResourceWhitelist: [{group: '*', kind: '*'}]}}
 ";
 
-/// Argo CD's metrics port binds every address, so a test runs again where there is only loopback.
-/// Returns true in that second run. In the first, it returns once the second has passed.
-pub fn is_inside_a_namespace(test: &str) -> bool {
-    if std::env::var_os(INSIDE).is_some() {
-        return true;
-    }
-    let unshare = |flags: &str, script: &str| {
-        let mut command = Command::new("unshare");
-        let script = format!("PATH=$PATH:/usr/sbin:/sbin ip link set lo up && {script}");
-        command.args([flags, "sh", "-c", &script, "sh"]);
-        command.env("PATH", programs::path()).env(INSIDE, "1");
-        command
-    };
-    let flags = ["-n", "-rn"]
-        .into_iter()
-        .find(|flags| Run::of(&mut unshare(flags, "true"), b"").code == 0)
-        .expect("Argo CD needs a network namespace: install iproute2, and run as root or allow user namespaces");
-    let mut again = unshare(flags, "exec \"$@\"");
-    again.arg(std::env::current_exe().unwrap());
-    let run = Run::of(again.args(["--exact", test, "--nocapture"]), b"");
-    println!("{}", run.ok().says("1 passed").stdout);
-    false
-}
-
-/// Points a text at this rig's servers.
-pub fn with_local_hosts(text: &str) -> String {
-    text.replace("https://git.example.com", "git://127.0.0.1")
-        .replace("https://charts.example.com", &format!("http://{CHARTS}"))
-}
-
 /// The schemas are open: another test holds our manifests against the published ones.
 fn crd(kind: &str, subresources: &str) -> String {
     let plural = format!("{}s", kind.to_lowercase());
@@ -70,29 +34,6 @@ spec: {{group: argoproj.io, scope: Namespaced, names: {{kind: {kind}, plural: {p
   versions: [{{name: v1alpha1, served: true, storage: true, subresources: {{{subresources}}},
     schema: {{openAPIV3Schema: {{type: object, x-kubernetes-preserve-unknown-fields: true}}}}}}]}}\n"
     )
-}
-
-fn serve_files(folder: PathBuf) {
-    let listener = TcpListener::bind(CHARTS).unwrap();
-    std::thread::spawn(move || {
-        for mut stream in listener.incoming().flatten() {
-            let lines = BufReader::new(&stream).lines().map_while(Result::ok);
-            let head: Vec<String> = lines.take_while(|line| !line.is_empty()).collect();
-            let path = head.first().and_then(|line| line.split(' ').nth(1));
-            let file = std::fs::read(folder.join(path.unwrap_or_default().trim_start_matches('/')));
-            let status = if file.is_ok() {
-                "200 OK"
-            } else {
-                "404 Not Found"
-            };
-            let body = file.unwrap_or_default();
-            let head = format!(
-                "HTTP/1.1 {status}\r\nContent-Length: {}\r\nConnection: close\r\n\r\n",
-                body.len()
-            );
-            drop(stream.write_all(&[head.as_bytes(), &body].concat()));
-        }
-    });
 }
 
 pub struct ArgoCd {
@@ -117,7 +58,8 @@ impl ArgoCd {
         scenarios::follow("use base\nuse local-chart", &home, &str::to_owned);
         home.real("helm package w/a --destination charts").ok();
         home.real("helm repo index charts").ok();
-        serve_files(home.root().join("charts"));
+        serve_charts(home.root().join("charts"));
+        serve_git(home.root().join("git"));
 
         home.real("age-keygen -o key").ok();
         home.write("kubeconfig", cluster.kubeconfig("argocd"))
@@ -142,16 +84,7 @@ impl ArgoCd {
                 .env("GRPC_ENABLE_TXT_SERVICE_CONFIG", "false");
             Daemon::spawn(command)
         };
-        // `git daemon` would outlive its wrapper, so the program itself is started.
-        let git_programs = home.git("--exec-path").stdout;
         let daemons = vec![
-            start(
-                "",
-                &format!(
-                    "'{}/git-daemon' --listen=127.0.0.1 --export-all --max-connections=0 --base-path=git",
-                    git_programs.trim()
-                ),
-            ),
             start(
                 "",
                 "redis-server --bind 127.0.0.1 --save '' --appendonly no",
