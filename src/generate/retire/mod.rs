@@ -1,6 +1,7 @@
 //! The plan that takes a workload out: its own files and entries, and nothing shared.
 
 mod entries;
+mod strangers;
 
 use std::collections::BTreeSet;
 
@@ -27,6 +28,8 @@ struct Retirement<'a> {
     leaving: HashSet<ReconcilerId>,
     /// The reconcilers that apply the workloads, and stay.
     hosts: HashSet<ReconcilerId>,
+    /// The files that are not the workload's merely because their names resemble its name.
+    strangers: BTreeSet<RepoPath>,
     /// The nodes to take out of files that stay.
     cuts: Vec<Node>,
 }
@@ -160,7 +163,7 @@ impl<'a> Retirement<'a> {
             .any(|workload| self.anchor(workload).node.at == document.at)
     }
 
-    /// Whether a part of the path is named for the workload, and no other workload is in there.
+    /// Whether a part of the path is named for the workload, and nothing of others is in there.
     fn belongs(&self, path: &RepoPath) -> bool {
         let name = self.name;
         let is_own = |place: &RepoPath| {
@@ -178,7 +181,12 @@ impl<'a> Retirement<'a> {
                 .iter()
                 .flat_map(|host| self.model[*host].folders())
                 .any(|top| top.is_within(place));
-            is_named_for(segment, name) && !holds_a_root && !self.others().any(is_taken)
+            let holds_a_stranger =
+                || segment != name && self.strangers.iter().any(|file| file.is_within(place));
+            is_named_for(segment, name)
+                && !holds_a_root
+                && !self.others().any(is_taken)
+                && !holds_a_stranger()
         };
         is_own(path) || path.ancestors().any(|folder| is_own(&folder))
     }
@@ -384,6 +392,7 @@ pub fn plan(model: &Model, workloads: &[&Workload]) -> Result<Plan> {
         model,
         name,
         workloads,
+        strangers: strangers::files(model, workloads, &leaving),
         leaving,
         hosts,
         cuts: Vec::new(),
@@ -465,5 +474,7 @@ pub fn plan(model: &Model, workloads: &[&Workload]) -> Result<Plan> {
             crate::text::listing(left)
         ));
     }
+    let note = retirement.note_on_strangers(&draft.plan);
+    draft.plan.notes.extend(note);
     Ok(draft.plan)
 }

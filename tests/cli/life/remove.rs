@@ -376,3 +376,30 @@ fn the_summary_names_what_is_left_behind() {
         .says("laptop/kustomization.yaml will no longer build")
         .says("the Namespace market stays");
 }
+
+#[test]
+fn a_like_name_does_not_take_the_pods_or_claims_of_another_namespace() {
+    let job = |id: &str| {
+        let pod = "{restartPolicy: Never, containers: [{name: job, image: 'job:1.0.0'}]}";
+        let spec = format!("spec: {{template: {{spec: {pod}}}}}");
+        object(&format!("batch/v1 Job {id}"), &spec)
+    };
+    let claim = object(
+        "v1 PersistentVolumeClaim blog/shop-photos",
+        "spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}",
+    );
+    let site = Site::argo();
+    site.app("blog")
+        .add("apps/shop-backup.yaml", job("shop/backup"))
+        .add("apps/shop-board.yaml", config_map("blog/board", "{a: b}"))
+        .add("apps/shop-analytics.yaml", job("blog/analytics"))
+        .add("apps/shop-photos/claim.yaml", claim)
+        .list("apps", "shop-photos");
+    site.run("remove shop")
+        .ok()
+        .says("so they stay: apps/shop-analytics.yaml, apps/shop-photos/claim.yaml");
+    assert!(!site.has("apps/shop-backup.yaml") && !site.has("apps/shop-board.yaml"));
+    assert!(site.has("apps/shop-analytics.yaml") && site.has("apps/shop-photos/claim.yaml"));
+    let list = site.read("apps/kustomization.yaml");
+    assert!(list.contains("shop-analytics.yaml") && list.contains("shop-photos"));
+}
