@@ -5,6 +5,7 @@
 
 mod blueprint;
 mod compose;
+mod computed;
 pub mod dialect;
 mod extract;
 mod init;

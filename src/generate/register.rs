@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 
+use super::computed::{self, Computed};
 use super::pieces::{Piece, Pieces, Registration, Spot};
 use super::print::Stylist;
 use super::{Blueprint, is_named, kustomizations};
@@ -129,6 +130,8 @@ struct Registrar<'a> {
     stylist: Stylist<'a>,
     /// Each edit, and whether the plan can do without it.
     edits: Vec<(Edit, bool)>,
+    /// The fields that the neighbours' templates compute, and that a new template spells out.
+    fixed_fields: Vec<String>,
     /// The text of each manifest file so far.
     texts: HashMap<RepoPath, String>,
     /// The kustomizations that this plan writes, by folder.
@@ -148,9 +151,10 @@ impl Registrar<'_> {
     /// A file that grows is written once, after all that it refers to.
     fn create(&mut self, path: &RepoPath, mut content: Vec<u8>) {
         if self.is_chart_template(path) {
-            content = String::from_utf8_lossy(&content)
-                .replace("{{", "{{`{{`}}")
-                .into_bytes();
+            let manifest = String::from_utf8_lossy(&content);
+            let (template, fixed) = Computed::learn(self.blueprint).template_of(&manifest);
+            content = template.into_bytes();
+            self.fixed_fields.extend(fixed);
         }
         self.edits.retain(
             |(edit, _)| !matches!(edit, Edit::Create { path: earlier, .. } if earlier == path),
@@ -381,6 +385,7 @@ pub fn plan(blueprint: &Blueprint, pieces: &Pieces) -> Result<(Plan, Vec<KeptFil
         blueprint,
         stylist: Stylist::new(blueprint),
         edits: Vec::new(),
+        fixed_fields: Vec::new(),
         texts: HashMap::default(),
         new_kustomizations: HashMap::default(),
         given_kustomizations: HashMap::default(),
@@ -391,6 +396,8 @@ pub fn plan(blueprint: &Blueprint, pieces: &Pieces) -> Result<(Plan, Vec<KeptFil
     let mut draft = Draft::new(blueprint.model.snapshot);
     draft.plan.notes.clone_from(&pieces.notes);
     draft.plan.todo.clone_from(&pieces.todo);
+    let advice = computed::advice(blueprint, &registrar.fixed_fields);
+    draft.plan.todo.extend(advice);
     let model = blueprint.model;
     let is_kept = |path: &RepoPath| {
         if !blueprint.keeps_shared_files {

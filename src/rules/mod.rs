@@ -139,10 +139,10 @@ pub fn run(context: Context) -> Verdict {
         let why = "its name says that it is out of use, and no root reaches it (to have it read, add a `[[root]]` to the config)";
         all.skipped.push(Gap::new(folder.as_str(), why));
     }
-    // Whoever writes into a folder takes it to be live.
-    if !context.writing {
-        all.soften_guesses(model);
-    }
+    // Whoever writes into a folder takes it to be live. A root chart's values stay a guess.
+    all.soften_guesses(model, |finding| {
+        !context.writing || verdict::rests_on_guessed_values(model, finding)
+    });
     all.skipped.sort();
     all.skipped.dedup();
 

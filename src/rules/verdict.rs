@@ -52,7 +52,7 @@ impl Verdict {
     }
 
     /// Turns each error that depends on a guess into a warning, which says how to settle the guess.
-    pub(super) fn soften_guesses(&mut self, model: &Model) {
+    pub(super) fn soften_guesses(&mut self, model: &Model, may_soften: impl Fn(&Finding) -> bool) {
         if self.findings.is_empty() {
             return;
         }
@@ -63,7 +63,9 @@ impl Verdict {
             .filter(|finding| finding.severity == Severity::Error)
         {
             let of_file = by_file.get(&finding.at.file).copied().flatten();
-            if let Some(guess) = finding.guess.as_ref().or(of_file) {
+            if let Some(guess) = finding.guess.as_ref().or(of_file)
+                && may_soften(finding)
+            {
                 finding.severity = Severity::Warning;
                 finding.help =
                     format!("{}\nThis is a warning because {}", finding.help, guess.help);
@@ -123,6 +125,20 @@ impl Verdict {
             self.findings.push(finding);
         }
     }
+}
+
+/// Whether the finding is in a template with actions, of a root chart whose values are not known.
+pub(super) fn rests_on_guessed_values(model: &Model, finding: &Finding) -> bool {
+    let Some(file) = model.snapshot.file(finding.at.file) else {
+        return false;
+    };
+    let guessed_roots = model
+        .reconcilers
+        .iter()
+        .filter(|owner| owner.guess.is_some() && !owner.is_controller());
+    let mut folders = guessed_roots.flat_map(|root| root.folders());
+    folders.any(|chart| file.path.is_within(&chart.child("templates")))
+        && file.text().contains("{{")
 }
 
 /// A file is judged on a guess when every reconciler that reads it stands on one.

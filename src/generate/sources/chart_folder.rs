@@ -3,6 +3,7 @@
 use super::add_values_file;
 use crate::failure::{Failure, Result};
 use crate::generate::Blueprint;
+use crate::generate::computed::Computed;
 use crate::generate::neighbours::{Neighbour, Neighbours};
 use crate::generate::nodes::{fields, filled, text};
 use crate::generate::pieces::{Piece, Pieces, Registration, Spot};
@@ -69,7 +70,16 @@ pub fn usual_values_files<'a>(neighbours: &Neighbours<'a>) -> Vec<&'a str> {
 
 fn wrap(site: &Site, package: &Package, neighbours: &Neighbours, out: &mut Pieces) -> Result<()> {
     let values = &site.blueprint.request.values;
-    let mut files = usual_values_files(neighbours);
+    let computed = Computed::learn(site.blueprint);
+    let mut files = Vec::new();
+    for entry in usual_values_files(neighbours) {
+        let mut of_each_cluster = computed.values_files(site.blueprint, entry);
+        if of_each_cluster.is_empty() {
+            of_each_cluster.push(entry);
+        }
+        of_each_cluster.retain(|file| !files.contains(file));
+        files.extend(of_each_cluster);
+    }
     if !values.is_empty() && !files.contains(&"values.yaml") {
         files.push("values.yaml");
     }
