@@ -12,6 +12,7 @@ pub mod roots;
 
 pub use catalog::is_chart_template;
 pub use discover::{Hints, discover, folders_of_workloads};
+pub use identity::THIS_REPOSITORY;
 
 use self::identity::Claim;
 use self::reading::{Reading, WrittenIndex};

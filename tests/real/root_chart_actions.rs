@@ -15,7 +15,7 @@ spec:
     name: {{ .Values.env | default "in-cluster" }}
     namespace: NAME
   source:
-    repoURL: URL
+    repoURL: ORIGIN
     path: apps/NAME
     targetRevision: {{ .Values.revision | quote }}
     helm:
@@ -36,7 +36,7 @@ fn fleet(application: &str) -> Repo {
 == fleet/values-prod.yaml\n{env: prod, revision: stable}",
     );
     for name in ["blog", "wiki"] {
-        let template = application.replace("NAME", name).replace("URL", GIT_URL);
+        let template = application.replace("NAME", name).replace("ORIGIN", GIT_URL);
         let dependency =
             format!("{{name: {name}, version: 1.0.0, repository: 'https://charts.example.com'}}");
         repo.write(&format!("fleet/templates/{name}.yaml"), template)
@@ -137,6 +137,21 @@ fn the_revision_of_another_repository_stays_as_it_was_given() {
     let template = repo.read("fleet/templates/shop.yaml");
     assert!(
         template.contains("targetRevision: v1.0.0") && template.contains("name: {{ .Values.env"),
+        "{template}"
+    );
+}
+
+#[test]
+fn the_first_folder_under_a_chart_that_is_declared_outside_git_gets_the_real_url() {
+    let (application, _) = APPLICATION.split_once("    repoURL").unwrap();
+    let remote_chart = "repoURL: https://charts.example.com\n    chart: NAME";
+    let application = format!("{application}    {remote_chart}\n    targetRevision: 1.0.0\n");
+    let repo = with_both_roots(fleet(&application));
+    repo.real("scaffold workload shop --image registry.example.com/shop:1.0.0")
+        .ok();
+    let template = repo.read("fleet/templates/shop.yaml");
+    assert!(
+        template.contains(&format!("repoURL: {GIT_URL}")),
         "{template}"
     );
 }

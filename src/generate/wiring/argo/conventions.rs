@@ -1,5 +1,6 @@
 //! What the neighbouring Applications agree on, and the built-in values where there are none.
 
+use crate::engine::THIS_REPOSITORY;
 use crate::engine::argo::{IN_CLUSTER, NAMESPACE, SKIP_DRY_RUN, has_sync_option, sources_of};
 use crate::failure::{Failure, Result};
 use crate::generate::neighbours::{Neighbour, Placement};
@@ -297,8 +298,12 @@ pub fn git_source(blueprint: &Blueprint) -> Result<Node> {
             })
             .or_else(|| filled(&from_root?[key]))
     };
-    let in_manifests =
-        || usual("repoURL").or_else(|| blueprint.model.git_url.as_ref().and_then(text));
+    // A root that is declared outside git has only a stand-in for its URL.
+    let in_manifests = || {
+        usual("repoURL")
+            .filter(|url| url.text() != THIS_REPOSITORY)
+            .or_else(|| blueprint.model.git_url.as_ref().and_then(text))
+    };
     let url = match blueprint.git_url {
         GitUrl::Given(url) => text(url),
         GitUrl::Remote(url) => in_manifests().or_else(|| text(url)),
