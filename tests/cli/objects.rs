@@ -427,3 +427,109 @@ fn a_port_s_name_must_be_a_container_s() {
         .finds(&["warning dangling-reference"; 2])
         .says("did you mean `htp`?");
 }
+
+#[test]
+fn what_a_chart_hands_to_kubernetes_is_checked_in_its_values() {
+    let with_values = |values: &str| {
+        let site = Site::flux();
+        let values = format!("  values: {{server: {{{values}}}}}\n");
+        site.add("shop/a.yaml", release("web", "1.2.3") + &values);
+        site
+    };
+    let terms = "requiredDuringSchedulingIgnoredDuringExecution";
+    for (values, rule, says) in [
+        (
+            "resources: {requests: {memory: 1Gi}, limits: {memory: 512Mi}}",
+            "invalid-field",
+            "more memory than its limit",
+        ),
+        (
+            "resources: {limits: {memory: 1GB}}",
+            "invalid-field",
+            "not a quantity",
+        ),
+        (
+            "resources: {limit: {cpu: 1}}",
+            "unknown-field",
+            "did you mean `limits`",
+        ),
+        (
+            "tolerations: [{operator: exists}]",
+            "invalid-field",
+            "Exists",
+        ),
+        (
+            &format!("nodeAffinity: {{{terms}: {{nodeSelectorTerms: {{a: b}}}}}}"),
+            "invalid-field",
+            "not a list",
+        ),
+    ] {
+        with_values(values)
+            .finds(&[&format!("warning {rule}")])
+            .says(says);
+    }
+    for values in [
+        "enabled: false, resources: {limits: {memory: 1GB}}",
+        "resources: {requests: {storage: 1Gi}}",
+        "resources: {proxy: {cpu: {limit: 1}}}",
+        "nodeAffinity: {type: hard}, podAntiAffinity: soft",
+    ] {
+        with_values(values).is_clean();
+    }
+}
+
+#[test]
+fn a_class_that_a_chart_brings_is_known_by_the_other_references_to_it() {
+    let claim = |name: &str, class: &str| {
+        object(
+            &format!("v1 PersistentVolumeClaim {name}"),
+            &format!("spec: {{storageClassName: {class}}}"),
+        )
+    };
+    let site = with(claim("a", "ceph-rwo") + &claim("b", "ceph-rwo") + &claim("c", "ceph-rwx"));
+    site.is_clean();
+    site.edit("shop/a.yaml", "ceph-rwx", "cpeh-rwo")
+        .finds(DANGLING)
+        .says("did you mean `ceph-rwo`? 2 other references");
+}
+
+#[test]
+fn the_one_unused_store_of_a_namespace_is_what_a_reference_meant() {
+    let secret = object(
+        "external-secrets.io/v1 ExternalSecret login",
+        "spec: {secretStoreRef: {name: example}}",
+    );
+    let site = with(secret + &object("external-secrets.io/v1 SecretStore vault", ""));
+    site.shop_sources(&[chart("1.2.3"), here("shop")].join(","))
+        .finds(DANGLING)
+        .says("did you mean `vault`");
+}
+
+#[test]
+fn a_file_is_missed_in_a_subfolder_whose_other_files_are_listed() {
+    let site = Site::argo();
+    site.put("shop/maps/b.yaml", config_map("b", "{}"))
+        .is_clean();
+    site.put("shop/maps/a.yaml", config_map("a", "{}"))
+        .list("shop", "maps/a.yaml")
+        .finds(&["warning no-effect"])
+        .says("does not list maps/b.yaml");
+    // A finding that leaves the build whole does not hide it.
+    site.append("shop/kustomization.yaml", "images: [{name: absent}]")
+        .finds(&["warning no-effect"; 2]);
+}
+
+#[test]
+fn a_value_that_no_template_reads_does_nothing() {
+    let site = Site::argo();
+    site.remove("shop").files(
+        "== shop/Chart.yaml\n{apiVersion: v2, name: shop, version: 1.0.0}
+== shop/values.yaml\ndatabaseHost: db
+== shop/templates/NOTES.txt\n{{ .Values.databaseHost }} {{ .Values.port }}",
+    );
+    site.shop_sources(&here("shop, helm: {values: '{dbHost: a, port: 1}'}"))
+        .finds(&["warning no-effect"])
+        .says("reads the value `dbHost`");
+    site.put("shop/templates/NOTES.txt", "{{ toYaml .Values }}")
+        .is_clean();
+}

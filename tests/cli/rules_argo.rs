@@ -175,3 +175,15 @@ fn needless_skip_dry_run_needs_every_object_known_and_built_in() {
         .is_clean();
     skipping(&chart("1.2.3")).is_clean();
 }
+
+#[test]
+fn a_project_that_a_person_applies_gives_a_warning() {
+    let site = in_project();
+    site.put("projects/team.yaml", site.read("apps/team.yaml"))
+        .edit("apps/kustomization.yaml", "- team.yaml\n", "# team.yaml\n")
+        .remove("apps/team.yaml");
+    site.is_clean();
+    site.edit("projects/team.yaml", "sh*", "blog")
+        .finds(&["warning project-denied"])
+        .says("no root applies the project");
+}

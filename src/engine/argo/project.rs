@@ -107,7 +107,7 @@ impl<'a> Projects<'a> {
                 global.push(applied.node["data"]["globalProjects"].clone());
             }
         }
-        if !by_name.is_empty() {
+        if !by_name.is_empty() || !model.written("AppProject").is_empty() {
             global.extend(global_projects_elsewhere(model));
         }
         let lists = global.iter().flat_map(|setting| {

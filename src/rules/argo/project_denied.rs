@@ -1,3 +1,5 @@
+use std::cell::LazyCell;
+
 use foldhash::HashSet;
 
 use crate::engine::argo::project::Projects;
@@ -15,8 +17,8 @@ pub const RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "The Application's AppProject does not allow its source, its destination, or a kind that it \
         applies.",
-    why: "Argo CD refuses to sync it. Only projects that something applies from this repository are judged, \
-        with what they inherit through `globalProjects`.",
+    why: "Argo CD refuses to sync it. A project is judged with what it inherits through `globalProjects`. \
+        If it is in git but no root applies it, the finding is a warning, since the live project may differ.",
     example: "kind: AppProject\nspec:\n  destinations:\n    - {server: \"*\", namespace: blog}  # and the Application goes to shop",
     fix: "Extend the project, or use another. `scaffold workload` extends `sourceRepos` and `destinations` \
         itself, and says so.",
@@ -25,7 +27,8 @@ pub const RULE: Rule = Rule {
 
 fn check(context: &Context, verdict: &mut Verdict) {
     let model = context.model;
-    let projects = Projects::new(model);
+    let applied = Projects::new(model);
+    let written = LazyCell::new(|| Projects::new(model).with_unapplied());
     // Repositories and clusters that are declared for a project are allowed without being listed in it.
     let scoped = model.written("Secret").iter().filter(|secret| {
         secret.metadata()["labels"]
@@ -37,6 +40,9 @@ fn check(context: &Context, verdict: &mut Verdict) {
         .collect();
     for application in applications(model) {
         let name = application.spec()["project"].text();
+        let is_applied = applied.find(&application.home, name).is_some();
+        let projects = if is_applied { &applied } else { &*written };
+        let earlier = verdict.findings.len();
         match projects.find(&application.home, name) {
             Some(_) if with_own_grants.contains(name) => verdict.skip(
                 format!("AppProject {name}"),
@@ -44,7 +50,7 @@ fn check(context: &Context, verdict: &mut Verdict) {
             ),
             Some(project) => match projects.with_inherited(&application.home, project) {
                 Some(project) => {
-                    check_application(context, &projects, &project, application, verdict)
+                    check_application(context, projects, &project, application, verdict)
                 }
                 None => verdict.skip(
                     format!("AppProject {name}"),
@@ -56,6 +62,11 @@ fn check(context: &Context, verdict: &mut Verdict) {
                 format!("AppProject {name}"),
                 "it is not applied from this repository",
             ),
+        }
+        if !is_applied {
+            for finding in &mut verdict.findings[earlier..] {
+                finding.severity(Severity::Warning).help += "\nThis is a warning because no root applies the project, so the live one may differ";
+            }
         }
     }
 }

@@ -3,6 +3,7 @@
 mod built_in;
 mod catalog;
 mod engines;
+mod fragments;
 mod open_api;
 mod outlines;
 mod types;
@@ -28,7 +29,7 @@ use crate::engine::{argo, flux};
 use crate::kube::kustomize::is_kustomization;
 use crate::kube::scope::{TUNNEL_GROUP, is_built_in_group};
 use crate::kube::{Origin, sops};
-use crate::model::{Applied, Cause, Config, Form, Model, Online, Severity};
+use crate::model::{Applied, Cause, Config, Form, Model, Online, Severity, Values};
 use crate::repo::RepoPath;
 use crate::text::listing;
 use crate::yaml::{Node, Place};
@@ -134,6 +135,7 @@ impl Comparison {
             all.kinds_without_schema.extend(part.kinds_without_schema);
         }
         all.add_kustomizations(model);
+        all.add_values(model);
         all
     }
 
@@ -243,6 +245,23 @@ impl Comparison {
                 });
             }
             self.departures.push(departure);
+        }
+    }
+
+    /// A chart may do anything with its values, so nothing that is found in them is certain.
+    fn add_values(&mut self, model: &Model) {
+        for release in &model.releases {
+            let values = Values::merged(&Values::read(&release.values, model.snapshot).0);
+            let subject = || format!("the release {}", release.name);
+            let mut walk = Walk::new(&subject, Reader::ApiServer, Authority::Outline);
+            // The chart's own defaults may fill in what is missing.
+            walk.may_be_partial = true;
+            fragments::check(&mut walk, &values);
+            for mut departure in walk.found {
+                departure.at = departure.at.or(release.place());
+                departure.is_certain = false;
+                self.departures.push(departure);
+            }
         }
     }
 

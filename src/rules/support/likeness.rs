@@ -1,4 +1,4 @@
-//! These functions find names that are alike, though neither is a misspelling of the other.
+//! These functions find names that are alike, in the ways that people confuse them.
 
 /// A shorter piece of a name is shared by chance.
 const SHORTEST_STEM: usize = 4;
@@ -26,4 +26,19 @@ pub fn may_be_renamed(one: &str, other: &str) -> bool {
     // Half of all Secrets end in that word, and many are made by hand.
     let ends_alike = ours.last() == theirs.last() && !one.contains("secret");
     is_extension(one, other) || ends_alike || shared * 2 > ours.len().max(theirs.len())
+}
+
+/// Tells whether the names differ by one letter too many, or by two that are swapped. A letter that
+/// is replaced does not count, since `ceph-rwo` and `ceph-rwx` are both meant.
+pub fn is_slip(one: &str, other: &str) -> bool {
+    let sorted = |name: &str| {
+        let mut letters = name.as_bytes().to_vec();
+        letters.sort_unstable();
+        letters
+    };
+    one.len().min(other.len()) >= SHORTEST_STEM
+        && one.len().abs_diff(other.len()) < 2
+        && without_digits(one) != without_digits(other)
+        && strsim::damerau_levenshtein(one, other) == 1
+        && (one.len() != other.len() || sorted(one) == sorted(other))
 }

@@ -1,11 +1,11 @@
 //! Guesses what a dangling reference meant. Each guess is returned as help that names the object.
 
-use super::wanted::{Holder, Wanted, is_cluster_wide};
+use super::wanted::{Holder, Wanted};
 use crate::kube::links::Use;
 use crate::kube::makers::keys_of;
 use crate::rules::support::MOST_COMPARED;
 use crate::rules::support::inventory::Inventory;
-use crate::rules::support::likeness::{is_extension, may_be_renamed, without_digits};
+use crate::rules::support::likeness::{is_extension, is_slip, may_be_renamed, without_digits};
 use crate::text::nearest;
 
 /// The kinds in each pair are often mistaken for each other.
@@ -66,11 +66,6 @@ impl<'a> Search<'a, '_> {
             .is_used(self.wanted.home, self.wanted.kind, name)
     }
 
-    /// Tells whether many workloads are expected to name one object of the kind.
-    fn is_shared(&self) -> bool {
-        is_cluster_wide(self.wanted.kind) || matches!(self.wanted.kind, "Gateway" | "AppProject")
-    }
-
     /// Tells whether that Secret or ConfigMap has the keys that the reference asks for. Returns `None`
     /// if it asks for none, or if git does not show them.
     fn has_keys(&self, name: &'a str) -> Option<bool> {
@@ -113,9 +108,13 @@ impl<'a> Search<'a, '_> {
             name,
             others.filter(|other| without_digits(other) != letters),
         )?;
+        // Charts bring classes, whose names are often as close as `internal` and `external`.
+        if kind.ends_with("Class") && self.inventory.has_unseen(home) && !is_slip(name, near) {
+            return None;
+        }
         // A name that is in use may belong to another object, such as `db-ro` beside `db-rw`.
         let is_all_in_git = !self.inventory.has_unseen(home) && kind != "Secret";
-        if self.is_shared() || is_all_in_git || !self.is_used(near) {
+        if self.wanted.is_shared() || is_all_in_git || !self.is_used(near) {
             return Some(format!("did you mean `{near}`?"));
         }
         None
@@ -154,7 +153,9 @@ impl<'a> Search<'a, '_> {
     /// probably renamed on one side only, or copied from another workload.
     fn unused_companion(&self) -> Option<String> {
         let Wanted { home, kind, name } = self.wanted;
-        if self.is_shared() || !HAVE_ONLY_USERS.contains(&kind) {
+        // A namespace seldom has two of these, so the names need not be alike.
+        let is_one_of_a_kind = matches!(kind, "SecretStore" | "Issuer");
+        if !is_one_of_a_kind && !HAVE_ONLY_USERS.contains(&kind) || self.wanted.is_shared() {
             return None;
         }
         let comes_with_holder = |other: &'a str| {
@@ -162,7 +163,7 @@ impl<'a> Search<'a, '_> {
             namesakes.any(|found| found.owner == self.holder.owner)
         };
         let mut unused = self.names().filter(|other| {
-            may_be_renamed(name, other)
+            (is_one_of_a_kind || may_be_renamed(name, other))
                 && comes_with_holder(other)
                 && self.has_keys(other) != Some(false)
                 && !self.is_used(other)

@@ -85,6 +85,13 @@ pub struct Wanted<'a> {
     pub name: &'a str,
 }
 
+impl Wanted<'_> {
+    /// Tells whether many workloads are expected to name one object of the kind.
+    pub fn is_shared(&self) -> bool {
+        is_cluster_wide(self.kind) || matches!(self.kind, "Gateway" | "AppProject")
+    }
+}
+
 impl std::fmt::Display for Wanted<'_> {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self.home.1 {
@@ -95,7 +102,7 @@ impl std::fmt::Display for Wanted<'_> {
 }
 
 pub fn is_cluster_wide(kind: &str) -> bool {
-    kind.starts_with("Cluster") || scope_of("", kind) == Scope::Cluster
+    kind.starts_with("Cluster") || kind == "GatewayClass" || scope_of("", kind) == Scope::Cluster
 }
 
 /// Tells whether every cluster has the object, or the name does not stand for an object at all.

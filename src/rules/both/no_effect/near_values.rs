@@ -1,6 +1,7 @@
-//! Finds keys in Helm values that are near misses of the chart's own.
+//! Finds keys in Helm values that are near misses of the chart's own, or that the chart never reads.
 
-use crate::model::{Form, Values};
+use crate::model::{Form, Model, Values};
+use crate::repo::RepoPath;
 use crate::rules::{Context, Verdict};
 use crate::text::nearest;
 use crate::yaml::Node;
@@ -29,6 +30,39 @@ fn compare(given: &Node, defaults: &Node, chart: &str, verdict: &mut Verdict) {
     }
 }
 
+/// Tells whether a template may read values without spelling their names, as `toYaml .Values` does.
+fn reads_all_values(template: &str) -> bool {
+    let mut rests = template.split(".Values").skip(1);
+    rests.any(|rest| !rest.starts_with('.'))
+}
+
+/// Reports each key at the top of `given` that no file of the chart mentions.
+fn report_unread(model: &Model, given: &Node, chart: &RepoPath, verdict: &mut Verdict) {
+    let files = model.snapshot.files_under(chart);
+    let has_dependencies = |name: &str, text: &str| {
+        matches!(name, "Chart.yaml" | "requirements.yaml") && text.contains("dependencies")
+    };
+    let may_read_anything = files.iter().any(|file| {
+        let is_a_subchart = file.path.is_within(&chart.child("charts"));
+        is_a_subchart
+            || reads_all_values(file.text())
+            || has_dependencies(file.path.name(), file.text())
+    });
+    if may_read_anything {
+        return;
+    }
+    for (key, _) in given.entries() {
+        let name = key.text();
+        // A key such as `x-common` is there to hold an anchor.
+        let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        let is_reported = verdict.findings.iter().any(|finding| finding.at == key.at);
+        if is_plain && !is_reported && !files.iter().any(|file| file.text().contains(name)) {
+            let message = format!("no template of the chart {chart} reads the value `{name}`");
+            verdict.report(key.at, message, "correct its name, or remove it");
+        }
+    }
+}
+
 pub fn report_near_values(&Context { model, online, .. }: &Context, verdict: &mut Verdict) {
     for (release, inspection) in &online.inspections {
         let release = &model[*release];
@@ -41,7 +75,9 @@ pub fn report_near_values(&Context { model, online, .. }: &Context, verdict: &mu
             );
         }
     }
-    for source in model.reconcilers.iter().flat_map(|owner| &owner.sources) {
+    let owners = model.reconcilers.iter();
+    let sources = owners.flat_map(|owner| owner.sources.iter().map(move |source| (owner, source)));
+    for (owner, source) in sources {
         let (Some(folder), Form::LocalChart) = (&source.folder, &source.form) else {
             continue;
         };
@@ -50,12 +86,20 @@ pub fn report_near_values(&Context { model, online, .. }: &Context, verdict: &mu
             continue;
         };
         let helm = &source.spec["helm"];
-        for layer in helm["valueFiles"]
-            .strings()
-            .filter_map(file)
-            .chain([&helm["valuesObject"]])
-        {
+        let inline = match helm.get("valuesObject") {
+            Some(values) => values.clone(),
+            None => Values::merged(&helm["values"].embedded().unwrap_or_default()),
+        };
+        let files = helm["valueFiles"].strings().filter_map(file);
+        for layer in files.chain([&inline]) {
             compare(layer, defaults, folder.name(), verdict);
+        }
+        // An ApplicationSet may give the same values to several charts.
+        let is_shared = owner.parent.is_some_and(|parent| {
+            model[parent].is("ApplicationSet") && model[parent].children.len() > 1
+        });
+        if !is_shared && !inline.is_empty() && !source.rewritten {
+            report_unread(model, &inline, folder, verdict);
         }
     }
 }

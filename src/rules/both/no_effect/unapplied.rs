@@ -3,9 +3,9 @@
 use foldhash::{HashMap, HashSet};
 
 use crate::kube::kustomize::{is_kustomization, kustomization_in};
-use crate::kube::{Object, glob};
-use crate::model::{Form, Model, Reconciler, Shape};
-use crate::repo::{File, RepoPath};
+use crate::kube::{Fault, Object, glob};
+use crate::model::{Form, Model, Reconciler, Shape, Source};
+use crate::repo::{File, RepoPath, Snapshot};
 use crate::rules::{Base, Context, Verdict};
 use crate::yaml::{FileId, Node};
 
@@ -100,6 +100,37 @@ pub fn report_empty_sources(model: &Model, verdict: &mut Verdict) {
     }
 }
 
+/// Tells whether the source may read more files than its build shows.
+fn may_read_more(source: &Source) -> bool {
+    let mut faults = source.build.problems.iter().map(|problem| problem.fault);
+    source.rewritten || faults.any(|fault| !matches!(fault, Fault::Idle | Fault::LegacyPlugin))
+}
+
+fn files_in<'a>(snapshot: &'a Snapshot, folder: &RepoPath) -> Vec<&'a File> {
+    let paths = snapshot.children(folder).iter();
+    paths.filter_map(|path| snapshot.file_at(path)).collect()
+}
+
+/// Returns the files beside a kustomization, and those in the subfolders from which it lists files.
+fn files_to_list<'a>(model: &'a Model, list: &File) -> Vec<&'a File> {
+    let (snapshot, folder) = (model.snapshot, list.path.parent());
+    let mut files = files_in(snapshot, &folder);
+    for subfolder in snapshot.children(&folder) {
+        if !snapshot.is_folder(subfolder) || kustomization_in(snapshot, subfolder).is_some() {
+            continue;
+        }
+        let inside = files_in(snapshot, subfolder);
+        let is_listed = |file: &&File| {
+            let entry = format!("{}/{}", subfolder.name(), file.path.name());
+            model.is_reached(file.id) && manifest_in(file).is_some() && list.text().contains(&entry)
+        };
+        if inside.iter().any(is_listed) {
+            files.extend(inside);
+        }
+    }
+    files
+}
+
 pub fn report_unlisted_files(&Context { model, base, .. }: &Context, verdict: &mut Verdict) {
     let snapshot = model.snapshot;
     let reported = unregistered_files(model);
@@ -107,22 +138,18 @@ pub fn report_unlisted_files(&Context { model, base, .. }: &Context, verdict: &m
         .reconcilers
         .iter()
         .flat_map(|owner| &owner.sources)
-        .filter(|source| source.rewritten || !source.build.problems.is_empty());
+        .filter(|source| may_read_more(source));
     let unsure: HashSet<_> = unsure.flat_map(|source| &source.build.files).collect();
     let lists = || snapshot.files().filter(|file| is_kustomization(&file.path));
     for list in lists().filter(|file| model.is_reached(file.id) && !unsure.contains(&file.id)) {
-        let in_same_folder = snapshot
-            .children(&list.path.parent())
-            .iter()
-            .filter_map(|path| snapshot.file_at(path));
-        for file in
-            in_same_folder.filter(|file| !model.is_reached(file.id) && !reported.contains(&file.id))
+        let files = files_to_list(model, list).into_iter();
+        for file in files.filter(|file| !model.is_reached(file.id) && !reported.contains(&file.id))
         {
             let Some(manifest) = manifest_in(file) else {
                 continue;
             };
             let (name, kind) = (file.path.name(), manifest["kind"].text());
-            let from_outside = format!("{}/{name}", list.path.parent().name());
+            let from_outside = format!("{}/{name}", file.path.parent().name());
             if is_left_out_on_purpose(name, manifest)
                 || was_applied(base, file)
                 || list.text().contains(name)
@@ -130,8 +157,9 @@ pub fn report_unlisted_files(&Context { model, base, .. }: &Context, verdict: &m
             {
                 continue;
             }
+            let entry = file.path.below(&list.path.parent()).unwrap_or(name);
             let message = format!(
-                "nothing applies this {kind}: {} does not list {name}",
+                "nothing applies this {kind}: {} does not list {entry}",
                 list.path.name()
             );
             verdict
@@ -141,7 +169,7 @@ pub fn report_unlisted_files(&Context { model, base, .. }: &Context, verdict: &m
                     "list it, delete it, or name it in a comment there",
                 )
                 .about(&file.path)
-                .caused_by(&list.path, name);
+                .caused_by(&list.path, entry);
         }
     }
 }
