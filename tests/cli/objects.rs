@@ -471,6 +471,8 @@ fn what_a_chart_hands_to_kubernetes_is_checked_in_its_values() {
     for values in [
         "enabled: false, resources: {limits: {memory: 1GB}}",
         "resources: {requests: {storage: 1Gi}}",
+        "tolerations: [{operator: '', effect: ''}]",
+        "resources: {enabled: true, limits: {cpu: 1}}",
         "resources: {proxy: {cpu: {limit: 1}}}",
         "nodeAffinity: {type: hard}, podAntiAffinity: soft",
     ] {

@@ -183,7 +183,16 @@ fn a_project_that_a_person_applies_gives_a_warning() {
         .edit("apps/kustomization.yaml", "- team.yaml\n", "# team.yaml\n")
         .remove("apps/team.yaml");
     site.is_clean();
-    site.edit("projects/team.yaml", "sh*", "blog")
-        .finds(&["warning project-denied"])
+    // A project that fits none of its Applications is not the live one.
+    site.edit("projects/team.yaml", "sh*", "blog*")
+        .skips("AppProject team");
+    for name in ["blog1", "blog2", "blog3"] {
+        site.app(name).edit(
+            &format!("apps/{name}.yaml"),
+            "project: default",
+            "project: team",
+        );
+    }
+    site.finds(&["warning project-denied"])
         .says("no root applies the project");
 }

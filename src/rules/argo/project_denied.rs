@@ -1,4 +1,4 @@
-use std::cell::LazyCell;
+use std::collections::BTreeMap;
 
 use foldhash::HashSet;
 
@@ -18,7 +18,7 @@ pub const RULE: Rule = Rule {
     summary: "The Application's AppProject does not allow its source, its destination, or a kind that it \
         applies.",
     why: "Argo CD refuses to sync it. A project is judged with what it inherits through `globalProjects`. \
-        If it is in git but no root applies it, the finding is a warning, since the live project may differ.",
+        One that no root applies gives only warnings, and only if it allows at least three in four of its Applications.",
     example: "kind: AppProject\nspec:\n  destinations:\n    - {server: \"*\", namespace: blog}  # and the Application goes to shop",
     fix: "Extend the project, or use another. `scaffold workload` extends `sourceRepos` and `destinations` \
         itself, and says so.",
@@ -27,8 +27,7 @@ pub const RULE: Rule = Rule {
 
 fn check(context: &Context, verdict: &mut Verdict) {
     let model = context.model;
-    let applied = Projects::new(model);
-    let written = LazyCell::new(|| Projects::new(model).with_unapplied());
+    let projects = Projects::new(model);
     // Repositories and clusters that are declared for a project are allowed without being listed in it.
     let scoped = model.written("Secret").iter().filter(|secret| {
         secret.metadata()["labels"]
@@ -38,11 +37,9 @@ fn check(context: &Context, verdict: &mut Verdict) {
     let with_own_grants: HashSet<&str> = scoped
         .filter_map(|secret| secret.node["stringData"]["project"].str())
         .collect();
+    let mut of_unapplied: BTreeMap<&str, Vec<&Reconciler>> = BTreeMap::new();
     for application in applications(model) {
         let name = application.spec()["project"].text();
-        let is_applied = applied.find(&application.home, name).is_some();
-        let projects = if is_applied { &applied } else { &*written };
-        let earlier = verdict.findings.len();
         match projects.find(&application.home, name) {
             Some(_) if with_own_grants.contains(name) => verdict.skip(
                 format!("AppProject {name}"),
@@ -50,7 +47,7 @@ fn check(context: &Context, verdict: &mut Verdict) {
             ),
             Some(project) => match projects.with_inherited(&application.home, project) {
                 Some(project) => {
-                    check_application(context, projects, &project, application, verdict)
+                    check_application(context, &projects, &project, application, verdict)
                 }
                 None => verdict.skip(
                     format!("AppProject {name}"),
@@ -58,16 +55,48 @@ fn check(context: &Context, verdict: &mut Verdict) {
                 ),
             },
             None if matches!(name, "default" | "") || !is_literal(name) => {}
-            None => verdict.skip(
-                format!("AppProject {name}"),
-                "it is not applied from this repository",
-            ),
+            None => of_unapplied.entry(name).or_default().push(application),
         }
-        if !is_applied {
-            for finding in &mut verdict.findings[earlier..] {
-                finding.severity(Severity::Warning).help += "\nThis is a warning because no root applies the project, so the live one may differ";
-            }
+    }
+    let projects = projects.with_unapplied();
+    for (name, members) in of_unapplied {
+        verdict.skip(
+            format!("AppProject {name}"),
+            "it is not applied from this repository",
+        );
+        if !with_own_grants.contains(name) {
+            check_unapplied(context, &projects, name, &members, verdict);
         }
+    }
+}
+
+/// Judges by a project that a person may apply. If it denies over a quarter of its Applications, it
+/// is more likely a sample or out of date.
+fn check_unapplied(
+    context: &Context,
+    projects: &Projects,
+    name: &str,
+    members: &[&Reconciler],
+    verdict: &mut Verdict,
+) {
+    let first = verdict.findings.len();
+    let mut denied = 0;
+    for application in members {
+        let written = projects.find(&application.home, name);
+        if let Some(project) =
+            written.and_then(|own| projects.with_inherited(&application.home, own))
+        {
+            let earlier = verdict.findings.len();
+            check_application(context, projects, &project, application, verdict);
+            denied += usize::from(verdict.findings.len() > earlier);
+        }
+    }
+    if denied * 4 > members.len() {
+        verdict.findings.truncate(first);
+    }
+    for finding in &mut verdict.findings[first..] {
+        finding.severity(Severity::Warning).help +=
+            "\nThis is a warning because no root applies the project, so the live one may differ";
     }
 }
 

@@ -253,7 +253,7 @@ impl Comparison {
         for release in &model.releases {
             let values = Values::merged(&Values::read(&release.values, model.snapshot).0);
             let subject = || format!("the release {}", release.name);
-            let mut walk = Walk::new(&subject, Reader::ApiServer, Authority::Outline);
+            let mut walk = Walk::new(&subject, Reader::ApiServer, Authority::KubernetesInValues);
             // The chart's own defaults may fill in what is missing.
             walk.may_be_partial = true;
             fragments::check(&mut walk, &values);

@@ -32,6 +32,8 @@ pub enum Authority {
     OursForAnotherVersion,
     /// The schema is from `outlines.rs`. An unknown field counts only if it is misspelt or misplaced.
     Outline,
+    /// The schema is Kubernetes', for a part of Helm values. The chart may have added fields of its own.
+    KubernetesInValues,
 }
 
 pub struct Walk<'a> {
@@ -185,8 +187,10 @@ impl<'a> Walk<'a> {
                 validation::check_part(self, name, node);
             }
             Schema::OneOf(words) => {
-                let is_unset = self.authority == Authority::Kubernetes
-                    && node.is_scalar()
+                let is_unset = matches!(
+                    self.authority,
+                    Authority::Kubernetes | Authority::KubernetesInValues
+                ) && node.is_scalar()
                     && node.text().is_empty();
                 if !is_unset && !words.iter().any(|word| word == node.text()) {
                     let is_near =
@@ -368,7 +372,11 @@ impl<'a> Walk<'a> {
             Some(meant) => Some(format!("did you mean `{meant}`?")),
             None => self.right_level(name, fields),
         };
-        if fix.is_none() && self.authority == Authority::Outline {
+        let is_partial = matches!(
+            self.authority,
+            Authority::Outline | Authority::KubernetesInValues
+        );
+        if fix.is_none() && is_partial {
             return;
         }
         let is_certain = match self.reader {
