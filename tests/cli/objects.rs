@@ -454,6 +454,11 @@ fn what_a_chart_hands_to_kubernetes_is_checked_in_its_values() {
             "did you mean `limits`",
         ),
         (
+            "volumes: [{name: media}], volumeMounts: [{name: shop-media}]",
+            "invalid-field",
+            "did you mean `media`",
+        ),
+        (
             "tolerations: [{operator: exists}]",
             "invalid-field",
             "Exists",
@@ -473,6 +478,7 @@ fn what_a_chart_hands_to_kubernetes_is_checked_in_its_values() {
         "resources: {requests: {storage: 1Gi}}",
         "tolerations: [{operator: '', effect: ''}]",
         "resources: {enabled: true, limits: {cpu: 1}}",
+        "volumes: [{name: media}], volumeMounts: [{name: tmp}]",
         "resources: {proxy: {cpu: {limit: 1}}}",
         "nodeAffinity: {type: hard}, podAntiAffinity: soft",
     ] {
@@ -534,4 +540,71 @@ fn a_value_that_no_template_reads_does_nothing() {
         .says("reads the value `dbHost`");
     site.put("shop/templates/NOTES.txt", "{{ toYaml .Values }}")
         .is_clean();
+}
+
+#[test]
+fn the_engines_ignore_a_slip_in_their_annotations() {
+    let annotated = |annotations: &str| {
+        with(object(
+            "v1 ConfigMap web",
+            &format!("  annotations: {{{annotations}}}"),
+        ))
+    };
+    for (annotation, help) in [
+        (
+            "shop.argoproj.io/sync-wave: '2'",
+            "argocd.argoproj.io/sync-wave",
+        ),
+        (
+            "argocd.argoproj.io/sync-option: Prune=false",
+            "/sync-options`",
+        ),
+        ("argocd.argoproj.io/sync-wave: first", "a whole number"),
+        (
+            "argocd.argoproj.io/hook-delete-policy: OnSuccess",
+            "HookSucceeded",
+        ),
+        (
+            "argocd.argoproj.io/sync-options: 'Force=true,Prune=False'",
+            "`Prune=false`",
+        ),
+        ("kustomize.toolkit.fluxcd.io/prune: 'false'", "disabled"),
+    ] {
+        annotated(annotation)
+            .finds(&["warning no-effect"])
+            .says(help);
+    }
+    annotated(
+        "argocd.argoproj.io/hook: 'PreSync, PostSync', argocd.argoproj.io/sync-wave: '-1', \
+        argocd.argoproj.io/sync-options: 'Prune=confirm,FromTheFuture=true', \
+        kustomize.toolkit.fluxcd.io/prune: Disabled, argocd.argoproj.io/refresh: hard",
+    )
+    .is_clean();
+}
+
+#[test]
+fn a_misspelt_sync_option_does_nothing() {
+    Site::argo()
+        .edit(
+            "apps/shop.yaml",
+            "CreateNamespace=true",
+            "CreateNamespace=true, serverSideApply=true",
+        )
+        .finds(&["warning no-effect"])
+        .says("`ServerSideApply=true`");
+}
+
+#[test]
+fn what_is_pasted_from_helm_s_command_line_is_no_chart_and_no_address() {
+    Site::flux()
+        .add(
+            "shop/a.yaml",
+            release("web", "1.2.3").replace("chart: web", "chart: acme/web"),
+        )
+        .finds(&["warning invalid-field"])
+        .says("write `web`");
+    Site::argo()
+        .shop_sources(&chart("1.2.3").replace("registry.", "acme https://"))
+        .finds(&["error refused-source"])
+        .says("a word before its address");
 }

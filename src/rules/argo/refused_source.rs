@@ -29,6 +29,17 @@ fn check_address(model: &Model, source: &Node, verdict: &mut Verdict) {
         url.text().starts_with("http"),
     );
     let is_oci_chart = chart.str().is_some() && !url.text().contains("://");
+    let scheme = url
+        .text()
+        .split_once("://")
+        .map(|(scheme, _)| scheme.trim());
+    if scheme.is_some_and(|scheme| scheme.contains(' ')) && is_literal(url.text()) {
+        verdict.report(
+            url.at,
+            "a `repoURL` cannot have a word before its address",
+            "give the address alone",
+        );
+    }
     if source["path"].text().starts_with('/') {
         verdict.report(
             source["path"].at,

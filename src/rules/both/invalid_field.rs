@@ -3,7 +3,7 @@ use crate::engine::flux::{GROUP_SUFFIX, is_helm_release};
 use crate::kube::names::{RELEASE_NAME_LENGTH, is_label, is_release_name, is_subdomain};
 use crate::kube::{Fault, Object, scope};
 use crate::model::Severity;
-use crate::model::{Artifact, EngineKind, Form, Model, Reconciler};
+use crate::model::{Artifact, Carrier, EngineKind, Form, Model, Reconciler};
 use crate::rules::schema::Problem;
 use crate::rules::support::{applications, is_literal, problems, report_problem, report_problems};
 use crate::rules::{Context, Rule, Verdict};
@@ -67,6 +67,7 @@ fn check(context: &Context, verdict: &mut Verdict) {
         }
     }
     check_release_names(model, verdict);
+    check_chart_names(model, verdict);
 }
 
 fn check_names(object: &Object, verdict: &mut Verdict) {
@@ -256,6 +257,28 @@ fn check_application(application: &Reconciler, verdict: &mut Verdict) {
                 );
             }
             refs.push(name);
+        }
+    }
+}
+
+/// Finds `bitnami/redis`, as it is typed after `helm repo add`. `refused-source` speaks of an Application's chart.
+fn check_chart_names(model: &Model, verdict: &mut Verdict) {
+    for release in &model.releases {
+        let Some(chart) = &release.chart else {
+            continue;
+        };
+        if let Some((_, name)) = chart.name.rsplit_once('/')
+            && release.carrier != Carrier::Application
+            && chart.repo.as_str().starts_with("http")
+            && is_literal(&chart.name)
+        {
+            let message = format!(
+                "the chart {} is named with its repository's alias",
+                chart.name
+            );
+            verdict
+                .report(release.place(), message, format!("write `{name}`"))
+                .severity(Severity::Warning);
         }
     }
 }

@@ -2,6 +2,8 @@
 
 use super::types::Schema;
 use super::walk::Walk;
+use crate::rules::support::is_literal;
+use crate::rules::support::likeness::{is_slip, may_be_renamed};
 use crate::yaml::Node;
 
 static RESOURCES: Schema = Schema::Named("core.v1.ResourceRequirements");
@@ -29,10 +31,41 @@ fn schema_of(key: &str, value: &Node) -> Option<&'static Schema> {
     }
 }
 
+/// A chart has volumes of its own, so a mount without one counts only beside a volume without a mount.
+fn check_mounts(walk: &mut Walk, volumes: &Node, mounts: &Node) {
+    let lacks = |list: &Node, entry: &Node| {
+        let mut names = list.items().iter().map(|other| other["name"].text());
+        let name = entry["name"].str().filter(|name| is_literal(name));
+        name.is_some_and(|name| !names.any(|other| other == name))
+    };
+    for mount in mounts.items().iter().filter(|mount| lacks(volumes, mount)) {
+        let name = mount["name"].text();
+        let unmounted = volumes
+            .items()
+            .iter()
+            .filter(|volume| lacks(mounts, volume));
+        let mut names = unmounted.map(|volume| volume["name"].text());
+        if let Some(meant) = names.find(|other| may_be_renamed(name, other) || is_slip(name, other))
+        {
+            walk.invalid(
+                mount["name"].at,
+                format_args!("mounts {name}, which is not one of the volumes in its values"),
+                format!("did you mean `{meant}`?"),
+            );
+        }
+    }
+}
+
 /// Compares each such part with its schema. A section that is switched off is left out.
 pub fn check<'a>(walk: &mut Walk<'a>, values: &'a Node) {
     if values["enabled"].bool() == Some(false) {
         return;
+    }
+    for [volumes, mounts] in [
+        ["volumes", "volumeMounts"],
+        ["extraVolumes", "extraVolumeMounts"],
+    ] {
+        check_mounts(walk, &values[volumes], &values[mounts]);
     }
     for (key, value) in values.entries() {
         for item in value.one_or_many().iter().filter(|item| item.is_map()) {

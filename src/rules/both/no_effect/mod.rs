@@ -1,6 +1,7 @@
 mod near_values;
 mod selectors;
 mod settings;
+mod switches;
 mod unapplied;
 
 use crate::kube::Fault;
@@ -16,7 +17,8 @@ pub const RULE: Rule = Rule {
         it does not list. Argo CD ignores subfolders without `recurse`. A Service whose selector matches no pod has \
         no endpoints, and a NetworkPolicy with such a selector protects nothing. Helm accepts a misspelt key in the \
         values. An annotation that is written as a label does nothing, and neither does a Flux variable that nothing \
-        uses. A file that a comment in the kustomization names is left alone.",
+        uses. Argo CD and Flux ignore a misspelt sync option or annotation of theirs, and a value that they do not know. \
+        A file that a comment in the kustomization names is left alone.",
     example: "images:\n  - name: acme/shpo\n    newTag: 1.3.0",
     fix: "Correct the name, list the file, or remove it.",
     check,
@@ -49,6 +51,7 @@ fn check(context: &Context, verdict: &mut Verdict) {
     }
     settings::report_swapped_metadata(model, verdict);
     settings::report_unused_variables(model, verdict);
+    switches::report_slips(model, verdict);
     selectors::report_idle_selectors(context, verdict);
     near_values::report_near_values(context, verdict);
 }
