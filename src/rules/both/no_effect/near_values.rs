@@ -55,8 +55,11 @@ fn report_unread(model: &Model, given: &Node, chart: &RepoPath, verdict: &mut Ve
         let name = key.text();
         // A key such as `x-common` is there to hold an anchor.
         let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-        let is_reported = verdict.findings.iter().any(|finding| finding.at == key.at);
-        if is_plain && !is_reported && !files.iter().any(|file| file.text().contains(name)) {
+        if !is_plain || files.iter().any(|file| file.text().contains(name)) {
+            continue;
+        }
+        // A near miss has been reported already, with better help.
+        if verdict.findings.iter().all(|finding| finding.at != key.at) {
             let message = format!("no template of the chart {chart} reads the value `{name}`");
             verdict.report(key.at, message, "correct its name, or remove it");
         }

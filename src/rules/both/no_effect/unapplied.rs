@@ -124,7 +124,8 @@ fn files_to_list<'a>(model: &'a Model, list: &File) -> Vec<&'a File> {
             let entry = format!("{}/{}", subfolder.name(), file.path.name());
             model.is_reached(file.id) && manifest_in(file).is_some() && list.text().contains(&entry)
         };
-        if inside.iter().any(is_listed) {
+        let has_unreached = inside.iter().any(|file| !model.is_reached(file.id));
+        if has_unreached && inside.iter().any(is_listed) {
             files.extend(inside);
         }
     }
