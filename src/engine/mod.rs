@@ -17,9 +17,7 @@ pub use identity::THIS_REPOSITORY;
 use self::identity::Claim;
 use self::reading::{Reading, WrittenIndex};
 use crate::kube::{Build, Object};
-use crate::model::{
-    EngineKind, Form, Model, OutsideRoot, Reconciler, Release, Source, Values, Workload,
-};
+use crate::model::{EngineKind, Form, Model, OutsideRoot, Reconciler, Release, Source, Workload};
 use crate::repo::{RepoPath, Snapshot};
 use crate::yaml::Node;
 
@@ -120,9 +118,9 @@ fn add_declarations_in_values(owner: &mut Reconciler, reading: Reading) {
         if !argo::in_values::is_known_chart(&release.chart_name) {
             continue;
         }
-        let (layers, _) = Values::read(&release.values, reading.model.snapshot);
+        let values = release.merged_values(reading.model.snapshot);
         let namespace = release.namespace.as_deref().unwrap_or(argo::NAMESPACE);
-        let mut objects = argo::in_values::objects(&Values::merged(&layers), namespace);
+        let mut objects = argo::in_values::objects(&values, namespace);
         // A chart that was at hand has been rendered already.
         objects.retain(|new| {
             !owner

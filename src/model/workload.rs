@@ -105,6 +105,11 @@ pub struct Release {
 }
 
 impl Release {
+    /// The layers of its values that can be read, as one map.
+    pub fn merged_values(&self, snapshot: &Snapshot) -> Node {
+        Values::merged(&Values::read(&self.values, snapshot).0)
+    }
+
     pub fn new(
         owner: ReconcilerId,
         carrier: Carrier,

@@ -10,7 +10,7 @@ use super::workspace::Workspace;
 use crate::failure::Result;
 use crate::kube::{Gap, Object, ObjectId};
 use crate::model::footprint::Footprints;
-use crate::model::{Model, Online, Reconciler, ReleaseId, Shape, Values};
+use crate::model::{Model, Online, Reconciler, ReleaseId, Shape};
 use crate::repo::Snapshot;
 use crate::rules::{Base, Context, losses, uninstalls};
 use crate::text::count;
@@ -90,9 +90,8 @@ fn workload_of(model: &Model, footprints: &Footprints, held: &Held) -> String {
 /// Lists the charts that were not rendered, and whose input has changed.
 fn unrendered(context: &Context, base: &Model) -> Vec<Gap> {
     let after = context.model;
-    let input = |model: &Model, release: &crate::model::Release| {
-        Values::merged(&Values::read(&release.values, model.snapshot).0)
-    };
+    let input =
+        |model: &Model, release: &crate::model::Release| release.merged_values(model.snapshot);
     let key = |model: &Model, release: &crate::model::Release| {
         (
             model[release.owner].cluster.clone(),

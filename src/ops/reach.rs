@@ -3,7 +3,7 @@
 use crate::failure::{Failure, Result};
 use crate::generate::one_cluster::is_elsewhere;
 use crate::model::footprint::Footprints;
-use crate::model::{Model, Values, Workload};
+use crate::model::{Model, Workload};
 use crate::ops::workspace::Workspace;
 use crate::plan::Plan;
 use crate::text::listing;
@@ -21,9 +21,7 @@ fn state<'a>(model: &'a Model, footprints: &Footprints<'a>, workload: &'a Worklo
     }
     for release in workload.releases.iter().map(|id| &model[*id]) {
         parts.push(release.pin().clone());
-        parts.push(Values::merged(
-            &Values::read(&release.values, model.snapshot).0,
-        ));
+        parts.push(release.merged_values(model.snapshot));
     }
     Node::list(parts)
 }

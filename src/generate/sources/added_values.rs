@@ -103,8 +103,8 @@ pub fn add(site: &Site, out: &mut Pieces) -> Result<()> {
             "for a chart of this repository, use `scaffold set`; otherwise leave out --values and --set",
         )
     })?;
-    let (layers, _) = Values::read(&release.values, snapshot);
-    missing(&Values::merged(&layers), values.tree()).map_err(|path| set_already(site, &path))?;
+    missing(&release.merged_values(snapshot), values.tree())
+        .map_err(|path| set_already(site, &path))?;
     let inline_keys: &[&str] = match release.carrier {
         Carrier::Application => &["helm", "valuesObject"],
         Carrier::HelmCharts => &["valuesInline"],

@@ -7,7 +7,7 @@ use super::storage_values::unguarded_claim;
 use crate::engine::{Removal, engine};
 use crate::kube::scope::CRD;
 use crate::kube::{Gap, Object, ObjectId};
-use crate::model::{Config, Model, Online, Reconciler, Release, ReleaseId, Values};
+use crate::model::{Config, Model, Online, Reconciler, Release, ReleaseId};
 use crate::plan::Plan;
 use crate::rules::{Base, Context, losses, uninstalls};
 use crate::text::{listing, shell_word};
@@ -168,7 +168,7 @@ impl<'a> Aftermath<'a> {
         let why = "it was not rendered, and any claim in it goes when it is uninstalled";
         self.unknown
             .push(Gap::new(format!("what {} holds", release.label()), why));
-        let values = Values::merged(&Values::read(&release.values, before.snapshot).0);
+        let values = release.merged_values(before.snapshot);
         if let Some(key) = unguarded_claim(&values) {
             self.claims_in_values
                 .push(format!("the value {key} of {}", release.name));

@@ -8,7 +8,7 @@ use crate::failure::{Failure, Result};
 use crate::kube::links::{Use, customary_uses, uses};
 use crate::kube::makers::made_from;
 use crate::kube::scope::{CRD, is_built_in_group};
-use crate::model::{Applied, ClusterId, Model, Values};
+use crate::model::{Applied, ClusterId, Model};
 use crate::text::listing;
 use crate::yaml::Node;
 
@@ -79,7 +79,7 @@ fn add_needs_of_unseen(after: &Model, aftermath: &Aftermath, needs: &mut BTreeSe
         }
     };
     for release in &after.releases {
-        let values = Values::merged(&Values::read(&release.values, after.snapshot).0);
+        let values = release.merged_values(after.snapshot);
         let name = format!("the release {}", release.name);
         add(
             &name,

@@ -1,4 +1,4 @@
-use crate::model::{Severity, Values};
+use crate::model::Severity;
 use crate::rules::support::is_literal;
 use crate::rules::uninstalls::fates;
 use crate::rules::{Context, Rule, Verdict};
@@ -61,8 +61,8 @@ fn check(context: &Context, verdict: &mut Verdict) {
             }
             continue;
         };
-        let before = Values::merged(&Values::read(&release.values, base.model.snapshot).0);
-        let after = Values::merged(&Values::read(&successor.values, context.model.snapshot).0);
+        let before = release.merged_values(base.model.snapshot);
+        let after = successor.merged_values(context.model.snapshot);
         if let Some(key) = changed_storage(&before, &after, false) {
             verdict.report(fate.at, format!("the value {key} of the release {name} changes, which may delete a claim of its chart"), help);
         } else if !before.same(&after) || !release.pin().same(successor.pin()) {

@@ -38,13 +38,14 @@ fn check_mounts(walk: &mut Walk, volumes: &Node, mounts: &Node) {
         let name = entry["name"].str().filter(|name| is_literal(name));
         name.is_some_and(|name| !names.any(|other| other == name))
     };
+    let unmounted: Vec<&Node> = volumes
+        .items()
+        .iter()
+        .filter(|volume| lacks(mounts, volume))
+        .collect();
     for mount in mounts.items().iter().filter(|mount| lacks(volumes, mount)) {
         let name = mount["name"].text();
-        let unmounted = volumes
-            .items()
-            .iter()
-            .filter(|volume| lacks(mounts, volume));
-        let mut names = unmounted.map(|volume| volume["name"].text());
+        let mut names = unmounted.iter().map(|volume| volume["name"].text());
         if let Some(meant) = names.find(|other| may_be_renamed(name, other) || is_slip(name, other))
         {
             walk.invalid(

@@ -29,7 +29,7 @@ use crate::engine::{argo, flux};
 use crate::kube::kustomize::is_kustomization;
 use crate::kube::scope::{TUNNEL_GROUP, is_built_in_group};
 use crate::kube::{Origin, sops};
-use crate::model::{Applied, Cause, Config, Form, Model, Online, Severity, Values};
+use crate::model::{Applied, Cause, Config, Form, Model, Online, Severity};
 use crate::repo::RepoPath;
 use crate::text::listing;
 use crate::yaml::{Node, Place};
@@ -251,7 +251,7 @@ impl Comparison {
     /// A chart may do anything with its values, so nothing that is found in them is certain.
     fn add_values(&mut self, model: &Model) {
         for release in &model.releases {
-            let values = Values::merged(&Values::read(&release.values, model.snapshot).0);
+            let values = release.merged_values(model.snapshot);
             let subject = || format!("the release {}", release.name);
             let mut walk = Walk::new(&subject, Reader::ApiServer, Authority::KubernetesInValues);
             // The chart's own defaults may fill in what is missing.

@@ -9,7 +9,6 @@ use crate::generate::nodes::{fields, filled, text};
 use crate::generate::specimens::{Specimen, Specimens};
 use crate::kube::{Object, Origin, route};
 use crate::learn;
-use crate::model::Values;
 use crate::yaml::Node;
 
 /// Charts keep these keys at the top, or under one component such as `server`.
@@ -82,7 +81,7 @@ fn section_in(values: &Node, depth: usize) -> Option<Section> {
 /// Flux fills in its variables.
 fn sections(blueprint: &Blueprint, neighbour: &Neighbour) -> Option<(Section, Section)> {
     let release = neighbour.release?;
-    let built = Values::merged(&Values::read(&release.values, blueprint.model.snapshot).0);
+    let built = release.merged_values(blueprint.model.snapshot);
     let written = release.object.as_ref().and_then(|object| {
         let document = crate::model::footprint::as_written(blueprint.model.snapshot, object);
         section_in(&document["spec"]["values"], DEPTH)

@@ -14,7 +14,7 @@ use crate::engine::{argo, flux};
 use crate::kube::links::{Use, customary_uses, uses};
 use crate::kube::scope::{is_built_in_group, is_built_in_namespace};
 use crate::kube::{Object, Origin};
-use crate::model::{Model, Online, ReleaseId, Severity, Values};
+use crate::model::{Model, Online, ReleaseId, Severity};
 use crate::rules::support::MOST_COMPARED;
 use crate::rules::support::inventory::Inventory;
 use crate::rules::{Context, Rule, Verdict};
@@ -96,7 +96,8 @@ fn references_in(object: &Object) -> Vec<Use<'_>> {
 struct Judge<'a, 'v> {
     model: &'a Model<'a>,
     inventory: &'v Inventory<'a>,
-    popularity: &'v Popularity<'a>,
+    /// Few references need this, so it is counted on first use.
+    popularity: &'v dyn Fn() -> &'v Popularity<'a>,
     verdict: &'v mut Verdict,
     /// This counts the references that git cannot settle.
     unsettled: &'v mut usize,
@@ -208,7 +209,7 @@ impl<'a> Judge<'a, '_> {
             link,
             wanted,
         };
-        if let Some(help) = search.meant().or_else(|| self.popularity.meant(wanted)) {
+        if let Some(help) = search.meant().or_else(|| (self.popularity)().meant(wanted)) {
             return Some(help);
         }
         let cluster = self.model.cluster(home.0);
@@ -228,8 +229,7 @@ fn unrendered_values(model: &Model, online: &Online) -> Vec<(ReleaseId, Node)> {
     let mut all = Vec::new();
     for id in (0..model.releases.len()).map(ReleaseId) {
         if online.rendered(id).is_none() && model[id].namespace.is_some() {
-            let (layers, _) = Values::read(&model[id].values, model.snapshot);
-            all.push((id, Values::merged(&layers)));
+            all.push((id, model[id].merged_values(model.snapshot)));
         }
     }
     all
@@ -266,13 +266,13 @@ fn check(&Context { model, online, .. }: &Context, verdict: &mut Verdict) {
     let inventory = OnceCell::new();
     let mut unsettled = 0;
     let holders = holders(model, online, &values);
-    let popularity = Popularity::new(&holders);
+    let popularity = OnceCell::new();
     for (holder, links) in &holders {
         for link in links {
             let mut judge = Judge {
                 model,
                 inventory: inventory.get_or_init(|| Inventory::new(model, online)),
-                popularity: &popularity,
+                popularity: &|| popularity.get_or_init(|| Popularity::new(&holders)),
                 verdict,
                 unsettled: &mut unsettled,
                 holder,

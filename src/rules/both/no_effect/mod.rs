@@ -15,8 +15,8 @@ pub const RULE: Rule = Rule {
     summary: "A setting or a file is accepted, but has no effect.",
     why: "kustomize ignores a patch whose target is not there, an image that no container has, and a manifest that \
         it does not list. Argo CD ignores subfolders without `recurse`. A Service whose selector matches no pod has \
-        no endpoints, and a NetworkPolicy with such a selector protects nothing. Helm accepts a misspelt key in the \
-        values. An annotation that is written as a label does nothing, and neither does a Flux variable that nothing \
+        no endpoints, and a NetworkPolicy with such a selector protects nothing. Helm accepts a value that is \
+        misspelt, or that no template reads. An annotation that is written as a label does nothing, and neither does a Flux variable that nothing \
         uses. Argo CD and Flux ignore a misspelt sync option or annotation of theirs, and a value that they do not know. \
         A file that a comment in the kustomization names is left alone.",
     example: "images:\n  - name: acme/shpo\n    newTag: 1.3.0",

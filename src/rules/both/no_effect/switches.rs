@@ -2,6 +2,7 @@
 //! complains of a word that it does not know.
 
 use crate::engine::argo::SYNC_OPTIONS;
+use crate::engine::flux::{PRUNE, SUBSTITUTE};
 use crate::model::Model;
 use crate::rules::Verdict;
 use crate::rules::support::{applications, is_literal};
@@ -25,9 +26,9 @@ const SWITCHES: [(&str, Takes); 9] = [
     ("argocd.argoproj.io/hook-delete-policy", Takes::Words(&["HookSucceeded", "HookFailed", "BeforeHookCreation"])),
     ("argocd.argoproj.io/sync-wave", Takes::WholeNumber),
     (SYNC_OPTIONS, Takes::SyncOptions),
-    ("kustomize.toolkit.fluxcd.io/prune", ON_OR_OFF),
+    (PRUNE, ON_OR_OFF),
     ("kustomize.toolkit.fluxcd.io/reconcile", ON_OR_OFF),
-    ("kustomize.toolkit.fluxcd.io/substitute", ON_OR_OFF),
+    (SUBSTITUTE, ON_OR_OFF),
     ("kustomize.toolkit.fluxcd.io/force", ON_OR_OFF),
     ("kustomize.toolkit.fluxcd.io/ssa", Takes::Word(&["Override", "Merge", "IfNotPresent", "Ignore"])),
 ];
