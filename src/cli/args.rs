@@ -120,6 +120,9 @@ pub enum Command {
         /// An exact version, or `latest`
         #[arg(id = "new_version", value_name = "VERSION", default_value = "latest")]
         version: String,
+        /// The same as VERSION, spelt as `workload` spells it
+        #[arg(long = "version", value_name = "VERSION", conflicts_with_all = ["new_version", "from"])]
+        version_flag: Option<String>,
         /// Which of the workload's charts
         #[arg(long, value_name = "NAME")]
         chart: Option<String>,

@@ -297,6 +297,7 @@ fn dispatch(cli: &Cli, session: &Session, mut given: Answers) -> Result<Outcome>
         Command::Bump {
             workload,
             version,
+            version_flag,
             chart,
             image,
             from,
@@ -304,7 +305,7 @@ fn dispatch(cli: &Cli, session: &Session, mut given: Answers) -> Result<Outcome>
             session,
             &ops::bump::Options {
                 workload,
-                version,
+                version: version_flag.as_ref().unwrap_or(version),
                 chart: chart.as_deref(),
                 image: image.as_deref(),
                 from: from.as_deref(),

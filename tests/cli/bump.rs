@@ -61,6 +61,17 @@ fn quotes_comments_and_line_endings_stay() {
 }
 
 #[test]
+fn the_version_may_be_given_as_workload_takes_it() {
+    let repo = application(&format!("  source: {{{WEB}, targetRevision: 1.2.3}}"));
+    let before = repo.tree();
+    repo.run("bump shop 1.3.0 --version 1.4.0").exits(2);
+    repo.run("bump shop --version 1.4.0 --from staging")
+        .exits(2);
+    assert!(repo.tree() == before);
+    assert_bumps(&repo, "shop --version 1.3.0", APP, "1.2.3", "1.3.0");
+}
+
+#[test]
 fn among_sources_only_the_chart_moves() {
     let repo = application(&format!(
         "  sources:\n  - {{repoURL: '{GIT_URL}', ref: values, targetRevision: 1.2.3}}\n  - {{{WEB}, targetRevision: 1.2.3}}"
