@@ -26,6 +26,8 @@ pub const IN_CLUSTER: &str = "https://kubernetes.default.svc";
 pub const CREATE_NAMESPACE: &str = "CreateNamespace=true";
 pub const SKIP_DRY_RUN: &str = "SkipDryRunOnMissingResource=true";
 pub const SYNC_OPTIONS: &str = "argocd.argoproj.io/sync-options";
+pub const SYNC_WAVE: &str = "argocd.argoproj.io/sync-wave";
+pub const HOOK: &str = "argocd.argoproj.io/hook";
 
 /// Returns the sources that count: `sources` overrides `source`, and the hydrator overrides both.
 pub fn sources_of(spec: &Node) -> &[Node] {
@@ -57,10 +59,7 @@ pub fn sync_options<'a>(
 /// Returns the earliest phase in which the object is a hook. Argo CD takes Helm's hooks for its
 /// own.
 pub fn hook_phase(object: &Object) -> Option<&str> {
-    let (own, of_helm) = (
-        object.annotation("argocd.argoproj.io/hook"),
-        object.annotation("helm.sh/hook"),
-    );
+    let (own, of_helm) = (object.annotation(HOOK), object.annotation("helm.sh/hook"));
     match own {
         _ if own.contains("PreSync") => Some("PreSync"),
         "" if of_helm.contains("pre-install") || of_helm.contains("pre-upgrade") => Some("PreSync"),

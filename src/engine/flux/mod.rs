@@ -28,6 +28,9 @@ use crate::yaml::Node;
 pub const NAMESPACE: &str = "flux-system";
 pub const GROUP_SUFFIX: &str = ".toolkit.fluxcd.io";
 pub const PRUNE: &str = "kustomize.toolkit.fluxcd.io/prune";
+pub const RECONCILE: &str = "kustomize.toolkit.fluxcd.io/reconcile";
+pub const FORCE: &str = "kustomize.toolkit.fluxcd.io/force";
+pub const SSA: &str = "kustomize.toolkit.fluxcd.io/ssa";
 
 pub fn is_helm_release(object: &Object) -> bool {
     object.is("helm.toolkit.fluxcd.io", "HelmRelease")
@@ -145,8 +148,8 @@ impl Engine for Flux {
         const GUARDS: [(&str, &str); 4] = [
             (PRUNE, "disabled"),
             ("fluxcd.controlplane.io/prune", "disabled"),
-            ("kustomize.toolkit.fluxcd.io/reconcile", "disabled"),
-            ("kustomize.toolkit.fluxcd.io/ssa", "ignore"),
+            (RECONCILE, "disabled"),
+            (SSA, "ignore"),
         ];
         let has = |field: &str, key: &str, value: &str| {
             object.metadata()[field][key]

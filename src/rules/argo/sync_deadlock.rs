@@ -1,7 +1,7 @@
 use foldhash::HashMap;
 
 use crate::engine::argo::gate::Gate;
-use crate::engine::argo::hook_phase;
+use crate::engine::argo::{SYNC_WAVE, hook_phase};
 use crate::kube::scope::{CRD, crd_defines};
 use crate::kube::{Object, links};
 use crate::model::{Model, Reconciler, Severity};
@@ -26,7 +26,7 @@ fn step(object: &Object) -> (i8, i64) {
         None | Some("Sync") => 0,
         _ => 1,
     };
-    let mut waves = ["argocd.argoproj.io/sync-wave", "helm.sh/hook-weight"].into_iter();
+    let mut waves = [SYNC_WAVE, "helm.sh/hook-weight"].into_iter();
     (
         phase,
         waves

@@ -1,5 +1,7 @@
 use foldhash::HashMap;
 
+use crate::engine::argo::HOOK;
+use crate::engine::flux::SSA;
 use crate::kube::{Object, ObjectId, Origin};
 use crate::model::Severity;
 use crate::model::{Applied, ClusterId};
@@ -24,13 +26,9 @@ fn is_claim(object: &Object) -> bool {
     !object.name().is_empty()
         && is_literal(object.name())
         && is_literal(object.id().namespace)
-        && [
-            "helm.sh/hook",
-            "argocd.argoproj.io/hook",
-            "kustomize.toolkit.fluxcd.io/ssa",
-        ]
-        .iter()
-        .all(|key| matches!(object.annotation(key), "" | "Override"))
+        && ["helm.sh/hook", HOOK, SSA]
+            .iter()
+            .all(|key| matches!(object.annotation(key), "" | "Override"))
 }
 
 fn check(Context { model, online, .. }: &Context, verdict: &mut Verdict) {

@@ -1,6 +1,7 @@
 //! Compares the objects that both the base and the present tree apply.
 
 use crate::engine::argo::sync_options;
+use crate::engine::flux::{FORCE, SSA};
 use crate::model::{Applied, EngineKind};
 use crate::rules::Context;
 
@@ -35,8 +36,7 @@ pub fn is_recreated(applied: &Applied) -> bool {
             .iter()
             .all(|wanted| sync_options(applied, applied.owner).any(|option| option == *wanted)),
         EngineKind::Flux => {
-            applied.owner.spec()["force"].is_true()
-                || applied.is_marked("kustomize.toolkit.fluxcd.io/force", "enabled")
+            applied.owner.spec()["force"].is_true() || applied.is_marked(FORCE, "enabled")
         }
     }
 }
@@ -49,6 +49,6 @@ pub fn may_be_partial(applied: &Applied) -> bool {
         }
         EngineKind::Flux => ["merge", "Merge"]
             .iter()
-            .any(|value| applied.is_marked("kustomize.toolkit.fluxcd.io/ssa", value)),
+            .any(|value| applied.is_marked(SSA, value)),
     }
 }

@@ -1,7 +1,9 @@
 //! What the neighbouring Applications agree on, and the built-in values where there are none.
 
 use crate::engine::THIS_REPOSITORY;
-use crate::engine::argo::{IN_CLUSTER, NAMESPACE, SKIP_DRY_RUN, has_sync_option, sources_of};
+use crate::engine::argo::{
+    IN_CLUSTER, NAMESPACE, SKIP_DRY_RUN, SYNC_WAVE, has_sync_option, sources_of,
+};
 use crate::failure::{Failure, Result};
 use crate::generate::neighbours::{Neighbour, Placement};
 use crate::generate::nodes::{fields, filled, text};
@@ -12,7 +14,7 @@ use crate::model::{Carrier, ClusterId, Form, Role, Shape};
 use crate::repo::RepoPath;
 use crate::yaml::{Node, Printer};
 
-const WAVE: [&str; 3] = ["metadata", "annotations", "argocd.argoproj.io/sync-wave"];
+const WAVE: [&str; 3] = ["metadata", "annotations", SYNC_WAVE];
 const BUILT_IN_SYNC_POLICY: &str = "{automated: {prune: true, selfHeal: true}, syncOptions: [CreateNamespace=true], \
     retry: {limit: 5, backoff: {duration: 30s, maxDuration: 5m, factor: 2}}}";
 

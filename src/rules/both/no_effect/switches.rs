@@ -1,8 +1,8 @@
 //! Finds slips in the annotations and sync options that steer Argo CD and Flux. Neither engine
 //! complains of a word that it does not know.
 
-use crate::engine::argo::SYNC_OPTIONS;
-use crate::engine::flux::{PRUNE, SUBSTITUTE};
+use crate::engine::argo::{HOOK, SYNC_OPTIONS, SYNC_WAVE};
+use crate::engine::flux::{FORCE, PRUNE, RECONCILE, SSA, SUBSTITUTE};
 use crate::model::Model;
 use crate::rules::Verdict;
 use crate::rules::support::{applications, is_literal};
@@ -22,15 +22,15 @@ const ON_OR_OFF: Takes = Takes::Word(&["enabled", "disabled"]);
 
 #[rustfmt::skip]
 const SWITCHES: [(&str, Takes); 9] = [
-    ("argocd.argoproj.io/hook", Takes::Words(&["PreSync", "Sync", "PostSync", "SyncFail", "Skip", "PreDelete", "PostDelete"])),
+    (HOOK, Takes::Words(&["PreSync", "Sync", "PostSync", "SyncFail", "Skip", "PreDelete", "PostDelete"])),
     ("argocd.argoproj.io/hook-delete-policy", Takes::Words(&["HookSucceeded", "HookFailed", "BeforeHookCreation"])),
-    ("argocd.argoproj.io/sync-wave", Takes::WholeNumber),
+    (SYNC_WAVE, Takes::WholeNumber),
     (SYNC_OPTIONS, Takes::SyncOptions),
     (PRUNE, ON_OR_OFF),
-    ("kustomize.toolkit.fluxcd.io/reconcile", ON_OR_OFF),
+    (RECONCILE, ON_OR_OFF),
     (SUBSTITUTE, ON_OR_OFF),
-    ("kustomize.toolkit.fluxcd.io/force", ON_OR_OFF),
-    ("kustomize.toolkit.fluxcd.io/ssa", Takes::Word(&["Override", "Merge", "IfNotPresent", "Ignore"])),
+    (FORCE, ON_OR_OFF),
+    (SSA, Takes::Word(&["Override", "Merge", "IfNotPresent", "Ignore"])),
 ];
 
 #[rustfmt::skip]
