@@ -262,3 +262,30 @@ fn remove_keeps_or_deletes_the_claim_as_it_says() {
     let is_the_application = |object: &Value| is_reconciled(object) && name(object) == "kept";
     sync_until(&|claims, objects| claims.len() == 1 && !objects.iter().any(is_the_application));
 }
+
+#[test]
+fn an_application_that_arrives_before_its_project_syncs() {
+    if !is_inside_a_namespace("argo_cd::an_application_that_arrives_before_its_project_syncs") {
+        return;
+    }
+    let argo = ArgoCd::start();
+    let repo = Repo::empty();
+    scenarios::follow("use base\nuse project", &repo, &localised("early"));
+    argo.serve("acme/early.git", repo.commit());
+    let create_and_expect = |path: &str, expected: Option<&str>| {
+        argo.cluster
+            .kubectl("create --filename -", &repo.read(path))
+            .ok();
+        let complaints = settle(&argo, |objects| {
+            let applications = objects.iter().filter(|object| is_reconciled(object));
+            match (applications.filter_map(failure).next(), expected) {
+                (None, None) => Vec::new(),
+                (Some(why), Some(words)) if why.contains(words) => Vec::new(),
+                (why, _) => vec![format!("after {path}: {why:?}")],
+            }
+        });
+        assert!(complaints.is_empty(), "{complaints:?}");
+    };
+    create_and_expect("apps/app.yaml", Some("which does not exist"));
+    create_and_expect("apps/project.yaml", None);
+}

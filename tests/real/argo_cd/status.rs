@@ -1,5 +1,6 @@
 //! Reads what Argo CD reports, and waits for it to come to rest.
 
+use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
@@ -46,11 +47,29 @@ fn progress(object: &Value) -> String {
     )
 }
 
+/// A root creates a project and its Application together, and Argo CD may look at the Application
+/// first. It would look again minutes later, so this asks it to, once, when the project is there.
+fn refresh_early_applications(argo: &ArgoCd, objects: &[Value], refreshed: &mut HashSet<String>) {
+    let lacks_project = |object: &&Value| {
+        failure(object).is_some_and(|why| why.contains("Application referencing project"))
+    };
+    for application in objects.iter().filter(lacks_project) {
+        let is_its_project = |project: &Value| application["spec"]["project"] == name(project);
+        if argo.list("appprojects").iter().any(is_its_project)
+            && refreshed.insert(name(application).to_owned())
+        {
+            argo.refresh("Application", &[name(application)]);
+        }
+    }
+}
+
 /// Waits until nothing has moved for a while and `complaints` has none. Returns those that remain.
 pub fn settle(argo: &ArgoCd, complaints: impl Fn(&[Value]) -> Vec<String>) -> Vec<String> {
     let (mut last, mut since) = (Vec::new(), Instant::now());
+    let mut refreshed = HashSet::new();
     loop {
         let objects = argo.list("applications,applicationsets,persistentvolumeclaims,namespaces");
+        refresh_early_applications(argo, &objects, &mut refreshed);
         let now: Vec<String> = objects.iter().map(progress).collect();
         let is_asked = now
             .iter()
