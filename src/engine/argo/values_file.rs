@@ -31,7 +31,7 @@ pub fn values_in_new_file(
         ..Holes::default()
     };
     let like = |(other, own): (&Workload, &crate::model::Values)| {
-        let path = holes(other).translate(own.last_file()?.as_str(), 0, &holes(workload));
+        let path = holes(other).translate(own.last_file()?.as_str(), &holes(workload));
         let reference = sources_of(model[other.owner].spec())
             .iter()
             .find(|source| source.get("ref").is_some())?;

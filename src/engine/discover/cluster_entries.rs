@@ -39,6 +39,16 @@ fn shared_folder(outermost: &Candidate, folder: RepoPath) -> RepoPath {
     }
 }
 
+/// The folders whose kustomizations someone applies. One in the app's own folder is no second cluster,
+/// if another list takes the file past it.
+fn applied_lists(outermost: &Candidate) -> Vec<RepoPath> {
+    let (mut folders, own) = (outermost.listing_folders.clone(), outermost.path.parent());
+    if folders.len() > 1 && shared_folder(outermost, own.clone()) != own {
+        folders.retain(|folder| *folder != own);
+    }
+    folders
+}
+
 /// Groups the outermost roots of one folder by cluster. Two roots are for two clusters when they share a name
 /// or declare the same children.
 fn split_by_cluster<'a>(outermost_roots: &[&'a Candidate]) -> Vec<Vec<&'a Candidate>> {
@@ -132,6 +142,7 @@ fn listed_source(
         };
         build = Arc::new(Build {
             objects: build.objects.iter().filter(is_member).cloned().collect(),
+            files: members.iter().map(|own| own.file()).collect(),
             ..Build::default()
         });
     }
@@ -148,7 +159,7 @@ pub fn cluster_entries<'a>(
     // By folder, and whether a kustomization there lists them.
     let mut groups: BTreeMap<(RepoPath, bool), Vec<&Candidate>> = BTreeMap::new();
     for outermost in outermost_roots {
-        let listing_folders = outermost.listing_folders.clone();
+        let listing_folders = applied_lists(outermost);
         if outermost.existence == Existence::Implied {
             let root = Reconciler::new(
                 outermost.engine,

@@ -20,6 +20,8 @@ const ARGO_MARKS: [&str; 3] = [
     "\"argocd_application",
     "applicationsets",
 ];
+/// A Terragrunt unit only gives a module its inputs, and this one is Argo CD's word.
+const ARGO_INPUT: &str = "target_revision";
 const FLUX_MARKS: [&str; 4] = [
     "flux_bootstrap_git",
     "_flux_configuration",
@@ -52,7 +54,11 @@ fn mark_in(file: &File, is_only_hope: bool) -> Option<(EngineKind, Place)> {
     let is_enough = is_only_hope && !file.path.is_yaml();
     let names_repository = is_enough || text.contains("repoURL") || text.contains("repo_url");
     let (engine, offset) = if names_repository
-        && let Some(offset) = find(&ARGO_MARKS).or(text.find(ARGO_CHARTS).filter(|_| is_enough))
+        && let Some(offset) = find(&ARGO_MARKS)
+            .or(text.find(ARGO_CHARTS).filter(|_| is_enough))
+            .or(text
+                .find(ARGO_INPUT)
+                .filter(|_| file.path.extension() == "hcl"))
     {
         (EngineKind::Argo, offset)
     } else if !file.path.is_yaml() {
@@ -113,7 +119,7 @@ pub fn unread_roots(model: &Model, catalog: &Catalog) -> Vec<UnreadRoot> {
         });
         has_manifests && !files.iter().any(|file| model.is_reached(file.id))
     };
-    let mut unread = Vec::new();
+    let mut found: Vec<(&File, Place, Vec<OutsideRoot>)> = Vec::new();
     for file in model
         .snapshot
         .files()
@@ -128,6 +134,24 @@ pub fn unread_roots(model: &Model, catalog: &Catalog) -> Vec<UnreadRoot> {
             roots = folders_of_workloads(model);
         }
         roots.retain(is_unread);
+        // Units in sibling folders, one for each app, are one gap.
+        let is_sibling = |other: &File| {
+            other.path.name() == file.path.name()
+                && other.path.parent().parent() == file.path.parent().parent()
+        };
+        match found
+            .iter_mut()
+            .find(|own| is_sibling(own.0) && !own.2.is_empty())
+        {
+            Some((_, _, known)) => {
+                roots.retain(|own| !known.contains(own));
+                known.extend(roots);
+            }
+            None => found.push((file, at, roots)),
+        }
+    }
+    let mut unread = Vec::new();
+    for (file, at, roots) in found {
         let lines = Vec::from_iter(roots.iter().map(OutsideRoot::as_config));
         let help = match roots.is_empty() {
             false => add_to_config("to have them read", &lines.join("\n")),

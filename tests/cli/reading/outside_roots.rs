@@ -37,6 +37,20 @@ fn a_root_in_terraform_is_an_error_whose_help_is_the_config_that_mends_it() {
 }
 
 #[test]
+fn terragrunt_units_for_each_app_are_one_unread_root() {
+    let site = with_wrapper_folders();
+    for name in ["blog", "wiki"] {
+        let unit = format!(
+            "inputs = {{\n  repo_url = local.url\n  target_revision = \"main\"\n  path = \"services/{name}\"\n}}\n"
+        );
+        site.put(&format!("units/{name}/terragrunt.hcl"), &unit);
+    }
+    site.finds(&["error unread-root"])
+        .says("services/blog")
+        .says("services/wiki");
+}
+
+#[test]
 fn the_flag_does_what_the_config_does() {
     let site = with_wrapper_folders();
     assert_eq!(
