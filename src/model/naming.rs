@@ -33,39 +33,41 @@ pub fn has_word(text: &str, word: &str) -> bool {
     !word.is_empty() && text.match_indices(word).any(is_apart)
 }
 
-/// What is left of `shop-prod` beside `shop-staging`, which one template makes for another cluster.
-fn without_cluster(model: &Model, workload: &Workload) -> Option<String> {
-    let chart = |workload: &Workload| {
-        model
-            .first_release(workload)
-            .map(|release| &release.chart_name)
-    };
-    let mut counterparts = model.workloads.iter().filter(|other| {
-        other.root == workload.root
-            && other.namespace == workload.namespace
-            && model[other.owner].cluster != model[workload.owner].cluster
-            && chart(other) == chart(workload)
-    });
-    counterparts.find_map(|counterpart| {
-        let common: Vec<&str> = workload
-            .name
-            .split('-')
-            .filter(|word| counterpart.name.split('-').any(|theirs| theirs == *word))
-            .collect();
-        Some(common.join("-")).filter(|name| !name.is_empty() && has_word(&workload.name, name))
+/// What is left of `shop-app` or `apps-shop`, where `is_usual` finds that word in the others' names too,
+/// and the workload's folder does not have it. Commands then find it by the name that `workload` was given.
+fn without_usual_word<'n>(
+    name: &'n str,
+    folder: &RepoPath,
+    is_usual: impl Fn(&dyn Fn(&str) -> bool) -> bool,
+    may_lose_prefix: bool,
+) -> Option<&'n str> {
+    if has_word(folder.as_str(), name) {
+        return None;
+    }
+    folder.segments().rev().find_map(|short| {
+        let suffix = name.strip_prefix(short).filter(|own| own.starts_with('-'));
+        let suffix = suffix.filter(|own| is_usual(&|other| other.ends_with(own)));
+        let prefix = name
+            .strip_suffix(short)
+            .filter(|own| own.ends_with('-') && may_lose_prefix);
+        let prefix = || prefix.filter(|own| is_usual(&|other| other.starts_with(own)));
+        suffix
+            .and_then(|own| name.strip_suffix(own))
+            .or_else(|| name.strip_prefix(prefix()?))
     })
 }
 
-/// What is left of `shop-app` or `apps-shop`, where the root's template or most of its workloads add
-/// that word, and the workload's folder does not.
-fn without_usual_word<'a>(model: &Model, workload: &'a Workload) -> Option<&'a str> {
+/// The folder that ends the name, as `shop` does `prod--shop`. An overlay has put the rest before it.
+fn ending_in_path<'p>(name: &str, path: &'p RepoPath) -> Option<&'p str> {
+    let is_ending = |segment: &&str| name.ends_with(segment) && has_word(name, segment);
+    path.segments()
+        .rfind(is_ending)
+        .filter(|_| !has_word(path.as_str(), name))
+}
+
+fn short_name(model: &Model, workload: &Workload) -> String {
     const FEWEST_EXAMPLES: usize = 3;
     let name = workload.name.as_str();
-    let folder = model[workload.owner].folders().next()?;
-    if !matches!(workload.shape, Shape::Declared | Shape::Folder) || has_word(folder.as_str(), name)
-    {
-        return None;
-    }
     let template = model[workload.root].spec()["template"]["metadata"]["name"].text();
     let is_usual = |has_word: &dyn Fn(&str) -> bool| {
         let siblings = model
@@ -76,53 +78,25 @@ fn without_usual_word<'a>(model: &Model, workload: &'a Workload) -> Option<&'a s
         has_word(template) || with.len() >= FEWEST_EXAMPLES && with.len() > without.len()
     };
     // A person who writes `shop-worker` in shop's folder means the whole name. A template does not.
-    let is_in_name_group = workload.shape == Shape::Declared && name_group(workload).is_some();
-    for short in folder.segments().rev() {
-        if let Some(suffix) = name.strip_prefix(short)
-            && suffix.starts_with('-')
-            && is_usual(&|other| other.ends_with(suffix))
-        {
-            return name.strip_suffix(suffix);
-        }
-        if let Some(prefix) = name.strip_suffix(short)
-            && prefix.ends_with('-')
-            && !is_in_name_group
-            && is_usual(&|other| other.starts_with(prefix))
-        {
-            return name.strip_prefix(prefix);
-        }
-    }
-    None
+    let is_whole = is_in_folder_of_prefix(workload);
+    let folder = model[workload.owner].folders().next();
+    let folder = folder.filter(|_| matches!(workload.shape, Shape::Declared | Shape::Folder));
+    let may_lose_prefix = !is_whole || workload.shape != Shape::Declared;
+    folder
+        .and_then(|own| without_usual_word(name, own, is_usual, may_lose_prefix))
+        .or_else(|| ending_in_path(name, &workload.path).filter(|_| !is_whole))
+        .unwrap_or(name)
+        .to_owned()
 }
 
-fn short_name(model: &Model, workload: &Workload) -> String {
-    let (name, path) = (workload.name.as_str(), &workload.path);
-    if let Some(short) = without_usual_word(model, workload) {
-        return short.to_owned();
-    }
-    if has_word(path.as_str(), name) {
-        return name.to_owned();
-    }
-    let is_templated = matches!(workload.shape, Shape::Folder | Shape::Rendered);
-    if is_templated && let Some(short) = without_cluster(model, workload) {
-        return short;
-    }
-    let is_ending = |segment: &&str| {
-        name_group(workload).is_none() && name.ends_with(segment) && has_word(name, segment)
+/// Whether a folder above the workload starts its name, other than its namespace's.
+fn is_in_folder_of_prefix(workload: &Workload) -> bool {
+    let starts_name = |folder: &RepoPath| {
+        workload
+            .name
+            .strip_prefix(folder.name())
+            .is_some_and(|rest| rest.starts_with('-'))
     };
-    path.segments().rfind(is_ending).unwrap_or(name).to_owned()
-}
-
-/// Lists the prefixes that a name could be grouped under, the longest first: `a-b-c` could belong to `a-b` or
-/// to `a`.
-pub fn prefixes(name: &str) -> impl Iterator<Item = &str> {
-    name.rmatch_indices('-').map(|(end, _)| &name[..end])
-}
-
-/// The folder above the workload that its name starts with, other than its namespace's.
-pub fn name_group_folder(workload: &Workload) -> Option<RepoPath> {
-    let is_name_group =
-        |folder: &RepoPath| prefixes(&workload.name).any(|prefix| prefix == folder.name());
     let is_namespace = |folder: &RepoPath| {
         workload.namespace.as_deref() == Some(folder.name())
             && folder.parent().name() != folder.name()
@@ -130,12 +104,7 @@ pub fn name_group_folder(workload: &Workload) -> Option<RepoPath> {
     workload
         .path
         .ancestors()
-        .find(|folder| is_name_group(folder) && !is_namespace(folder))
-}
-
-pub fn name_group(workload: &Workload) -> Option<&str> {
-    let folder = name_group_folder(workload)?;
-    prefixes(&workload.name).find(|prefix| *prefix == folder.name())
+        .any(|folder| starts_name(&folder) && !is_namespace(&folder))
 }
 
 /// Returns each way to read the name as an app's with one of these words before or after it.
@@ -219,6 +188,32 @@ impl Model<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_word_that_the_others_have_too_is_no_part_of_the_name() {
+        let folder = RepoPath::root().child("stacks/shop");
+        let is_usual = |has_word: &dyn Fn(&str) -> bool| has_word("apps-wiki-live");
+        for (name, may_lose_prefix, short) in [
+            ("apps-shop", true, Some("shop")),
+            ("shop-live", false, Some("shop")),
+            ("apps-shop", false, None),
+            ("shop-worker", true, None),
+            ("shop", true, None),
+        ] {
+            assert_eq!(
+                without_usual_word(name, &folder, is_usual, may_lose_prefix),
+                short,
+                "{name}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_folder_that_ends_the_name_is_the_short_name() {
+        let path = RepoPath::root().child("base/shop/release.yaml");
+        assert_eq!(ending_in_path("prod--shop", &path), Some("shop"));
+        assert_eq!(ending_in_path("workshop", &path), None);
+    }
 
     #[test]
     fn a_word_has_no_letter_next_to_it() {
