@@ -201,14 +201,16 @@ impl Addition {
 
     pub(super) fn statement(&self, name: &str, root: &str) -> Option<String> {
         let name = if name.is_empty() { &self.name } else { name };
-        Some(format!("the root {root} applies {name}"))
+        Some(match root {
+            "" => format!("a root applies {name}"),
+            root => format!("the root {root} applies {name}"),
+        })
     }
 }
 
 /// Returns a gap if no running root in git leads to the workload, since then its deployment cannot be proved.
 fn caveat(model: &Model, workload: &Workload) -> Option<Gap> {
-    let is_suspended = |own: &&Reconciler| own.spec()["suspend"].is_true();
-    if let Some(above) = model.ancestry(workload.owner).find(is_suspended) {
+    if let Some(above) = model.suspended_above(workload.owner) {
         let why = format!("{above} is suspended, and applies nothing until it is resumed");
         return Some(Gap::new(DEPLOYMENT, why));
     }

@@ -114,13 +114,22 @@ fn new_findings(config: &Config, before: State, after: State, proposal: &Proposa
     });
     let (mut verdict, earlier) = rayon::join(|| run(after, base), || run(before, None));
     verdict.keep_new_findings(&earlier, [before.model, after.model], |_| false);
-    // A new workload is not refused for a fault in a file that its neighbours share with it.
+    // A new workload is not refused for a fault in a file that its neighbours share with it, nor
+    // for joining a folder that the same two owners apply already.
     if proposal.transaction.adds_a_workload() {
+        let owners = |own: &Finding| {
+            Some(
+                own.cause
+                    .as_ref()
+                    .filter(|_| own.rule == "shared-ownership")?
+                    .key
+                    .clone(),
+            )
+        };
         let is_shared = |new: &Finding| {
-            earlier
-                .findings
-                .iter()
-                .any(|old| old.rule == new.rule && old.at == new.at)
+            let mut same_rule = earlier.findings.iter().filter(|old| old.rule == new.rule);
+            same_rule
+                .any(|old| old.at == new.at || owners(old).is_some() && owners(old) == owners(new))
         };
         verdict.findings.retain(|own| !is_shared(own));
     }

@@ -5,10 +5,14 @@ use itertools::Itertools;
 use crate::failure::{Failure, Result};
 use crate::flag::Flag;
 use crate::generate::Blueprint;
+use crate::generate::examples::words::holds;
+use crate::generate::kept_apart::lists_of;
 use crate::generate::layout::built_in;
+use crate::generate::neighbours::Neighbour;
 use crate::generate::outputs::{OutputItem, Outputs, Registration};
 use crate::generate::writing_context::{NamespaceMaker, OwnFolder, WritingContext};
 use crate::kube::{Object, Origin};
+use crate::learn::most_common;
 use crate::model::request::Backend;
 use crate::model::{EngineKind, Form, Shape, Source, Workload};
 use crate::repo::RepoPath;
@@ -47,35 +51,27 @@ pub fn wrapper_own_folder(blueprint: &Blueprint, folder: &RepoPath) -> Result<Ow
 
 /// Where most neighbours keep the folder that their Application reads beside a chart.
 fn overlay_folder(blueprint: &Blueprint, workload: &Workload) -> RepoPath {
-    let neighbours = blueprint.neighbours;
-    let folder = |neighbour: &crate::generate::neighbours::Neighbour| {
-        let mut sources = neighbour
-            .owner
-            .sources
-            .iter()
-            .filter(|own| !neighbour.is_direct() && !matches!(own.form, Form::LocalChart));
-        sources.find_map(|own| own.folder.clone())
+    let (model, neighbours) = (blueprint.model, blueprint.neighbours);
+    let copy = |neighbour: &Neighbour| {
+        let mut sources = neighbour.owner.sources.iter();
+        let is_overlay =
+            |own: &&Source| !neighbour.is_direct() && !matches!(own.form, Form::LocalChart);
+        let theirs = sources.find_map(|own| own.folder.as_ref().filter(|_| is_overlay(&own)))?;
+        Some(neighbour.renaming.path(theirs))
+            .filter(|own| holds(own.as_str(), &blueprint.request.name))
     };
-    let is_per_workload = |pattern: &crate::learn::Pattern, _| pattern.has_name();
-    let placement = neighbours
-        .place(neighbours.with_charts(), folder, is_per_workload)
-        .or_else(|| neighbours.place(&neighbours.all, folder, is_per_workload));
-    let values = blueprint
-        .model
-        .first_release(workload)
-        .and_then(|own| own.values.last_file());
-    let own_files = values.into_iter().chain([&workload.path]);
-    placement.map_or_else(
-        || {
-            built_in::overlay_beside(
-                blueprint.model,
-                &blueprint.root,
-                &blueprint.request.name,
-                own_files,
-            )
-        },
-        |own| own.path,
-    )
+    let built_in = || {
+        let values = model
+            .first_release(workload)
+            .and_then(|own| own.values.last_file());
+        let own_files = values.into_iter().chain([&workload.path]);
+        built_in::overlay_beside(model, &blueprint.root, &blueprint.request.name, own_files)
+    };
+    let of_chosen = neighbours.like().and_then(copy);
+    of_chosen
+        .or_else(|| most_common(neighbours.with_charts().filter_map(copy)))
+        .or_else(|| most_common(neighbours.all.iter().filter_map(copy)))
+        .unwrap_or_else(built_in)
 }
 
 /// The source whose folder takes more parts. Beside a chart in this repository, an Application gets another.
@@ -232,7 +228,7 @@ pub fn writing<'a>(
         Some(object) => OwnFolder::beside(
             &workload.path,
             &request.name,
-            Registration::Like(Box::new(object.clone()), blueprint.holes().clone()),
+            Registration::Through(lists_of(blueprint, object)),
         ),
         None => own_folder_of_declared(blueprint, workload, out)?,
     };
@@ -245,7 +241,7 @@ pub fn writing<'a>(
     }) {
         own_folder = OwnFolder::new(
             &pods.path.parent(),
-            Registration::Like(Box::new(pods.object.clone()), blueprint.holes().clone()),
+            Registration::Through(lists_of(blueprint, pods.object)),
         );
     }
     let is_moved = workload.object.is_some() && is_in_base(&own_folder.folder);

@@ -173,9 +173,19 @@ fn usual_field(
     ))
 }
 
+/// The charts on bjw-s' library take a claim, variables and a Secret in known places, even if no neighbour gives them one.
+fn is_app_template(values: &Node) -> bool {
+    values.get("controllers").is_some()
+}
+
 fn with_claim(values: &Node, users: &[User], request: &Request) -> Result<Node> {
     let is_named = |own: &Node| own.str().is_some();
-    let (steps, _) = usual_field(users, |own| way_to(own, "existingClaim", &is_named))
+    let shown = usual_field(users, |own| way_to(own, "existingClaim", &is_named));
+    let known =
+        is_app_template(values).then(|| Step::keys(&["persistence", "data", "existingClaim"]));
+    let steps = shown
+        .map(|own| own.0)
+        .or(known)
         .ok_or_else(|| unknown("a PVC"))?;
     let (above, path) = (
         &steps[..steps.len() - 1],
@@ -183,8 +193,7 @@ fn with_claim(values: &Node, users: &[User], request: &Request) -> Result<Node> 
     );
     let theirs = Vec::from_iter(users.iter().filter_map(|own| own.values.follow(above)));
     let has = |key: &str| theirs.iter().any(|own| own.get(key).is_some());
-    let takes_a_list =
-        has("globalMounts") || has("advancedMounts") || values.get("controllers").is_some();
+    let takes_a_list = has("globalMounts") || has("advancedMounts") || is_app_template(values);
     let volume = fields([
         ("enabled", has("enabled").then(|| Node::literal(true))),
         ("existingClaim", text(request.claim_name())),
@@ -225,6 +234,11 @@ fn values(users: &[User], image: &Image, request: &Request) -> Result<Node> {
     };
     values = replaced(&values, &at, ours);
     let beside = |key: &str| [&at[..at.len() - 1], &Step::keys(&[key])].concat();
+    let known = is_app_template(&values).then(Node::empty_map);
+    let shown = |key: &str, what: &str| {
+        let theirs = users.iter().find_map(|own| own.values.follow(&beside(key)));
+        theirs.or(known.as_ref()).ok_or_else(|| unknown(what))
+    };
     if let Some(port) = request.container.port {
         let in_service = |own: &Node| {
             Some(
@@ -246,10 +260,7 @@ fn values(users: &[User], image: &Image, request: &Request) -> Result<Node> {
         values = replaced(&values, &steps, Node::literal(port));
     }
     if !request.container.env.is_empty() {
-        let (steps, theirs) = usual_field(users, |own| {
-            own.follow(&beside("env")).map(|_| beside("env"))
-        })
-        .ok_or_else(|| unknown("variables"))?;
+        let theirs = shown("env", "variables")?;
         let pairs = request.container.env.iter();
         let env = match theirs.is_list() {
             true => Node::list(
@@ -257,13 +268,10 @@ fn values(users: &[User], image: &Image, request: &Request) -> Result<Node> {
             ),
             false => Node::map(pairs.map(|(name, value)| (name, Node::string(value)))),
         };
-        values = replaced(&values, &steps, env);
+        values = replaced(&values, &beside("env"), env);
     }
     if let Some(secret) = &request.secret {
-        usual_field(users, |own| {
-            own.follow(&beside("envFrom")).map(|_| beside("envFrom"))
-        })
-        .ok_or_else(|| unknown("a Secret"))?;
+        shown("envFrom", "a Secret")?;
         values = replaced(
             &values,
             &beside("envFrom"),

@@ -12,6 +12,7 @@ pub mod examples;
 mod extract;
 pub mod house_chart;
 mod init;
+mod kept_apart;
 pub mod layout;
 mod neighbour_objects;
 mod neighbours;
@@ -35,9 +36,11 @@ pub use init::skeleton;
 pub use neighbours::Neighbours;
 pub use render::{request_context, variables};
 pub use sources::is_on_cluster as has_chart_source;
+pub use sources::source_name::of_request as source_name;
 pub use wiring::flux::dependency_candidates;
 
 use self::outputs::Outputs;
+use self::register::Registered;
 use self::secrets::PlannedSecret;
 use crate::change::KeptFile;
 use crate::failure::{Failure, Result};
@@ -48,6 +51,8 @@ use crate::repo::RepoPath;
 pub struct Generated {
     pub plan: Plan,
     pub kept: Vec<KeptFile>,
+    /// An AppProject denies the workload until the user has taken one of the plan's steps.
+    pub awaits_permission: bool,
     pub secret: Option<PlannedSecret>,
     /// Where each inferred value came from.
     pub inferences: Vec<String>,
@@ -60,7 +65,11 @@ pub struct Generated {
 pub fn generate(blueprint: &Blueprint) -> Result<Generated> {
     let mut outputs = Outputs::default();
     let writing = compose::compose(blueprint, &mut outputs)?;
-    let (mut plan, kept) = register::plan(blueprint, &outputs)?;
+    let Registered {
+        mut plan,
+        kept,
+        awaits_permission,
+    } = register::plan(blueprint, &outputs)?;
     if blueprint.request.is_new() {
         let files = template_files::plan(
             blueprint.model,
@@ -76,6 +85,7 @@ pub fn generate(blueprint: &Blueprint) -> Result<Generated> {
         unused: parts::unused(blueprint, &outputs),
         plan,
         kept,
+        awaits_permission,
         secret: outputs.secret,
         inferences: outputs.inferences,
         unrequested: outputs.unrequested,

@@ -8,6 +8,7 @@ use super::layout::LayoutProposal;
 use super::neighbours::Neighbour;
 use crate::failure::{Failure, Result};
 use crate::flag::Flag;
+use crate::kube::envsubst::is_unresolved;
 use crate::kube::{Object, Origin};
 use crate::learn::{self, Holes, VotingNode};
 use crate::yaml::Node;
@@ -25,6 +26,7 @@ pub struct NeighbourObject<'a> {
     pub neighbour: Option<&'a Neighbour<'a>>,
 }
 
+#[derive(Clone)]
 pub struct NeighbourObjects<'a> {
     pub all: Vec<NeighbourObject<'a>>,
     target: &'a Holes,
@@ -32,25 +34,39 @@ pub struct NeighbourObjects<'a> {
     voters: Vec<&'a str>,
 }
 
+impl<'a> NeighbourObject<'a> {
+    fn of(blueprint: &Blueprint<'a>, neighbour: &'a Neighbour<'a>, object: &'a Object) -> Self {
+        Self {
+            built: object.clone(),
+            written: learn::without_identity(blueprint.written(object)),
+            holes: neighbour.holes.clone(),
+            neighbour: Some(neighbour),
+        }
+    }
+}
+
 impl<'a> NeighbourObjects<'a> {
+    /// The neighbour that `--like` names speaks alone.
     pub fn new(blueprint: &Blueprint<'a>, all: Vec<NeighbourObject<'a>>) -> Self {
-        let mut neighbour_objects = Self {
+        Self::among(blueprint, all).of_chosen()
+    }
+
+    fn among(blueprint: &Blueprint<'a>, all: Vec<NeighbourObject<'a>>) -> Self {
+        let open = blueprint.layout.iter().filter(|own| !own.is_named);
+        Self {
             all,
             target: blueprint.holes(),
-            voters: blueprint
-                .layout
-                .iter()
-                .filter(|own| !own.is_named)
+            voters: open
                 .flat_map(|own| &own.voters)
                 .map(LayoutProposal::name)
                 .collect(),
-        };
-        neighbour_objects.prefer(|neighbour_object| {
-            neighbour_object
-                .neighbour
-                .is_some_and(|neighbour| neighbour.is_chosen)
-        });
-        neighbour_objects
+        }
+    }
+
+    /// Keeps those of the neighbour that `--like` names, if it has any.
+    pub fn of_chosen(mut self) -> Self {
+        self.prefer(|own| own.neighbour.is_some_and(|own| own.is_chosen));
+        self
     }
 
     /// Keeps those of the layout's voters, if they have any.
@@ -92,6 +108,7 @@ impl<'a> NeighbourObjects<'a> {
             values
                 .iter()
                 .flat_map(|own| own.split(" and "))
+                .filter(|own| !is_unresolved(own))
                 .map(str::to_owned),
         );
         let listing = crate::text::listing(&choices);
@@ -124,20 +141,27 @@ impl<'a> NeighbourObjects<'a> {
     pub fn of_neighbours(blueprint: &Blueprint<'a>, wanted: impl Fn(&Object) -> bool) -> Self {
         let of = |neighbour: &'a Neighbour<'a>| {
             let own = neighbour.footprint.own().map(|member| member.object);
-            let object = own
-                .filter(|object| wanted(object))
-                .min_by_key(|object| object.name() != neighbour.holes.name)?;
-            Some(NeighbourObject {
-                built: object.clone(),
-                written: learn::without_identity(blueprint.written(object)),
-                holes: neighbour.holes.clone(),
-                neighbour: Some(neighbour),
-            })
+            own.filter(|object| wanted(object))
+                .min_by_key(|object| object.name() != neighbour.holes.name)
         };
-        Self::new(
-            blueprint,
-            blueprint.neighbours.all.iter().filter_map(of).collect(),
-        )
+        let all = blueprint.neighbours.all.iter();
+        let all = all.filter_map(|own| Some(NeighbourObject::of(blueprint, own, of(own)?)));
+        Self::new(blueprint, all.collect())
+    }
+
+    /// What each neighbour uses, and may share with others. An object that many use is one example.
+    pub fn used_by_neighbours(
+        blueprint: &Blueprint<'a>,
+        used: impl Fn(&'a Neighbour<'a>) -> Option<&'a Object>,
+    ) -> Self {
+        let mut seen = foldhash::HashSet::default();
+        let mut neighbours = Vec::from_iter(&blueprint.neighbours.all);
+        neighbours.sort_by_key(|own| (!own.is_chosen, !own.is_voter));
+        let all = neighbours.into_iter().filter_map(|own| {
+            let object = used(own).filter(|own| seen.insert(own.node.at))?;
+            Some(NeighbourObject::of(blueprint, own, object))
+        });
+        Self::among(blueprint, all.collect())
     }
 
     /// Where no neighbour has one, those of the cluster count, and then those of the repository.
@@ -290,6 +314,14 @@ impl<'a> NeighbourObjects<'a> {
         self.vote(value, learn::consensus)
     }
 
+    /// The same of whole objects, where there are several. One alone cannot show what is its own.
+    pub fn shared_by_several(&self) -> Node {
+        match self.all.len() {
+            0 | 1 => Node::NULL,
+            _ => self.shared(|own| own.written.clone()),
+        }
+    }
+
     /// A text that most of them make of their own names in the same way, such as the name of a file.
     pub fn conventional(
         &self,
@@ -299,7 +331,7 @@ impl<'a> NeighbourObjects<'a> {
             Some(
                 neighbour_object
                     .holes
-                    .translate(&text(neighbour_object)?, 0, self.target),
+                    .translate(&text(neighbour_object)?, self.target),
             )
         };
         let usual = learn::most_common(self.all.iter().filter_map(ours))?;

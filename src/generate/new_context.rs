@@ -3,14 +3,15 @@
 use super::Blueprint;
 use super::amended_context::wrapper_own_folder;
 use super::copy::Copier;
-use super::examples::ObjectSource;
 use super::examples::words::holds;
+use super::examples::{ObjectSource, literal};
 use super::layout::built_in::overlay_beside;
 use super::layout::{Layout, Original, Purpose};
 use super::outputs::{Outputs, Registration};
 use super::writing_context::{NamespaceMaker, OwnFolder, WritingContext};
 use crate::engine::argo::{CREATE_NAMESPACE, has_sync_option};
 use crate::failure::{Failure, Result};
+use crate::flag::Flag;
 use crate::kube::kustomize::{KUSTOMIZATION_NAMES, is_kustomization, kustomization_in};
 use crate::learn::{most, most_common};
 use crate::model::request::{Backend, WorkloadSource};
@@ -138,6 +139,29 @@ fn refuse_flags_of_an_application(blueprint: &Blueprint) -> Result<()> {
     Ok(())
 }
 
+/// A kustomization on the way gives its namespace to all that it lists. Only a HelmRelease can install elsewhere.
+fn refuse_imposed_namespace(blueprint: &Blueprint, layout: &Layout) -> Result<()> {
+    let main = layout.plan.first(Purpose::Manifests);
+    let lists = main
+        .map(|own| layout.lists_above(&own.path))
+        .unwrap_or_default();
+    let files = lists
+        .iter()
+        .filter_map(|own| kustomization_in(blueprint.model.snapshot, own));
+    let mut imposed =
+        files.filter_map(|own| Some((&own.path, literal(own.document().get("namespace")?))));
+    match imposed.next_back() {
+        Some((path, namespace)) if !["", &blueprint.request.namespace].contains(&namespace) => {
+            Err(Failure::refused(
+                format!("{path} puts all that it lists into the namespace {namespace}"),
+                format!("give --namespace {namespace}, or choose another --folder"),
+            )
+            .caused_by(Flag::Namespace))
+        }
+        _ => Ok(()),
+    }
+}
+
 /// Who makes the namespace, and whether objects that name none get it.
 fn learn_namespace(writing: &mut WritingContext, copier: &Copier) {
     let (blueprint, layout) = (writing.blueprint, copier.layout);
@@ -197,7 +221,13 @@ fn learn_namespace(writing: &mut WritingContext, copier: &Copier) {
     };
 }
 
-/// The file that the same app has there already, or else the name that most voters give theirs.
+/// The name that most voters give the file of their Deployment. A single one's may say what it runs.
+fn usual_file_name<'n>(names: &[&'n str]) -> Option<&'n str> {
+    let usual = *most_common(names)?;
+    (names.len() > 1 && most(names.iter().map(|own| *own == usual))?).then_some(usual)
+}
+
+/// The file that the same app has there already, or else one that is named as the voters' are.
 fn file_of_pods(
     blueprint: &Blueprint,
     folder: &RepoPath,
@@ -210,16 +240,13 @@ fn file_of_pods(
         .filter(|own| model.answers_to(own, name));
     let mut present =
         counterparts.filter_map(|own| Some(model.footprint(own).pods(name)?.path.clone()));
-    let of_pods = theirs
+    let deployments = theirs
         .iter()
-        .filter(|own| own.document.kind() != "HelmRelease");
-    let names = Vec::from_iter(of_pods.map(|own| own.document.path.name()));
-    let is_convention = |usual: &&&str| {
-        names.len() > 1 && most(names.iter().map(|own| own == *usual)) == Some(true)
-    };
+        .filter(|own| own.document.kind() == "Deployment");
+    let names = Vec::from_iter(deployments.map(|own| own.document.path.name()));
     present
         .find(|own| own.parent() == *folder)
-        .or_else(|| Some(folder.child(most_common(&names).filter(is_convention)?)))
+        .or_else(|| Some(folder.child(usual_file_name(&names)?)))
 }
 
 pub fn writing<'a>(
@@ -243,6 +270,7 @@ pub fn writing<'a>(
     if is_argo && !is_declared {
         refuse_flags_of_an_application(blueprint)?;
     }
+    refuse_imposed_namespace(blueprint, layout)?;
     let from = match layout.voters.len() {
         0 => "the default layout".to_owned(),
         count => format!(
@@ -312,4 +340,19 @@ pub fn writing<'a>(
     }
     writing.copier = Some(copier);
     Ok(writing)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::usual_file_name;
+
+    #[test]
+    fn the_file_of_the_pods_is_named_as_several_and_most_are() {
+        assert_eq!(
+            usual_file_name(&["app.yaml", "web.yaml", "app.yaml"]),
+            Some("app.yaml")
+        );
+        assert_eq!(usual_file_name(&["exporter.yaml"]), None);
+        assert_eq!(usual_file_name(&["exporter.yaml", "web.yaml"]), None);
+    }
 }

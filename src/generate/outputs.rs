@@ -2,8 +2,6 @@
 
 use std::fmt::Display;
 
-use crate::kube::Object;
-use crate::learn::Holes;
 use crate::model::request::Backend;
 use crate::plan::Edit;
 use crate::repo::RepoPath;
@@ -19,8 +17,8 @@ pub enum Registration {
     ListedIn(Vec<RepoPath>),
     /// The file is listed under `generators` of the folder's kustomization.
     GeneratorIn(RepoPath),
-    /// The file is reached through kustomizations that match those above a neighbour's object.
-    Like(Box<Object>, Holes),
+    /// The first folder's kustomization lists the file, and each of the others lists the folder before it.
+    Through(Vec<RepoPath>),
 }
 
 /// Where manifests go.
@@ -72,6 +70,8 @@ pub enum OutputItem {
     Edit(Edit),
     /// If this edit cannot be made safely, it is left for the user to do.
     OptionalEdit(Edit),
+    /// The same for an edit that widens an AppProject, with the note that says so.
+    Permission(Edit, String),
 }
 
 /// A Secret that the plan holds as a stub, for the caller to fill and encrypt.

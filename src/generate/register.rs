@@ -80,67 +80,25 @@ fn position(entries: &[Node], new: &Node) -> usize {
     entries.len()
 }
 
-/// The folders whose kustomizations lead to `path`, the nearest first.
-fn listing_folders(
-    blueprint: &Blueprint,
-    path: &RepoPath,
-    registration: &Registration,
-) -> Vec<RepoPath> {
-    let (example, holes) = match registration {
-        Registration::Present => return Vec::new(),
-        Registration::ListedIn(folders) => return folders.clone(),
-        Registration::GeneratorIn(folder) => return vec![folder.clone()],
-        Registration::Like(example, holes) => (example, holes),
-    };
-    let (snapshot, root) = (blueprint.model.snapshot, blueprint.root);
-    let example_path = snapshot.path_of(example.node.at);
-    let ours = |listing_folder: RepoPath| {
-        let depth = listing_folder.segments().count();
-        match path
-            .ancestors()
-            .find(|folder| folder.segments().count() == depth)
-        {
-            Some(counterpart) if example_path.is_within(&listing_folder) => counterpart,
-            _ => {
-                let fixed = blueprint.neighbours.fixed_length(&listing_folder);
-                RepoPath::root().child(&holes.translate(
-                    listing_folder.as_str(),
-                    fixed,
-                    blueprint.holes(),
-                ))
-            }
-        }
-    };
-    let theirs = example
-        .listings()
-        .map(|entry| snapshot.path_of(entry.at).parent());
-    let mut folders: Vec<RepoPath> = theirs.map(ours).collect();
-    // The outermost list is what a root applies, so a new one would be applied by nothing.
-    let top = example
-        .listings()
-        .next()
-        .map(|entry| snapshot.path_of(entry.at).parent());
-    if let Some((ours, theirs)) = folders
-        .first_mut()
-        .zip(top)
-        .filter(|(ours, _)| kustomization_in(snapshot, ours).is_none())
-        && blueprint.layout.is_none_or(|own| !own.writes(ours))
-        && !path.is_within(ours)
-    {
-        *ours = theirs;
-    }
-    folders.reverse();
-    folders.dedup();
-    // A kustomization in a scanned root would hide all else that is there.
-    folders.retain(|folder| *folder != root.folder() || !matches!(root.source.form, Form::Scan));
-    folders
+/// What becomes of the plan if an edit cannot be made.
+enum Necessity {
+    Required,
+    Optional,
+    Permission(String),
+}
+
+pub struct Registered {
+    pub plan: Plan,
+    /// What it would have put into the files that another cluster reads.
+    pub kept: Vec<KeptFile>,
+    /// An AppProject denies the workload until the user has taken one of the plan's steps.
+    pub awaits_permission: bool,
 }
 
 struct Registrar<'a> {
     blueprint: &'a Blueprint<'a>,
     stylist: Stylist<'a>,
-    /// Each edit, and whether the plan can do without it.
-    edits: Vec<(Edit, bool)>,
+    edits: Vec<(Edit, Necessity)>,
     /// The text of each manifest file so far.
     texts: HashMap<RepoPath, String>,
     /// The path and the content of each kustomization that this plan may write, and its examples, by folder.
@@ -172,7 +130,7 @@ impl Registrar<'_> {
             |(edit, _)| !matches!(edit, Edit::Create { path: earlier, .. } if earlier == path),
         );
         self.edits
-            .push((Edit::create(path.clone(), content), false));
+            .push((Edit::create(path.clone(), content), Necessity::Required));
     }
 
     fn manifests(&mut self, file_target: &FileTarget, rendered: &Rendered) -> Result<()> {
@@ -194,7 +152,7 @@ impl Registrar<'_> {
                 let by_hand = "add the document to that file yourself";
                 self.edits.push((
                     Location::first_document(&file_target.path).edit(op, by_hand),
-                    false,
+                    Necessity::Required,
                 ));
             }
             return Ok(());
@@ -214,19 +172,22 @@ impl Registrar<'_> {
         is_folder: bool,
         registration: &Registration,
     ) -> Result<()> {
-        let field = match registration {
-            Registration::GeneratorIn(_) => "generators",
-            _ => "resources",
+        let (field, folders) = match registration {
+            Registration::Present => return Ok(()),
+            Registration::GeneratorIn(folder) => ("generators", std::slice::from_ref(folder)),
+            Registration::ListedIn(folders) | Registration::Through(folders) => {
+                ("resources", &folders[..])
+            }
         };
         let (mut target, mut is_folder) = (path.clone(), is_folder);
         if is_kustomization(path) {
             (target, is_folder) = (path.parent(), true);
         }
-        for folder in listing_folders(self.blueprint, path, registration) {
+        for folder in folders.iter().cloned() {
             if folder != target {
                 self.list(&folder, field, &target, is_folder)?;
             }
-            if matches!(registration, Registration::Like(..)) {
+            if matches!(registration, Registration::Through(_)) {
                 (target, is_folder) = (folder, true);
             }
         }
@@ -344,7 +305,7 @@ impl Registrar<'_> {
         let list = Location::first_document(&path).dig(&[spelling]);
         self.edits.push((
             list.edit(Op::insert(entry, Order::Chosen(position)), by_hand),
-            false,
+            Necessity::Required,
         ));
         Ok(())
     }
@@ -406,15 +367,17 @@ impl Registrar<'_> {
                     });
                 }
             }
-            OutputItem::Edit(edit) => self.edits.push((edit.clone(), false)),
-            OutputItem::OptionalEdit(edit) => self.edits.push((edit.clone(), true)),
+            OutputItem::Edit(edit) => self.edits.push((edit.clone(), Necessity::Required)),
+            OutputItem::OptionalEdit(edit) => self.edits.push((edit.clone(), Necessity::Optional)),
+            OutputItem::Permission(edit, note) => self
+                .edits
+                .push((edit.clone(), Necessity::Permission(note.clone()))),
         }
         Ok(())
     }
 }
 
-/// Returns the plan, and what it would have put into the files that another cluster reads.
-pub fn plan(blueprint: &Blueprint, outputs: &Outputs) -> Result<(Plan, Vec<KeptFile>)> {
+pub fn plan(blueprint: &Blueprint, outputs: &Outputs) -> Result<Registered> {
     let mut registrar = Registrar {
         blueprint,
         stylist: Stylist::new(blueprint),
@@ -430,8 +393,8 @@ pub fn plan(blueprint: &Blueprint, outputs: &Outputs) -> Result<(Plan, Vec<KeptF
     let mut draft = Draft::new(blueprint.model.snapshot);
     draft.plan.notes.clone_from(&outputs.notes);
     draft.plan.todo.clone_from(&outputs.todo);
-    let mut kept = Vec::new();
-    for (edit, is_optional) in &registrar.edits {
+    let (mut kept, mut awaits_permission) = (Vec::new(), false);
+    for (edit, necessity) in &registrar.edits {
         if let Edit::Create { path, content } = edit
             && blueprint.is_read_by_counterpart(path)
         {
@@ -441,10 +404,19 @@ pub fn plan(blueprint: &Blueprint, outputs: &Outputs) -> Result<(Plan, Vec<KeptF
             });
             continue;
         }
-        match draft.apply(edit) {
-            Err(failure) if *is_optional => draft.plan.todo.push(failure.help),
-            result => result?,
+        match (draft.apply(edit), necessity) {
+            (Ok(()), Necessity::Permission(note)) => draft.plan.notes.push(note.clone()),
+            (Ok(()), _) => {}
+            (Err(failure), Necessity::Required) => return Err(failure),
+            (Err(failure), _) => {
+                awaits_permission |= matches!(necessity, Necessity::Permission(_));
+                draft.plan.todo.push(failure.help);
+            }
         }
     }
-    Ok((draft.plan, kept))
+    Ok(Registered {
+        plan: draft.plan,
+        kept,
+        awaits_permission,
+    })
 }

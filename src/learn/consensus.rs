@@ -10,7 +10,7 @@ pub type VotingNode<'a> = (&'a Node, &'a Holes);
 /// Counts the support of each distinct value, as the new workload would have it, in order of first
 /// appearance.
 fn tally(examples: &[VotingNode], target: &Holes, prefer_holes: bool) -> Vec<(Node, usize)> {
-    let read = |(node, holes): &VotingNode| holes.patterns(&spelled(node), 0);
+    let read = |(node, holes): &VotingNode| holes.patterns(&spelled(node));
     let readings: Vec<Vec<Pattern>> = examples.iter().map(read).collect();
     let mut support: HashMap<&Pattern, usize> = HashMap::default();
     readings
@@ -180,7 +180,7 @@ impl Vote<'_> {
             let mut nameless = 0..;
             for item in list.items() {
                 let identity = match item["name"].str() {
-                    Some(name) => holes.translate(name, 0, self.target),
+                    Some(name) => holes.translate(name, self.target),
                     None => format!("#{}", nameless.next().unwrap_or(0)),
                 };
                 match groups.iter_mut().find(|own| own.0 == identity) {

@@ -16,7 +16,7 @@ pub struct Holes {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Pattern(String);
+pub(super) struct Pattern(String);
 
 impl Holes {
     fn all(&self) -> [(char, &str); 3] {
@@ -27,14 +27,13 @@ impl Holes {
         ]
     }
 
-    /// Lists every way to read `text` as a pattern, itself included. The first `fixed` bytes stay
-    /// literal.
-    pub fn patterns(&self, text: &str, fixed: usize) -> Vec<Pattern> {
+    /// Lists every way to read `text` as a pattern, itself included.
+    pub(super) fn patterns(&self, text: &str) -> Vec<Pattern> {
         let mut finished = Vec::new();
         let mut open = vec![(String::new(), 0)];
         while let Some((mut pattern, mut at)) = open.pop() {
             while let Some(next) = text[at..].chars().next() {
-                let starts_word = at >= fixed && !text[..at].ends_with(char::is_alphanumeric);
+                let starts_word = !text[..at].ends_with(char::is_alphanumeric);
                 for (hole, value) in self
                     .all()
                     .into_iter()
@@ -55,7 +54,7 @@ impl Holes {
         finished
     }
 
-    pub fn fill(&self, pattern: &Pattern) -> String {
+    pub(super) fn fill(&self, pattern: &Pattern) -> String {
         self.all()
             .iter()
             .fold(pattern.0.clone(), |text, (hole, value)| {
@@ -64,9 +63,9 @@ impl Holes {
     }
 
     /// The text as `other` would have it.
-    pub fn translate(&self, text: &str, fixed: usize, other: &Holes) -> String {
+    pub fn translate(&self, text: &str, other: &Holes) -> String {
         let best = self
-            .patterns(text, fixed)
+            .patterns(text)
             .into_iter()
             .max_by_key(Pattern::generality);
         best.map_or_else(|| text.to_owned(), |pattern| other.fill(&pattern))
@@ -106,7 +105,7 @@ impl Holes {
                     name: self.name.clone(),
                     ..Self::default()
                 };
-                name_alone.translate(node.text(), 0, other)
+                name_alone.translate(node.text(), other)
             }
         };
         if text == node.text() {
@@ -120,10 +119,6 @@ impl Holes {
 impl Pattern {
     pub fn has_name(&self) -> bool {
         self.0.contains(NAME)
-    }
-
-    pub fn has_chart(&self) -> bool {
-        self.0.contains(CHART)
     }
 
     pub fn is_literal(&self) -> bool {
@@ -158,15 +153,11 @@ mod tests {
     use crate::yaml::sample;
 
     #[test]
-    fn a_name_is_replaced_only_as_a_whole_word_after_the_fixed_part() {
+    fn a_name_is_replaced_only_as_a_whole_word() {
         let (blog, shop) = (Holes::named("blog", "web"), Holes::named("shop", "store"));
         assert_eq!(
-            blog.translate("web/blog-db/weblog", 0, &shop),
+            blog.translate("web/blog-db/weblog", &shop),
             "store/shop-db/weblog"
-        );
-        assert_eq!(
-            blog.translate("blog/blog.yaml", "blog/".len(), &shop),
-            "blog/shop.yaml"
         );
     }
 

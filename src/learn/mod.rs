@@ -9,7 +9,7 @@ mod without_identity;
 use std::hash::Hash;
 
 pub use consensus::{VotingNode, consensus, consensus_with_ties, plurality};
-pub use holes::{Holes, Pattern};
+pub use holes::Holes;
 pub use markers::with_markers;
 pub use style::Style;
 pub use without_identity::{without_identity, without_secrets};

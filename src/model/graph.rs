@@ -205,6 +205,12 @@ impl<'s> Model<'s> {
         })
     }
 
+    /// The nearest of those that applies nothing until it is resumed.
+    pub fn suspended_above(&self, id: ReconcilerId) -> Option<&Reconciler> {
+        self.ancestry(id)
+            .find(|own| own.spec()["suspend"].is_true())
+    }
+
     /// The workload that the reconciler exists for. A ResourceSet that only writes objects is part
     /// of the workload that applies it.
     pub fn workload_applied_by(&self, reconciler: &Reconciler) -> Option<&Workload> {

@@ -6,6 +6,8 @@ mod conventions;
 mod flux;
 mod footprints;
 mod generators;
+mod inheritance;
+mod kept_apart;
 mod own_fields;
 mod routes;
 mod secrets;

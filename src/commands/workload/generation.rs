@@ -117,9 +117,10 @@ fn note_source(resolved: &Resolved, request: &Request, plan: &mut Plan) {
     }
 }
 
-/// The rules whose findings the request itself asks for.
-fn expected_findings(request: &Request) -> Vec<&'static str> {
+/// The rules whose findings the request itself asks for, or that a step of the plan will mend.
+fn expected_findings(request: &Request, awaits_permission: bool) -> Vec<&'static str> {
     let expected = [
+        ("project-denied", awaits_permission),
         (
             "placeholder",
             request
@@ -307,13 +308,21 @@ impl<'a> Run<'a> {
                 &mut plan,
             )
         });
+        let unread = resolved.layout.as_ref().filter(|own| own.root().is_none());
         Generation {
             title: match request.source() {
-                Some(source) => format!(
-                    "Add {name} ({}) to {}",
-                    source.label(),
-                    placement_facts.root
-                ),
+                Some(source) => match unread {
+                    Some(layout) => format!(
+                        "Add {name} ({}) like {}",
+                        source.label(),
+                        layout.plan.name()
+                    ),
+                    None => format!(
+                        "Add {name} ({}) to {}",
+                        source.label(),
+                        placement_facts.root
+                    ),
+                },
                 None => format!("Add to {name}"),
             },
             addition: source.map(|source| Addition {
@@ -329,12 +338,9 @@ impl<'a> Run<'a> {
                     .map_or(&placement_facts.clusters, |own| &own.clusters)
                     .clone(),
                 allowed: placement_facts.clusters.clone(),
-                is_unread: resolved
-                    .layout
-                    .as_ref()
-                    .is_some_and(|own| own.root().is_none()),
+                is_unread: unread.is_some(),
             }),
-            expected: expected_findings(&request),
+            expected: expected_findings(&request, generated.awaits_permission),
             verified: self.published.clone().and_then(Result::ok),
             skipped: self.published.and_then(Result::err),
             inferences: [resolved.inferences.clone(), generated.inferences].concat(),

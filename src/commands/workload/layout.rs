@@ -10,7 +10,7 @@ use crate::flag::Flag;
 use crate::generate::examples::words::holds;
 use crate::generate::examples::{Example, Examples};
 use crate::generate::layout::{self, Layout, LayoutProposal, Purpose, Wanted, built_in, vote};
-use crate::generate::{dependency_candidates, has_chart_source};
+use crate::generate::{dependency_candidates, has_chart_source, source_name};
 use crate::model::answers::Answers;
 use crate::model::request::{Request, WorkloadSource};
 use crate::model::{ClusterName, EngineKind, Model};
@@ -93,6 +93,7 @@ impl<'a, 'm> Election<'a, 'm> {
                 .filter(|own| !own.reconciler.is("ApplicationSet"))
                 .map(|own| own.folder()),
             has_source: has_chart_source(self.model, &placement_facts.cluster, self.request),
+            source_word: source_name(self.model, &placement_facts.cluster, self.request).word,
             chart_is_in_use: self.chart_is_in_use(),
             needs_declaration: self.needs_declaration(),
         }

@@ -1,6 +1,9 @@
 //! What the neighbours have in one place, and what they agree on.
 
+use crate::generate::examples::words::{around, holds};
 use crate::learn::{self, Holes, VotingNode};
+use crate::model::ClusterName;
+use crate::model::naming::ENVIRONMENTS;
 use crate::yaml::Node;
 
 #[derive(Default)]
@@ -103,6 +106,27 @@ impl Ballot {
     pub fn if_most_have(&self, keys: &[&str]) -> Option<Node> {
         self.usual(keys)
             .filter(|_| self.most_have(keys) == Some(true))
+    }
+
+    /// A name that most make of their workload's, as `shop-app`. One voter alone may only add where it runs, as in `shop-prod`.
+    pub fn name(&self, keys: &[&str], workload: &str, cluster: &ClusterName) -> Option<Node> {
+        let is_a_place = |word: &str| {
+            word.is_empty() || ENVIRONMENTS.contains(&word) || holds(&cluster.full, word)
+        };
+        let adds_only_a_place = |own: &&Node| {
+            around(own.text(), workload).is_some_and(|(before, after)| {
+                before
+                    .split('-')
+                    .chain(after.split('-'))
+                    .all(|own| is_a_place(own) && !holds(workload, own))
+            })
+        };
+        let of_first = self
+            .alone()
+            .map(|own| own.dig(keys))
+            .filter(adds_only_a_place);
+        let of_most = || counted(self.all.iter().map(|own| own.dig(keys)), learn::consensus);
+        Some(of_first.cloned().unwrap_or_else(of_most)).filter(|own| holds(own.text(), workload))
     }
 
     /// The typical voter's value, or else the usual one.

@@ -8,7 +8,7 @@ use crate::generate::layout::{Layout, LayoutProposal, Original, Purpose};
 use crate::kube::envsubst::{Fragment, default_of, fragments};
 use crate::learn::most;
 use crate::model::EngineKind;
-use crate::model::request::Request;
+use crate::model::request::{Exposure, Request};
 use crate::repo::{RepoPath, Snapshot};
 use crate::yaml::Node;
 
@@ -175,6 +175,14 @@ impl Components {
                     request.answers.has(Flag::Pvc)
                         && (is_flux || component.required.is_empty())
                         && most(voters.filter(has_claim).map(has_it)) == Some(true)
+                }
+                // A route decides who can reach the app, and a second Service would collide with ours.
+                None if component.kinds.iter().any(|own| {
+                    Exposure::of_kind(own).is_some()
+                        || own == "Service" && request.service.is_some()
+                }) =>
+                {
+                    false
                 }
                 None => component.is_usual,
             };

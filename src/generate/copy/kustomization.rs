@@ -1,9 +1,11 @@
 //! What a new kustomization takes from those of the voters.
 
-use super::{Ballot, Copier, take};
+use super::{Copier, take};
 use crate::generate::examples::is_remote_entry;
 use crate::generate::layout::{Original, Purpose, Slot};
-use crate::learn::most;
+use crate::generate::nodes::{complete, fields, filled, text, text_if};
+use crate::model::Image;
+use crate::model::request::Request;
 use crate::repo::{RepoPath, Snapshot};
 use crate::yaml::Node;
 
@@ -26,11 +28,6 @@ const OWN_FIELDS: [&str; 10] = [
     "resources",
     "secretGenerator",
 ];
-
-/// Whether an entry of `patches` gives its object another name.
-fn renames(patch: &Node) -> bool {
-    patch["options"]["allowNameChange"].is_true()
-}
 
 impl Copier<'_> {
     /// The kustomization without the entries for our own files.
@@ -102,77 +99,77 @@ impl Copier<'_> {
         document
     }
 
-    /// The neighbours' own files that only steer kustomize: its configuration, and a patch that
-    /// renames the release. Each comes with its field and its entry.
-    pub fn steering_files(
+    /// The entry under `images`, where most voters pin their images in that kustomization, and some come from the same place.
+    pub fn image_pin(&self, slot: &Slot, image: &Image) -> Option<Node> {
+        let pins = |own: &Node| own.get("newTag").or(own.get("digest")).is_some();
+        let ballot = self.ballot(slot, "");
+        let theirs = ballot.on(|own| own["images"].items().iter().find(|own| pins(own)));
+        let repeats_name = theirs.most(|own| own["newName"].same(&own["name"])) == Some(true);
+        let is_from_same_place = |own: &Node| {
+            Image::from_manifest(own.get("newName").unwrap_or(&own["name"]).text())
+                .location()
+                .repo
+                == image.location().repo
+        };
+        let is_usual = theirs.all.len() > 1 && theirs.all.len() * 2 > ballot.all.len();
+        (is_usual && theirs.all.iter().any(is_from_same_place)).then(|| {
+            fields([
+                ("name", text(&image.repository)),
+                ("newName", text_if(repeats_name, &image.repository)),
+                ("newTag", image.tag.as_ref().and_then(text)),
+                ("digest", image.digest.as_ref().and_then(text)),
+            ])
+        })
+    }
+
+    /// The entry under `helmCharts`, with the options that the voters' entries share.
+    pub fn helm_chart(
         &self,
-        snapshot: &Snapshot,
         slot: &Slot,
-    ) -> Vec<(&'static str, Node, RepoPath, Node)> {
-        let (Some(typical), originals) = (self.typical(slot), self.originals(slot)) else {
-            return Vec::new();
-        };
-        let has_values = self.layout.plan.first(Purpose::Values).is_some();
-        let is_wanted = |field: &str, entry: &Node| {
-            if field == "patches" {
-                renames(entry)
-            } else {
-                has_values
-            }
-        };
-        let theirs = |original: &Original, field: &str| {
-            let entry = original.content[field]
-                .items()
-                .iter()
-                .find(|own| is_wanted(field, own))?;
-            let path = original
-                .document
-                .path
-                .parent()
-                .join(entry.get("path").unwrap_or(entry).text())?;
-            let file = snapshot
-                .file_at(&path)
-                .filter(|_| original.renaming.path(&path) != path)?;
-            let of = |content: &Node| {
-                self.translated(&Original {
-                    content: content.clone(),
-                    ..original.clone()
-                })
-            };
-            let mut bare = entry.clone();
-            bare.remove(&["path"]);
-            Some((
-                if entry.is_map() {
-                    of(&bare)
-                } else {
-                    Node::NULL
-                },
-                original.renaming.path(&path),
-                of(file.document()),
-            ))
-        };
-        let of_field = |field: &'static str| {
-            let (mut entry, path, document) = theirs(typical, field)?;
-            let all = Vec::from_iter(originals.iter().map(|own| theirs(own, field)));
-            let is_usual =
-                field == "configurations" || most(all.iter().map(Option::is_some)) == Some(true);
-            let ballot = Ballot {
-                all: all.into_iter().flatten().map(|own| own.2).collect(),
-                ..Ballot::default()
-            };
-            let identity: [&[&str]; 3] = [&["apiVersion"], &["kind"], &["metadata", "name"]];
-            let content = if field == "patches" {
-                ballot.shared(&identity)
-            } else {
-                document
-            };
-            let keys: &[&str] = if entry.is_map() { &["path"] } else { &[] };
-            entry.set(keys, Node::string(path.relative_to(&slot.path.parent())));
-            (is_usual && !content.is_empty()).then_some((field, entry, path, content))
-        };
-        ["configurations", "patches"]
-            .into_iter()
-            .filter_map(of_field)
-            .collect()
+        request: &Request,
+        needs_namespace: bool,
+    ) -> Option<Node> {
+        let package = request.package()?;
+        let theirs = self
+            .ballot(slot, "")
+            .on(|own| own["helmCharts"].items().first());
+        let has_namespace = needs_namespace || theirs.most_have(&["namespace"]) != Some(false);
+        let file = self.values_files(request).first().map(|own| {
+            let relative = own.relative_to(&slot.path.parent());
+            let spelled = theirs
+                .of_typical(&["valuesFile"])
+                .filter(|own| own.text().ends_with(&relative));
+            spelled.unwrap_or_else(|| Node::string(relative))
+        });
+        let mut entry = fields([
+            ("name", text(&package.chart.name)),
+            ("repo", text(package.chart.repo.url())),
+            ("version", text(package.pin.text())),
+            ("releaseName", text(&request.name)),
+            ("namespace", text_if(has_namespace, &request.namespace)),
+        ]);
+        complete(&mut entry, &theirs.shared(&[&["includeCRDs"]]));
+        entry.remove(&["valuesFile"]);
+        let inline = filled(request.values.tree()).filter(|_| file.is_none());
+        entry.merge(&fields([("valuesFile", file), ("valuesInline", inline)]));
+        Some(entry)
+    }
+
+    /// The typical voter's own file under `configurations`, with our path. It tells kustomize where a
+    /// HelmRelease names the ConfigMap of its values, whose name gets a hash.
+    pub fn configuration(&self, snapshot: &Snapshot, slot: &Slot) -> Option<(RepoPath, Node)> {
+        self.layout.plan.first(Purpose::Values)?;
+        let original = self.typical(slot)?;
+        let entry = original.content["configurations"].strings().next()?;
+        let theirs = original.document.path.parent().join(entry)?;
+        let ours = Some(original.renaming.path(&theirs)).filter(|own| *own != theirs)?;
+        let content = snapshot.file_at(&theirs)?.document().clone();
+        Some((
+            ours,
+            self.translated(&Original {
+                content,
+                ..original.clone()
+            }),
+        ))
     }
 }

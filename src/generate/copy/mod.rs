@@ -12,10 +12,11 @@ use foldhash::HashMap;
 pub use self::ballot::{Ballot, take};
 use self::components::Components;
 use self::translate::Translator;
+use super::examples::ObjectSource;
 use super::examples::words::replaced;
 use super::layout::{Layout, LayoutProposal, Original, Purpose, Slot};
 use crate::model::request::Request;
-use crate::repo::Snapshot;
+use crate::repo::{RepoPath, Snapshot};
 use crate::yaml::{Node, Step};
 
 pub struct Copier<'a> {
@@ -132,6 +133,23 @@ impl<'a> Copier<'a> {
             );
         }
         Some(ours)
+    }
+
+    /// The files that get the Helm values. A chart that a folder names reads `values.yaml` there, unless the voters show another way.
+    pub fn values_files(&self, request: &Request) -> Vec<RepoPath> {
+        let plan = &self.layout.plan;
+        let mut files = Vec::from_iter(plan.all(&Purpose::Values).map(|own| own.path.clone()));
+        let is_inline =
+            |own: &&Original| own.content["helmCharts"].any_scalar(|key| key == "valuesInline");
+        if matches!(plan.build, ObjectSource::Wrapper | ObjectSource::Inflated)
+            && files.is_empty()
+            && !request.values.is_empty()
+            && let Some(main) = plan.main()
+            && !self.originals(main).iter().any(is_inline)
+        {
+            files.push(main.path.parent().child("values.yaml"));
+        }
+        files
     }
 
     /// What each voter has in that place.

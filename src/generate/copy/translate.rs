@@ -337,7 +337,9 @@ impl<'a> Translator<'a> {
         {
             return Some(text.to_owned());
         }
-        if is_path && text.contains('/') && holds(text, name) {
+        let has_our_words =
+            holds(text, name) || at.key == "path" && holds(text, &renaming.namespace.old);
+        if is_path && text.contains('/') && has_our_words {
             return Some(with_our_segments(text, renaming));
         }
         Some(with_our_name(&renaming.on_our_cluster(text), renaming))

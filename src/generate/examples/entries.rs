@@ -3,6 +3,7 @@
 use super::links::{DocumentId, Links};
 use super::words::in_camel_case;
 use crate::kube::Origin;
+use crate::kube::sops::is_encrypted;
 use crate::model::Form;
 use crate::yaml::{Node, Step};
 
@@ -151,7 +152,9 @@ pub fn registries(links: &Links) -> Vec<EntryList> {
     }
     let documents = whole
         .iter()
-        .filter_map(|path| links.in_file(path).first().copied());
+        .filter_map(|path| links.in_file(path).first().copied())
+        // What an encrypted file says about a workload is that workload's own secrets.
+        .filter(|id| !is_encrypted(&links[*id].node));
     found.extend(documents.map(|document| EntryList {
         document,
         keys: &[],

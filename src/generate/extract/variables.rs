@@ -92,7 +92,7 @@ pub fn with_size_and_class(claim: &mut Node) {
 impl TemplateVariables<'_> {
     /// The hostname with a marker for the workload's name, if it is made of that.
     fn host_pattern(&self) -> Option<String> {
-        let pattern = self.holes.translate(self.host.as_ref()?, 0, &markers());
+        let pattern = self.holes.translate(self.host.as_ref()?, &markers());
         let (first, domain) = pattern.split_once('.')?;
         (first.contains(NAME) && !domain.contains(NAME)).then_some(pattern)
     }
@@ -178,7 +178,7 @@ impl TemplateVariables<'_> {
             let mut key = written.text().to_owned();
             // A key at the top is the chart's own.
             if !std::ptr::eq(node, top) && key.contains(&self.holes.name) && is_a_value(&key) {
-                key = self.holes.translate(&key, 0, &markers());
+                key = self.holes.translate(&key, &markers());
             }
             (
                 Node::string(key).placed(written.at),
@@ -189,7 +189,7 @@ impl TemplateVariables<'_> {
 
     /// A value for `[defaults]`, which follows the new workload's name.
     pub fn as_default(&self, text: &str) -> String {
-        let marked = self.holes.translate(text, 0, &markers());
+        let marked = self.holes.translate(text, &markers());
         marked
             .replace(NAMESPACE, "{{ namespace }}")
             .replace(NAME, "{{ name }}")

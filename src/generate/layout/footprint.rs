@@ -317,7 +317,10 @@ impl FootprintCopier<'_, '_> {
             return;
         };
         let (source, beside) = (&links[id], links[release].path.parent());
-        if self.is_own(&source.path) {
+        let is_named_after_publisher = self.wanted.source_word != *self.wanted.request.name;
+        if self.is_own(&source.path)
+            && !(is_named_after_publisher && !holds(source.path.parent_str(), &self.example.name))
+        {
             if !self.wanted.has_source || source.path.is_within(&beside) {
                 self.copy(id, Purpose::Source);
             }
@@ -343,13 +346,10 @@ impl FootprintCopier<'_, '_> {
         let word = runs(label)
             .into_iter()
             .find(|run| holds(file, run) && is_alone);
+        let ours = &self.wanted.source_word;
         let path = match word {
-            Some(word) => folder.child(&replaced(file, &word, &self.renaming.name.new)),
-            None if is_alone => folder.child(&format!(
-                "{}-source.{}",
-                self.renaming.name.new,
-                source.path.extension()
-            )),
+            Some(word) => folder.child(&replaced(file, &word, ours)),
+            None if is_alone => folder.child(&format!("{ours}-source.{}", source.path.extension())),
             None => folder.child(file),
         };
         // A source in a folder of its own belongs to that chart, and shows no place for another.

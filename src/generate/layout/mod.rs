@@ -9,6 +9,8 @@ mod slot;
 pub mod vote;
 mod wanted;
 
+use std::rc::Rc;
+
 pub use self::renaming::Renaming;
 pub use self::slot::{LayoutProposal, Original, Purpose, Slot};
 pub use self::wanted::Wanted;
@@ -17,10 +19,10 @@ use super::examples::words::holds;
 use super::examples::{Example, Examples, ObjectSource, is_common_word};
 use crate::engine::roots::Root;
 use crate::flag::Flag;
-use crate::model::ClusterName;
 use crate::model::naming::ENVIRONMENTS;
 use crate::model::parts::PARTS;
-use crate::repo::{RepoPath, Snapshot};
+use crate::model::{ClusterName, Model, Workload};
+use crate::repo::RepoPath;
 use foldhash::{HashMap, HashSet};
 
 /// More neighbours than this teach nothing new.
@@ -53,9 +55,25 @@ pub fn proposals<'m>(
 ) -> Vec<LayoutProposal<'m>> {
     let model = examples.links.model;
     let name = &*wanted.request.name;
+    // Of an app that is declared for several environments, the one in our namespace is meant.
+    let is_here = |own: &Example| {
+        own.workloads
+            .iter()
+            .any(|own| own.namespace.as_deref() == Some(&wanted.request.namespace))
+    };
+    let here: HashSet<_> = examples
+        .all
+        .iter()
+        .filter(|own| is_here(own))
+        .map(|own| (&own.name, own.main_document))
+        .collect();
     let is_another = |own: &&Example| {
+        let is_other_environment = !is_here(own) && here.contains(&(&own.name, own.main_document));
         let is_us = own.name == name || own.workloads.iter().any(|own| model.answers_to(own, name));
-        !is_us && own.engine.is_none_or(|engine| engine == wanted.engine) && counts(own)
+        !is_us
+            && !is_other_environment
+            && own.engine.is_none_or(|engine| engine == wanted.engine)
+            && counts(own)
     };
     let (near, far): (Vec<_>, Vec<_>) = examples
         .all
@@ -70,17 +88,17 @@ pub fn proposals<'m>(
     let all = sample(near)
         .chain(sample(far))
         .filter_map(|own| proposer.proposal(own));
-    without_odd_ones(all.collect(), wanted, model.snapshot)
+    without_odd_ones(all.collect(), wanted, model)
 }
 
-/// Drops the plans that keep a word of one neighbour's in a new path, and those that show no folder
-/// for the manifests, as long as a plan of that weight is left.
+/// Drops the plans that keep a word of one neighbour's in a new path, that show no folder for the
+/// manifests, or whose root is suspended, as long as a plan of that weight is left.
 fn without_odd_ones<'m>(
     mut all: Vec<LayoutProposal<'m>>,
     wanted: &Wanted,
-    snapshot: &Snapshot,
+    model: &Model,
 ) -> Vec<LayoutProposal<'m>> {
-    let request = wanted.request;
+    let (request, snapshot) = (wanted.request, model.snapshot);
     let given = wanted
         .folder
         .iter()
@@ -122,7 +140,11 @@ fn without_odd_ones<'m>(
         let is_unreachable = own.build == ObjectSource::Pods
             && own.first(Purpose::Manifests).is_none()
             && own.overlay.is_none();
-        is_unreachable || words.iter().any(|word| users[word.as_str()].len() < 2)
+        let is_suspended = own
+            .roots
+            .iter()
+            .any(|own| model.suspended_above(own.1.reconciler.id).is_some());
+        is_unreachable || is_suspended || words.iter().any(|word| users[word.as_str()].len() < 2)
     };
     let odd = Vec::from_iter(all.iter().zip(&words).map(is_odd));
     let best = all
@@ -215,6 +237,15 @@ impl<'m> Layout<'m> {
         roots
             .find(|(cluster, _)| self.clusters.contains(cluster))
             .map(|own| own.1)
+    }
+
+    /// How the neighbour's paths became ours, if it proposed a plan.
+    pub fn renaming_of(&self, workload: &Workload) -> Option<Rc<Renaming>> {
+        let mut all = self.voters.iter().chain(&self.others);
+        let proposal = all.find(|own| own.workloads.iter().any(|own| own.id == workload.id))?;
+        let originals = proposal.slots.iter().flat_map(|own| &own.original);
+        let mut renamings = originals.map(|own| &own.renaming);
+        renamings.find(|own| !own.stands_in()).cloned()
     }
 
     /// The folders of the kustomizations that list the file.

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use foldhash::{HashMap, HashSet};
 
 use super::footprint::{Copied, FootprintCopier};
-use super::renaming::{CommonFolders, Renaming, Swap, cluster_words};
+use super::renaming::{CommonFolders, Renaming, Swap, cluster_words, outer_level};
 use super::slot::{LayoutProposal, Purpose, ResourceEntry};
 use super::wanted::Wanted;
 use crate::engine::roots::Root;
@@ -20,7 +20,7 @@ use crate::generate::examples::{
 use crate::kube::kustomize::{KUSTOMIZATION_NAMES, kustomization_in, settings};
 use crate::learn::most_common;
 use crate::model::request::WorkloadSource;
-use crate::model::{ClusterName, ReconcilerId, Workload};
+use crate::model::{ClusterName, Existence, ReconcilerId, Workload};
 use crate::repo::{File, RepoPath, Snapshot};
 
 /// How much more a neighbour counts that is in the chosen folder, has the same kind of source, or
@@ -162,7 +162,17 @@ impl<'a, 'm> Proposer<'a, 'm> {
         };
         let mut other_clusters = model.clusters_of(&model.workloads);
         other_clusters.retain(|name| wanted.allowed.iter().all(|own| !holds(&own.short, name)));
+        // A folder of declarations that people apply together is a cluster, and a renamed one would be another.
+        let by_hand = model
+            .reconcilers
+            .iter()
+            .filter(|own| own.existence == Existence::ByHand && own.children.len() > 1);
+        let of_clusters = by_hand
+            .map(|own| model.cluster_name(&own.cluster))
+            .filter(|own| wanted.allowed.contains(own));
+        let of_clusters = of_clusters.filter_map(|own| RepoPath::parse(&own.full));
         let fixed = wanted.folder.iter().chain(&wanted.root).cloned();
+        let fixed = fixed.chain(of_clusters.filter(|own| model.snapshot.is_folder(own)));
         let releases = examples
             .all
             .iter()
@@ -208,10 +218,6 @@ impl<'a, 'm> Proposer<'a, 'm> {
             .main_document
             .map(|id| links[id].path.parent())
             .unwrap_or_default();
-        let mut levels = main_document
-            .segments()
-            .enumerate()
-            .filter(|(_, own)| holds(own, &example.name));
         let release = workload.and_then(|own| model.first_release(own));
         let is_chosen = |own: &&&Workload| self.wanted.allowed.contains(model.cluster_of(own));
         let elements =
@@ -237,10 +243,7 @@ impl<'a, 'm> Proposer<'a, 'm> {
                     .unwrap_or(example.namespace.clone()),
                 new: request.namespace.to_string(),
             },
-            outer: levels
-                .next()
-                .map(|own| own.0)
-                .filter(|_| levels.next().is_some()),
+            outer: outer_level(&main_document, &example.name),
             common: self.common.clone(),
             given: match request.source() {
                 Some(WorkloadSource::LocalChart(chart)) if example.build.is_chart_folder() => {

@@ -4,8 +4,9 @@ use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
 
-use crate::generate::examples::words::{holds, replaced};
+use crate::generate::examples::words::{around, holds, replaced};
 use crate::generate::examples::{Examples, RouteToRoot};
+use crate::learn::Holes;
 use crate::model::{Chart, ClusterName};
 use crate::repo::RepoPath;
 use crate::yaml::Place;
@@ -65,11 +66,15 @@ impl CommonFolders {
                 common.of_namespaces.insert(path.clone());
             }
         }
-        for folder in fixed.flat_map(|own| own.ancestors().chain([own])) {
-            common.of_names.insert(folder.clone());
-            common.of_namespaces.insert(folder);
-        }
+        fixed.for_each(|own| common.add(own));
         common
+    }
+
+    fn add(&mut self, folder: RepoPath) {
+        for folder in folder.ancestors().chain([folder]) {
+            self.of_names.insert(folder.clone());
+            self.of_namespaces.insert(folder);
+        }
     }
 }
 
@@ -80,7 +85,7 @@ pub struct Renaming {
     /// Our name for where the neighbour's stands in a field.
     pub name_in_fields: String,
     pub namespace: Swap,
-    /// In `shop/shop/`, the first is the namespace. This is its position.
+    /// See [`outer_level`].
     pub outer: Option<usize>,
     pub common: Rc<CommonFolders>,
     /// The words that tell the neighbour's cluster from ours, where it only stands in.
@@ -96,7 +101,35 @@ pub struct Renaming {
     pub left_out: Vec<Place>,
 }
 
+/// In `shop/shop/`, the first is the namespace. Returns its position.
+pub fn outer_level(folder: &RepoPath, name: &str) -> Option<usize> {
+    let mut levels = folder
+        .segments()
+        .enumerate()
+        .filter(|own| holds(own.1, name));
+    let (outer, _) = levels.next()?;
+    levels.next().map(|_| outer)
+}
+
 impl Renaming {
+    /// For a neighbour that proposed no plan. `path` is its main file, and the root's folder is everyone's.
+    pub fn of_names(theirs: &Holes, ours: &Holes, path: &RepoPath, root: RepoPath) -> Self {
+        let swap = |old: &String, new: &String| Swap {
+            old: old.clone(),
+            new: new.clone(),
+        };
+        let mut common = CommonFolders::default();
+        common.add(root);
+        Self {
+            name: swap(&theirs.name, &ours.name),
+            name_in_fields: ours.name.clone(),
+            namespace: swap(&theirs.namespace, &ours.namespace),
+            outer: outer_level(&path.parent(), &theirs.name),
+            common: common.into(),
+            ..Self::default()
+        }
+    }
+
     pub fn stands_in(&self) -> bool {
         !self.cluster.is_empty()
     }
@@ -120,6 +153,7 @@ impl Renaming {
         }
         let (name, namespace) = (&self.name, &self.namespace);
         let (mut theirs, mut ours) = (RepoPath::root(), RepoPath::root());
+        let mut is_in_namespace = false;
         for (index, segment) in path.segments().enumerate() {
             theirs = theirs.child(segment);
             let is_namespace = !self.common.of_namespaces.contains(&theirs)
@@ -129,9 +163,17 @@ impl Renaming {
             ours = ours.child(&if is_namespace
                 && (self.outer == Some(index) || !holds(&segment, &name.old))
             {
+                is_in_namespace = !holds(&name.old, &namespace.old);
                 segment.replacen(&namespace.old, &namespace.new, 1)
             } else if self.common.of_names.contains(&theirs) {
                 segment
+            } else if is_in_namespace && let Some((before, after)) = around(&segment, &name.old) {
+                // In `sales/sales-shop.yaml`, the file repeats the namespace.
+                format!(
+                    "{}{}{after}",
+                    replaced(before, &namespace.old, &namespace.new),
+                    name.new
+                )
             } else {
                 replaced(&segment, &name.old, &name.new)
             });

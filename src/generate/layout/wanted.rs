@@ -20,6 +20,8 @@ pub struct Wanted<'r> {
     pub short_name: Option<String>,
     /// The cluster has a Flux source for the chart already.
     pub has_source: bool,
+    /// The word that a new one is named after.
+    pub source_word: String,
     /// Other workloads run its chart of this repository.
     pub chart_is_in_use: bool,
     /// On Flux, it needs a Kustomization of its own.

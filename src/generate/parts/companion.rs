@@ -332,7 +332,7 @@ fn copy(writing: &WritingContext, wanted: &str, out: &mut Outputs) -> Result<()>
     }
     let theirs = neighbours.path_of(&example.built);
     let usual_name = if is_in_file(&example.built) {
-        example.holes.translate(theirs.name(), 0, blueprint.holes())
+        example.holes.translate(theirs.name(), blueprint.holes())
     } else {
         format!("{}.yaml", example.built.kind().to_lowercase())
     };

@@ -1,5 +1,6 @@
 //! How the neighbours write their objects of one kind: in which file, and with which shared fields.
 
+use crate::generate::examples::is_common_word;
 use crate::generate::examples::words::holds;
 use crate::generate::layout::Layout;
 use crate::generate::neighbour_objects::{NeighbourObject, NeighbourObjects};
@@ -40,11 +41,31 @@ pub fn file_name(writing: &WritingContext, neighbour_objects: &NeighbourObjects)
             .all(is_same_kind)
             .then(|| file.path.name().to_owned())
     };
-    // One neighbour's name for a file may say what is in it, and not what kind it is.
-    if !neighbour_objects.show_conventions() {
-        return None;
-    }
-    neighbour_objects.conventional(name)
+    let kind = neighbour_objects
+        .all
+        .first()
+        .filter(|_| neighbour_objects.show_conventions())?
+        .built
+        .kind();
+    let usual = neighbour_objects.conventional(name)?;
+    (neighbour_objects.all.len() > 1
+        || names_only_kind(&usual, kind, &writing.blueprint.request.name))
+    .then_some(usual)
+}
+
+/// Whether each word in a file's name is one of `ours`, or stands for the kind, as `svc` does. One
+/// neighbour's name may say more, as `grafana-ingress.yaml` does.
+pub fn names_only_kind(file: &str, kind: &str, ours: &str) -> bool {
+    let kind = kind.to_lowercase();
+    let abbreviates = |word: &str| {
+        let mut letters = kind.chars();
+        word.chars().all(|own| letters.any(|letter| letter == own))
+    };
+    let is_known =
+        |word: &str| is_common_word(word) || ours.contains(word) || matches!(word, "sops" | "enc");
+    let file = file.to_lowercase();
+    file.split(|c: char| !c.is_alphabetic())
+        .all(|word| is_known(word) || abbreviates(word.trim_end_matches('s')))
 }
 
 /// Whether the voters keep that kind in an overlay, away from their base. Every cluster counts, so that all agree.
@@ -159,5 +180,23 @@ pub fn file_target(
             own_folder.file_target(&format!("{}-{usual}", blueprint.request.name))
         }
         _ => by_default,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::names_only_kind;
+
+    #[test]
+    fn one_example_lends_its_file_s_name_only_if_that_has_no_word_of_its_own() {
+        for (file, kind, is_lent) in [
+            ("svc.yml", "Service", true),
+            ("shop-secrets.sops.yaml", "Secret", true),
+            ("00-ns.yaml", "Namespace", true),
+            ("grafana-ingress.yaml", "Ingress", false),
+            ("setup.yaml", "Namespace", false),
+        ] {
+            assert_eq!(names_only_kind(file, kind, "shop"), is_lent, "{file}");
+        }
     }
 }

@@ -1,16 +1,31 @@
 //! The workload's Namespace: whether one is needed, and where the neighbours keep theirs.
 
+use super::conventions::names_only_kind;
 use crate::failure::{Failure, Result};
 use crate::flag::Flag;
-use crate::generate::Blueprint;
 use crate::generate::examples::words::holds;
 use crate::generate::layout::Layout;
+use crate::generate::neighbour_objects::{NeighbourObject, NeighbourObjects};
 use crate::generate::neighbours::Neighbour;
-use crate::generate::outputs::{FileTarget, Outputs, Registration};
+use crate::generate::outputs::{FileTarget, Outputs};
 use crate::generate::writing_context::{NamespaceMaker, WritingContext};
+use crate::generate::{Blueprint, kept_apart};
 use crate::kube::scope::is_built_in_namespace;
+use crate::learn::most_common;
 use crate::model::{Applied, Shape};
 use crate::yaml::Node;
+
+const FILE: &str = "namespace.yaml";
+
+/// Whether a Namespace is a blank that several share, and that each one's kustomization renames. Its
+/// file then shows no place for ours. `copies` are all the names that it is built with.
+fn is_shared_blank<'n>(
+    written: &str,
+    built: &str,
+    mut copies: impl Iterator<Item = &'n str>,
+) -> bool {
+    written != built && copies.any(|own| own != built)
+}
 
 impl<'a> Blueprint<'a> {
     fn namespace_of(&self, neighbour: &Neighbour<'a>) -> Option<Applied<'a>> {
@@ -32,19 +47,16 @@ impl<'a> Blueprint<'a> {
         }) == Some(true)
     }
 
-    /// Whether the neighbour's Namespace is a blank that several share, and that each one's kustomization renames.
     fn has_shared_blank(&self, neighbour: &Neighbour<'a>) -> bool {
-        self.namespace_of(neighbour).is_some_and(|namespace| {
-            let written = self.written(namespace.object)["metadata"]["name"].text();
-            let is_another_copy = |other: Applied| {
-                other.node.at == namespace.node.at && other.name() != namespace.name()
-            };
-            let mut others = self
-                .neighbours
-                .all
-                .iter()
-                .filter_map(|other| self.namespace_of(other));
-            written != namespace.name() && others.any(is_another_copy)
+        let others = self
+            .neighbours
+            .all
+            .iter()
+            .filter_map(|other| self.namespace_of(other));
+        self.namespace_of(neighbour).is_some_and(|own| {
+            let copies = others.filter(|other| other.node.at == own.node.at);
+            let written = self.written(own.object)["metadata"]["name"].text();
+            is_shared_blank(written, own.name(), copies.map(|own| own.object.name()))
         })
     }
 
@@ -125,7 +137,7 @@ pub fn add(writing: &WritingContext, out: &mut Outputs) -> Result<()> {
     // No folder is made up for a Namespace alone where the engine can make it.
     let has_folder =
         writing.unreachable.is_none() && blueprint.layout.is_none_or(Layout::has_folder);
-    if is_in_git && (has_folder || !file_target(writing, &namespace_owners(blueprint)).1) {
+    if is_in_git && (has_folder || !file_target(writing, &neighbours_namespaces(blueprint)).1) {
         return write(writing, out);
     }
     out.needs.creates_namespace = writing.namespace_maker == NamespaceMaker::OnRequest;
@@ -145,84 +157,61 @@ fn refuse_settings_of_a_shared_blank(blueprint: &Blueprint) -> Result<()> {
     ))
 }
 
-/// One neighbour for each Namespace that git has.
-fn namespace_owners<'a>(blueprint: &Blueprint<'a>) -> Vec<&'a Neighbour<'a>> {
-    let mut seen = foldhash::HashSet::default();
-    blueprint
-        .neighbours
-        .all
-        .iter()
-        .filter(|neighbour| !blueprint.has_shared_blank(neighbour))
-        .filter(|neighbour| {
-            blueprint.namespace_of(neighbour).is_some() && seen.insert(&neighbour.holes.namespace)
-        })
-        .collect()
+/// The Namespaces that git has for the neighbours.
+fn neighbours_namespaces<'a>(blueprint: &Blueprint<'a>) -> NeighbourObjects<'a> {
+    NeighbourObjects::used_by_neighbours(blueprint, |neighbour| {
+        let namespace = blueprint.namespace_of(neighbour)?;
+        (!blueprint.has_shared_blank(neighbour)).then_some(namespace.object)
+    })
 }
 
-/// Where the neighbours that own a Namespace keep it, and whether that is among their own files.
-fn file_target<'a>(
-    writing: &WritingContext<'a>,
-    namespace_owners: &[&Neighbour<'a>],
-) -> (FileTarget, bool) {
-    let (blueprint, neighbours) = (writing.blueprint, writing.blueprint.neighbours);
-    let keeps_own_namespace = |neighbour: &Neighbour<'a>| {
-        let namespace = blueprint.namespace_of(neighbour)?;
-        if !neighbour.is_direct() {
-            return Some(namespace.owner.id == neighbour.owner.id);
-        }
-        let path = neighbours.path_of(&namespace);
-        Some(
-            path.parent() == neighbour.workload.path.parent()
-                && neighbour.footprint.own().any(|member| member.path == path),
-        )
-    };
-    let is_at_own_folder =
-        neighbours.most(namespace_owners.iter().copied(), keeps_own_namespace) != Some(false);
-    let voters = namespace_owners
-        .iter()
-        .copied()
-        .filter(|neighbour| keeps_own_namespace(neighbour) == Some(is_at_own_folder));
-    let path_of = |neighbour: &Neighbour<'a>| {
-        Some(neighbours.path_of(blueprint.namespace_of(neighbour)?.object))
-    };
-    let Some(placement) = neighbours.place(voters, path_of, |pattern, support| {
-        !pattern.is_literal() || support > 1
-    }) else {
-        return (writing.own_folder.file_target("namespace.yaml"), true);
-    };
-    let (file, request) = (placement.path.name(), blueprint.request);
-    let namesakes = namespace_owners
-        .iter()
-        .filter(|own| path_of(own).is_some_and(|own| own.name() == file));
-    let is_telling = namesakes.count() > 1
-        || ["namespace", "ns", &request.name, &request.namespace]
-            .iter()
-            .any(|own| holds(&file.to_lowercase(), own));
-    match blueprint.namespace_of(placement.example) {
-        Some(example) if !is_at_own_folder => {
-            let file_target = FileTarget {
-                may_join: placement.pattern.is_literal(),
-                registration: Registration::Like(
-                    Box::new(example.object.clone()),
-                    placement.example.holes.clone(),
-                ),
-                path: placement.path,
-            };
-            (file_target, false)
-        }
-        // A file such as `setup.yaml` may hold one neighbour's Namespace among much else.
-        _ if writing.own_folder.prefix.is_empty() && is_telling => {
-            (writing.own_folder.file_target(placement.path.name()), true)
-        }
-        _ if !is_telling => (writing.own_folder.file_target("namespace.yaml"), true),
-        _ if placement.pattern.has_name() => (
-            writing
-                .own_folder
-                .file_target_at(writing.own_folder.folder.child(placement.path.name())),
-            true,
-        ),
-        _ => (writing.own_folder.file_target("namespace.yaml"), true),
+fn is_among_own_files(blueprint: &Blueprint, namespace: &NeighbourObject) -> bool {
+    let path = blueprint.neighbours.path_of(&namespace.built);
+    namespace
+        .neighbour
+        .is_some_and(|neighbour| match neighbour.is_direct() {
+            true => {
+                path.parent() == neighbour.workload.path.parent()
+                    && neighbour.footprint.own().any(|member| member.path == path)
+            }
+            false => neighbour
+                .owner
+                .objects()
+                .any(|own| own.node.at == namespace.built.node.at),
+        })
+}
+
+/// Where the neighbours keep their Namespaces, and whether that is among their own files.
+fn file_target(writing: &WritingContext, theirs: &NeighbourObjects) -> (FileTarget, bool) {
+    let (blueprint, own_folder) = (writing.blueprint, &writing.own_folder);
+    let (request, mut theirs) = (blueprint.request, theirs.clone().of_chosen());
+    let is_apart = theirs.most(|own| !is_among_own_files(blueprint, own));
+    theirs
+        .all
+        .retain(|own| is_among_own_files(blueprint, own) != is_apart);
+    if is_apart {
+        let apart = kept_apart::file_target(blueprint, &theirs, &request.namespace);
+        return apart.map_or_else(|| (own_folder.file_target(FILE), true), |own| (own, false));
     }
+    let names = Vec::from_iter(theirs.all.iter().map(|own| {
+        let path = blueprint.neighbours.path_of(&own.built);
+        kept_apart::renamed(blueprint, own, &path, &request.namespace)
+            .name()
+            .to_owned()
+    }));
+    // A file such as `setup.yaml` may hold one neighbour's Namespace among much else.
+    let is_telling = |name: &&String| {
+        let ours = format!("{} {}", request.name, request.namespace);
+        names.iter().filter(|own| own == name).count() > 1
+            || names_only_kind(name, "Namespace", &ours)
+    };
+    let file_target = match most_common(&names).filter(is_telling) {
+        Some(name) if own_folder.prefix.is_empty() || holds(name, &request.name) => {
+            own_folder.file_target_at(own_folder.folder.child(name))
+        }
+        _ => own_folder.file_target(FILE),
+    };
+    (file_target, true)
 }
 
 fn write<'a>(writing: &WritingContext<'a>, out: &mut Outputs) -> Result<()> {
@@ -231,8 +220,8 @@ fn write<'a>(writing: &WritingContext<'a>, out: &mut Outputs) -> Result<()> {
         writing.blueprint.neighbours,
         writing.blueprint.request,
     );
-    let namespace_owners = namespace_owners(blueprint);
-    let (mut file_target, is_at_own_folder) = file_target(writing, &namespace_owners);
+    let theirs = neighbours_namespaces(blueprint);
+    let (mut file_target, is_at_own_folder) = file_target(writing, &theirs);
     let given = request
         .source()
         .map_or(&[][..], |source| source.given_files());
@@ -259,16 +248,10 @@ fn write<'a>(writing: &WritingContext<'a>, out: &mut Outputs) -> Result<()> {
             return Ok(());
         }
     }
-    let written = |neighbour: &Neighbour<'a>| {
-        Some(blueprint.written(blueprint.namespace_of(neighbour)?.object))
-    };
-    let mut shared = neighbours.shared(namespace_owners.iter().copied(), written, &[]);
+    let mut shared = theirs.shared_by_several();
     shared.remove(&["metadata", "name"]);
-    let rendered = writing.render("namespace.yaml", &Node::NULL, &shared)?;
-    let theirs: Vec<&Node> = namespace_owners
-        .iter()
-        .filter_map(|neighbour| written(neighbour))
-        .collect();
+    let rendered = writing.render(FILE, &Node::NULL, &shared)?;
+    let theirs = Vec::from_iter(theirs.all.iter().map(|own| &own.written));
     if let Some(ours) = rendered.documents.first() {
         out.todo.extend(labels_to_choose(&theirs, ours));
     }
@@ -291,4 +274,24 @@ fn labels_to_choose(theirs: &[&Node], ours: &Node) -> Vec<String> {
         )
     };
     lacking.map(step).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_shared_blank;
+
+    #[test]
+    fn a_blank_is_renamed_and_has_other_copies() {
+        assert!(is_shared_blank(
+            "not-used",
+            "media",
+            ["media", "network"].into_iter()
+        ));
+        assert!(!is_shared_blank("not-used", "media", ["media"].into_iter()));
+        assert!(!is_shared_blank(
+            "media",
+            "media",
+            ["media", "network"].into_iter()
+        ));
+    }
 }

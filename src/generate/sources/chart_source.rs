@@ -1,9 +1,11 @@
 //! The chart's source: one that exists, or a new one where the neighbours keep theirs.
 
+use super::source_name;
 use crate::failure::Result;
 use crate::generate::copy::{Ballot, Copier};
 use crate::generate::examples::words::holds;
 use crate::generate::layout::{Purpose, Slot};
+use crate::generate::neighbour_objects::NeighbourObjects;
 use crate::generate::nodes::{fields, picked, text, text_if};
 use crate::generate::outputs::{FileTarget, Outputs, RemoteFolder};
 use crate::generate::wiring::flux::kustomization::own_namespace;
@@ -87,29 +89,23 @@ pub fn reusable<'a>(
                 .iter()
                 .any(|own| model.is_named(own, &request.name))
     };
-    // A source in one workload's own folder and namespace would go when that workload does.
-    let is_a_workloads = |source: &Applied| {
-        let path = model.snapshot.path_of(source.node.at);
-        source.namespace() != Some(holder_namespace)
-            && users(source) > 0
-            && model.workloads.iter().any(|other| {
-                other.namespace.as_deref() == source.namespace()
-                    && other.path.parent() == path.parent()
-                    && path.parent().name() == other.name
-            })
-    };
     let candidates = model.applied().filter(|source| {
         serves(source)
             && model.cluster_name(&source.owner.cluster) == cluster
             && source.owner.existence != crate::model::Existence::ByHand
             && !is_workloads_source(source)
-            && !is_a_workloads(source)
     });
     candidates.min_by_key(|source| source.namespace() != Some(holder_namespace))
 }
 
 pub fn is_on_cluster(model: &Model, cluster: &ClusterName, request: &Request) -> bool {
     reusable(model, cluster, request, &request.namespace).is_some()
+}
+
+/// Whether the voters' name for the file says what is in theirs, as `ocirepository.yaml` does, and would
+/// mislead about ours.
+fn is_named_after_another_kind(file: &str, [theirs, ours]: [&str; 2], workload: &str) -> bool {
+    theirs != ours && file.contains("repo") && !holds(file, workload)
 }
 
 /// The vote on the new source, its target, its namespace, and whether that is written. It stands
@@ -143,9 +139,13 @@ pub fn place(
     };
     let (ballot, theirs) = (copier.ballot(slot, kind), copier.typical(slot));
     let is_beside = slot.path.parent() == writing.own_folder.folder;
-    let is_misnamed = theirs.is_some_and(|own| own.document.kind() != kind)
-        && slot.path.name().contains("repo")
-        && !holds(slot.path.name(), &blueprint.request.name);
+    let is_misnamed = theirs.is_some_and(|own| {
+        is_named_after_another_kind(
+            slot.path.name(),
+            [own.document.kind(), kind],
+            &blueprint.request.name,
+        )
+    });
     let file_target = if is_beside && is_misnamed && !slot.joins {
         beside
     } else {
@@ -165,6 +165,11 @@ pub fn place(
                     || !is_beside && file_target.path.parent() == theirs.document.path.parent()
             })
         });
+    // In a shared folder, each source may still stand in its own workload's namespace.
+    let is_per_workload = ballot.all.len() > 1
+        && namespace == written
+        && ballot.shared(&[])["metadata"]["namespace"].text() == holder_namespace;
+    let namespace = namespace.filter(|_| !is_per_workload);
     (
         ballot,
         file_target,
@@ -177,12 +182,12 @@ fn render(
     writing: &WritingContext,
     package: &Package,
     ballot: &Ballot,
-    kind: &str,
+    (kind, name): (&str, &str),
     namespace: Option<&str>,
 ) -> Result<Rendered> {
     let source = Node::map([
         ("kind", Node::string(kind)),
-        ("name", Node::string(&writing.blueprint.request.name)),
+        ("name", Node::string(name)),
         ("namespace", namespace.and_then(text).unwrap_or_default()),
         (
             "interval",
@@ -209,25 +214,20 @@ fn render(
     ]
     .map(|key| ["spec", key]);
     let access = access.each_ref().map(|keys| &keys[..]);
-    let same_host = blueprint.neighbours.with_charts().filter(|own| {
-        own.release
-            .and_then(|own| own.chart.as_ref())
-            .is_some_and(|own| own.repo.host() == host)
+    let same_host = NeighbourObjects::used_by_neighbours(blueprint, |neighbour| {
+        let release = neighbour.release?;
+        let source = release
+            .source_object
+            .as_ref()
+            .filter(|own| own.kind() == kind);
+        source.filter(|_| {
+            release
+                .chart
+                .as_ref()
+                .is_some_and(|own| own.repo.host() == host)
+        })
     });
-    let nearby = blueprint.neighbours.shared(
-        same_host,
-        |own| {
-            Some(
-                blueprint.written(
-                    own.release?
-                        .source_object
-                        .as_ref()
-                        .filter(|own| own.kind() == kind)?,
-                ),
-            )
-        },
-        &access,
-    );
+    let nearby = same_host.of_chosen().shared(|own| own.written.clone());
     learned.merge(&picked(&nearby, &access));
     writing.render("source.yaml", &Node::map([("source", source)]), &learned)
 }
@@ -282,13 +282,14 @@ pub fn add(
     };
     let (ballot, file_target, namespace, is_written) =
         place(writing, copier, kind, holder_namespace);
+    let name = source_name::of_request(blueprint.model, blueprint.cluster, blueprint.request).whole;
     out.manifests(
         file_target,
         render(
             writing,
             package,
             &ballot,
-            kind,
+            (kind, &name),
             is_written.then_some(&namespace),
         )?,
     );
@@ -296,7 +297,7 @@ pub fn add(
         package,
         kind,
         &namespace,
-        &blueprint.request.name,
+        &name,
         holder_namespace,
     ))
 }
@@ -319,7 +320,7 @@ pub fn add_for_bundle(
             writing,
             package,
             &ballot,
-            KIND,
+            (KIND, &writing.blueprint.request.name),
             is_written.then_some(&holder_namespace),
         )?,
     );
@@ -331,4 +332,20 @@ pub fn add_for_bundle(
         path: "./".into(),
     });
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_named_after_another_kind as is_misnamed;
+
+    #[test]
+    fn a_file_that_is_named_after_its_kind_does_not_get_another() {
+        let kinds = ["OCIRepository", "HelmRepository"];
+        assert!(is_misnamed("ocirepository.yaml", kinds, "shop"));
+        assert!(
+            !is_misnamed("source.yaml", kinds, "shop")
+                && !is_misnamed("shop-repo.yaml", kinds, "shop")
+        );
+        assert!(!is_misnamed("ocirepository.yaml", [kinds[0]; 2], "shop"));
+    }
 }

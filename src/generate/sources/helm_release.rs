@@ -123,8 +123,14 @@ fn values_from(
     ballot: &Ballot,
     shared: &Node,
 ) -> Option<Node> {
+    let original = copier
+        .layout
+        .plan
+        .first(Purpose::HelmRelease)?
+        .original
+        .as_ref()?;
     let names_workload =
-        |own: &Node| own.any_scalar(|text| holds(text, &writing.blueprint.request.name));
+        |own: &Node| own.any_scalar(|text| holds(text, &original.renaming.name_in_fields));
     let snapshot = writing.blueprint.model.snapshot;
     let lists = Vec::from_iter(
         copier
@@ -180,6 +186,19 @@ fn add_chart_conventions(chart: &mut Node, ballot: &Ballot, shared: &Node, holde
         chart,
         &picked(&shared["spec"], &options.each_ref().map(|keys| &keys[..])),
     );
+    // A team may raise the version of its charts in git, and release them that way.
+    let from_git = ballot.on(|own| {
+        Some(&own["spec"]["chart"]["spec"])
+            .filter(|own| own["sourceRef"]["kind"].text() == "GitRepository")
+    });
+    if from_git.all.len() > 1
+        && from_git
+            .all
+            .iter()
+            .all(|own| own.get("reconcileStrategy").is_none())
+    {
+        chart.remove(&options[1]);
+    }
     // A source in the same namespace is named with it, if the voters name theirs so.
     let link = ["chart", "spec", "sourceRef", "namespace"];
     if chart.dig(&link).is_null()

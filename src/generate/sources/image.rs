@@ -4,7 +4,7 @@ use super::container;
 use crate::failure::Result;
 use crate::generate::Blueprint;
 use crate::generate::neighbour_objects::{NeighbourObject, NeighbourObjects};
-use crate::generate::nodes::{complete, fields, filled, picked, text};
+use crate::generate::nodes::{complete, fields, filled, text};
 use crate::generate::outputs::Outputs;
 use crate::generate::writing_context::WritingContext;
 use crate::kube::Origin;
@@ -60,6 +60,27 @@ fn pod_of<'s>(neighbour_object: &'s NeighbourObject) -> &'s Node {
     neighbour_object.written.dig(&["spec", "template", "spec"])
 }
 
+/// What widens a container's rights was needed by that application. One example's user is its image's own too.
+fn without_privileges(context: &Node, is_only_example: bool) -> Node {
+    let is_kept = |key: &str, value: &Node| match key {
+        "privileged" | "allowPrivilegeEscalation" => !value.is_true(),
+        "runAsNonRoot" => value.is_true(),
+        "runAsUser" | "runAsGroup" | "fsGroup" => !is_only_example && value.text() != "0",
+        "procMount" | "sysctls" | "supplementalGroups" => false,
+        _ => !value.any_scalar(|own| own == "Unconfined"),
+    };
+    let kept = context
+        .entries()
+        .iter()
+        .filter(|(key, value)| is_kept(key.text(), value));
+    let mut context = Node::from_entries(kept.cloned());
+    context.remove(&["capabilities", "add"]);
+    if context["capabilities"].is_empty() {
+        context.remove(&["capabilities"]);
+    }
+    context
+}
+
 /// The pull secrets of neighbours with images from the same place, where the workload's namespace has them too.
 fn pull_secrets(
     blueprint: &Blueprint,
@@ -107,12 +128,12 @@ fn is_restricted(blueprint: &Blueprint, out: &Outputs) -> bool {
     })
 }
 
-/// Sets what the restricted Pod Security level requires, and removes what it forbids.
+/// Sets what the restricted Pod Security level requires.
 fn restrict(pod: &mut Node, container: &mut Node) {
     let of_pod = "{securityContext: {runAsNonRoot: true, seccompProfile: {type: RuntimeDefault}}}";
     let of_container =
         "{securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}}";
-    for (node, needed) in [(pod, of_pod), (&mut *container, of_container)] {
+    for (node, needed) in [(pod, of_pod), (container, of_container)] {
         node.merge(
             &Node::string(needed)
                 .embedded()
@@ -121,10 +142,6 @@ fn restrict(pod: &mut Node, container: &mut Node) {
                 .unwrap_or_default(),
         );
     }
-    for key in ["privileged", "procMount"] {
-        container.remove(&["securityContext", key]);
-    }
-    container.remove(&["securityContext", "capabilities", "add"]);
 }
 
 pub fn add(writing: &WritingContext, image: &Image, out: &mut Outputs) -> Result<()> {
@@ -156,19 +173,25 @@ pub fn add(writing: &WritingContext, image: &Image, out: &mut Outputs) -> Result
     for (key, items) in &additions.container {
         container.set(&[key], Node::list(items.clone()));
     }
-    if let Some(context) =
-        convention(&|neighbour_object| first_container(neighbour_object)["securityContext"].clone())
-    {
+    let security = |context: &Node| without_privileges(context, theirs.all.len() == 1);
+    if let Some(context) = convention(&|own| security(&first_container(own)["securityContext"])) {
         if context["readOnlyRootFilesystem"].is_true() || context["runAsNonRoot"].is_true() {
             out.notes.push("the container has the neighbours' security context, which not every image can run under".into());
         }
         container.set(&["securityContext"], context);
     }
     let pod_conventions = convention(&|neighbour_object| {
-        picked(
-            pod_of(neighbour_object),
-            &[&["securityContext"], &["automountServiceAccountToken"]],
-        )
+        let pod = pod_of(neighbour_object);
+        fields([
+            (
+                "securityContext",
+                filled(&security(&pod["securityContext"])),
+            ),
+            (
+                "automountServiceAccountToken",
+                filled(&pod["automountServiceAccountToken"]),
+            ),
+        ])
     });
     complete(&mut pod, &pod_conventions.unwrap_or_default());
     if let Some(secrets) = pull_secrets(blueprint, &theirs, image, out) {
@@ -191,7 +214,20 @@ pub fn add(writing: &WritingContext, image: &Image, out: &mut Outputs) -> Result
             .dig(&["spec", "template", "metadata", "labels"])
             .clone()
     });
-    complete(&mut labels, &without_own(shared_labels.unwrap_or_default()));
+    let mut shared_labels = without_own(shared_labels.unwrap_or_default());
+    // A label that a neighbour selects its own pods by would hand it ours.
+    for (key, value) in theirs
+        .all
+        .iter()
+        .flat_map(|own| own.written["spec"]["selector"]["matchLabels"].entries())
+    {
+        let is_its_own =
+            theirs.all.len() == 1 || theirs.all.iter().any(|own| own.holes.name == value.text());
+        if is_its_own && shared_labels[key.text()].same(value) {
+            shared_labels.remove(&[key.text()]);
+        }
+    }
+    complete(&mut labels, &shared_labels);
     let pods = Node::map([
         ("selector", selector),
         ("labels", labels),

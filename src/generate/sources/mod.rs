@@ -1,6 +1,5 @@
 //! What a workload runs, written the way that its layout builds it.
 
-mod chart_folder;
 mod chart_source;
 mod container;
 mod git;
@@ -8,6 +7,7 @@ pub mod helm_release;
 pub mod image;
 mod manifests;
 mod pod_blocks;
+pub mod source_name;
 mod values_files;
 
 pub use self::chart_source::is_on_cluster;
@@ -42,7 +42,7 @@ pub fn add_reference(writing: &WritingContext, out: &mut Outputs) -> Result<()> 
     let (Some(copier), Some(source)) = (&writing.copier, request.source()) else {
         return Ok(());
     };
-    values_files::add(writing, copier, out);
+    values_files::add(request, copier, out);
     let (plan, is_flux) = (
         &copier.layout.plan,
         writing.blueprint.engine() == EngineKind::Flux,
@@ -52,12 +52,6 @@ pub fn add_reference(writing: &WritingContext, out: &mut Outputs) -> Result<()> 
     };
     match (plan.build, source) {
         (ObjectSource::HelmRelease, _) => helm_release::add(writing, copier, slot, source, out),
-        (ObjectSource::Wrapper, WorkloadSource::Package(package)) => {
-            chart_folder::wrap(writing, copier, slot, package, out)
-        }
-        (ObjectSource::Inflated, WorkloadSource::Package(package)) => {
-            chart_folder::inflate(writing, copier, slot, package, out)
-        }
         (ObjectSource::Remote, WorkloadSource::Package(package)) if is_flux => {
             chart_source::add_for_bundle(writing, copier, slot, package, out)
         }

@@ -4,13 +4,17 @@ pub mod argo;
 mod changed_answers;
 pub mod flux;
 
-use super::copy::Copier;
 use super::copy::entry::{addition, as_json};
+use super::copy::{Copier, take};
+use super::examples::ObjectSource;
+use super::examples::words::holds;
 use super::layout::Purpose;
+use super::nodes::{fields, filled};
 use super::outputs::{OutputItem, Outputs, Registration};
 use super::writing_context::WritingContext;
 use crate::failure::Result;
 use crate::model::EngineKind;
+use crate::model::request::WorkloadSource;
 use crate::template::Rendered;
 use crate::yaml::Node;
 
@@ -22,20 +26,17 @@ pub fn start_kustomizations(writing: &WritingContext, out: &mut Outputs) {
     let snapshot = writing.blueprint.model.snapshot;
     for slot in copier.layout.plan.all(&Purpose::Kustomization) {
         let mut start = copier.kustomization(snapshot, slot);
-        let files = copier.steering_files(snapshot, slot).into_iter();
-        for (field, entry, path, content) in
-            files.filter(|own| own.0 != "patches" || !writing.blueprint.is_plain())
+        if let Some(WorkloadSource::Image(image)) = writing.blueprint.request.source()
+            && let Some(pin) = copier.image_pin(slot, image)
         {
+            start.set(&["images"], Node::list([pin]));
+        }
+        if let Some((path, content)) = copier.configuration(snapshot, slot) {
+            let entry = Node::string(path.relative_to(&slot.path.parent()));
+            let others = start["configurations"].items().iter().cloned();
             start.set(
-                &[field],
-                Node::list(
-                    start[field]
-                        .items()
-                        .iter()
-                        .cloned()
-                        .chain([entry])
-                        .collect::<Vec<_>>(),
-                ),
+                &["configurations"],
+                Node::list(Vec::from_iter(others.chain([entry]))),
             );
             out.data(path, content);
         }
@@ -52,8 +53,29 @@ pub fn start_kustomizations(writing: &WritingContext, out: &mut Outputs) {
     }
 }
 
-/// Adds the entries, and lists each of the workload's folders.
-fn register(writing: &WritingContext, copier: &Copier, out: &mut Outputs) {
+/// A patch that the voters share may be for an object of theirs that we lack.
+fn drop_patches_of_absent_objects(writing: &WritingContext, out: &mut Outputs) {
+    let given = writing.blueprint.given_objects();
+    let ours = out.documents().chain(given.iter().map(|own| &own.node));
+    let names = Vec::from_iter(ours.map(|own| own["metadata"]["name"].text().to_owned()));
+    let has_target = |patch: &&Node| {
+        let name = patch["target"]["name"].text();
+        !holds(name, &writing.blueprint.request.name) || names.iter().any(|own| own == name)
+    };
+    for item in &mut out.all {
+        if let OutputItem::Kustomization { start, .. } = item {
+            let patches = Node::list(start["patches"].items().iter().filter(has_target).cloned());
+            take(
+                start,
+                &fields([("patches", filled(&patches))]),
+                &["patches"],
+            );
+        }
+    }
+}
+
+/// Writes the slots that hold only what the voters share, and lists each of the workload's folders.
+fn fill_slots(writing: &WritingContext, copier: &Copier, out: &mut Outputs) -> Result<()> {
     let (blueprint, plan) = (writing.blueprint, &copier.layout.plan);
     for slot in &plan.slots {
         let content = || copier.entry(slot, blueprint.request);
@@ -62,6 +84,23 @@ fn register(writing: &WritingContext, copier: &Copier, out: &mut Outputs) {
                 out.file(slot.path.clone(), format!("{:#}\n", as_json(&content())))
             }
             Purpose::Parameters => out.data(slot.path.clone(), content()),
+            Purpose::Chart => {
+                let mut shared = copier.ballot(slot, "").shared(&[]);
+                shared.remove(&["dependencies"]);
+                let mut chart = writing.render("wrapper-chart.yaml", &Node::NULL, &shared)?;
+                if let Some((ours, usual)) = chart.documents.first_mut().zip(shared.get("version"))
+                {
+                    ours.set(&["version"], usual.clone());
+                }
+                out.manifests(writing.file_target_of(slot), chart);
+            }
+            Purpose::Kustomization
+                if plan.build == ObjectSource::Inflated
+                    && plan.main().is_some_and(|own| own.path == slot.path) =>
+            {
+                let entry = copier.helm_chart(slot, blueprint.request, !writing.supplies_namespace);
+                out.field(&slot.path.parent(), "helmCharts", Node::list(entry));
+            }
             Purpose::Parent => out.manifests(
                 writing.file_target_of(slot),
                 Rendered {
@@ -89,6 +128,7 @@ fn register(writing: &WritingContext, copier: &Copier, out: &mut Outputs) {
             registration: Registration::ListedIn(vec![listing.list.clone()]),
         });
     }
+    Ok(())
 }
 
 pub fn meet_needs(writing: &WritingContext, out: &mut Outputs) -> Result<()> {
@@ -100,7 +140,8 @@ pub fn meet_needs(writing: &WritingContext, out: &mut Outputs) -> Result<()> {
         EngineKind::Flux => flux::meet_needs(writing, out)?,
     }
     if let Some(copier) = &writing.copier {
-        register(writing, copier, out);
+        drop_patches_of_absent_objects(writing, out);
+        fill_slots(writing, copier, out)?;
     }
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! Values in a generated ConfigMap, bases that an overlay renames, and a cluster that follows its twin.
+//! Values in a generated ConfigMap, overlays over a base, and a cluster that follows its twin.
 
 use snapbox::str;
 
@@ -70,28 +70,6 @@ error: replicas is set already, in base/shop/kustomization.yaml, and --amend nev
     repo.run("workload shop --amend --set more=1 --format json")
         .ok()
         .changes(&["modify base/shop/helm.yaml"]);
-}
-
-#[test]
-fn an_overlay_renames_the_release_as_the_others_do() {
-    let renamed = format!("{BASE}\npatches: [{{path: name.yaml, target: {{kind: HelmRelease}}, options: {{allowNameChange: true}}}}]
-== live/prod/@/name.yaml\napiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata: {{name: prod--@}}");
-    let repo = with_clusters(&["prod"], &renamed);
-    add_with_values(&repo, "").prints(str![[r#"
-skipped chart web 2.0.0: offline
-verified: the root apps applies prod--shop
-verified: prod--shop gets replicas=3
-verified: prod--shop is pinned to 2.0.0
-verified: no other workload changes
-verified: no new errors
-"#]]);
-    repo.run("list").ok().prints(str![[r#"
-NAME        ROOT  NAMESPACE    CHARTS AND IMAGES
-prod--blog  apps  flux-system  blog 1.0.0
-prod--docs  apps  flux-system  docs 1.0.0
-prod--shop  apps  shop         web 2.0.0
-prod--wiki  apps  flux-system  wiki 1.0.0
-"#]]);
 }
 
 #[test]

@@ -15,11 +15,11 @@ use super::conventions;
 use crate::failure::{Failure, Result};
 use crate::flag::Flag;
 use crate::generate::Blueprint;
-use crate::generate::neighbour_objects::{NeighbourObject, NeighbourObjects};
-use crate::generate::outputs::{FileTarget, Outputs, Registration};
+use crate::generate::kept_apart::central_file_target;
+use crate::generate::neighbour_objects::NeighbourObject;
+use crate::generate::outputs::Outputs;
 use crate::generate::writing_context::WritingContext;
 use crate::kube::{Object, route};
-use crate::learn::most_common;
 use crate::model::Location;
 use crate::model::request::{Exposure, Upstream};
 use crate::plan::{Op, Order};
@@ -124,45 +124,6 @@ fn upstream(blueprint: &Blueprint, out: &mut Outputs) -> Upstream {
         guess.service, guess.port
     ));
     guess
-}
-
-/// Finds the route's target in a repository that keeps every route in one folder, away from the
-/// workloads.
-fn central_file_target(blueprint: &Blueprint, theirs: &NeighbourObjects) -> Option<FileTarget> {
-    let path_of =
-        |neighbour_object: &NeighbourObject| blueprint.neighbours.path_of(&neighbour_object.built);
-    let folder = most_common(
-        theirs
-            .all
-            .iter()
-            .map(|neighbour_object| path_of(neighbour_object).parent()),
-    )?;
-    let example = theirs
-        .all
-        .iter()
-        .find(|neighbour_object| path_of(neighbour_object).parent() == folder)?;
-    let namespaces: foldhash::HashSet<&str> = theirs
-        .all
-        .iter()
-        .map(|neighbour_object| &*neighbour_object.holes.namespace)
-        .collect();
-    let is_central = example.neighbour.is_none()
-        && example.built.origin == crate::kube::Origin::Manifest
-        && namespaces.len() > 1
-        && theirs.most(|neighbour_object| {
-            path_of(neighbour_object).parent() == folder
-                && neighbour_object.written["metadata"]
-                    .get("namespace")
-                    .is_some()
-        });
-    let name = theirs
-        .conventional(|neighbour_object| Some(path_of(neighbour_object).name().to_owned()))?;
-    let file_target = FileTarget {
-        may_join: !name.contains(&*blueprint.request.name),
-        path: folder.child(&name),
-        registration: Registration::Like(Box::new(example.built.clone()), example.holes.clone()),
-    };
-    is_central.then_some(file_target)
 }
 
 fn gateways_of(spec: &Node) -> Option<String> {
@@ -296,7 +257,7 @@ pub(in crate::generate) fn add(writing: &WritingContext, out: &mut Outputs) -> R
     match (
         present,
         rendered.documents.first(),
-        central_file_target(blueprint, &theirs),
+        central_file_target(blueprint, kind),
     ) {
         (_, None, _) => {
             return Err(Failure::unusable(

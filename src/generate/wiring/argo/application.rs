@@ -1,12 +1,13 @@
 //! The Application or the ApplicationSet that a workload has to itself.
 
+use itertools::Itertools;
+
 use super::{permissions, sources};
 use crate::engine::argo::{CREATE_NAMESPACE, IN_CLUSTER, NAMESPACE, SKIP_DRY_RUN, has_sync_option};
 use crate::failure::Result;
 use crate::generate::copy::{Ballot, Copier, take};
 use crate::generate::examples::actions::{is_computed, shown};
 use crate::generate::examples::spec_keys;
-use crate::generate::examples::words::holds;
 use crate::generate::layout::{Purpose, Slot};
 use crate::generate::nodes::{complete, fields, filled, text};
 use crate::generate::outputs::{OutputItem, Outputs};
@@ -86,7 +87,7 @@ fn wave(writing: &WritingContext, ballot: &Ballot) -> Option<Node> {
     let usual = if ballot.all.is_empty() {
         text("1")
     } else {
-        ballot.if_most_have(&WAVE)
+        filled(ballot.shared(&[&WAVE]).dig(&WAVE))
     };
     writing.blueprint.request.wave.map(Node::literal).or(usual)
 }
@@ -221,25 +222,6 @@ fn own_namespace(root: &crate::model::Reconciler, ballot: &Ballot) -> Option<Nod
     }
 }
 
-/// Follows the neighbours where they add to the workload's name, as in `shop-prod`.
-fn set_name(document: &mut Node, ballot: &Ballot, workload: &str, is_set: bool) {
-    let name = ballot
-        .usual(&["metadata", "name"])
-        .filter(|own| holds(own.text(), workload));
-    let is_alike = |own: &Node| {
-        name.as_ref()
-            .is_some_and(|name| own["metadata"]["name"].same(name))
-    };
-    let is_convention = ballot.most(is_alike) == Some(true);
-    if is_set || is_convention && document["metadata"]["name"].text() == workload {
-        document.set(
-            &["metadata", "name"],
-            name.filter(|_| is_convention)
-                .unwrap_or_else(|| Node::string(workload)),
-        );
-    }
-}
-
 pub fn add(
     writing: &WritingContext,
     copier: &Copier,
@@ -278,6 +260,15 @@ pub fn add(
     ] {
         out.infer(what, shown(&Printer::inline(value, false)), from);
     }
+    if wave(writing, &ballot).is_none() && ballot.most_have(&WAVE) == Some(true) {
+        let waves = ballot
+            .all
+            .iter()
+            .filter_map(|own| own.dig(&WAVE).text().parse::<i64>().ok());
+        if let Some((first, last)) = waves.minmax().into_option() {
+            out.notes.push(format!("it has no sync wave, since the neighbours' differ, from {first} to {last}; --wave gives it one"));
+        }
+    }
     let keys = ballot.typical.as_ref().map_or(&["spec"][..], spec_keys);
     let shared = shared(&ballot, &specs, keys);
     let mut rendered = if keys.len() > 1 {
@@ -314,7 +305,14 @@ pub fn add(
     let Some(document) = rendered.documents.first_mut() else {
         return Ok(());
     };
-    set_name(document, &ballot, &request.name, keys.len() > 1);
+    // A template may have named it otherwise.
+    if keys.len() > 1 || document["metadata"]["name"].text() == &*request.name {
+        let name = ballot.name(&["metadata", "name"], &request.name, blueprint.cluster);
+        document.set(
+            &["metadata", "name"],
+            name.unwrap_or_else(|| Node::string(&request.name)),
+        );
+    }
     // The flag outranks a template's own project.
     if let Some(project) = request
         .project

@@ -5,6 +5,8 @@ mod permissions;
 mod repository;
 mod sources;
 
+use itertools::Itertools;
+
 use self::repository::folder_source;
 use crate::engine::argo::gate::Gate;
 use crate::engine::argo::{SKIP_DRY_RUN, has_sync_option};
@@ -15,6 +17,7 @@ use crate::generate::examples::ObjectSource;
 use crate::generate::examples::words::holds;
 use crate::generate::layout::Purpose;
 use crate::generate::neighbours::Neighbour;
+use crate::generate::nodes::picked;
 use crate::generate::outputs::{OutputItem, Outputs};
 use crate::generate::writing_context::WritingContext;
 use crate::model::{Location, Shape, Workload};
@@ -151,29 +154,40 @@ pub fn meet_needs(writing: &WritingContext, out: &mut Outputs) -> Result<()> {
         return permissions::widen(blueprint, out, application.spec());
     }
     // The template makes of our entry what it makes of a voter's, but for the chart and the namespace.
-    let mut voters = blueprint
-        .neighbours
-        .group()
-        .filter(|own| own.owner.is("Application"));
     let is_shared = |own: &&Neighbour| {
-        own.is_direct() || !holds(own.owner.spec()["project"].text(), &own.holes.name)
+        own.owner.is("Application")
+            && (own.is_direct() || !holds(own.owner.spec()["project"].text(), &own.holes.name))
     };
-    let Some(voter) = voters.find(is_shared) else {
-        return Ok(());
+    let is_followed = |own: &&Neighbour| {
+        plan.workloads
+            .iter()
+            .any(|first| first.id == own.workload.id)
     };
-    let mut spec = crate::generate::nodes::picked(
-        voter.owner.spec(),
-        &[&["project"], &["destination"], &["syncPolicy"]],
+    let voters = blueprint.neighbours.group().filter(is_shared);
+    let mut followed = Vec::from_iter(
+        voters
+            .clone()
+            .filter(is_followed)
+            .unique_by(|own| own.owner.spec()["project"].text()),
     );
-    if let Some(package) = blueprint
+    if followed.is_empty() {
+        followed.extend(voters.take(1));
+    }
+    let package = blueprint
         .request
         .package()
-        .filter(|_| plan.build == ObjectSource::NamedChart)
-    {
-        spec.set(
-            &["source", "repoURL"],
-            Node::string(package.chart.repo.as_str()),
+        .filter(|_| plan.build == ObjectSource::NamedChart);
+    followed.into_iter().try_for_each(|voter| {
+        let mut spec = picked(
+            voter.owner.spec(),
+            &[&["project"], &["destination"], &["syncPolicy"]],
         );
-    }
-    permissions::widen(blueprint, out, &spec)
+        if let Some(package) = package {
+            spec.set(
+                &["source", "repoURL"],
+                Node::string(package.chart.repo.as_str()),
+            );
+        }
+        permissions::widen(blueprint, out, &spec)
+    })
 }

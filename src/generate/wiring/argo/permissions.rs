@@ -5,15 +5,15 @@ use itertools::Itertools;
 use crate::engine::argo::project::Projects;
 use crate::engine::argo::{CREATE_NAMESPACE, has_sync_option, sources_of};
 use crate::failure::{Failure, Result};
-use crate::generate::Blueprint;
 use crate::generate::examples::actions::is_computed;
+use crate::generate::neighbour_objects::NeighbourObjects;
 use crate::generate::neighbours::Neighbour;
 use crate::generate::nodes::{fields, filled, text};
-use crate::generate::outputs::{FileTarget, Outputs, Registration};
+use crate::generate::outputs::{OutputItem, Outputs};
+use crate::generate::{Blueprint, kept_apart};
 use crate::kube::{Object, Origin};
 use crate::model::Form;
 use crate::model::Location;
-use crate::model::footprint::as_written;
 use crate::plan::{Op, Order};
 use crate::template::Rendered;
 use crate::yaml::{Node, Quoting};
@@ -65,6 +65,11 @@ fn right_to_create_namespace(
     ))
 }
 
+/// Whether a project that git lacks is for us to write. One that a neighbour uses must exist outside git.
+fn is_new_project<'n>(name: &str, mut in_use: impl Iterator<Item = &'n str>) -> bool {
+    name != "default" && !is_computed(name) && in_use.all(|own| own != name)
+}
+
 /// Where neighbours each have a project named after themselves, the workload gets one too.
 fn add_own_project<'a>(
     blueprint: &Blueprint<'a>,
@@ -73,42 +78,25 @@ fn add_own_project<'a>(
     spec: &Node,
 ) -> Result<()> {
     let (neighbours, name) = (blueprint.neighbours, spec["project"].text());
-    let is_in_use = neighbours
+    let in_use = neighbours
         .all
         .iter()
-        .any(|neighbour| neighbour.owner.spec()["project"].text() == name);
+        .map(|own| own.owner.spec()["project"].text());
     if blueprint.request.project.is_some()
-        || is_in_use
-        || name == "default"
-        || is_computed(name)
         || blueprint.amended().is_some()
+        || !is_new_project(name, in_use)
     {
         return Ok(());
     }
-    let project_of = |neighbour: &Neighbour<'a>| {
+    let theirs = NeighbourObjects::used_by_neighbours(blueprint, |neighbour| {
         projects.find(
             &neighbour.owner.declared_on,
             neighbour.owner.spec()["project"].text(),
         )
-    };
-    let placement = neighbours.place(
-        &neighbours.all,
-        |neighbour| Some(neighbours.path_of(project_of(neighbour)?)),
-        |pattern, _| !pattern.is_literal(),
-    );
-    let mut project = neighbours.shared(
-        &neighbours.all,
-        |neighbour| Some(as_written(blueprint.model.snapshot, project_of(neighbour)?)),
-        &[],
-    );
-    let example = if project.get("kind").is_some()
-        && let Some(placement) = &placement
-    {
-        project_of(placement.example).map(|example| (placement, example))
-    } else {
-        None
-    };
-    let Some((placement, example)) = example else {
+    });
+    let mut project = theirs.shared_by_several();
+    let file_target = kept_apart::file_target(blueprint, &theirs, name);
+    let Some(file_target) = file_target.filter(|_| project.get("kind").is_some()) else {
         let is_named_after_workload = [&*blueprint.request.name, &*blueprint.request.namespace]
             .iter()
             .any(|own| name.contains(own));
@@ -144,12 +132,7 @@ fn add_own_project<'a>(
             Node::list(allowed.chain([entry]).collect::<Vec<_>>()),
         );
     }
-    let registration =
-        Registration::Like(Box::new(example.clone()), placement.example.holes.clone());
-    out.manifests(
-        FileTarget::new(placement.path.clone(), registration),
-        Rendered::of(project),
-    );
+    out.manifests(file_target, Rendered::of(project));
     out.notes.push(format!(
         "this widens permissions: the new AppProject {name} allows this workload's sources and namespace"
     ));
@@ -346,9 +329,21 @@ pub fn widen(blueprint: &Blueprint, out: &mut Outputs, spec: &Node) -> Result<()
             Location::of
         };
         let list = locate(blueprint.model.snapshot, &project.node).dig(&["spec", field]);
-        out.edit(list.edit(Op::insert(entry, Order::SortedBy("namespace")), by_hand));
-        out.notes.push(note);
+        let edit = list.edit(Op::insert(entry, Order::SortedBy("namespace")), by_hand);
+        out.all.push(OutputItem::Permission(edit, note));
     }
 
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_new_project;
+
+    #[test]
+    fn a_project_is_new_if_no_neighbour_uses_it() {
+        let is_new = |name| is_new_project(name, ["blog", "wiki"].into_iter());
+        assert!(is_new("shop"));
+        assert!(!is_new("wiki") && !is_new("default") && !is_new("{{ .team }}"));
+    }
 }

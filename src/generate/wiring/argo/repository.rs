@@ -2,12 +2,13 @@
 
 use crate::engine::THIS_REPOSITORY;
 use crate::failure::{Failure, Result};
+use crate::generate::copy::Ballot;
 use crate::generate::neighbours::Neighbour;
 use crate::generate::nodes::{fields, filled, text};
 use crate::generate::{Blueprint, GitUrl};
 use crate::model::Form;
 use crate::repo::RepoPath;
-use crate::yaml::Node;
+use crate::yaml::{Node, Place};
 
 /// Returns `repoURL` and `targetRevision` for a source in this repository.
 pub fn git_source(blueprint: &Blueprint) -> Result<Node> {
@@ -29,10 +30,17 @@ pub fn git_source(blueprint: &Blueprint) -> Result<Node> {
         _ => Some(&blueprint.root.source.spec),
     };
     let usual = |key: &str| {
-        neighbours
-            .usual(&neighbours.all, |neighbour| {
-                filled(&own_source(neighbour)?[key])
-            })
+        let of = |neighbour: &Neighbour| filled(&own_source(neighbour)?[key]);
+        let all = Vec::from_iter(neighbours.all.iter().filter_map(of));
+        let ballot = Ballot {
+            first: neighbours.like().and_then(of),
+            follows_first: true,
+            all,
+            typical: None,
+        };
+        ballot
+            .usual(&[])
+            .map(|own| own.relocated(Place::NOWHERE))
             .or_else(|| filled(&from_root?[key]))
     };
     // A root that is declared outside git has only a stand-in for its URL.

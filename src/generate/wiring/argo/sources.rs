@@ -7,6 +7,7 @@ use crate::generate::GitUrl;
 use crate::generate::copy::Ballot;
 use crate::generate::examples::ObjectSource;
 use crate::generate::examples::actions::is_computed;
+use crate::generate::examples::words::holds;
 use crate::generate::layout::{Layout, Purpose};
 use crate::generate::new_context::refuse_taken_folder;
 use crate::generate::nodes::{complete, fields, text};
@@ -139,6 +140,44 @@ fn in_this_repository(writing: &WritingContext, mut source: Node) -> Result<Node
     Ok(source)
 }
 
+/// A release name that is not made of ours would collide, and a values file that only one neighbour reads is its own.
+fn without_a_neighbours_own(writing: &WritingContext, specs: &Ballot, source: &mut Node) {
+    let (name, sources) = (
+        &*writing.blueprint.request.name,
+        on_source(specs, |own| own.get("helm").is_some()),
+    );
+    if source["helm"]["releaseName"]
+        .str()
+        .is_some_and(|own| !is_computed(own))
+    {
+        let usual = sources.name(&["helm", "releaseName"], name, writing.blueprint.cluster);
+        source.set(
+            &["helm", "releaseName"],
+            usual.unwrap_or_else(|| Node::string(name)),
+        );
+    }
+    let is_for_us = |file: &&Node| {
+        let readers = sources.all.iter().filter(|own| {
+            own["helm"]["valueFiles"]
+                .items()
+                .iter()
+                .any(|own| own.same(file))
+        });
+        !file.text().contains('/') || holds(file.text(), name) || readers.count() > 1
+    };
+    let files = Node::list(
+        source["helm"]["valueFiles"]
+            .items()
+            .iter()
+            .filter(is_for_us)
+            .cloned(),
+    );
+    match files.is_empty() {
+        true => source.remove(&["helm", "valueFiles"]),
+        false => source.set(&["helm", "valueFiles"], files),
+    }
+}
+
 fn main_source(writing: &WritingContext, layout: &Layout, specs: &Ballot) -> Result<Node> {
     let (blueprint, build) = (writing.blueprint, layout.plan.build);
     let charts = on_source(specs, |own| own.get("chart").is_some());
@@ -177,7 +216,12 @@ fn main_source(writing: &WritingContext, layout: &Layout, specs: &Ballot) -> Res
         {
             folder_source(blueprint, chart)?
         }
-        _ if folders.typical.is_none() => {
+        // The voters' paths may be those of other repositories.
+        _ if folders.typical.is_none()
+            || build == ObjectSource::Pods
+                && layout.plan.overlay.is_none()
+                && layout.plan.first(Purpose::Manifests).is_none() =>
+        {
             let mut source = folder_source(blueprint, &writing.folder)?;
             let mut given = blueprint
                 .request
@@ -208,6 +252,7 @@ fn main_source(writing: &WritingContext, layout: &Layout, specs: &Ballot) -> Res
     {
         source.remove(&["directory"]);
     }
+    without_a_neighbours_own(writing, specs, &mut source);
     if !blueprint.request.is_bundle() {
         add_values(writing, layout, specs, &mut source);
     }

@@ -135,8 +135,8 @@ pub fn own_namespace(blueprint: &Blueprint, ballot: &Ballot) -> (String, bool) {
 }
 
 /// Gives it the variables that its files and components read, and takes out those of components that it lacks.
-fn settle_variables(
-    writing: &WritingContext,
+fn settle_variables<'a>(
+    writing: &WritingContext<'a>,
     copier: &Copier,
     ballot: &Ballot,
     shared: &mut Node,
@@ -179,8 +179,23 @@ fn settle_variables(
     let from = ["spec", "postBuild", "substituteFrom"];
     let defines = |own: &&Neighbour| read.iter().any(|name| own.owner.uses_of_variable(name) > 0);
     let mut users = blueprint.neighbours.all.iter().filter(defines);
-    let theirs = users.find_map(|own| {
-        filled(as_written(blueprint.model.snapshot, &own.owner.declaration).dig(&from))
+    let sources_of =
+        |own: &'a Neighbour| blueprint.written(&own.owner.declaration).dig(&from).items();
+    // A source that one neighbour has to itself holds that neighbour's values.
+    let is_for_anyone = |source: &&Node, user: &Neighbour| {
+        let has_it = |other: &&'a Neighbour| sources_of(other).iter().any(|own| own.same(source));
+        let name = source["name"].text();
+        blueprint.neighbours.all.iter().filter(has_it).count() > 1
+            || !holds(name, &user.holes.name)
+                && !user.footprint.own().any(|own| own.object.name() == name)
+    };
+    let theirs = users.find_map(|user| {
+        filled(&Node::list(
+            sources_of(user)
+                .iter()
+                .filter(|own| is_for_anyone(own, user))
+                .cloned(),
+        ))
     });
     if let Some(theirs) = theirs.filter(|_| {
         shared.dig(&from).is_empty()

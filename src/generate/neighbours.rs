@@ -1,11 +1,11 @@
 //! The workloads on the chosen cluster, as the model has them. A part is learned from these.
 
-mod votes;
+use std::rc::Rc;
 
 use crate::engine::roots::Root;
-use crate::generate::layout::Layout;
+use crate::generate::layout::{Layout, Renaming};
 use crate::kube::Object;
-use crate::learn::Holes;
+use crate::learn::{self, Holes};
 use crate::model::footprint::Footprint;
 use crate::model::{ClusterName, Model, Reconciler, Release, Shape, Workload};
 use crate::repo::{RepoPath, Snapshot};
@@ -19,6 +19,8 @@ pub struct Neighbour<'a> {
     pub release: Option<&'a Release>,
     pub holes: Holes,
     pub footprint: Footprint<'a>,
+    /// Turns its paths into the new workload's.
+    pub renaming: Rc<Renaming>,
     /// It proposed the layout that won.
     pub is_voter: bool,
     /// The user named it with `--like`.
@@ -27,7 +29,6 @@ pub struct Neighbour<'a> {
 
 pub struct Neighbours<'a> {
     snapshot: &'a Snapshot,
-    root_folder: RepoPath,
     pub all: Vec<Neighbour<'a>>,
     pub target: Holes,
 }
@@ -69,6 +70,7 @@ impl<'a> Neighbour<'a> {
             release,
             holes,
             footprint: model.footprint(workload),
+            renaming: Rc::default(),
             is_voter: false,
             is_chosen: false,
         }
@@ -106,15 +108,23 @@ impl<'a> Neighbours<'a> {
         let stride = rest.len().div_ceil(MOST_NEIGHBOURS).max(1);
         near.extend(rest.into_iter().step_by(stride));
         near.sort_by_key(|own| own.id);
-        let neighbour = |workload: &'a Workload| Neighbour {
-            is_voter: voters.contains(&workload.id) || layout.is_none(),
-            is_chosen: is_chosen(workload),
-            ..Neighbour::new(model, workload)
+        let neighbour = |workload: &'a Workload| {
+            let neighbour = Neighbour::new(model, workload);
+            let proposed = layout.and_then(|own| own.renaming_of(workload));
+            let by_names = || {
+                Renaming::of_names(&neighbour.holes, &target, &workload.path, root.folder()).into()
+            };
+            Neighbour {
+                is_voter: voters.contains(&workload.id) || layout.is_none(),
+                is_chosen: is_chosen(workload),
+                renaming: proposed.unwrap_or_else(by_names),
+                ..neighbour
+            }
         };
+        let all = near.into_iter().map(neighbour).collect();
         Self {
             snapshot: model.snapshot,
-            root_folder: root.folder(),
-            all: near.into_iter().map(neighbour).collect(),
+            all,
             target,
         }
     }
@@ -135,9 +145,24 @@ impl<'a> Neighbours<'a> {
             .filter(|neighbour| neighbour.release.is_some())
     }
 
-    /// The part of a path that it shares with the root's folder is the same for everyone.
-    pub fn fixed_length(&self, path: &RepoPath) -> usize {
-        path.common_ancestor(&self.root_folder).as_str().len()
+    /// Whether most neighbours do something; the one named by `--like` decides alone.
+    pub fn most<'s>(
+        &self,
+        among: impl IntoIterator<Item = &'s Neighbour<'a>>,
+        does: impl Fn(&Neighbour<'a>) -> Option<bool>,
+    ) -> Option<bool>
+    where
+        'a: 's,
+    {
+        let votes: Vec<(bool, bool)> = among
+            .into_iter()
+            .filter_map(|neighbour| Some((neighbour.is_chosen, does(neighbour)?)))
+            .collect();
+        votes
+            .iter()
+            .find(|(is_chosen, _)| *is_chosen)
+            .map(|(_, vote)| *vote)
+            .or_else(|| learn::most(votes.iter().map(|(_, vote)| *vote)))
     }
 
     pub fn path_of(&self, object: &Object) -> RepoPath {

@@ -1,0 +1,333 @@
+//! What is one neighbour's own is not handed on, and what they all do is.
+
+use super::flux::{BASE, with_clusters};
+use super::footprints::with_kustomizations;
+use super::{
+    ADD, IMAGE, PODS, application, assert_holds, for_each_neighbour, in_git, with_argo_root,
+    with_plain_neighbours,
+};
+use crate::support::{GIT_URL, Repo};
+
+#[track_caller]
+fn assert_lacks(repo: &Repo, path: &str, words: &[&str]) {
+    let text = repo.read(path);
+    for word in words {
+        assert!(!text.contains(word), "{path} has {word:?}:\n{text}");
+    }
+}
+
+fn with_charts(helm: &str) -> Repo {
+    let repo = with_argo_root("apps");
+    let source = format!(
+        "{{repoURL: 'https://charts.example.com', chart: @, targetRevision: 1.0.0, helm: {{{helm}}}}}"
+    );
+    repo.files(&for_each_neighbour(&format!(
+        "\n== apps/@.yaml\n{}",
+        application("@", &source, "@")
+    )));
+    repo
+}
+
+#[test]
+fn privileges_are_never_copied() {
+    let repo = with_plain_neighbours("");
+    repo.replace(
+        "stacks/wiki/deploy.yaml",
+        "{allowPrivilegeEscalation: false}",
+        "{privileged: true, runAsUser: 0, readOnlyRootFilesystem: true, capabilities: {add: [NET_ADMIN]}}",
+    );
+    repo.run(&format!("{IMAGE} --like wiki")).ok();
+    assert_holds(
+        &repo,
+        "stacks/shop/deploy.yaml",
+        &["readOnlyRootFilesystem: true"],
+    );
+    assert_lacks(
+        &repo,
+        "stacks/shop/deploy.yaml",
+        &["privileged", "runAsUser", "NET_ADMIN", "fsGroup"],
+    );
+}
+
+#[test]
+fn a_label_that_selects_a_neighbour_s_pods_is_not_copied() {
+    let repo = with_plain_neighbours("");
+    repo.write(
+        "stacks/wiki/deploy.yaml",
+        PODS.replace("app: @", "app: pages").replace('@', "wiki"),
+    );
+    repo.run(&format!("{IMAGE} --like wiki")).ok();
+    assert_holds(&repo, "stacks/shop/deploy.yaml", &["tier: web"]);
+    assert_lacks(&repo, "stacks/shop/deploy.yaml", &["pages"]);
+}
+
+#[test]
+fn a_release_name_is_always_made_of_ours() {
+    for (theirs, ours) in [
+        ("media", "releaseName: shop\n"),
+        ("@-main", "releaseName: shop-main\n"),
+    ] {
+        let repo = with_charts(&format!("releaseName: {theirs}"));
+        repo.run(ADD).ok();
+        assert_holds(&repo, "apps/shop.yaml", &[ours]);
+    }
+}
+
+#[test]
+fn one_neighbour_adds_no_word_to_our_name_but_that_of_its_environment() {
+    for (theirs, ours) in [
+        ("wiki-config", "name: shop\n"),
+        ("wiki-staging", "name: shop-staging\n"),
+    ] {
+        let repo = with_charts("");
+        repo.replace(
+            "apps/wiki.yaml",
+            "  name: wiki",
+            &format!("  name: {theirs}"),
+        );
+        repo.run(&format!("{ADD} --like wiki")).ok();
+        assert_holds(&repo, "apps/shop.yaml", &[ours]);
+    }
+}
+
+#[test]
+fn a_values_file_that_one_neighbour_reads_is_not_read() {
+    let repo = with_charts("");
+    let sources = format!(
+        "sources: [{{repoURL: 'https://charts.example.com', chart: wiki, targetRevision: 1.0.0, helm: {{valueFiles: [$git/settings/pages.yaml]}}}}, {{repoURL: '{GIT_URL}', targetRevision: main, ref: git}}]"
+    );
+    repo.write(
+        "apps/wiki.yaml",
+        application("wiki", "SOURCE", "wiki").replace("source: SOURCE", &sources),
+    );
+    repo.write("settings/pages.yaml", "title: Wiki\n");
+    repo.run(&format!("{ADD} --like wiki")).ok();
+    assert_lacks(&repo, "apps/shop.yaml", &["pages.yaml", "ref:"]);
+}
+
+#[test]
+fn a_wave_is_copied_only_if_most_agree_on_it() {
+    for (waves, is_copied) in [([1, 2, 3], false), ([2, 2, 3], true)] {
+        let repo = with_charts("");
+        for (name, wave) in super::NEIGHBOURS.into_iter().zip(waves) {
+            let annotated =
+                format!("metadata:\n  annotations: {{argocd.argoproj.io/sync-wave: '{wave}'}}");
+            repo.replace(&format!("apps/{name}.yaml"), "metadata:", &annotated);
+        }
+        let output = repo.run(ADD).ok().output();
+        assert_eq!(repo.read("apps/shop.yaml").contains("sync-wave"), is_copied);
+        assert_eq!(output.contains("differ, from 1 to 3; --wave"), !is_copied);
+    }
+}
+
+#[test]
+fn a_variable_comes_with_no_source_that_is_one_neighbour_s_own() {
+    let repo = with_kustomizations("", "host: '${DOMAIN}'");
+    for (name, sources) in [("blog", "{kind: Secret, name: blog-login}, "), ("docs", "")] {
+        let with_sources = format!(
+            "  prune: true\n  postBuild: {{substituteFrom: [{sources}{{kind: Secret, name: settings}}]}}"
+        );
+        repo.replace(
+            &format!("live/prod/{name}.yaml"),
+            "  prune: true",
+            &with_sources,
+        );
+    }
+    repo.run(&format!(
+        "{ADD} --namespace default --like wiki --set-string url=${{DOMAIN}}"
+    ))
+    .ok();
+    assert_lacks(&repo, "live/prod/shop.yaml", &["blog-login"]);
+}
+
+#[test]
+fn a_component_with_a_route_is_taken_only_when_it_is_named() {
+    let repo = with_kustomizations(
+        "  components: [../../parts/public]\n  postBuild: {substitute: {APP: @}}",
+        "a: 1",
+    );
+    repo.files("\n== parts/public/kustomization.yaml\napiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component\nresources: [route.yaml]
+== parts/public/route.yaml\napiVersion: gateway.networking.k8s.io/v1\nkind: HTTPRoute\nmetadata: {name: '${APP}'}
+spec: {parentRefs: [{name: public, namespace: edge}], hostnames: ['${APP}.example.com']}");
+    let line = format!("{ADD} --namespace default");
+    repo.run(&format!("{line} --with public --dry-run"))
+        .ok()
+        .says("- ../../parts/public");
+    repo.run(&line).ok().says("(--with public)");
+    assert_lacks(&repo, "live/prod/shop.yaml", &["parts/public"]);
+}
+
+#[test]
+fn an_image_is_pinned_where_those_from_the_same_place_are_and_a_patch_needs_its_object() {
+    let list = "== stacks/@/kustomization.yaml\nresources: [deploy.yaml, account.yaml]
+images: [{name: registry.example.com/acme/@, newTag: 1.0.1}]
+patches: [{target: {name: @-account}, patch: '[{op: add, path: /automountServiceAccountToken, value: false}]'}]
+== stacks/@/account.yaml\napiVersion: v1\nkind: ServiceAccount\nmetadata: {name: @-account}";
+    let repo = with_plain_neighbours(list);
+    repo.run(IMAGE).ok();
+    assert_holds(
+        &repo,
+        "stacks/shop/kustomization.yaml",
+        &["name: registry.example.com/acme/shop", "newTag: 2.0.0"],
+    );
+    assert_lacks(&repo, "stacks/shop/kustomization.yaml", &["patches"]);
+    repo.run(IMAGE).ok().changes(&[]);
+    repo.run("workload cache --image cache.example.org/cache:7.0.0")
+        .ok();
+    assert_lacks(&repo, "stacks/cache/kustomization.yaml", &["images"]);
+}
+
+#[test]
+fn a_source_is_named_after_its_publisher_where_the_others_are() {
+    let repo = with_clusters(&["prod"], BASE);
+    for (name, publisher) in [("blog", "acme"), ("docs", "initech"), ("wiki", "globex")] {
+        let (source, release) = (
+            format!("base/{name}/source.yaml"),
+            format!("base/{name}/release.yaml"),
+        );
+        repo.replace(
+            &source,
+            &format!("name: {name}"),
+            &format!("name: {publisher}-charts"),
+        );
+        repo.replace(
+            &source,
+            "charts.example.com",
+            &format!("charts.{publisher}.example"),
+        );
+        repo.replace(
+            &release,
+            &format!("name: {name}}}"),
+            &format!("name: {publisher}-charts}}"),
+        );
+    }
+    let line =
+        "workload shop --chart web:2.0.0 --chart-repo https://charts.hooli.example --format json";
+    repo.run(line).ok();
+    assert_holds(&repo, "base/shop/source.yaml", &["name: hooli-charts"]);
+    assert_holds(&repo, "base/shop/release.yaml", &["name: hooli-charts"]);
+    repo.run(line).ok().changes(&[]);
+    repo.run("workload cart --chart web:2.0.0 --chart-repo https://charts.acme.example/other")
+        .ok();
+    assert_holds(&repo, "base/cart/source.yaml", &["name: cart"]);
+}
+
+#[test]
+fn of_an_app_in_several_environments_the_one_in_our_namespace_is_followed() {
+    let repo = with_argo_root("apps");
+    repo.files(&for_each_neighbour(&format!("\n== stacks/@/base/deploy.yaml\n{PODS}\n== stacks/@/base/kustomization.yaml\nresources: [deploy.yaml]")));
+    for stage in ["live", "trial"] {
+        let declaration = application(
+            &format!("@-{stage}"),
+            &in_git(&format!("stacks/@/{stage}")),
+            stage,
+        );
+        repo.files(&for_each_neighbour(&format!("\n== apps/@-{stage}.yaml\n{declaration}== stacks/@/{stage}/kustomization.yaml\nresources: [../base]")));
+    }
+    repo.run(&format!("{IMAGE} --namespace trial --like wiki"))
+        .ok();
+    assert!(repo.has("apps/shop-trial.yaml") && !repo.has("apps/shop-live.yaml"));
+}
+
+#[test]
+fn a_neighbour_under_a_suspended_root_has_no_vote() {
+    let repo = with_clusters(&["prod"], BASE);
+    repo.files("\n== clusters/prod/extras.yaml\napiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata: {name: extras, namespace: flux-system}
+spec: {interval: 1h, prune: true, suspend: true, path: ./extras, sourceRef: {kind: GitRepository, name: flux-system}}");
+    for name in ["mail", "chat", "feed"] {
+        repo.files(
+            &BASE
+                .replace("live/prod/@", "extras/@")
+                .replace("../../../", "../../")
+                .replace('@', name),
+        );
+    }
+    repo.run(&format!("{ADD} --dry-run"))
+        .ok()
+        .says("live/prod/shop")
+        .never_says("extras/shop");
+    repo.run(&format!("{ADD} --like mail"))
+        .ok()
+        .says("is suspended");
+}
+
+#[test]
+fn a_list_that_imposes_another_namespace_is_named() {
+    let repo = with_clusters(
+        &["prod"],
+        &format!(
+            "\n== live/prod/@/deploy.yaml\n{PODS}\n== live/prod/@/kustomization.yaml\nresources: [deploy.yaml]"
+        ),
+    );
+    repo.write(
+        "live/prod/kustomization.yaml",
+        "namespace: default\nresources: [blog, docs, wiki]\n",
+    );
+    repo.refuses(IMAGE, 1)
+        .says("live/prod/kustomization.yaml puts all that it lists into the namespace default");
+    repo.run(&format!("{IMAGE} --namespace default")).ok();
+}
+
+#[test]
+fn a_folder_that_people_apply_as_one_cluster_is_not_renamed() {
+    let repo = Repo::empty();
+    for (folder, name) in [
+        ("wiki", "wiki"),
+        ("wiki", "search"),
+        ("blog", "blog"),
+        ("blog", "search"),
+    ] {
+        let source = format!(
+            "{{repoURL: 'https://charts.example.com', chart: {name}, targetRevision: 1.0.0}}"
+        );
+        repo.write(
+            &format!("{folder}/apps/{name}.yaml"),
+            application(name, &source, folder),
+        );
+    }
+    repo.run(&format!(
+        "{ADD} --namespace wiki --cluster wiki --like wiki"
+    ))
+    .ok()
+    .changes(&["create wiki/apps/shop.yaml"]);
+}
+
+#[test]
+fn an_app_s_own_list_is_no_second_cluster() {
+    let repo = Repo::empty();
+    let source = "{repoURL: 'https://charts.example.com', chart: @, targetRevision: 1.0.0}";
+    repo.files(&for_each_neighbour(&format!(
+        "\n== apps/@/app.yaml\n{}== apps/@/kustomization.yaml\nresources: [app.yaml]",
+        application("@", source, "@")
+    )));
+    repo.write(
+        "all/kustomization.yaml",
+        "resources: [../apps/blog/app.yaml, ../apps/docs/app.yaml, ../apps/wiki/app.yaml]\n",
+    );
+    let listed = repo.run("list --format json").ok().json();
+    assert_eq!(listed["workloads"].as_array().unwrap().len(), 3);
+}
+
+#[test]
+fn two_owners_of_the_neighbours_sources_do_not_stop_a_new_one() {
+    let shared = BASE
+        .replace("base/@/source.yaml", "live/prod/sources/@.yaml")
+        .replace("source.yaml, ", "");
+    let repo = with_clusters(&["prod"], &shared);
+    repo.files("\n== clusters/prod/sources.yaml\napiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata: {name: sources, namespace: flux-system}
+spec: {interval: 1h, prune: true, path: ./live/prod/sources, sourceRef: {kind: GitRepository, name: flux-system}}");
+    repo.check().says("shared-ownership");
+    repo.run(ADD).ok().says("live/prod/sources/shop.yaml");
+}
+
+#[test]
+fn pods_beside_applications_of_other_repositories_are_read_from_this_one() {
+    let repo = with_argo_root("apps");
+    let source = "{repoURL: 'https://git.example.com/acme/deployments.git', path: @/live, targetRevision: main}";
+    repo.files(&for_each_neighbour(&format!(
+        "\n== apps/@.yaml\n{}",
+        application("@", source, "@")
+    )));
+    repo.run(IMAGE).ok();
+    assert_holds(&repo, "apps/shop.yaml", &[GIT_URL]);
+}
