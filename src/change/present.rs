@@ -26,6 +26,8 @@ pub struct Addition {
     pub allowed: Vec<ClusterName>,
     /// It follows neighbours whose root cannot be read.
     pub is_unread: bool,
+    /// A controller applies those neighbours, so nobody would think of applying it by hand.
+    pub needs_root: bool,
 }
 
 impl Addition {
@@ -129,6 +131,11 @@ impl Addition {
                 DEPLOYMENT,
                 "its root cannot be read, so it only follows its neighbours",
             )));
+        }
+        let is_by_hand = |own: &&Workload| after[own.root].existence == Existence::ByHand;
+        if self.needs_root && !new.is_empty() && new.iter().all(is_by_hand) {
+            let message = format!("nothing would apply {}: its neighbours' root does not pick it up", self.name);
+            return Err(Failure::refused(message, HELP));
         }
         let reached = Vec::from_iter(new.iter().map(|own| after.cluster_of(own)));
         // What people apply is grouped by folder, and a new file can make a group of its own.

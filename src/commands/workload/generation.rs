@@ -339,6 +339,7 @@ impl<'a> Run<'a> {
                     .clone(),
                 allowed: placement_facts.clusters.clone(),
                 is_unread: unread.is_some(),
+                needs_root: resolved.layout.as_ref().and_then(|own| own.root()).is_some_and(|own| own.reconciler.is_controller()),
             }),
             expected: expected_findings(&request, generated.awaits_permission),
             verified: self.published.clone().and_then(Result::ok),

@@ -555,7 +555,11 @@ impl FootprintCopier<'_, '_> {
                 Some(route) => route.reads(links, &document.path),
                 None => self.is_of_this_cluster(&document.path),
             };
-            let ours = self.renaming.path(&document.path);
+            let mut ours = self.renaming.path(&document.path);
+            // A list that is named after the neighbour's namespace still has to apply us, if ours has none.
+            if !self.exists(&ours) && !self.renaming.stands_in() && !self.is_own(&document.path) {
+                ours.clone_from(&document.path);
+            }
             if self.example.chain.contains(&id) && is_named_after(document, name)
                 || !self.exists(&ours)
             {

@@ -12,6 +12,7 @@ use crate::generate::writing_context::{NamespaceMaker, WritingContext};
 use crate::generate::{Blueprint, kept_apart};
 use crate::kube::scope::is_built_in_namespace;
 use crate::learn::most_common;
+use crate::model::request::WorkloadSource;
 use crate::model::{Applied, Shape};
 use crate::yaml::Node;
 
@@ -199,10 +200,19 @@ fn file_target(writing: &WritingContext, theirs: &NeighbourObjects) -> (FileTarg
             .name()
             .to_owned()
     }));
+    let is_alone = theirs.most(|own| {
+        let file = blueprint.model.snapshot.file(own.built.node.at.file);
+        file.is_some_and(|own| own.documents().len() == 1)
+    });
+    let is_main_file = |name: &str| {
+        let is_generated = matches!(request.source(), Some(WorkloadSource::Image(_)));
+        is_generated && own_folder.main_file.as_ref().is_some_and(|own| own.name() == name)
+    };
     // A file such as `setup.yaml` may hold one neighbour's Namespace among much else.
     let is_telling = |name: &&String| {
         let ours = format!("{} {}", request.name, request.namespace);
-        names.iter().filter(|own| own == name).count() > 1
+        let is_shared = names.iter().filter(|own| own == name).count() > 1;
+        is_shared && (is_alone || holds(name, &request.name) || is_main_file(name))
             || names_only_kind(name, "Namespace", &ours)
     };
     let file_target = match most_common(&names).filter(is_telling) {

@@ -331,3 +331,21 @@ fn pods_beside_applications_of_other_repositories_are_read_from_this_one() {
     repo.run(IMAGE).ok();
     assert_holds(&repo, "apps/shop.yaml", &[GIT_URL]);
 }
+
+#[test]
+fn a_list_that_is_named_after_the_neighbours_namespace_gets_the_entry() {
+    let repo = with_argo_root("sets");
+    for (namespace, names) in [("web", ["blog", "docs"]), ("data", ["cache", "queue"])] {
+        let elements = names.map(|name| format!("{{name: {name}, namespace: {namespace}}}")).join(", ");
+        repo.write(&format!("sets/{namespace}.yaml"), format!("apiVersion: argoproj.io/v1alpha1\nkind: ApplicationSet\nmetadata: {{name: {namespace}, namespace: argocd}}
+spec:\n  generators: [{{list: {{elements: [{elements}]}}}}]\n  template:\n    metadata: {{name: 'of-{{{{name}}}}'}}
+    spec: {{project: default, source: {}, destination: {{server: 'https://kubernetes.default.svc', namespace: argocd}}}}\n", in_git("stacks/{{name}}")));
+        for name in names {
+            let declaration = application(name, &in_git(&format!("stacks/{name}/manifests")), namespace);
+            repo.write(&format!("stacks/{name}/application.yaml"), declaration);
+            repo.write(&format!("stacks/{name}/manifests/deploy.yaml"), PODS.replace('@', name));
+        }
+    }
+    repo.run(&format!("{IMAGE} --like cache")).ok().says("the root of-shop applies shop");
+    assert_holds(&repo, "sets/data.yaml", &["name: shop"]);
+}

@@ -143,7 +143,9 @@ fn settle_variables<'a>(
     out: &Outputs,
 ) {
     let (blueprint, keys) = (writing.blueprint, ["spec", "postBuild", "substitute"]);
-    let read: Vec<String> = out.documents().flat_map(variables_in).collect();
+    // Values that go into a file reach the cluster through a ConfigMap, which is substituted too.
+    let values = blueprint.request.values.tree();
+    let read: Vec<String> = out.documents().chain([values]).flat_map(variables_in).collect();
     for name in shared
         .dig(&keys)
         .clone()
