@@ -134,7 +134,10 @@ impl Addition {
         }
         let is_by_hand = |own: &&Workload| after[own.root].existence == Existence::ByHand;
         if self.needs_root && !new.is_empty() && new.iter().all(is_by_hand) {
-            let message = format!("nothing would apply {}: its neighbours' root does not pick it up", self.name);
+            let message = format!(
+                "nothing would apply {}: its neighbours' root does not pick it up",
+                self.name
+            );
             return Err(Failure::refused(message, HELP));
         }
         let reached = Vec::from_iter(new.iter().map(|own| after.cluster_of(own)));

@@ -7,7 +7,7 @@ use crate::kube::{Object, Origin};
 use crate::learn::Holes;
 use crate::model::footprint::{Footprint, as_written};
 use crate::model::request::{Request, WorkloadSource};
-use crate::model::{Applied, ClusterName, EngineKind, Form, Model, Workload};
+use crate::model::{Applied, ClusterName, EngineKind, Model, Workload};
 use crate::repo::RepoPath;
 use crate::template::Template;
 use crate::yaml::Node;
@@ -80,10 +80,21 @@ impl<'a> Blueprint<'a> {
     /// Whether the same app on another cluster has that file already.
     pub fn is_read_by_counterpart(&self, path: &RepoPath) -> bool {
         let model = self.model;
+        // `shop-prod` has the folder of `shop`, as `shop-staging` does.
+        let originals = self
+            .layout
+            .iter()
+            .flat_map(|own| &own.plan.slots)
+            .flat_map(|own| &own.original);
+        let names = Vec::from_iter(
+            originals
+                .map(|own| &*own.renaming.name_in_fields)
+                .chain([&*self.request.name]),
+        );
         let mut counterparts = model
             .workloads
             .iter()
-            .filter(|other| model.answers_to(other, &self.request.name));
+            .filter(|other| names.iter().any(|name| model.answers_to(other, name)));
         let file = model
             .snapshot
             .file_at(path)
@@ -102,7 +113,7 @@ impl<'a> Blueprint<'a> {
             .plan
             .first(super::layout::Purpose::Declaration)
             .is_some();
-        let picks_up = matches!(&self.root.source.form, Form::Generated { include, .. } if include.iter().filter_map(|own| crate::kube::glob(own, true)).any(|own| own.is_match(folder.as_str())));
+        let picks_up = super::layout::built_in::picks_up(self.root.source, folder);
         (picks_up && !is_declared).then(|| {
             crate::engine::argo::application_for_folder(
                 &self.root.reconciler.declaration,

@@ -98,7 +98,16 @@ pub fn file_target(
             .iter()
             .map(|own| blueprint.neighbours.path_of(&own.built)),
     );
-    let users = |path: &RepoPath| files.iter().filter(|own| *own == path).count();
+    let kind = theirs.all.first()?.built.kind();
+    let users = |path: &RepoPath| {
+        let file = blueprint
+            .model
+            .snapshot
+            .file_at(path)
+            .filter(|_| files.contains(path));
+        let documents = file.iter().flat_map(|own| own.documents());
+        documents.filter(|own| own["kind"].text() == kind).count()
+    };
     let copies = theirs
         .all
         .iter()

@@ -6,12 +6,13 @@ use super::copy::Copier;
 use super::examples::words::holds;
 use super::examples::{ObjectSource, literal};
 use super::layout::built_in::overlay_beside;
-use super::layout::{Layout, Original, Purpose};
+use super::layout::{Layout, LayoutProposal, Original, Purpose};
 use super::outputs::{Outputs, Registration};
 use super::writing_context::{NamespaceMaker, OwnFolder, WritingContext};
 use crate::engine::argo::{CREATE_NAMESPACE, has_sync_option};
 use crate::failure::{Failure, Result};
 use crate::flag::Flag;
+use crate::kube::Object;
 use crate::kube::kustomize::{KUSTOMIZATION_NAMES, is_kustomization, kustomization_in};
 use crate::learn::{most, most_common};
 use crate::model::request::{Backend, WorkloadSource};
@@ -60,6 +61,37 @@ fn needs_kustomization(blueprint: &Blueprint) -> bool {
             .any(|file| is_kustomization(&file.path) || is_flat && !file.path.parent().is_root())
 }
 
+/// Whether the voters keep their manifests beside their Application, in a folder of their own that the root applies.
+fn keeps_parts_beside_declaration(blueprint: &Blueprint, layout: &Layout) -> bool {
+    let (model, request) = (blueprint.model, blueprint.request);
+    let has_parts = |voter: &LayoutProposal| {
+        let folder = voter
+            .first(Purpose::Declaration)?
+            .original
+            .as_ref()?
+            .document
+            .path
+            .parent();
+        let mut objects = model[voter.workloads.first()?.root].objects();
+        let is_a_part = |own: &Object| {
+            !matches!(
+                own.kind(),
+                "Application" | "ApplicationSet" | "AppProject" | "Namespace"
+            ) && model.snapshot.path_of(own.node.at).parent() == folder
+        };
+        let is_beside = holds(folder.name(), voter.name()) && objects.any(is_a_part);
+        (is_beside || voter.overlay.is_some()).then_some(is_beside)
+    };
+    // KSOPS needs a kustomization that only builds this workload.
+    let is_sops = request
+        .secret
+        .as_ref()
+        .is_some_and(|own| own.backend == Backend::Sops);
+    !is_sops
+        && !blueprint.is_plain()
+        && most(layout.voters.iter().filter_map(has_parts)) == Some(true)
+}
+
 fn own_folder(blueprint: &Blueprint, layout: &Layout) -> Result<OwnFolder> {
     let (plan, name) = (&layout.plan, &*blueprint.request.name);
     let listed = |path: &RepoPath| Registration::ListedIn(layout.lists_of(path));
@@ -97,6 +129,10 @@ fn own_folder(blueprint: &Blueprint, layout: &Layout) -> Result<OwnFolder> {
                 }
                 own_folder
             }
+            (Some(slot), ..) if keeps_parts_beside_declaration(blueprint, layout) => OwnFolder {
+                is_applied_by_root: true,
+                ..OwnFolder::beside(&slot.path, name, listed(&slot.path))
+            },
             _ => OwnFolder::with_kustomization(&overlay(blueprint, layout)),
         },
     )
@@ -201,7 +237,7 @@ fn learn_namespace(writing: &mut WritingContext, copier: &Copier) {
                 })) == Some(true)
         }
     };
-    writing.supplies_namespace |= is_destination;
+    writing.supplies_namespace |= is_destination && !writing.own_folder.is_applied_by_root;
     let creates = |spec: &crate::yaml::Node| has_sync_option(&spec["syncPolicy"], CREATE_NAMESPACE);
     writing.namespace_maker = match (declaration, made) {
         (Some(slot), _) if copier.beside_declaration(slot, "Namespace").is_some() => {

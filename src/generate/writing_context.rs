@@ -30,6 +30,8 @@ pub struct OwnFolder {
     pub registration: Registration,
     /// Something around the manifests supplies their namespace, and the neighbours rely on it.
     pub omits_namespace: bool,
+    /// The root applies it, so the Application needs no source for it.
+    pub is_applied_by_root: bool,
     /// The file of the HelmRelease or the pods, where the neighbours show which.
     pub main_file: Option<RepoPath>,
 }
@@ -41,6 +43,7 @@ impl OwnFolder {
             prefix: String::new(),
             registration,
             omits_namespace: false,
+            is_applied_by_root: false,
             main_file: None,
         }
     }

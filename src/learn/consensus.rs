@@ -144,6 +144,11 @@ impl Vote<'_> {
         count * 2 > self.total
     }
 
+    /// A label that holds a workload's name is about that workload. So is an annotation that no other shows to be fixed.
+    fn prefers_holes(self, key: &str) -> bool {
+        key == "labels" || key == "annotations" && self.total == 1
+    }
+
     fn on_maps(self, maps: &[VotingNode], parent_key: &str) -> Option<Node> {
         let mut seen = foldhash::HashSet::default();
         let keys = maps.iter().flat_map(|(map, _)| map.keys());
@@ -156,7 +161,7 @@ impl Vote<'_> {
                 key,
                 self.agree(
                     &values,
-                    if parent_key == "labels" {
+                    if self.prefers_holes(parent_key) {
                         parent_key
                     } else {
                         key
@@ -230,7 +235,7 @@ impl Vote<'_> {
         if !self.is_most(present.len()) {
             return None;
         }
-        let (best, support) = tally(&present, self.target, parent_key == "labels")
+        let (best, support) = tally(&present, self.target, self.prefers_holes(parent_key))
             .into_iter()
             .rev()
             .max_by_key(|own| own.1)?;

@@ -9,6 +9,7 @@ mod generators;
 mod inheritance;
 mod kept_apart;
 mod own_fields;
+mod places;
 mod routes;
 mod secrets;
 mod sources;

@@ -15,7 +15,7 @@ use crate::kube::{Gap, sops_config};
 use crate::model::answers::{Answers, KEYS};
 use crate::model::record::Record;
 use crate::model::request::{NewPin, Request, ValueSource, WorkloadSource};
-use crate::model::{Model, Pinning, Release, Version, Workload};
+use crate::model::{Image, Model, Pinning, Release, Version, Workload};
 use crate::plan::Plan;
 
 pub struct Generation {
@@ -339,7 +339,11 @@ impl<'a> Run<'a> {
                     .clone(),
                 allowed: placement_facts.clusters.clone(),
                 is_unread: unread.is_some(),
-                needs_root: resolved.layout.as_ref().and_then(|own| own.root()).is_some_and(|own| own.reconciler.is_controller()),
+                needs_root: resolved
+                    .layout
+                    .as_ref()
+                    .and_then(|own| own.root())
+                    .is_some_and(|own| own.reconciler.is_controller()),
             }),
             expected: expected_findings(&request, generated.awaits_permission),
             verified: self.published.clone().and_then(Result::ok),
@@ -383,8 +387,15 @@ pub fn unsealed(
     Ok(run.finish(generated, inputs))
 }
 
-/// A plan may be empty because a shared entry exists, though that entry has another version.
+/// A plan may be empty because a shared entry exists, though that entry has another version, or because an overlay pins another image.
 fn runs_another_version(model: &Model, existing: &Workload, request: &Request) -> bool {
+    if let Some(WorkloadSource::Image(image)) = request.source() {
+        let footprint = model.footprint(existing);
+        let containers = footprint.objects().flat_map(|own| own.containers());
+        let mut running = containers.map(|own| Image::from_manifest(own["image"].text()));
+        return running
+            .any(|own| own.repository == image.repository && own.reference() != image.reference());
+    }
     let wanted = request
         .package()
         .and_then(|package| Version::exact(package.pin.text()));

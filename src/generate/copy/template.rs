@@ -53,6 +53,13 @@ fn edit(editor: &mut Editor, index: usize, wanted: Option<&Node>) -> Result<(), 
         let op = match (change.old, change.new) {
             // Lines of actions may fill a key that reads as empty.
             (Some(old), None) if is_blank(old) => continue,
+            // What they give a sync policy is unknown, and a key of ours could then stand twice.
+            (Some(old), Some(_))
+                if is_blank(old)
+                    && change.steps.last() == Some(&Step::Key("syncPolicy".into())) =>
+            {
+                continue;
+            }
             (None, Some(new)) if change.steps.last().is_some_and(Step::is_index) => {
                 Op::insert(new.clone(), crate::plan::Order::Last)
                     .apply(editor, &address(&change.steps[..change.steps.len() - 1]))?;

@@ -2,6 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 
+use crate::engine::flux;
 use crate::generate::examples::entries::KEYS_OF_VALUES;
 use crate::generate::examples::words::{holds, in_camel_case, replaced};
 use crate::generate::examples::{ObjectSource, actions, is_remote_entry};
@@ -318,7 +319,8 @@ impl<'a> Translator<'a> {
         }
         let is_named_so = at.key.to_lowercase().ends_with("namespace");
         let is_anothers = REFERENCES.contains(&at.parent)
-            || at.parent == "metadata" && document.kind().starts_with("Application");
+            || at.parent == "metadata" && document.kind().starts_with("Application")
+            || at.parent == "metadata" && document.declares().is_some() && text == flux::NAMESPACE;
         let is_a_namespace =
             is_named_so || self.namespaced.contains(at.key) || document.kind() == "Namespace";
         if text == renaming.namespace.old && is_a_namespace && !is_anothers {

@@ -58,6 +58,15 @@ impl Example<'_> {
         groups
             .into_iter()
             .map(|workloads| Self {
+                // `--like shop-staging` must not fit the other environment.
+                label: match self
+                    .workloads
+                    .iter()
+                    .any(|own| own.name == self.label && own.name != self.name)
+                {
+                    true => workloads[0].name.clone(),
+                    false => self.label.clone(),
+                },
                 workloads,
                 ..self.clone()
             })
@@ -120,6 +129,27 @@ fn name_in_values<'m>(model: &'m Model, workload: &'m Workload) -> Option<&'m st
             && !ENVIRONMENTS.contains(own)
             && !holds(&model.cluster_of(workload).short, own)
     })
+}
+
+/// Where the workload runs. Pods that name their namespace may leave the Application's destination at anything.
+pub fn namespace_of<'m>(
+    links: &Links<'m>,
+    main_document: Option<DocumentId>,
+    workload: &'m Workload,
+) -> Option<&'m str> {
+    let place = main_document.map(|id| links[id].node.at);
+    let mut objects = links.model[workload.owner].objects();
+    let pods = workload
+        .object
+        .is_none()
+        .then(|| objects.find(|own| Some(own.node.at) == place && own.serves()));
+    let of_pods = pods
+        .flatten()
+        .and_then(|own| own.namespace())
+        .filter(|_| workload.engine == EngineKind::Argo);
+    of_pods
+        .or(workload.namespace.as_deref())
+        .filter(|own| !actions::is_computed(own))
 }
 
 fn namespace_in(document: &Document) -> &str {
@@ -272,11 +302,9 @@ impl<'m> Finder<'_, 'm> {
         }
         let chain = above(links, main_document, Some(&name));
         let documents = || chain.iter().map(|id| &links[*id]);
-        let read = workloads.iter().find_map(|own| {
-            own.namespace
-                .as_deref()
-                .filter(|own| !actions::is_computed(own))
-        });
+        let read = workloads
+            .iter()
+            .find_map(|own| namespace_of(links, Some(main_document), own));
         let written = documents().map(namespace_in).find(|own| !own.is_empty());
         let engine = match build {
             ObjectSource::HelmRelease => Some(EngineKind::Flux),

@@ -6,8 +6,19 @@ use crate::engine::roots::Root;
 use crate::failure::{Failure, Result};
 use crate::generate::examples::ObjectSource;
 use crate::model::request::WorkloadSource;
-use crate::model::{self, EngineKind, Form, Model};
+use crate::model::{self, EngineKind, Form, Model, Source};
 use crate::repo::RepoPath;
+
+/// Whether a generator would make an Application of the folder.
+pub fn picks_up(source: &Source, folder: &RepoPath) -> bool {
+    let Form::Generated { include, .. } = &source.form else {
+        return false;
+    };
+    let mut globs = include
+        .iter()
+        .filter_map(|own| crate::kube::glob(own, true));
+    globs.any(|own| own.is_match(folder.as_str()))
+}
 
 /// Whether some reconciler applies whatever appears in the folder. One of that name does not count.
 fn is_applied_by_another(model: &Model, folder: &RepoPath, name: &str) -> bool {
@@ -23,6 +34,7 @@ fn is_applied_by_another(model: &Model, folder: &RepoPath, name: &str) -> bool {
             .and_then(|applied_by_another| folder.below(applied_by_another));
         match (&source.form, relative) {
             (Form::Scan, Some(_)) => true,
+            (Form::Generated { .. }, _) => picks_up(source, folder),
             (Form::Directory(filter), Some(relative)) => {
                 filter.admits(format!("{relative}/kustomization.yaml").trim_start_matches('/'))
             }
@@ -76,14 +88,11 @@ fn picked_up(root: &Root, include: &[String], wanted: &Wanted) -> Result<RepoPat
             "add it by hand, or choose another root with --root",
         )
     };
-    let mut globs = include
-        .iter()
-        .filter_map(|pattern| crate::kube::glob(pattern, true));
     let mut simple = include
         .iter()
         .filter(|own| own.matches('*').count() == 1 && root.source.folder.is_some());
     match wanted.request.source() {
-        Some(WorkloadSource::LocalChart(chart)) if globs.any(|own| own.is_match(chart.as_str())) => Ok(chart.clone()),
+        Some(WorkloadSource::LocalChart(chart)) if picks_up(root.source, chart) => Ok(chart.clone()),
         Some(WorkloadSource::LocalChart(_)) => Err(refused("it does not pick up the chart's folder")),
         _ => simple.find_map(|own| RepoPath::parse(&own.replace('*', &wanted.request.name))).ok_or_else(|| {
             refused("no neighbour has such a source, and it has no git generator over this repository's folders")

@@ -128,6 +128,21 @@ impl FootprintCopier<'_, '_> {
     /// Copies a document, and registers the copy as the original is.
     fn copy(&mut self, id: DocumentId, purpose: Purpose) {
         let (links, path) = (self.links, self.renaming.path(&self.links[id].path));
+        // Where each has a file to itself, one that is there already is another workload's.
+        let has_only_one = |path: &RepoPath| {
+            links
+                .in_file(path)
+                .iter()
+                .filter(|own| links[**own].kind() == links[id].kind())
+                .count()
+                == 1
+        };
+        self.copied.is_unusable |= purpose == Purpose::Declaration
+            && has_only_one(&links[id].path)
+            && has_only_one(&path)
+            && path != links[id].path
+            && !self.renaming.stands_in()
+            && !holds(path.as_str(), &self.renaming.name.new);
         self.add(path.clone(), purpose, Some((id, &links[id].node)));
         self.register(&links[id].path, &path);
     }
@@ -227,11 +242,12 @@ impl FootprintCopier<'_, '_> {
             self.copied.readers.extend(appliers());
         } else if !self.would_be_another(link.from) {
             self.copied.is_unusable = true;
-        } else if self
-            .copied
-            .slots
-            .iter()
-            .any(|own| own.purpose == Purpose::Declaration && own.path.is_within(folder))
+        } else if !self.has_copied(link.from)
+            && self
+                .copied
+                .slots
+                .iter()
+                .any(|own| own.purpose == Purpose::Declaration && own.path.is_within(folder))
         {
             let (document, request) = (&links[link.from], self.wanted.request);
             let is_of_namespace =
@@ -255,15 +271,13 @@ impl FootprintCopier<'_, '_> {
             || self.renaming.path(&document.path) != document.path
     }
 
+    fn has_copied(&self, id: DocumentId) -> bool {
+        let mut originals = self.copied.slots.iter().flat_map(|own| &own.original);
+        originals.any(|own| own.content.at == self.links[id].node.at)
+    }
+
     fn declare(&mut self, id: DocumentId) {
-        let at = self.links[id].node.at;
-        if !self
-            .copied
-            .slots
-            .iter()
-            .flat_map(|own| &own.original)
-            .any(|own| own.content.at == at)
-        {
+        if !self.has_copied(id) {
             self.copy(id, Purpose::Declaration);
         }
     }

@@ -16,7 +16,7 @@ pub use self::slot::{LayoutProposal, Original, Purpose, Slot};
 pub use self::wanted::Wanted;
 use super::examples::entries::KEYS_OF_VALUES;
 use super::examples::words::holds;
-use super::examples::{Example, Examples, ObjectSource, is_common_word};
+use super::examples::{Example, Examples, ObjectSource, is_common_word, namespace_of};
 use crate::engine::roots::Root;
 use crate::flag::Flag;
 use crate::model::naming::ENVIRONMENTS;
@@ -56,10 +56,12 @@ pub fn proposals<'m>(
     let model = examples.links.model;
     let name = &*wanted.request.name;
     // Of an app that is declared for several environments, the one in our namespace is meant.
-    let is_here = |own: &Example| {
-        own.workloads
-            .iter()
-            .any(|own| own.namespace.as_deref() == Some(&wanted.request.namespace))
+    let is_here = |example: &Example| {
+        let mut all = example.workloads.iter();
+        all.any(|own| {
+            namespace_of(&examples.links, example.main_document, own)
+                == Some(&wanted.request.namespace)
+        })
     };
     let here: HashSet<_> = examples
         .all

@@ -6,16 +6,16 @@ use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
 
+use super::built_in::picks_up;
 use super::footprint::{Copied, FootprintCopier};
 use super::renaming::{CommonFolders, Renaming, Swap, cluster_words, outer_level};
 use super::slot::{LayoutProposal, Purpose, ResourceEntry};
 use super::wanted::Wanted;
 use crate::engine::roots::Root;
-use crate::generate::examples::actions::is_computed;
 use crate::generate::examples::entries::{EntryList, registries};
 use crate::generate::examples::words::{around, holds, replaced};
 use crate::generate::examples::{
-    Example, Examples, ObjectSource, RouteToRoot, is_common_word, own_folder_of,
+    Example, Examples, ObjectSource, RouteToRoot, is_common_word, namespace_of, own_folder_of,
 };
 use crate::kube::kustomize::{KUSTOMIZATION_NAMES, kustomization_in, settings};
 use crate::learn::most_common;
@@ -238,9 +238,9 @@ impl<'a, 'm> Proposer<'a, 'm> {
             name_in_fields: bare.to_owned(),
             namespace: Swap {
                 old: workload
-                    .and_then(|own| own.namespace.clone())
-                    .filter(|own| !is_computed(own))
-                    .unwrap_or(example.namespace.clone()),
+                    .and_then(|own| namespace_of(links, example.main_document, own))
+                    .unwrap_or(&example.namespace)
+                    .to_owned(),
                 new: request.namespace.to_string(),
             },
             outer: outer_level(&main_document, &example.name),
@@ -292,6 +292,11 @@ impl<'a, 'm> Proposer<'a, 'm> {
         let folders = declarations.iter().flat_map(|id| links.folders_of(*id));
         let mut folders =
             folders.filter(|own| !is_a_chart(own) && holds(own.as_str(), &example.name));
+        // A generator may leave the neighbour's folder out, and would take ours.
+        let is_free = |folder: &RepoPath| {
+            let mut sources = links.model.reconcilers.iter().flat_map(|own| &own.sources);
+            !sources.any(|own| picks_up(own, folder))
+        };
         let is_declared = footprint
             .copied
             .slots
@@ -323,7 +328,10 @@ impl<'a, 'm> Proposer<'a, 'm> {
             && workload.is_some_and(|own| !holds(&own.name, &example.name));
         (!footprint.copied.is_unusable && (is_declared || !wanted.needs_declaration)).then(|| {
             Share {
-                overlay: folders.next().map(|own| footprint.renaming.path(&own)),
+                overlay: folders
+                    .next()
+                    .map(|own| footprint.renaming.path(&own))
+                    .filter(is_free),
                 is_alike: service.is_alike && (shows_values || !wanted.has_values()),
                 has_our_source: self.has_our_source(&footprint.copied),
                 copied: footprint.copied,

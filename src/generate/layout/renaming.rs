@@ -5,7 +5,7 @@ use std::rc::Rc;
 use foldhash::{HashMap, HashSet};
 
 use crate::generate::examples::words::{around, holds, replaced};
-use crate::generate::examples::{Examples, RouteToRoot};
+use crate::generate::examples::{Examples, RouteToRoot, is_common_word};
 use crate::learn::Holes;
 use crate::model::{Chart, ClusterName};
 use crate::repo::RepoPath;
@@ -111,6 +111,21 @@ pub fn outer_level(folder: &RepoPath, name: &str) -> Option<usize> {
     levels.next().map(|_| outer)
 }
 
+/// As much of the name as a file in the workload's folder starts with, as in `wiki-live/wiki.app.yaml`.
+fn start_in<'n>(name: &'n str, file: &str) -> &'n str {
+    let mut starts = name.rmatch_indices('-').map(|(end, _)| &name[..end]);
+    let is_there = |own: &&str| {
+        !is_common_word(own)
+            && file
+                .strip_prefix(own)
+                .is_some_and(|rest| rest.starts_with('.'))
+    };
+    starts
+        .find(is_there)
+        .filter(|_| file.contains('.') && !holds(file, name))
+        .unwrap_or(name)
+}
+
 impl Renaming {
     /// For a neighbour that proposed no plan. `path` is its main file, and the root's folder is everyone's.
     pub fn of_names(theirs: &Holes, ours: &Holes, path: &RepoPath, root: RepoPath) -> Self {
@@ -174,6 +189,8 @@ impl Renaming {
                     replaced(before, &namespace.old, &namespace.new),
                     name.new
                 )
+            } else if theirs == *path && holds(path.parent_str(), &name.old) {
+                replaced(&segment, start_in(&name.old, &segment), &name.new)
             } else {
                 replaced(&segment, &name.old, &name.new)
             });
@@ -272,6 +289,27 @@ mod tests {
         };
         let path = renaming.path(&RepoPath::root().child("apps/wiki/wiki/test/wiki-release.yaml"));
         assert_eq!(path.as_str(), "apps/sales/shop/live/shop-release.yaml");
+    }
+
+    #[test]
+    fn no_word_of_the_neighbour_s_stays_in_a_file_s_name() {
+        let renaming = Renaming {
+            name: swap("wiki-live", "shop"),
+            namespace: swap("docs", "sales"),
+            ..Renaming::default()
+        };
+        for (theirs, ours) in [
+            ("apps/wiki-live/wiki.app.yaml", "apps/shop/shop.app.yaml"),
+            (
+                "apps/docs/docs-wiki-live.yaml",
+                "apps/sales/sales-shop.yaml",
+            ),
+        ] {
+            assert_eq!(
+                renaming.path(&RepoPath::root().child(theirs)).as_str(),
+                ours
+            );
+        }
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::conventions;
-use super::route::host_in_values;
+use super::route::{host_in_values, with_host};
 use crate::failure::{Failure, Result};
 use crate::flag::Flag;
 use crate::generate::examples::words::replaced;
@@ -13,9 +13,9 @@ use crate::generate::neighbours::Neighbour;
 use crate::generate::outputs::Outputs;
 use crate::generate::writing_context::WritingContext;
 use crate::generate::{Blueprint, Neighbours};
-use crate::kube::Object;
+use crate::kube::{Object, route};
 use crate::learn::{self, most_common};
-use crate::model::footprint::Function;
+use crate::model::footprint::{Footprint, Function, as_written};
 use crate::model::parts::PARTS;
 use crate::model::request::Exposure;
 use crate::template::Rendered;
@@ -272,6 +272,36 @@ fn give_identity(
     Ok(())
 }
 
+/// A certificate or a probe names the neighbour's hostname, which need not be made of its name.
+fn with_our_host(
+    blueprint: &Blueprint,
+    example: &NeighbourObject,
+    copy: &Node,
+    out: &Outputs,
+) -> Node {
+    let first_host = |route: &Node| route::hosts(route).first().map(|own| (*own).to_owned());
+    let of_footprint = |footprint: &Footprint| {
+        footprint
+            .own()
+            .find_map(|own| first_host(as_written(blueprint.model.snapshot, own.object)))
+    };
+    let theirs = example
+        .neighbour
+        .and_then(|own| of_footprint(&own.footprint));
+    let ours = out
+        .documents()
+        .find_map(first_host)
+        .or_else(|| of_footprint(&blueprint.footprint()?));
+    match theirs.zip(ours) {
+        Some((theirs, ours)) => with_host(
+            copy,
+            &example.holes.translate(&theirs, blueprint.holes()),
+            &ours,
+        ),
+        None => copy.clone(),
+    }
+}
+
 /// A policy that is voted on field by field could allow what nobody does, so one neighbour's is copied whole.
 fn copy(writing: &WritingContext, wanted: &str, out: &mut Outputs) -> Result<()> {
     let (blueprint, neighbours) = (writing.blueprint, writing.blueprint.neighbours);
@@ -314,7 +344,9 @@ fn copy(writing: &WritingContext, wanted: &str, out: &mut Outputs) -> Result<()>
     else {
         return Err(unknown(neighbours, wanted));
     };
-    let mut documents = ours(example).items().to_vec();
+    let mut documents = with_our_host(blueprint, example, &ours(example), out)
+        .items()
+        .to_vec();
     for document in &mut documents {
         give_identity(writing, &neighbour_objects.all, example, document)?;
     }

@@ -13,7 +13,7 @@ use crate::generate::{Blueprint, kept_apart};
 use crate::kube::scope::is_built_in_namespace;
 use crate::learn::most_common;
 use crate::model::request::WorkloadSource;
-use crate::model::{Applied, Shape};
+use crate::model::{Applied, Shape, Workload};
 use crate::yaml::Node;
 
 const FILE: &str = "namespace.yaml";
@@ -168,18 +168,25 @@ fn neighbours_namespaces<'a>(blueprint: &Blueprint<'a>) -> NeighbourObjects<'a> 
 
 fn is_among_own_files(blueprint: &Blueprint, namespace: &NeighbourObject) -> bool {
     let path = blueprint.neighbours.path_of(&namespace.built);
-    namespace
-        .neighbour
-        .is_some_and(|neighbour| match neighbour.is_direct() {
-            true => {
-                path.parent() == neighbour.workload.path.parent()
-                    && neighbour.footprint.own().any(|member| member.path == path)
-            }
-            false => neighbour
-                .owner
-                .objects()
-                .any(|own| own.node.at == namespace.built.node.at),
-        })
+    // It may use the namespace of another app, which has the file among its own.
+    let is_in_folder_of = |own: &Workload| {
+        own.path.parent() == path.parent()
+            && own.name == path.parent().name()
+            && own.object.is_some()
+    };
+    blueprint.model.workloads.iter().any(is_in_folder_of)
+        || namespace
+            .neighbour
+            .is_some_and(|neighbour| match neighbour.is_direct() {
+                true => {
+                    path.parent() == neighbour.workload.path.parent()
+                        && neighbour.footprint.own().any(|member| member.path == path)
+                }
+                false => neighbour
+                    .owner
+                    .objects()
+                    .any(|own| own.node.at == namespace.built.node.at),
+            })
 }
 
 /// Where the neighbours keep their Namespaces, and whether that is among their own files.
@@ -206,7 +213,11 @@ fn file_target(writing: &WritingContext, theirs: &NeighbourObjects) -> (FileTarg
     });
     let is_main_file = |name: &str| {
         let is_generated = matches!(request.source(), Some(WorkloadSource::Image(_)));
-        is_generated && own_folder.main_file.as_ref().is_some_and(|own| own.name() == name)
+        is_generated
+            && own_folder
+                .main_file
+                .as_ref()
+                .is_some_and(|own| own.name() == name)
     };
     // A file such as `setup.yaml` may hold one neighbour's Namespace among much else.
     let is_telling = |name: &&String| {
@@ -260,6 +271,7 @@ fn write<'a>(writing: &WritingContext<'a>, out: &mut Outputs) -> Result<()> {
     }
     let mut shared = theirs.shared_by_several();
     shared.remove(&["metadata", "name"]);
+    drop_privileged_level(&mut shared, &["metadata", "labels"], out);
     let rendered = writing.render(FILE, &Node::NULL, &shared)?;
     let theirs = Vec::from_iter(theirs.all.iter().map(|own| &own.written));
     if let Some(ours) = rendered.documents.first() {
@@ -268,6 +280,22 @@ fn write<'a>(writing: &WritingContext<'a>, out: &mut Outputs) -> Result<()> {
     out.needs.reads_folder |= is_at_own_folder;
     out.manifests(file_target, rendered);
     Ok(())
+}
+
+/// The neighbours' pods needed that level, and nothing says that ours do. `keys` lead to a Namespace's labels.
+pub fn drop_privileged_level(holder: &mut Node, keys: &[&str], out: &mut Outputs) {
+    const PREFIX: &str = "pod-security.kubernetes.io/";
+    let labels = holder.dig(keys).clone();
+    for mode in ["enforce", "audit", "warn"] {
+        let label = format!("{PREFIX}{mode}");
+        if labels[&*label].text() == "privileged" {
+            holder.remove(&[keys, &[&label]].concat());
+            holder.remove(&[keys, &[&format!("{label}-version")]].concat());
+        }
+    }
+    if labels[&*format!("{PREFIX}enforce")].text() == "privileged" {
+        out.notes.push(format!("the neighbours' namespaces are privileged, which is never copied: --namespace-label {PREFIX}enforce=LEVEL sets a level"));
+    }
 }
 
 fn labels_to_choose(theirs: &[&Node], ours: &Node) -> Vec<String> {

@@ -208,13 +208,8 @@ pub fn add(writing: &WritingContext, image: &Image, out: &mut Outputs) -> Result
     let selector = selector(blueprint);
     let mut labels = selector.clone();
     complete(&mut labels, &as_map(&request.selector));
-    let shared_labels = convention(&|neighbour_object| {
-        neighbour_object
-            .written
-            .dig(&["spec", "template", "metadata", "labels"])
-            .clone()
-    });
-    let mut shared_labels = without_own(shared_labels.unwrap_or_default());
+    let metadata = convention(&|own| own.written["spec"]["template"]["metadata"].clone());
+    let mut shared_labels = without_own(metadata.unwrap_or_default()["labels"].clone());
     // A label that a neighbour selects its own pods by would hand it ours.
     for (key, value) in theirs
         .all

@@ -3,7 +3,7 @@
 use super::flux::{BASE, with_clusters};
 use super::footprints::with_kustomizations;
 use super::{
-    ADD, IMAGE, PODS, application, assert_holds, for_each_neighbour, in_git, with_argo_root,
+    ADD, IMAGE, PODS, application, assert_holds, for_each_neighbour, with_argo_root,
     with_plain_neighbours,
 };
 use crate::support::{GIT_URL, Repo};
@@ -213,139 +213,67 @@ fn a_source_is_named_after_its_publisher_where_the_others_are() {
 }
 
 #[test]
-fn of_an_app_in_several_environments_the_one_in_our_namespace_is_followed() {
-    let repo = with_argo_root("apps");
-    repo.files(&for_each_neighbour(&format!("\n== stacks/@/base/deploy.yaml\n{PODS}\n== stacks/@/base/kustomization.yaml\nresources: [deploy.yaml]")));
-    for stage in ["live", "trial"] {
-        let declaration = application(
-            &format!("@-{stage}"),
-            &in_git(&format!("stacks/@/{stage}")),
-            stage,
-        );
-        repo.files(&for_each_neighbour(&format!("\n== apps/@-{stage}.yaml\n{declaration}== stacks/@/{stage}/kustomization.yaml\nresources: [../base]")));
-    }
-    repo.run(&format!("{IMAGE} --namespace trial --like wiki"))
-        .ok();
-    assert!(repo.has("apps/shop-trial.yaml") && !repo.has("apps/shop-live.yaml"));
-}
-
-#[test]
-fn a_neighbour_under_a_suspended_root_has_no_vote() {
-    let repo = with_clusters(&["prod"], BASE);
-    repo.files("\n== clusters/prod/extras.yaml\napiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata: {name: extras, namespace: flux-system}
-spec: {interval: 1h, prune: true, suspend: true, path: ./extras, sourceRef: {kind: GitRepository, name: flux-system}}");
-    for name in ["mail", "chat", "feed"] {
-        repo.files(
-            &BASE
-                .replace("live/prod/@", "extras/@")
-                .replace("../../../", "../../")
-                .replace('@', name),
+fn a_privileged_level_is_copied_neither_to_a_namespace_nor_to_a_sync_policy() {
+    const LABELS: &str = "labels: {pod-security.kubernetes.io/enforce: privileged, tier: web}";
+    let in_git = with_plain_neighbours(&format!(
+        "== stacks/@/namespace.yaml\napiVersion: v1\nkind: Namespace\nmetadata: {{name: @, {LABELS}}}"
+    ));
+    let managed = with_plain_neighbours("");
+    for name in super::NEIGHBOURS {
+        managed.replace(
+            &format!("apps/{name}.yaml"),
+            "syncPolicy: {",
+            &format!("syncPolicy: {{managedNamespaceMetadata: {{{LABELS}}}, "),
         );
     }
-    repo.run(&format!("{ADD} --dry-run"))
-        .ok()
-        .says("live/prod/shop")
-        .never_says("extras/shop");
-    repo.run(&format!("{ADD} --like mail"))
-        .ok()
-        .says("is suspended");
-}
-
-#[test]
-fn a_list_that_imposes_another_namespace_is_named() {
-    let repo = with_clusters(
-        &["prod"],
-        &format!(
-            "\n== live/prod/@/deploy.yaml\n{PODS}\n== live/prod/@/kustomization.yaml\nresources: [deploy.yaml]"
-        ),
-    );
-    repo.write(
-        "live/prod/kustomization.yaml",
-        "namespace: default\nresources: [blog, docs, wiki]\n",
-    );
-    repo.refuses(IMAGE, 1)
-        .says("live/prod/kustomization.yaml puts all that it lists into the namespace default");
-    repo.run(&format!("{IMAGE} --namespace default")).ok();
-}
-
-#[test]
-fn a_folder_that_people_apply_as_one_cluster_is_not_renamed() {
-    let repo = Repo::empty();
-    for (folder, name) in [
-        ("wiki", "wiki"),
-        ("wiki", "search"),
-        ("blog", "blog"),
-        ("blog", "search"),
+    for (repo, path) in [
+        (in_git, "stacks/shop/namespace.yaml"),
+        (managed, "apps/shop.yaml"),
     ] {
-        let source = format!(
-            "{{repoURL: 'https://charts.example.com', chart: {name}, targetRevision: 1.0.0}}"
-        );
-        repo.write(
-            &format!("{folder}/apps/{name}.yaml"),
-            application(name, &source, folder),
-        );
+        repo.run(IMAGE).ok().says("which is never copied");
+        assert_holds(&repo, path, &["tier: web"]);
+        assert_lacks(&repo, path, &["privileged"]);
     }
-    repo.run(&format!(
-        "{ADD} --namespace wiki --cluster wiki --like wiki"
-    ))
-    .ok()
-    .changes(&["create wiki/apps/shop.yaml"]);
 }
 
 #[test]
-fn an_app_s_own_list_is_no_second_cluster() {
-    let repo = Repo::empty();
-    let source = "{repoURL: 'https://charts.example.com', chart: @, targetRevision: 1.0.0}";
-    repo.files(&for_each_neighbour(&format!(
-        "\n== apps/@/app.yaml\n{}== apps/@/kustomization.yaml\nresources: [app.yaml]",
-        application("@", source, "@")
-    )));
-    repo.write(
-        "all/kustomization.yaml",
-        "resources: [../apps/blog/app.yaml, ../apps/docs/app.yaml, ../apps/wiki/app.yaml]\n",
+fn the_name_of_the_one_that_is_followed_stays_in_no_label_annotation_or_hostname() {
+    let repo = with_plain_neighbours("== stacks/@/ingress.yaml\napiVersion: networking.k8s.io/v1\nkind: Ingress
+metadata: {name: @, annotations: {board.example.com/icon: @.png}}\nspec: {rules: [{host: pages.@.example.com}]}
+== stacks/@/certificate.yaml\napiVersion: cert-manager.io/v1\nkind: Certificate\nmetadata: {name: @}\nspec: {dnsNames: [pages.@.example.com]}");
+    repo.replace(
+        "stacks/wiki/deploy.yaml",
+        "tier: web",
+        "app.kubernetes.io/name: wiki",
     );
-    let listed = repo.run("list --format json").ok().json();
-    assert_eq!(listed["workloads"].as_array().unwrap().len(), 3);
+    repo.run(&format!(
+        "{IMAGE} --like wiki --port 80 --host store.example.org --with Certificate"
+    ))
+    .ok();
+    assert_lacks(&repo, "stacks/shop/deploy.yaml", &["wiki"]);
+    assert_lacks(&repo, "stacks/shop/ingress.yaml", &["wiki"]);
+    assert_holds(
+        &repo,
+        "stacks/shop/certificate.yaml",
+        &["store.example.org"],
+    );
 }
 
 #[test]
-fn two_owners_of_the_neighbours_sources_do_not_stop_a_new_one() {
-    let shared = BASE
-        .replace("base/@/source.yaml", "live/prod/sources/@.yaml")
-        .replace("source.yaml, ", "");
-    let repo = with_clusters(&["prod"], &shared);
-    repo.files("\n== clusters/prod/sources.yaml\napiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata: {name: sources, namespace: flux-system}
-spec: {interval: 1h, prune: true, path: ./live/prod/sources, sourceRef: {kind: GitRepository, name: flux-system}}");
-    repo.check().says("shared-ownership");
-    repo.run(ADD).ok().says("live/prod/sources/shop.yaml");
-}
-
-#[test]
-fn pods_beside_applications_of_other_repositories_are_read_from_this_one() {
-    let repo = with_argo_root("apps");
-    let source = "{repoURL: 'https://git.example.com/acme/deployments.git', path: @/live, targetRevision: main}";
-    repo.files(&for_each_neighbour(&format!(
-        "\n== apps/@.yaml\n{}",
-        application("@", source, "@")
-    )));
-    repo.run(IMAGE).ok();
-    assert_holds(&repo, "apps/shop.yaml", &[GIT_URL]);
-}
-
-#[test]
-fn a_list_that_is_named_after_the_neighbours_namespace_gets_the_entry() {
-    let repo = with_argo_root("sets");
-    for (namespace, names) in [("web", ["blog", "docs"]), ("data", ["cache", "queue"])] {
-        let elements = names.map(|name| format!("{{name: {name}, namespace: {namespace}}}")).join(", ");
-        repo.write(&format!("sets/{namespace}.yaml"), format!("apiVersion: argoproj.io/v1alpha1\nkind: ApplicationSet\nmetadata: {{name: {namespace}, namespace: argocd}}
-spec:\n  generators: [{{list: {{elements: [{elements}]}}}}]\n  template:\n    metadata: {{name: 'of-{{{{name}}}}'}}
-    spec: {{project: default, source: {}, destination: {{server: 'https://kubernetes.default.svc', namespace: argocd}}}}\n", in_git("stacks/{{name}}")));
-        for name in names {
-            let declaration = application(name, &in_git(&format!("stacks/{name}/manifests")), namespace);
-            repo.write(&format!("stacks/{name}/application.yaml"), declaration);
-            repo.write(&format!("stacks/{name}/manifests/deploy.yaml"), PODS.replace('@', name));
-        }
+fn a_variable_of_given_manifests_gets_the_value_that_its_users_agree_on() {
+    let repo = with_kustomizations("", "a: 1");
+    for name in ["blog", "docs"] {
+        repo.replace(
+            &format!("live/prod/{name}.yaml"),
+            "  prune: true",
+            "  prune: true\n  postBuild: {substitute: {ISSUER: acme}}",
+        );
     }
-    repo.run(&format!("{IMAGE} --like cache")).ok().says("the root of-shop applies shop");
-    assert_holds(&repo, "sets/data.yaml", &["name: shop"]);
+    repo.write(
+        "../given/settings.yaml",
+        "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: shop}\ndata: {issuer: '${ISSUER}'}\n",
+    );
+    repo.run("workload shop --namespace default --manifests ../given --like wiki")
+        .ok();
+    assert_holds(&repo, "live/prod/shop.yaml", &["ISSUER: acme"]);
 }

@@ -59,3 +59,16 @@ fn a_project_that_cannot_be_edited_becomes_a_step() {
         .says("allow the namespace shop under `destinations` of AppProject web")
         .never_says("now allows");
 }
+
+#[test]
+fn a_file_that_holds_all_namespaces_is_joined_though_one_neighbour_is_followed() {
+    let repo = with_shared_folder("");
+    repo.write(
+        "shared/all.yaml",
+        for_each_neighbour(
+            "---\napiVersion: v1\nkind: Namespace\nmetadata: {name: @, labels: {tier: web}}\n",
+        ),
+    );
+    repo.run(&format!("{IMAGE} --like wiki")).ok();
+    assert_holds(&repo, "shared/all.yaml", &["name: shop"]);
+}

@@ -8,6 +8,7 @@ mod sections;
 
 use std::collections::BTreeSet;
 
+pub(super) use self::fields::with_host;
 use self::hosts::{examples, refuse_taken, spelled};
 pub use self::in_values::values;
 pub use self::sections::host_in_values;

@@ -11,6 +11,7 @@ use crate::generate::examples::spec_keys;
 use crate::generate::layout::{Purpose, Slot};
 use crate::generate::nodes::{complete, fields, filled, text};
 use crate::generate::outputs::{OutputItem, Outputs};
+use crate::generate::parts::namespace::drop_privileged_level;
 use crate::generate::writing_context::{NamespaceMaker, WritingContext};
 use crate::model::switches::SYNC_WAVE;
 use crate::template::Rendered;
@@ -233,11 +234,19 @@ pub fn add(
     let specs = specs_of(&ballot);
     let sources = sources::all(writing, copier.layout, &specs, out)?;
     let mut sync_policy = sync_policy(&specs);
+    const LABELS: [&str; 2] = ["managedNamespaceMetadata", "labels"];
+    drop_privileged_level(&mut sync_policy, &LABELS, out);
+    for empty in [&LABELS[..], &LABELS[..1]] {
+        if sync_policy.dig(empty).is_empty() {
+            sync_policy.remove(empty);
+        }
+    }
     if out.needs.creates_namespace {
         set_sync_option(&mut sync_policy, CREATE_NAMESPACE, true);
     }
-    if !out.needs.crds.is_empty() || specs.all.len() < 3 {
-        set_sync_option(&mut sync_policy, SKIP_DRY_RUN, !out.needs.crds.is_empty());
+    let has_custom_resources = !out.needs.crds.is_empty() && !writing.own_folder.is_applied_by_root;
+    if has_custom_resources || specs.all.len() < 3 {
+        set_sync_option(&mut sync_policy, SKIP_DRY_RUN, has_custom_resources);
     }
     let alone = specs.on(|own| Some(own).filter(|own| own["sources"].items().len() < 2));
     let is_singular = alone

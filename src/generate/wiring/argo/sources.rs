@@ -279,7 +279,7 @@ pub fn all(
     );
     let mut sources = vec![main];
     let mut overlay = None;
-    if is_beside && out.needs.reads_folder {
+    if is_beside && out.needs.reads_folder && !writing.own_folder.is_applied_by_root {
         refuse_taken_folder(writing.blueprint, &writing.folder)?;
         overlay = Some(folder_source(writing.blueprint, &writing.folder)?);
     }

@@ -10,9 +10,11 @@ use crate::generate::copy::{Ballot, Copier};
 use crate::generate::examples::ObjectSource;
 use crate::generate::examples::words::holds;
 use crate::generate::layout::Slot;
+use crate::generate::neighbour_objects::NeighbourObjects;
 use crate::generate::neighbours::Neighbour;
 use crate::generate::nodes::{fields, filled, remove_own_fields, text, text_if};
 use crate::generate::outputs::{Outputs, RemoteFolder};
+use crate::learn::is_nearly_all;
 
 use crate::generate::writing_context::WritingContext;
 use crate::kube::kustomize::kustomization_in;
@@ -119,11 +121,13 @@ pub fn own_namespace(blueprint: &Blueprint, ballot: &Ballot) -> (String, bool) {
     let declared = blueprint.neighbours.group().filter(|own| !own.is_direct());
     let built = |own: &Neighbour| {
         let namespace = own.owner.declaration.namespace()?;
-        Some(if namespace == own.holes.namespace {
-            blueprint.request.namespace.to_string()
-        } else {
-            namespace.to_owned()
-        })
+        Some(
+            if namespace == own.holes.namespace && namespace != NAMESPACE {
+                blueprint.request.namespace.to_string()
+            } else {
+                namespace.to_owned()
+            },
+        )
     };
     let usual = crate::learn::most_common(declared.filter_map(built))
         .or_else(|| Some(ballot.usual(&keys)?.text().to_owned()));
@@ -132,6 +136,20 @@ pub fn own_namespace(blueprint: &Blueprint, ballot: &Ballot) -> (String, bool) {
         .or(root.declaration.namespace())
         .unwrap_or(NAMESPACE);
     (namespace.to_owned(), ballot.most_have(&keys) != Some(false))
+}
+
+/// The value of a variable that few neighbours set, if several do and nearly all of them alike.
+fn agreed_value(blueprint: &Blueprint, keys: &[&str]) -> Option<Node> {
+    let theirs = NeighbourObjects::used_by_neighbours(blueprint, |neighbour| {
+        Some(&neighbour.owner.declaration).filter(|own| !blueprint.written(own).dig(keys).is_null())
+    });
+    let usual = theirs.usual_at(keys)?;
+    let support = theirs
+        .all
+        .iter()
+        .filter(|own| own.written.dig(keys).same(&usual))
+        .count();
+    (support > 1 && is_nearly_all(support, theirs.all.len())).then_some(usual)
 }
 
 /// Gives it the variables that its files and components read, and takes out those of components that it lacks.
@@ -145,7 +163,12 @@ fn settle_variables<'a>(
     let (blueprint, keys) = (writing.blueprint, ["spec", "postBuild", "substitute"]);
     // Values that go into a file reach the cluster through a ConfigMap, which is substituted too.
     let values = blueprint.request.values.tree();
-    let read: Vec<String> = out.documents().chain([values]).flat_map(variables_in).collect();
+    let given = blueprint.given_objects();
+    let ours = out
+        .documents()
+        .chain(given.iter().map(|own| &own.node))
+        .chain([values]);
+    let read: Vec<String> = ours.flat_map(variables_in).collect();
     for name in shared
         .dig(&keys)
         .clone()
@@ -162,10 +185,10 @@ fn settle_variables<'a>(
         .chain(&read)
     {
         let way = [&keys[..], &[name.as_str()]].concat();
-        ballot
+        let usual = ballot
             .if_most_have(&way)
-            .into_iter()
-            .for_each(|value| shared.set(&way, value));
+            .or_else(|| agreed_value(blueprint, &way));
+        usual.into_iter().for_each(|value| shared.set(&way, value));
     }
     if let Some((claim, size)) = copier
         .components
