@@ -132,7 +132,11 @@ impl Addition {
                 "its root cannot be read, so it only follows its neighbours",
             )));
         }
-        let is_by_hand = |own: &&Workload| after[own.root].existence == Existence::ByHand;
+        let is_by_hand = |own: &&Workload| {
+            own.object.is_none()
+                && after[own.root].existence == Existence::ByHand
+                && !before.snapshot.exists(&own.path)
+        };
         if self.needs_root && !new.is_empty() && new.iter().all(is_by_hand) {
             let message = format!(
                 "nothing would apply {}: its neighbours' root does not pick it up",

@@ -10,6 +10,7 @@ use crate::kube::{Object, Origin};
 use crate::learn::{most, most_common};
 use crate::model::{Applied, Form, Source};
 use crate::repo::RepoPath;
+use crate::yaml::Node;
 
 /// The folders of the kustomizations that lead to the object, the nearest first.
 pub fn lists_of(blueprint: &Blueprint, object: &Object) -> Vec<RepoPath> {
@@ -106,7 +107,14 @@ pub fn file_target(
             .file_at(path)
             .filter(|_| files.contains(path));
         let documents = file.iter().flat_map(|own| own.documents());
-        documents.filter(|own| own["kind"].text() == kind).count()
+        let objects = Vec::from_iter(documents.filter(|own| own["kind"].text() == kind));
+        // A file in the folder of one of them is that one's, whatever else it holds.
+        let is_in_own_folder = |own: &&Node| own["metadata"]["name"].text() == path.parent().name();
+        if objects.iter().any(is_in_own_folder) {
+            1
+        } else {
+            objects.len()
+        }
     };
     let copies = theirs
         .all

@@ -34,6 +34,17 @@ impl<'a> Stylist<'a> {
             .map(|object| as_written(snapshot, object))
             .collect();
         if documents.is_empty() {
+            let originals = blueprint
+                .layout
+                .iter()
+                .flat_map(|own| &own.plan.slots)
+                .flat_map(|own| &own.original);
+            let written = originals
+                .map(|own| &own.document)
+                .filter(|own| own.template.is_none() && own.declares().is_some());
+            documents.extend(written.map(|own| &own.node));
+        }
+        if documents.is_empty() {
             documents.push(as_written(snapshot, &blueprint.root.reconciler.declaration));
         }
         let values = &blueprint.request.values;

@@ -331,10 +331,10 @@ impl FootprintCopier<'_, '_> {
             return;
         };
         let (source, beside) = (&links[id], links[release].path.parent());
-        let is_named_after_publisher = self.wanted.source_word != *self.wanted.request.name;
-        if self.is_own(&source.path)
-            && !(is_named_after_publisher && !holds(source.path.parent_str(), &self.example.name))
-        {
+        // In a shared folder, the file follows the source's name, which may be the publisher's.
+        let follows_workload = self.wanted.source_word == *self.wanted.request.name
+            || holds(source.path.parent_str(), &self.example.name);
+        if self.is_own(&source.path) && follows_workload {
             if !self.wanted.has_source || source.path.is_within(&beside) {
                 self.copy(id, Purpose::Source);
             }

@@ -15,12 +15,13 @@ use crate::engine::roots::Root;
 use crate::generate::examples::entries::{EntryList, registries};
 use crate::generate::examples::words::{around, holds, replaced};
 use crate::generate::examples::{
-    Example, Examples, ObjectSource, RouteToRoot, is_common_word, namespace_of, own_folder_of,
+    Example, Examples, Links, ObjectSource, RouteToRoot, is_common_word, namespace_of,
+    own_folder_of,
 };
 use crate::kube::kustomize::{KUSTOMIZATION_NAMES, kustomization_in, settings};
 use crate::learn::most_common;
 use crate::model::request::WorkloadSource;
-use crate::model::{ClusterName, Existence, ReconcilerId, Workload};
+use crate::model::{ClusterName, Existence, Reconciler, ReconcilerId, Workload};
 use crate::repo::{File, RepoPath, Snapshot};
 
 /// How much more a neighbour counts that is in the chosen folder, has the same kind of source, or
@@ -96,6 +97,27 @@ fn add_slot(slots: &mut Vec<super::Slot>, slot: super::Slot) {
         Some(known) => known.clusters.extend(slot.clusters),
         None => slots.push(slot),
     }
+}
+
+/// The neighbour's root. If that is its own, and is copied with it, the copy joins the one above.
+fn root_above_copies<'m>(
+    links: &Links<'m>,
+    workload: &'m Workload,
+    copied: &Copied,
+) -> Option<Root<'m>> {
+    let is_copied = |reconciler: &&Reconciler| {
+        let slots = copied
+            .slots
+            .iter()
+            .filter(|own| own.purpose == Purpose::Declaration);
+        slots
+            .flat_map(|own| &own.original)
+            .any(|own| own.content.at == reconciler.declaration.node.at)
+    };
+    let above = links.model.ancestry(workload.root).filter(is_copied).last();
+    above
+        .and_then(|own| Root::of(&links.model[own.parent?]))
+        .or_else(|| Root::holding(links.model, workload))
 }
 
 /// Fills in the folders and the paths by which proposals are compared.
@@ -452,7 +474,7 @@ impl<'a, 'm> Proposer<'a, 'm> {
                 });
                 let root = is_elsewhere
                     .and_then(|own| Root::of(own))
-                    .or_else(|| Root::holding(model, workload));
+                    .or_else(|| root_above_copies(&self.examples.links, workload, &share.copied));
                 share.copied.readers.clear();
                 return Some((share, root, true));
             }
@@ -475,7 +497,7 @@ impl<'a, 'm> Proposer<'a, 'm> {
                     ..renaming(example, Some(donor))
                 },
             )?;
-            let is_only_ours = |own: &&&'m crate::model::Reconciler| {
+            let is_only_ours = |own: &&&'m Reconciler| {
                 self.serving[cluster].contains(&own.id)
                     && model.ancestry(donor.owner).all(|above| above.id != own.id)
             };

@@ -2,7 +2,7 @@
 
 use crate::generate::examples::is_common_word;
 use crate::generate::examples::words::holds;
-use crate::generate::layout::Layout;
+use crate::generate::layout::{Layout, Purpose};
 use crate::generate::neighbour_objects::{NeighbourObject, NeighbourObjects};
 use crate::generate::nodes::picked;
 use crate::generate::outputs::{FileTarget, Registration};
@@ -107,7 +107,9 @@ pub fn overlay(
     overlays.retain(|own| {
         holds(own.as_str(), &blueprint.request.name) && !own.is_within(&writing.own_folder.folder)
     });
-    if overlays.is_empty() {
+    // One cluster's overlay would leave without it the others that get theirs in this turn.
+    let mut lists = layout.plan.all(&Purpose::Kustomization);
+    if overlays.is_empty() || lists.any(|own| !own.clusters.contains(blueprint.cluster)) {
         return None;
     }
     let usual = neighbour_objects.conventional(|own| {

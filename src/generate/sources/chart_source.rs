@@ -3,7 +3,6 @@
 use super::source_name;
 use crate::failure::Result;
 use crate::generate::copy::{Ballot, Copier};
-use crate::generate::examples::words::holds;
 use crate::generate::layout::{Purpose, Slot};
 use crate::generate::neighbour_objects::NeighbourObjects;
 use crate::generate::nodes::{fields, picked, text, text_if};
@@ -102,10 +101,14 @@ pub fn is_on_cluster(model: &Model, cluster: &ClusterName, request: &Request) ->
     reusable(model, cluster, request, &request.namespace).is_some()
 }
 
-/// Whether the voters' name for the file says what is in theirs, as `ocirepository.yaml` does, and would
-/// mislead about ours.
-fn is_named_after_another_kind(file: &str, [theirs, ours]: [&str; 2], workload: &str) -> bool {
-    theirs != ours && file.contains("repo") && !holds(file, workload)
+/// The voters' name for the file may say which kind is in it, as `ocirepository.yaml` does. Ours then says ours.
+fn named_after_kind(file: &str, kinds: [&str; 2]) -> String {
+    let [theirs, ours] = kinds.map(|kind| kind.trim_end_matches("Repository").to_lowercase());
+    ["repo", "-repo"]
+        .iter()
+        .fold(file.to_owned(), |file, word| {
+            file.replace(&format!("{theirs}{word}"), &format!("{ours}{word}"))
+        })
 }
 
 /// The vote on the new source, its target, its namespace, and whether that is written. It stands
@@ -139,18 +142,11 @@ pub fn place(
     };
     let (ballot, theirs) = (copier.ballot(slot, kind), copier.typical(slot));
     let is_beside = slot.path.parent() == writing.own_folder.folder;
-    let is_misnamed = theirs.is_some_and(|own| {
-        is_named_after_another_kind(
-            slot.path.name(),
-            [own.document.kind(), kind],
-            &blueprint.request.name,
-        )
-    });
-    let file_target = if is_beside && is_misnamed && !slot.joins {
-        beside
-    } else {
-        writing.file_target_of(slot)
-    };
+    let mut file_target = writing.file_target_of(slot);
+    if let Some(theirs) = theirs.filter(|_| !slot.joins) {
+        let name = named_after_kind(slot.path.name(), [theirs.document.kind(), kind]);
+        file_target.path = slot.path.parent().child(&name);
+    }
     let written = theirs.and_then(|own| own.content["metadata"]["namespace"].str());
     let built = blueprint
         .model
@@ -336,16 +332,20 @@ pub fn add_for_bundle(
 
 #[cfg(test)]
 mod tests {
-    use super::is_named_after_another_kind as is_misnamed;
+    use super::named_after_kind;
 
     #[test]
-    fn a_file_that_is_named_after_its_kind_does_not_get_another() {
-        let kinds = ["OCIRepository", "HelmRepository"];
-        assert!(is_misnamed("ocirepository.yaml", kinds, "shop"));
-        assert!(
-            !is_misnamed("source.yaml", kinds, "shop")
-                && !is_misnamed("shop-repo.yaml", kinds, "shop")
-        );
-        assert!(!is_misnamed("ocirepository.yaml", [kinds[0]; 2], "shop"));
+    fn a_file_that_is_named_after_its_kind_gets_ours() {
+        for (theirs, kind, ours) in [
+            ("ocirepository.yaml", "OCIRepository", "helmrepository.yaml"),
+            (
+                "shop-git-repository.yaml",
+                "GitRepository",
+                "shop-helm-repository.yaml",
+            ),
+            ("gitea-source.yaml", "GitRepository", "gitea-source.yaml"),
+        ] {
+            assert_eq!(named_after_kind(theirs, [kind, "HelmRepository"]), ours);
+        }
     }
 }

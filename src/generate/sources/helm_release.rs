@@ -164,7 +164,8 @@ fn values_from(
                 .is_some()
         };
         is_of_file
-            || !names_workload(own)
+            // A target path is a key of the neighbours' chart.
+            || !names_workload(own) && own.get("targetPath").is_none()
                 && shared["spec"]["valuesFrom"]
                     .items()
                     .iter()

@@ -291,3 +291,37 @@ fn a_repeated_command_is_refused_once_an_overlay_pins_another_image() {
     repo.run("list").ok().says("acme/shop:3.0.0");
     repo.refuses(IMAGE, 1).says("with other inputs");
 }
+
+#[test]
+fn a_kustomization_is_in_no_neighbour_s_namespace_nor_in_one_that_only_it_creates() {
+    let repo = with_clusters(&["prod"], "\n== live/prod/@.yaml\napiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata: {name: @, namespace: @}
+spec: {interval: 1h, prune: true, path: ./stacks/@, targetNamespace: @, sourceRef: {kind: GitRepository, name: flux-system, namespace: flux-system}}");
+    repo.files(&for_each_neighbour(&format!(
+        "\n== stacks/@/deploy.yaml\n{PODS}"
+    )));
+    repo.run(IMAGE).ok();
+    assert_holds(
+        &repo,
+        "live/prod/shop.yaml",
+        &["name: shop\n  namespace: flux-system"],
+    );
+    assert!(repo.has("stacks/shop/namespace.yaml"));
+}
+
+#[test]
+fn every_chosen_cluster_gets_the_service() {
+    let mut files = format!(
+        "\n== base/@/deploy.yaml\n{PODS}\n== base/@/kustomization.yaml\nresources: [deploy.yaml]"
+    );
+    for cluster in ["prod", "lab"] {
+        files += &format!("\n== live/{cluster}/@/kustomization.yaml\nnamespace: default\nresources: [../../../base/@, service.yaml]
+== live/{cluster}/@/service.yaml\napiVersion: v1\nkind: Service\nmetadata: {{name: @}}\nspec: {{selector: {{app: @}}, ports: [{{port: 80}}]}}");
+    }
+    let repo = with_clusters(&["prod", "lab"], &files);
+    repo.run(&format!(
+        "{IMAGE} --namespace default --port 80 --cluster all"
+    ))
+    .ok();
+    let has = |folder: &str| repo.has(&format!("{folder}/shop/service.yaml"));
+    assert!(has("base") || has("live/prod") && has("live/lab"));
+}

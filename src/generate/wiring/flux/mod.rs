@@ -2,6 +2,7 @@
 
 pub mod dependencies;
 pub mod kustomization;
+mod variables;
 
 pub use self::dependencies::available as dependency_candidates;
 use self::kustomization::usual_decryption;
