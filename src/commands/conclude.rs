@@ -121,7 +121,7 @@ fn new_findings(config: &Config, before: State, after: State, proposal: &Proposa
             Some(
                 own.cause
                     .as_ref()
-                    .filter(|_| own.rule == "shared-ownership")?
+                    .filter(|_| own.rule == rules::SHARED_OWNERSHIP)?
                     .key
                     .clone(),
             )

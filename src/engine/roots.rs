@@ -35,9 +35,8 @@ impl<'a> Root<'a> {
     /// Returns every root of a reconciler. Each tree of folders under an ApplicationSet is a root
     /// of its own.
     fn all_of(reconciler: &'a Reconciler) -> Vec<Self> {
-        let is_tree = |source: &&Source| {
-            matches!(source.form, Form::Generated { .. }) && source.folder.is_some()
-        };
+        let is_tree =
+            |source: &&Source| matches!(source.form, Form::Generated(_)) && source.folder.is_some();
         let trees: Vec<Self> = reconciler
             .sources
             .iter()
@@ -171,7 +170,7 @@ fn tier(root: &Root, workloads: &[&Workload], is_mostly_by_hand: bool, wants_cha
             .objects()
             .all(|object| object.kind() != "AppProject");
     let is_unreadable =
-        root.source.folder.is_none() && !matches!(root.source.form, Form::Generated { .. });
+        root.source.folder.is_none() && !matches!(root.source.form, Form::Generated(_));
     match reconciler.existence {
         _ if is_unreadable => 6,
         // Where people apply most workloads themselves, an Application with a child or two is no root for the rest.
@@ -310,7 +309,7 @@ pub fn named<'a>(model: &'a Model, wanted: &str) -> Vec<Root<'a>> {
         .collect();
     // Two ApplicationSets may take different folders from one tree.
     found.dedup_by_key(|root| match &root.source.form {
-        Form::Generated { include, .. } => (root.key(), include.clone()),
+        Form::Generated(filter) => (root.key(), Vec::from_iter(filter.patterns())),
         _ => (root.key(), Vec::new()),
     });
     let is_folder_alone = found.iter().all(|root| {
@@ -342,7 +341,7 @@ fn listing_the_content_of<'a>(model: &'a Model, folder: &RepoPath) -> Vec<Root<'
         .filter_map(|workload| Root::holding(model, workload));
     let lists = roots.filter(|root| match root.source.form {
         Form::LocalChart => true,
-        Form::Generated { .. } => root.source.folder.is_none(),
+        Form::Generated(_) => root.source.folder.is_none(),
         _ => false,
     });
     distinct(lists.filter(|root| root.reconciler.is_controller()))

@@ -4,6 +4,7 @@ use foldhash::HashSet;
 
 use super::examples::words::replaced as with_word;
 use super::nodes::{fields, text};
+use super::privileges::without_privileges;
 use crate::failure::{Failure, Result};
 use crate::learn::{self, Holes, most_common};
 use crate::model::layers::merged;
@@ -113,7 +114,7 @@ fn user(model: &Model, workload: &Workload, name: &str) -> Option<User> {
         },
         repository: Image::from_manifest(image["repository"].str().unwrap_or(image.text()))
             .repository,
-        values: learn::without_secrets(given).map_scalars(&mut { ours }),
+        values: without_privileges(&learn::without_secrets(given)).map_scalars(&mut { ours }),
         source,
     })
 }

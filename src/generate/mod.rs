@@ -21,6 +21,7 @@ mod nodes;
 mod outputs;
 pub mod parts;
 mod print;
+mod privileges;
 mod register;
 mod render;
 pub mod secrets;

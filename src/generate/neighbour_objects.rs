@@ -334,8 +334,6 @@ impl<'a> NeighbourObjects<'a> {
                     .translate(&text(neighbour_object)?, self.target),
             )
         };
-        let usual = learn::most_common(self.all.iter().filter_map(ours))?;
-        self.most(|neighbour_object| ours(neighbour_object).as_ref() == Some(&usual))
-            .then_some(usual)
+        learn::majority(&Vec::from_iter(self.all.iter().map(ours)))?
     }
 }

@@ -14,7 +14,7 @@ use crate::failure::{Failure, Result};
 use crate::flag::Flag;
 use crate::kube::Object;
 use crate::kube::kustomize::{KUSTOMIZATION_NAMES, is_kustomization, kustomization_in};
-use crate::learn::{most, most_common};
+use crate::learn::{majority, most};
 use crate::model::request::{Backend, WorkloadSource};
 use crate::model::{EngineKind, Form};
 use crate::repo::{Entry, RepoPath};
@@ -259,8 +259,7 @@ fn learn_namespace(writing: &mut WritingContext, copier: &Copier) {
 
 /// The name that most voters give the file of their Deployment. A single one's may say what it runs.
 fn usual_file_name<'n>(names: &[&'n str]) -> Option<&'n str> {
-    let usual = *most_common(names)?;
-    (names.len() > 1 && most(names.iter().map(|own| *own == usual))?).then_some(usual)
+    majority(names).filter(|_| names.len() > 1)
 }
 
 /// The file that the same app has there already, or else one that is named as the voters' are.

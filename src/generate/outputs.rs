@@ -67,11 +67,17 @@ pub enum OutputItem {
         key: &'static str,
         value: Node,
     },
-    Edit(Edit),
-    /// If this edit cannot be made safely, it is left for the user to do.
-    OptionalEdit(Edit),
+    Edit(Edit, Necessity),
+}
+
+/// What becomes of the plan if an edit cannot be made safely.
+#[derive(Clone)]
+pub enum Necessity {
+    Required,
+    /// The edit is left for the user to do.
+    Optional,
     /// The same for an edit that widens an AppProject, with the note that says so.
-    Permission(Edit, String),
+    Permission(String),
 }
 
 /// A Secret that the plan holds as a stub, for the caller to fill and encrypt.
@@ -137,7 +143,11 @@ impl Outputs {
     }
 
     pub fn edit(&mut self, edit: Edit) {
-        self.all.push(OutputItem::Edit(edit));
+        self.all.push(OutputItem::Edit(edit, Necessity::Required));
+    }
+
+    pub fn optional_edit(&mut self, edit: Edit) {
+        self.all.push(OutputItem::Edit(edit, Necessity::Optional));
     }
 
     pub fn infer(&mut self, what: &str, value: impl Display, from: impl Display) {

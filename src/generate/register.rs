@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::Blueprint;
-use super::outputs::{FileTarget, OutputItem, Outputs, Registration};
+use super::outputs::{FileTarget, Necessity, OutputItem, Outputs, Registration};
 use super::print::Stylist;
 use crate::change::KeptFile;
 use crate::failure::{Failure, Result};
@@ -78,13 +78,6 @@ fn position(entries: &[Node], new: &Node) -> usize {
         }
     }
     entries.len()
-}
-
-/// What becomes of the plan if an edit cannot be made.
-enum Necessity {
-    Required,
-    Optional,
-    Permission(String),
 }
 
 pub struct Registered {
@@ -367,11 +360,7 @@ impl Registrar<'_> {
                     });
                 }
             }
-            OutputItem::Edit(edit) => self.edits.push((edit.clone(), Necessity::Required)),
-            OutputItem::OptionalEdit(edit) => self.edits.push((edit.clone(), Necessity::Optional)),
-            OutputItem::Permission(edit, note) => self
-                .edits
-                .push((edit.clone(), Necessity::Permission(note.clone()))),
+            OutputItem::Edit(edit, necessity) => self.edits.push((edit.clone(), necessity.clone())),
         }
         Ok(())
     }

@@ -42,6 +42,35 @@ impl DirectoryFilter {
     }
 }
 
+/// The patterns by which an ApplicationSet's git generator takes folders, and leaves them out.
+#[derive(Clone, Debug, Default)]
+pub struct FolderFilter {
+    include: Vec<GlobMatcher>,
+    exclude: Vec<GlobMatcher>,
+}
+
+impl FolderFilter {
+    pub fn new(include: &[String], exclude: &[String]) -> Self {
+        let compiled = |all: &[String]| all.iter().filter_map(|own| glob(own, true)).collect();
+        Self {
+            include: compiled(include),
+            exclude: compiled(exclude),
+        }
+    }
+
+    pub fn patterns(&self) -> impl Iterator<Item = &str> {
+        self.include.iter().map(|own| own.glob().glob())
+    }
+
+    pub fn excludes(&self, folder: &RepoPath) -> bool {
+        self.exclude.iter().any(|own| own.is_match(folder.as_str()))
+    }
+
+    pub fn admits(&self, folder: &RepoPath) -> bool {
+        self.include.iter().any(|own| own.is_match(folder.as_str())) && !self.excludes(folder)
+    }
+}
+
 impl Builder<'_> {
     /// Reads a plain directory as Argo CD does.
     pub fn directory(&self, folder: &RepoPath, filter: &DirectoryFilter) -> Build {

@@ -21,6 +21,6 @@ pub mod sops_config;
 mod source_ignore;
 
 pub use build::{Build, Fault, Gap, HiddenChildren, Inflation, Problem};
-pub use folder::{DirectoryFilter, glob};
+pub use folder::{DirectoryFilter, FolderFilter, glob};
 pub use kustomize::Builder;
 pub use object::{Input, Object, ObjectId, Origin, all_containers, secret_name};

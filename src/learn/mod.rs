@@ -30,6 +30,12 @@ pub fn most_common<T: Hash + Eq>(items: impl IntoIterator<Item = T>) -> Option<T
         .map(|(item, _)| item)
 }
 
+/// What more than half of the items are.
+pub fn majority<T: Hash + Eq + Clone>(items: &[T]) -> Option<T> {
+    let usual = most_common(items)?;
+    most(items.iter().map(|own| own == usual))?.then(|| usual.clone())
+}
+
 /// Whether more than half say yes; `None` with no one to ask.
 pub fn most(votes: impl IntoIterator<Item = bool>) -> Option<bool> {
     let (yes, all) = votes.into_iter().fold((0, 0), |(yes, all), vote| {
@@ -52,5 +58,7 @@ mod tests {
         assert_eq!(most_common(["b", "a", "a", "b"]), Some("b"));
         assert_eq!(most([true, false]), Some(false));
         assert_eq!(most([]), None);
+        assert_eq!(majority(&["b", "a", "a", "b"]), None);
+        assert_eq!(majority(&["b", "a", "a"]), Some("a"));
     }
 }

@@ -7,7 +7,7 @@ use super::doubt::Doubt;
 use super::layers::Values;
 use super::variables::Variables;
 use crate::kube::envsubst::{Fragment, fragments};
-use crate::kube::{Build, DirectoryFilter, Object};
+use crate::kube::{Build, DirectoryFilter, FolderFilter, Object};
 use crate::repo::{RepoPath, Snapshot};
 use crate::yaml::{Node, Place};
 
@@ -74,11 +74,8 @@ pub enum Form {
     Scan,
     /// A Helm chart kept in this repository.
     LocalChart,
-    /// What the template of an ApplicationSet or a ResourceSet yields, with the folder patterns that yield them and those that it excludes.
-    Generated {
-        include: Vec<String>,
-        exclude: Vec<String>,
-    },
+    /// What the template of an ApplicationSet or a ResourceSet yields.
+    Generated(FolderFilter),
     /// The source is manifests that nothing lists.
     Loose,
     /// The source is not a folder of this repository.

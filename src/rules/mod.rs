@@ -22,7 +22,7 @@ use crate::failure::{Failure, Result};
 use crate::kube::Gap;
 use crate::model::{CONFIG_PATH, Config, Doubts, Finding, Severity};
 
-pub use both::UNREAD_ROOT;
+pub use both::{SHARED_OWNERSHIP, UNREAD_ROOT};
 pub use schema::refused_kustomizations;
 pub use verdict::Verdict;
 pub use widespread_errors::soften_widespread_errors;

@@ -19,7 +19,7 @@ use crate::generate::{Blueprint, GitUrl, Neighbours, house_chart};
 use crate::kube::Fault;
 use crate::kube::names::{Name, ObjectName, SecretKey};
 use crate::kube::scope::TUNNEL_GROUP;
-use crate::learn::{Holes, is_nearly_all, most, most_common};
+use crate::learn::{Holes, is_nearly_all, majority, most_common};
 use crate::model::answers::Answers;
 use crate::model::parts::{PARTS, namespace};
 use crate::model::request::{Intent, NewPin, Request, SOURCE_FLAGS, WorkloadSource};
@@ -155,10 +155,7 @@ fn from_neighbours(
             .filter_map(|neighbour| Some(&model.first_release(neighbour)?.chart.as_ref()?.repo))
             .collect();
     }
-    if let Some(usual) = most_common(&repos).filter(|usual| {
-        most(repos.iter().map(|repo| repo == *usual)) == Some(true)
-            && ChartRepo::parse(usual.as_str()).is_ok()
-    }) {
+    if let Some(usual) = majority(&repos).filter(|usual| ChartRepo::parse(usual.as_str()).is_ok()) {
         learned.set(Flag::ChartRepo, usual.as_str());
     }
     let bindings = model.applied().filter(|applied| {

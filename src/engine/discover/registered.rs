@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use crate::engine::both::{engine, engine_declaring};
-use crate::kube::{DirectoryFilter, Fault, Origin, glob};
+use crate::kube::{DirectoryFilter, Fault, FolderFilter, Origin};
 use crate::model::switches::hook_phase;
 use crate::model::{EngineKind, Form, Model};
 use crate::repo::RepoPath;
@@ -15,7 +15,7 @@ pub struct Registered {
     /// A workload anywhere under these folders is expected to be registered.
     trees: HashSet<(EngineKind, RepoPath)>,
     filters: Vec<(RepoPath, DirectoryFilter)>,
-    excluded_folders: Vec<globset::GlobMatcher>,
+    generators: Vec<FolderFilter>,
 }
 
 impl Registered {
@@ -27,9 +27,7 @@ impl Registered {
                     (Form::Directory(filter), Some(folder)) if filter.exclude.is_some() => {
                         registered.filters.push((folder.clone(), filter.clone()))
                     }
-                    (Form::Generated { exclude, .. }, _) => registered
-                        .excluded_folders
-                        .extend(exclude.iter().filter_map(|pattern| glob(pattern, true))),
+                    (Form::Generated(filter), _) => registered.generators.push(filter.clone()),
                     _ => {}
                 }
                 // A list that a person applies says nothing about the other files beside it.
@@ -92,9 +90,9 @@ impl Registered {
         });
         by_filter
             || path.ancestors().any(|folder| {
-                self.excluded_folders
+                self.generators
                     .iter()
-                    .any(|pattern| pattern.is_match(folder.as_str()))
+                    .any(|filter| filter.excludes(&folder))
             })
     }
 }

@@ -52,10 +52,7 @@ pub fn expand(mut set: Reconciler, reading: Reading) -> Reconciler {
     for object in &mut build.objects {
         object.add_metadata(&spec["commonMetadata"]);
     }
-    let form = Form::Generated {
-        include: Vec::new(),
-        exclude: Vec::new(),
-    };
+    let form = Form::Generated(Default::default());
     set.sources.push(Source::new(spec, None, form, build));
     local_charts::add(&mut set, reading);
     set

@@ -6,6 +6,7 @@ use crate::generate::examples::entries::{KEYS_OF_VALUES, search};
 use crate::generate::examples::words::holds;
 use crate::generate::layout::{Purpose, Slot};
 use crate::generate::nodes::{complete, filled};
+use crate::generate::privileges::without_privileges;
 use crate::learn::most;
 use crate::model::Location;
 use crate::model::request::Request;
@@ -81,7 +82,7 @@ impl Copier<'_> {
     /// What most voters' entries have. Our namespace and our values go where any voter has its own.
     pub fn entry(&self, slot: &Slot, request: &Request) -> Node {
         let ballot = self.ballot(slot, "");
-        let mut content = ballot.whole();
+        let mut content = without_privileges(&ballot.whole());
         if let [only] = self.originals(slot)[..] {
             let others = self.layout.others.iter().filter_map(|own| {
                 own.slots

@@ -5,19 +5,14 @@ use super::wanted::Wanted;
 use crate::engine::roots::Root;
 use crate::failure::{Failure, Result};
 use crate::generate::examples::ObjectSource;
+use crate::kube::FolderFilter;
 use crate::model::request::WorkloadSource;
 use crate::model::{self, EngineKind, Form, Model, Source};
 use crate::repo::RepoPath;
 
 /// Whether a generator would make an Application of the folder.
 pub fn picks_up(source: &Source, folder: &RepoPath) -> bool {
-    let Form::Generated { include, .. } = &source.form else {
-        return false;
-    };
-    let mut globs = include
-        .iter()
-        .filter_map(|own| crate::kube::glob(own, true));
-    globs.any(|own| own.is_match(folder.as_str()))
+    matches!(&source.form, Form::Generated(filter) if filter.admits(folder))
 }
 
 /// Whether some reconciler applies whatever appears in the folder. One of that name does not count.
@@ -34,7 +29,7 @@ fn is_applied_by_another(model: &Model, folder: &RepoPath, name: &str) -> bool {
             .and_then(|applied_by_another| folder.below(applied_by_another));
         match (&source.form, relative) {
             (Form::Scan, Some(_)) => true,
-            (Form::Generated { .. }, _) => picks_up(source, folder),
+            (Form::Generated(filter), _) => filter.admits(folder),
             (Form::Directory(filter), Some(relative)) => {
                 filter.admits(format!("{relative}/kustomization.yaml").trim_start_matches('/'))
             }
@@ -78,7 +73,7 @@ pub fn overlay_beside<'p>(
 }
 
 /// The folder that the root's generator would pick up.
-fn picked_up(root: &Root, include: &[String], wanted: &Wanted) -> Result<RepoPath> {
+fn picked_up(root: &Root, filter: &FolderFilter, wanted: &Wanted) -> Result<RepoPath> {
     let refused = |why: &str| {
         Failure::refused(
             format!(
@@ -88,11 +83,11 @@ fn picked_up(root: &Root, include: &[String], wanted: &Wanted) -> Result<RepoPat
             "add it by hand, or choose another root with --root",
         )
     };
-    let mut simple = include
-        .iter()
+    let mut simple = filter
+        .patterns()
         .filter(|own| own.matches('*').count() == 1 && root.source.folder.is_some());
     match wanted.request.source() {
-        Some(WorkloadSource::LocalChart(chart)) if picks_up(root.source, chart) => Ok(chart.clone()),
+        Some(WorkloadSource::LocalChart(chart)) if filter.admits(chart) => Ok(chart.clone()),
         Some(WorkloadSource::LocalChart(_)) => Err(refused("it does not pick up the chart's folder")),
         _ => simple.find_map(|own| RepoPath::parse(&own.replace('*', &wanted.request.name))).ok_or_else(|| {
             refused("no neighbour has such a source, and it has no git generator over this repository's folders")
@@ -195,8 +190,8 @@ pub fn proposal<'m>(model: &Model, root: Root<'m>, wanted: &Wanted) -> Result<La
                 "add the workload to that chart by hand, or point a root at a plain folder and name it with --root",
             ));
         }
-        Form::Generated { include, .. } => {
-            folder = picked_up(&root, include, wanted)?;
+        Form::Generated(filter) => {
+            folder = picked_up(&root, filter, wanted)?;
             build = match build {
                 ObjectSource::NamedChart => ObjectSource::Wrapper,
                 ObjectSource::SharedChart => ObjectSource::OwnChart,

@@ -20,7 +20,7 @@ use super::examples::{Example, Examples, ObjectSource, is_common_word, namespace
 use crate::engine::roots::Root;
 use crate::flag::Flag;
 use crate::model::naming::ENVIRONMENTS;
-use crate::model::parts::PARTS;
+
 use crate::model::{ClusterName, Model, Workload};
 use crate::repo::RepoPath;
 use foldhash::{HashMap, HashSet};
@@ -206,11 +206,7 @@ impl<'m> Layout<'m> {
             .all(&Purpose::Values)
             .any(|own| own.path.parent().name() == &*wanted.request.name);
         Some(Self {
-            clusters: plan.cut_to(
-                cluster,
-                wanted.request.secret.is_some()
-                    || PARTS.iter().any(|own| wanted.request.asks_for(own)),
-            ),
+            clusters: plan.cut_to(cluster, wanted.request.has_parts()),
             overlay: vote::overlay(voters.iter().copied())
                 .or_else(|| vote::overlay(all).filter(|_| !has_own_folder)),
             voters: voters.into_iter().cloned().collect(),

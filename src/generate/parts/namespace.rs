@@ -8,6 +8,7 @@ use crate::generate::layout::Layout;
 use crate::generate::neighbour_objects::{NeighbourObject, NeighbourObjects};
 use crate::generate::neighbours::Neighbour;
 use crate::generate::outputs::{FileTarget, Outputs};
+use crate::generate::privileges::drop_privileged_level;
 use crate::generate::writing_context::{NamespaceMaker, WritingContext};
 use crate::generate::{Blueprint, kept_apart};
 use crate::kube::scope::is_built_in_namespace;
@@ -280,22 +281,6 @@ fn write<'a>(writing: &WritingContext<'a>, out: &mut Outputs) -> Result<()> {
     out.needs.reads_folder |= is_at_own_folder;
     out.manifests(file_target, rendered);
     Ok(())
-}
-
-/// The neighbours' pods needed that level, and nothing says that ours do. `keys` lead to a Namespace's labels.
-pub fn drop_privileged_level(holder: &mut Node, keys: &[&str], out: &mut Outputs) {
-    const PREFIX: &str = "pod-security.kubernetes.io/";
-    let labels = holder.dig(keys).clone();
-    for mode in ["enforce", "audit", "warn"] {
-        let label = format!("{PREFIX}{mode}");
-        if labels[&*label].text() == "privileged" {
-            holder.remove(&[keys, &[&label]].concat());
-            holder.remove(&[keys, &[&format!("{label}-version")]].concat());
-        }
-    }
-    if labels[&*format!("{PREFIX}enforce")].text() == "privileged" {
-        out.notes.push(format!("the neighbours' namespaces are privileged, which is never copied: --namespace-label {PREFIX}enforce=LEVEL sets a level"));
-    }
 }
 
 fn labels_to_choose(theirs: &[&Node], ours: &Node) -> Vec<String> {

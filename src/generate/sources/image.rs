@@ -6,6 +6,7 @@ use crate::generate::Blueprint;
 use crate::generate::neighbour_objects::{NeighbourObject, NeighbourObjects};
 use crate::generate::nodes::{complete, fields, filled, text};
 use crate::generate::outputs::Outputs;
+use crate::generate::privileges::without_privileges;
 use crate::generate::writing_context::WritingContext;
 use crate::kube::Origin;
 use crate::model::Image;
@@ -58,27 +59,6 @@ pub fn selector(blueprint: &Blueprint) -> Node {
 
 fn pod_of<'s>(neighbour_object: &'s NeighbourObject) -> &'s Node {
     neighbour_object.written.dig(&["spec", "template", "spec"])
-}
-
-/// What widens a container's rights was needed by that application. One example's user is its image's own too.
-fn without_privileges(context: &Node, is_only_example: bool) -> Node {
-    let is_kept = |key: &str, value: &Node| match key {
-        "privileged" | "allowPrivilegeEscalation" => !value.is_true(),
-        "runAsNonRoot" => value.is_true(),
-        "runAsUser" | "runAsGroup" | "fsGroup" => !is_only_example && value.text() != "0",
-        "procMount" | "sysctls" | "supplementalGroups" => false,
-        _ => !value.any_scalar(|own| own == "Unconfined"),
-    };
-    let kept = context
-        .entries()
-        .iter()
-        .filter(|(key, value)| is_kept(key.text(), value));
-    let mut context = Node::from_entries(kept.cloned());
-    context.remove(&["capabilities", "add"]);
-    if context["capabilities"].is_empty() {
-        context.remove(&["capabilities"]);
-    }
-    context
 }
 
 /// The pull secrets of neighbours with images from the same place, where the workload's namespace has them too.
@@ -173,7 +153,16 @@ pub fn add(writing: &WritingContext, image: &Image, out: &mut Outputs) -> Result
     for (key, items) in &additions.container {
         container.set(&[key], Node::list(items.clone()));
     }
-    let security = |context: &Node| without_privileges(context, theirs.all.len() == 1);
+    let security = |context: &Node| {
+        let mut context = without_privileges(context);
+        // One example's user is its image's own.
+        if theirs.all.len() == 1 {
+            for key in ["runAsUser", "runAsGroup", "fsGroup"] {
+                context.remove(&[key]);
+            }
+        }
+        context
+    };
     if let Some(context) = convention(&|own| security(&first_container(own)["securityContext"])) {
         if context["readOnlyRootFilesystem"].is_true() || context["runAsNonRoot"].is_true() {
             out.notes.push("the container has the neighbours' security context, which not every image can run under".into());

@@ -13,6 +13,8 @@ use super::nodes::{fields, filled};
 use super::outputs::{OutputItem, Outputs, Registration};
 use super::writing_context::WritingContext;
 use crate::failure::Result;
+use crate::kube::kustomize::PatchTarget;
+use crate::kube::{Object, Origin};
 use crate::model::EngineKind;
 use crate::model::request::WorkloadSource;
 use crate::template::Rendered;
@@ -54,16 +56,29 @@ pub fn start_kustomizations(writing: &WritingContext, out: &mut Outputs) {
 }
 
 /// A patch that the voters share may be for an object of theirs that we lack.
-fn drop_patches_of_absent_objects(writing: &WritingContext, out: &mut Outputs) {
-    let given = writing.blueprint.given_objects();
-    let ours = out.documents().chain(given.iter().map(|own| &own.node));
-    let names = Vec::from_iter(ours.map(|own| own["metadata"]["name"].text().to_owned()));
+fn drop_patches_of_absent_objects(writing: &WritingContext, copier: &Copier, out: &mut Outputs) {
+    let made = out
+        .documents()
+        .map(|own| Object::new(own.clone(), Origin::Manifest));
+    let ours = Vec::from_iter(made.chain(writing.blueprint.given_objects()));
     let has_target = |patch: &&Node| {
-        let name = patch["target"]["name"].text();
-        !holds(name, &writing.blueprint.request.name) || names.iter().any(|own| own == name)
+        let target = PatchTarget::new(&patch["target"]);
+        !holds(
+            patch["target"]["name"].text(),
+            &writing.blueprint.request.name,
+        ) || ours.iter().any(|own| target.may_name(own))
     };
+    let is_fetched = matches!(
+        copier.layout.plan.build,
+        ObjectSource::Inflated | ObjectSource::RemoteBase
+    );
     for item in &mut out.all {
-        if let OutputItem::Kustomization { start, .. } = item {
+        // What a chart, a shared base or a component brings is not known here.
+        if let OutputItem::Kustomization { start, .. } = item
+            && !is_fetched
+            && start["components"].is_empty()
+            && start["resources"].is_empty()
+        {
             let patches = Node::list(start["patches"].items().iter().filter(has_target).cloned());
             take(
                 start,
@@ -116,7 +131,7 @@ fn fill_slots(writing: &WritingContext, copier: &Copier, out: &mut Outputs) -> R
                     blueprint.request,
                     blueprint.existing.is_some(),
                 );
-                out.all.extend(edit.map(OutputItem::Edit));
+                edit.into_iter().for_each(|own| out.edit(own));
             }
             _ => {}
         }
@@ -140,7 +155,7 @@ pub fn meet_needs(writing: &WritingContext, out: &mut Outputs) -> Result<()> {
         EngineKind::Flux => flux::meet_needs(writing, out)?,
     }
     if let Some(copier) = &writing.copier {
-        drop_patches_of_absent_objects(writing, out);
+        drop_patches_of_absent_objects(writing, copier, out);
         fill_slots(writing, copier, out)?;
     }
     Ok(())

@@ -14,6 +14,8 @@ mod state;
 mod strategic_merge;
 mod strictness;
 mod target;
+
+pub use self::target::PatchTarget;
 mod transform;
 
 pub use state::Builder;

@@ -47,7 +47,7 @@ impl<'a> NamePattern<'a> {
     }
 }
 
-pub(super) struct PatchTarget<'a> {
+pub struct PatchTarget<'a> {
     patterns: [NamePattern<'a>; 5],
     spec: &'a Node,
 }
@@ -69,11 +69,17 @@ impl<'a> PatchTarget<'a> {
     }
 
     /// Returns the positions of the objects that it selects.
-    pub fn select(&self, objects: &[Object], directory: &mut Directory) -> Vec<usize> {
+    pub(super) fn select(&self, objects: &[Object], directory: &mut Directory) -> Vec<usize> {
         let [.., name, namespace] = &self.patterns;
         let mut found = directory.candidates(objects, name.exact(), namespace.exact());
         found.retain(|position| self.matches(&objects[*position]));
         found
+    }
+
+    /// Whether the kind and the name fit. The namespace and the labels may come from a kustomization.
+    pub fn may_name(&self, object: &Object) -> bool {
+        let [_, _, kind, name, _] = &self.patterns;
+        kind.matches(object.kind()) && name.matches(object.name())
     }
 
     pub fn matches(&self, object: &Object) -> bool {

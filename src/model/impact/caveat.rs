@@ -148,7 +148,7 @@ pub fn of_reconciler(before: &Reconciler, now: &Reconciler) -> Option<Gap> {
             .filter(|source| source.helm_release.is_none());
         let unread = sources
             .clone()
-            .filter(|source| !matches!(source.form, Form::Generated { .. }))
+            .filter(|source| !matches!(source.form, Form::Generated(_)))
             .flat_map(|source| &source.build.gaps);
         let pinned = sources
             .filter(|source| source.at_other_revision)

@@ -180,7 +180,7 @@ impl<'a> DeletionWalk<'a, '_> {
             self.add_unseen(self.unseen(id, Removal::Cascaded, deletion_cause));
         }
         let is_unread = |source: &&Source| {
-            !source.build.gaps.is_empty() && !matches!(source.form, Form::Generated { .. })
+            !source.build.gaps.is_empty() && !matches!(source.form, Form::Generated(_))
         };
         if own_sources(removed).iter().any(is_unread) {
             self.add_unseen(Unseen {

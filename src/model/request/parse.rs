@@ -13,6 +13,10 @@ impl Request {
         part.is_asked_for(&self.answers)
     }
 
+    pub fn has_parts(&self) -> bool {
+        self.secret.is_some() || PARTS.iter().any(|part| self.asks_for(part))
+    }
+
     /// Parses everything but the intent and the values, which need the repository, files and a
     /// registry.
     pub fn parse(name: &Name, answers: &Answers) -> Result<Self> {

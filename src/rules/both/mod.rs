@@ -68,5 +68,6 @@ pub const RULES: &[super::Rule] = &[
     template_drift::RULE,
 ];
 
+pub const SHARED_OWNERSHIP: &str = shared_ownership::RULE.name;
 pub const UNREAD_ROOT: &str = unread_root::RULE.name;
 pub const PLAINTEXT_SECRET: &str = plaintext_secret::RULE.name;

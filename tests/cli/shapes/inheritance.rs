@@ -161,7 +161,7 @@ spec: {parentRefs: [{name: public, namespace: edge}], hostnames: ['${APP}.exampl
 fn an_image_is_pinned_where_those_from_the_same_place_are_and_a_patch_needs_its_object() {
     let list = "== stacks/@/kustomization.yaml\nresources: [deploy.yaml, account.yaml]
 images: [{name: registry.example.com/acme/@, newTag: 1.0.1}]
-patches: [{target: {name: @-account}, patch: '[{op: add, path: /automountServiceAccountToken, value: false}]'}]
+patches: [{target: {name: @-account}, patch: '- {op: add, path: /automountServiceAccountToken, value: false}'}]
 == stacks/@/account.yaml\napiVersion: v1\nkind: ServiceAccount\nmetadata: {name: @-account}";
     let repo = with_plain_neighbours(list);
     repo.run(IMAGE).ok();
@@ -276,4 +276,25 @@ fn a_variable_of_given_manifests_gets_the_value_that_its_users_agree_on() {
     repo.run("workload shop --namespace default --manifests ../given --like wiki")
         .ok();
     assert_holds(&repo, "live/prod/shop.yaml", &["ISSUER: acme"]);
+}
+
+#[test]
+fn privileges_in_the_values_of_the_neighbours_chart_are_not_copied() {
+    let values = "defaultPodOptions: {hostNetwork: true}, controllers: {@: {containers: {app: \
+        {image: {repository: acme/@, tag: 1.0.0}, securityContext: {privileged: true, readOnlyRootFilesystem: true}}}}}";
+    let repo = with_kustomizations("", values);
+    repo.run(&format!("{IMAGE} --namespace default")).ok();
+    let release = "stacks/shop/release.yaml";
+    assert_holds(&repo, release, &["readOnlyRootFilesystem: true"]);
+    assert_lacks(&repo, release, &["privileged", "defaultPodOptions"]);
+}
+
+#[test]
+fn a_patch_whose_pattern_selects_our_pods_is_copied() {
+    let repo = with_plain_neighbours(
+        "== stacks/@/kustomization.yaml\nresources: [deploy.yaml]
+patches: [{target: {kind: Deployment, name: '@(-worker)?'}, patch: '- {op: add, path: /spec/minReadySeconds, value: 5}'}]",
+    );
+    repo.run(IMAGE).ok();
+    assert_holds(&repo, "stacks/shop/kustomization.yaml", &["shop(-worker)?"]);
 }

@@ -250,6 +250,9 @@ spec: {{accessModes: [ReadWriteOnce], resources: {{requests: {{storage: 1Gi}}}}}
     repo.run(&line).ok().changes(&[]);
     repo.run("remove shop --delete-data").ok();
     assert_eq!(repo.tree(), before);
+    // The claim cannot wait for an Application of a later wave to make its namespace.
+    repo.run(&format!("{line} --wave 2")).ok();
+    assert_holds(&repo, "apps/shop/namespace.yaml", &["name: shop"]);
 }
 
 #[test]

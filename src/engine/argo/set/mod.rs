@@ -118,7 +118,7 @@ fn generate(set: &Object, generator: &Node, reading: Reading) -> Source {
         ..Source::new(
             generator,
             folder,
-            Form::Generated { include, exclude },
+            Form::Generated(crate::kube::FolderFilter::new(&include, &exclude)),
             build,
         )
     }

@@ -1,6 +1,6 @@
 //! Whether the Gateway admits a route from the workload's namespace.
 
-use crate::generate::outputs::{OutputItem, Outputs};
+use crate::generate::outputs::Outputs;
 use crate::generate::writing_context::WritingContext;
 use crate::model::Location;
 use crate::plan::{Op, Order};
@@ -76,10 +76,10 @@ pub fn ensure(writing: &WritingContext, route: &Node, out: &mut Outputs) {
         };
         // A Gateway is another workload's, and its owner decides who is let in.
         let at = Location::of(blueprint.model.snapshot, &list["values"]);
-        out.all.push(OutputItem::OptionalEdit(at.edit(
+        out.optional_edit(at.edit(
             Op::insert(Node::string(namespace), Order::SortedBy("")),
             by_hand,
-        )));
+        ));
         out.notes.push(format!("this widens permissions: the Gateway {name} now admits routes from the namespace {namespace}"));
     }
 }

@@ -255,24 +255,19 @@ pub(in crate::generate) fn add(writing: &WritingContext, out: &mut Outputs) -> R
     let present = footprint
         .as_ref()
         .and_then(|footprint| footprint.own_of_kind(kind));
-    match (
-        present,
-        rendered.documents.first(),
-        central_file_target(blueprint, kind),
-    ) {
-        (_, None, _) => {
-            return Err(Failure::unusable(
-                format!("the template's {file}.j2 renders to nothing"),
-                "correct the template",
-            ));
-        }
-        (Some(present), Some(new), _) => extend(writing, present.object, new, out),
-        (None, _, Some(file_target)) => out.manifests(file_target, rendered),
-        (None, _, None) => writing.add_own(
-            conventions::file_target(writing, &theirs, kind, usual_name),
-            rendered,
-            out,
-        ),
+    let Some(new) = rendered.documents.first() else {
+        return Err(Failure::unusable(
+            format!("the template's {file}.j2 renders to nothing"),
+            "correct the template",
+        ));
+    };
+    if let Some(present) = present {
+        extend(writing, present.object, new, out);
+    } else if let Some(file_target) = central_file_target(blueprint, kind) {
+        out.manifests(file_target, rendered);
+    } else {
+        let file_target = conventions::file_target(writing, &theirs, kind, usual_name);
+        writing.add_own(file_target, rendered, out);
     }
     Ok(())
 }

@@ -11,7 +11,7 @@ use crate::generate::examples::spec_keys;
 use crate::generate::layout::{Purpose, Slot};
 use crate::generate::nodes::{complete, fields, filled, text};
 use crate::generate::outputs::{OutputItem, Outputs};
-use crate::generate::parts::namespace::drop_privileged_level;
+use crate::generate::privileges::drop_privileged_level;
 use crate::generate::writing_context::{NamespaceMaker, WritingContext};
 use crate::model::switches::SYNC_WAVE;
 use crate::template::Rendered;
@@ -109,6 +109,13 @@ pub fn prepare(writing: &mut WritingContext) {
         && writing.namespace_maker == NamespaceMaker::OnRequest
     {
         writing.namespace_maker = NamespaceMaker::Another;
+    }
+    // The root applies such parts in wave 0, and would wait for ever for a namespace that a later wave makes.
+    let is_late = wave
+        .as_ref()
+        .is_some_and(|own| own.text().parse().is_ok_and(|wave: i64| wave > 0));
+    if is_late && writing.own_folder.is_applied_by_root && writing.blueprint.request.has_parts() {
+        writing.namespace_maker = NamespaceMaker::Nobody;
     }
     writing.variables.set(&["project"], project);
     writing.variables.set(&["wave"], wave.unwrap_or_default());
@@ -269,7 +276,8 @@ pub fn add(
     ] {
         out.infer(what, shown(&Printer::inline(value, false)), from);
     }
-    if wave(writing, &ballot).is_none() && ballot.most_have(&WAVE) == Some(true) {
+    let wave = wave(writing, &ballot);
+    if wave.is_none() && ballot.most_have(&WAVE) == Some(true) {
         let waves = ballot
             .all
             .iter()
@@ -292,8 +300,7 @@ pub fn add(
             ("syncPolicy", filled(&sync_policy)),
         ]);
         let mut set = as_set(&ballot, shared, &spec);
-        wave(writing, &ballot)
-            .iter()
+        wave.iter()
             .for_each(|wave| set.set(&WAVE, Node::string(wave.text())));
         Rendered::of(set)
     } else {

@@ -18,7 +18,7 @@ use crate::generate::examples::words::holds;
 use crate::generate::layout::Purpose;
 use crate::generate::neighbours::Neighbour;
 use crate::generate::nodes::picked;
-use crate::generate::outputs::{OutputItem, Outputs};
+use crate::generate::outputs::Outputs;
 use crate::generate::writing_context::WritingContext;
 use crate::model::{Location, Shape, Workload};
 use crate::plan::{Op, Order};
@@ -71,7 +71,7 @@ fn extend_gate(blueprint: &Blueprint, out: &mut Outputs) -> Result<()> {
             asked.contains(&crd),
         ) {
             (Some((at, op)), true) => out.edit(at.edit(op, by_hand)),
-            (Some((at, op)), false) => out.all.push(OutputItem::OptionalEdit(at.edit(op, by_hand))),
+            (Some((at, op)), false) => out.optional_edit(at.edit(op, by_hand)),
             (None, false) => out.todo.push(by_hand),
             (None, true) => {
                 let why =

@@ -9,7 +9,7 @@ use crate::generate::examples::actions::is_computed;
 use crate::generate::neighbour_objects::NeighbourObjects;
 use crate::generate::neighbours::Neighbour;
 use crate::generate::nodes::{fields, filled, text};
-use crate::generate::outputs::{OutputItem, Outputs};
+use crate::generate::outputs::{Necessity, OutputItem, Outputs};
 use crate::generate::{Blueprint, kept_apart};
 use crate::kube::{Object, Origin};
 use crate::model::Form;
@@ -187,7 +187,7 @@ fn refuse_guessed_project(blueprint: &Blueprint, project: &str) -> Result<()> {
         .sorted()
         .dedup()
         .collect();
-    let is_ours_to_choose = !matches!(blueprint.root.source.form, Form::Generated { .. })
+    let is_ours_to_choose = !matches!(blueprint.root.source.form, Form::Generated(_))
         && candidates.iter().any(|known| known == project);
     if is_agreed
         || !is_ours_to_choose
@@ -330,7 +330,8 @@ pub fn widen(blueprint: &Blueprint, out: &mut Outputs, spec: &Node) -> Result<()
         };
         let list = locate(blueprint.model.snapshot, &project.node).dig(&["spec", field]);
         let edit = list.edit(Op::insert(entry, Order::SortedBy("namespace")), by_hand);
-        out.all.push(OutputItem::Permission(edit, note));
+        out.all
+            .push(OutputItem::Edit(edit, Necessity::Permission(note)));
     }
 
     Ok(())

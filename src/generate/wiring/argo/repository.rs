@@ -2,10 +2,11 @@
 
 use crate::engine::THIS_REPOSITORY;
 use crate::failure::{Failure, Result};
-use crate::generate::copy::Ballot;
+
 use crate::generate::neighbours::Neighbour;
 use crate::generate::nodes::{fields, filled, text};
 use crate::generate::{Blueprint, GitUrl};
+use crate::learn::most_common;
 use crate::model::Form;
 use crate::repo::RepoPath;
 use crate::yaml::{Node, Place};
@@ -26,20 +27,15 @@ pub fn git_source(blueprint: &Blueprint) -> Result<Node> {
             .next()
     };
     let from_root = match blueprint.root.source.form {
-        Form::Generated { .. } => None,
+        Form::Generated(_) => None,
         _ => Some(&blueprint.root.source.spec),
     };
     let usual = |key: &str| {
         let of = |neighbour: &Neighbour| filled(&own_source(neighbour)?[key]);
         let all = Vec::from_iter(neighbours.all.iter().filter_map(of));
-        let ballot = Ballot {
-            first: neighbours.like().and_then(of),
-            follows_first: true,
-            all,
-            typical: None,
-        };
-        ballot
-            .usual(&[])
+        let text = most_common(all.iter().map(Node::text));
+        let usual = all.iter().find(|own| Some(own.text()) == text).cloned();
+        (neighbours.like().and_then(of).or(usual))
             .map(|own| own.relocated(Place::NOWHERE))
             .or_else(|| filled(&from_root?[key]))
     };

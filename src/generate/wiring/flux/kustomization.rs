@@ -126,11 +126,7 @@ pub fn own_namespace(blueprint: &Blueprint, ballot: &Ballot) -> (String, bool) {
         )
     };
     let theirs = Vec::from_iter(declared.filter_map(built));
-    let is_of_most =
-        |usual: &&String| theirs.iter().filter(|own| own == usual).count() * 2 > theirs.len();
-    let usual = crate::learn::most_common(&theirs)
-        .filter(is_of_most)
-        .cloned();
+    let usual = crate::learn::majority(&theirs);
     let usual = usual.or_else(|| Some(ballot.shared(&[&keys]).dig(&keys).str()?.to_owned()));
     let namespace = imposed
         .or(usual.as_deref())

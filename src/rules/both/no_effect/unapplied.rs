@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 
 use crate::kube::kustomize::{is_kustomization, kustomization_in};
-use crate::kube::{Fault, Object, glob};
+use crate::kube::{Fault, Object};
 use crate::model::{Form, Model, Reconciler, Shape, Source};
 use crate::repo::{File, RepoPath, Snapshot};
 use crate::rules::{Base, Context, Verdict};
@@ -243,13 +243,9 @@ fn folders_of_sets<'a>(model: &'a Model) -> Vec<(RepoPath, Vec<(&'a Reconciler, 
 /// Tells whether the set excludes the folder, or its file mentions the folder, as a comment may.
 fn is_left_out(model: &Model, set: &Reconciler, folder: &RepoPath) -> bool {
     let file = model.snapshot.file(set.place().file);
-    let excludes =
-        |pattern: &String| glob(pattern, true).is_some_and(|glob| glob.is_match(folder.as_str()));
     file.is_some_and(|file| file.text().contains(folder.name()))
         || set.sources.iter().any(|source| match &source.form {
-            Form::Generated { exclude, .. } => {
-                exclude.iter().any(excludes) || !source.build.is_whole()
-            }
+            Form::Generated(filter) => filter.excludes(folder) || !source.build.is_whole(),
             _ => true,
         })
 }
