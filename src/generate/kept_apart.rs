@@ -27,7 +27,7 @@ pub fn lists_of(blueprint: &Blueprint, object: &Object) -> Vec<RepoPath> {
 }
 
 /// A folder that holds the neighbour's own files is renamed as they are. Below it, the object's name gives way to `name`.
-pub fn renamed(
+fn renamed(
     blueprint: &Blueprint,
     theirs: &NeighbourObject,
     path: &RepoPath,

@@ -198,3 +198,16 @@ fn read_if_manifest(file: &File, build: &mut Build) {
     }
     build.files.push(file.id);
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_generator_takes_the_folders_of_one_level_that_it_does_not_exclude() {
+        let filter = FolderFilter::new(&["apps/*".into()], &["apps/old-*".into()]);
+        let admits = |folder| filter.admits(&RepoPath::root().child(folder));
+        assert!(admits("apps/shop"));
+        assert!(!admits("apps/old-shop") && !admits("apps/shop/base"));
+    }
+}

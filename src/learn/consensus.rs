@@ -239,7 +239,10 @@ impl Vote<'_> {
             .into_iter()
             .rev()
             .max_by_key(|own| own.1)?;
-        let is_a_convention = support > 1 || best.type_of() != yaml::Type::String;
+        // A number names nothing of the neighbour's, with or without quotes.
+        let is_a_convention = support > 1
+            || best.type_of() != yaml::Type::String
+            || best.text().parse::<i64>().is_ok();
         (self.is_most(support) || self.breaks_ties && is_a_convention).then_some(best)
     }
 }
@@ -278,6 +281,19 @@ mod tests {
         ];
         assert_eq!(agreed(documents, consensus), "{ok: 1}");
         assert_eq!(agreed(documents, consensus_with_ties), "{ok: 1}");
+    }
+
+    #[test]
+    fn a_number_that_each_has_is_handed_on_however_it_is_quoted() {
+        let documents = [
+            "{wave: '1', size: 4}",
+            "{wave: '2', size: 5}",
+            "{wave: '3', size: 6}",
+        ];
+        assert_eq!(
+            agreed(documents, consensus_with_ties),
+            "{wave: '1', size: 4}"
+        );
     }
 
     #[test]

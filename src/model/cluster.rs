@@ -108,10 +108,14 @@ pub(super) fn names(model: &Model) -> HashMap<ClusterId, ClusterName> {
                 let mut workloads = model.workloads.iter();
                 let is_used =
                     workloads.any(|own| model[own.owner].cluster == reconciler.declared_on);
-                let suffix = if is_used { "-generated" } else { "" };
+                let generated = |name: &str| match name {
+                    _ if !is_used => name.to_owned(),
+                    "." => "generated".to_owned(),
+                    _ => format!("{name}-generated"),
+                };
                 ClusterName {
-                    short: format!("{}{suffix}", declared_on.short),
-                    full: format!("{}{suffix}", declared_on.full),
+                    short: generated(&declared_on.short),
+                    full: generated(&declared_on.full),
                 }
             }
             _ => {

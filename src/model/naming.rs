@@ -78,7 +78,7 @@ fn short_name(model: &Model, workload: &Workload) -> String {
         has_word(template) || with.len() >= FEWEST_EXAMPLES && with.len() > without.len()
     };
     // A person who writes `shop-worker` in shop's folder means the whole name. A template does not.
-    let is_whole = is_in_folder_of_prefix(workload);
+    let is_whole = starts_with_folder(name, &workload.path, workload.namespace.as_deref());
     let folder = model[workload.owner].folders().next();
     let folder = folder.filter(|_| matches!(workload.shape, Shape::Declared | Shape::Folder));
     let may_lose_prefix = !is_whole || workload.shape != Shape::Declared;
@@ -89,21 +89,17 @@ fn short_name(model: &Model, workload: &Workload) -> String {
         .to_owned()
 }
 
-/// Whether a folder above the workload starts its name, other than its namespace's.
-fn is_in_folder_of_prefix(workload: &Workload) -> bool {
+/// Whether a folder of the path starts the name, other than its namespace's. `ci-agent` in `ci/agent`
+/// is then not taken for the `agent` of `logs/agent`.
+fn starts_with_folder(name: &str, path: &RepoPath, namespace: Option<&str>) -> bool {
     let starts_name = |folder: &RepoPath| {
-        workload
-            .name
-            .strip_prefix(folder.name())
+        name.strip_prefix(folder.name())
             .is_some_and(|rest| rest.starts_with('-'))
     };
     let is_namespace = |folder: &RepoPath| {
-        workload.namespace.as_deref() == Some(folder.name())
-            && folder.parent().name() != folder.name()
+        namespace == Some(folder.name()) && folder.parent().name() != folder.name()
     };
-    workload
-        .path
-        .ancestors()
+    path.ancestors()
         .any(|folder| starts_name(&folder) && !is_namespace(&folder))
 }
 
@@ -213,6 +209,14 @@ mod tests {
         let path = RepoPath::root().child("base/shop/release.yaml");
         assert_eq!(ending_in_path("prod--shop", &path), Some("shop"));
         assert_eq!(ending_in_path("workshop", &path), None);
+    }
+
+    #[test]
+    fn an_app_s_folder_is_part_of_the_name_and_a_namespace_s_is_not() {
+        let path = RepoPath::root().child("apps/ci/agent/release.yaml");
+        assert!(starts_with_folder("ci-agent", &path, Some("tools")));
+        assert!(!starts_with_folder("ci-agent", &path, Some("ci")));
+        assert!(!starts_with_folder("prod-agent", &path, None));
     }
 
     #[test]

@@ -1,11 +1,9 @@
 //! The new workload's lines in a shared file, or its file of parameters.
 
 use super::Copier;
-use crate::generate::examples::actions::is_computed;
 use crate::generate::examples::entries::{KEYS_OF_VALUES, search};
-use crate::generate::examples::words::holds;
 use crate::generate::layout::{Purpose, Slot};
-use crate::generate::nodes::{complete, filled};
+use crate::generate::nodes::filled;
 use crate::generate::privileges::without_privileges;
 use crate::learn::most;
 use crate::model::Location;
@@ -95,18 +93,6 @@ impl Copier<'_> {
             if others.len() > 1 {
                 content = without_own(&content, &only.content, &others).unwrap_or(content);
             }
-        }
-        // A generator fails on an element that lacks a parameter. A number, such as a wave, names nothing of the neighbour's.
-        if let Some((typical, original)) = ballot.typical.as_ref().zip(self.typical(slot)) {
-            let template = &original.document.node["spec"]["template"];
-            let is_needed = |(key, value): &&(Node, Node)| {
-                value.text().parse::<i64>().is_ok()
-                    && template.any_scalar(|own| is_computed(own) && holds(own, key.text()))
-            };
-            complete(
-                &mut content,
-                &Node::from_entries(typical.entries().iter().filter(is_needed).cloned()),
-            );
         }
         let is_namespace = |key: &str, value: &Node| {
             key.to_lowercase().ends_with("namespace") && value.text() == &*request.namespace

@@ -7,8 +7,11 @@ use crate::model::request::Request;
 use crate::model::{Model, Workload};
 use crate::yaml::Node;
 
+/// It publishes a route's hosts in DNS, often through a tunnel to the internet.
+pub const DNS_TARGET: &str = "external-dns.alpha.kubernetes.io/target";
 /// Annotations with these words say who is let in.
-const GUARDS: [&str; 5] = [
+const GUARDS: [&str; 6] = [
+    DNS_TARGET,
     "middlewares",
     "auth-url",
     "whitelist-source-range",
@@ -145,6 +148,10 @@ mod tests {
             (
                 "{ingress: {className: nginx, annotations: {a/auth-url: sso, a/timeout: '9'}}}",
                 "nginx and sso",
+            ),
+            (
+                "{metadata: {annotations: {external-dns.alpha.kubernetes.io/target: tunnel}}, spec: {ingressClassName: nginx}}",
+                "nginx and tunnel",
             ),
             (
                 "{spec: {entryPoints: [web], routes: [{middlewares: [{name: blog-strip}]}]}}",

@@ -111,22 +111,36 @@ pub fn outer_level(folder: &RepoPath, name: &str) -> Option<usize> {
     levels.next().map(|_| outer)
 }
 
-/// As much of the name as a file in the workload's folder starts with, as in `wiki-live/wiki.app.yaml`.
-fn start_in<'n>(name: &'n str, file: &str) -> &'n str {
-    let mut starts = name.rmatch_indices('-').map(|(end, _)| &name[..end]);
-    let is_there = |own: &&str| {
-        !is_common_word(own)
-            && file
-                .strip_prefix(own)
-                .is_some_and(|rest| rest.starts_with('.'))
-    };
-    starts
-        .find(is_there)
-        .filter(|_| file.contains('.') && !holds(file, name))
-        .unwrap_or(name)
+/// How much of a folder's name the file repeats: all of it, or its start as the whole stem.
+fn repeated<'f>(folder: &'f str, file: &str) -> Option<&'f str> {
+    let stem = file.split_once('.').map(|own| own.0);
+    let mut starts = folder.rmatch_indices('-').map(|(end, _)| &folder[..end]);
+    let whole = Some(folder).filter(|own| holds(file, own));
+    whole
+        .or_else(|| starts.find(|own| stem == Some(own)))
+        .filter(|own| !is_common_word(own))
 }
 
 impl Renaming {
+    /// A file may be named after a folder that was renamed, as in `docs/docs-wiki.yaml` and `wiki-live/wiki.app.yaml`.
+    fn file_name(&self, file: &str, renamed: &[Swap]) -> String {
+        let ours = |text: &str| {
+            let mut repeats = renamed
+                .iter()
+                .rev()
+                .filter_map(|own| Some((repeated(&own.old, text)?, &own.new)));
+            repeats
+                .next()
+                .map_or(text.to_owned(), |(old, new)| replaced(text, old, new))
+        };
+        match around(file, &self.name.old) {
+            Some((before, _)) => {
+                ours(before) + &replaced(&file[before.len()..], &self.name.old, &self.name.new)
+            }
+            None => ours(file),
+        }
+    }
+
     /// For a neighbour that proposed no plan. `path` is its main file, and the root's folder is everyone's.
     pub fn of_names(theirs: &Holes, ours: &Holes, path: &RepoPath, root: RepoPath) -> Self {
         let swap = |old: &String, new: &String| Swap {
@@ -168,32 +182,26 @@ impl Renaming {
         }
         let (name, namespace) = (&self.name, &self.namespace);
         let (mut theirs, mut ours) = (RepoPath::root(), RepoPath::root());
-        let mut is_in_namespace = false;
+        let mut renamed = Vec::new();
         for (index, segment) in path.segments().enumerate() {
             theirs = theirs.child(segment);
             let is_namespace = !self.common.of_namespaces.contains(&theirs)
                 && (segment == namespace.old
                     || theirs.stem() == namespace.old && !holds(path.as_str(), &name.old));
-            let segment = self.on_our_cluster(segment);
-            ours = ours.child(&if is_namespace
-                && (self.outer == Some(index) || !holds(&segment, &name.old))
-            {
-                is_in_namespace = !holds(&name.old, &namespace.old);
-                segment.replacen(&namespace.old, &namespace.new, 1)
+            let old = self.on_our_cluster(segment);
+            let new = if is_namespace && (self.outer == Some(index) || !holds(&old, &name.old)) {
+                old.replacen(&namespace.old, &namespace.new, 1)
             } else if self.common.of_names.contains(&theirs) {
-                segment
-            } else if is_in_namespace && let Some((before, after)) = around(&segment, &name.old) {
-                // In `sales/sales-shop.yaml`, the file repeats the namespace.
-                format!(
-                    "{}{}{after}",
-                    replaced(before, &namespace.old, &namespace.new),
-                    name.new
-                )
-            } else if theirs == *path && holds(path.parent_str(), &name.old) {
-                replaced(&segment, start_in(&name.old, &segment), &name.new)
+                old.clone()
+            } else if theirs == *path && path.is_yaml() {
+                self.file_name(&old, &renamed)
             } else {
-                replaced(&segment, &name.old, &name.new)
-            });
+                replaced(&old, &name.old, &name.new)
+            };
+            ours = ours.child(&new);
+            if old != new {
+                renamed.push(Swap { old, new });
+            }
         }
         match &self.moved {
             Some((old, new)) => ours

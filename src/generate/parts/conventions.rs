@@ -55,7 +55,7 @@ pub fn file_name(writing: &WritingContext, neighbour_objects: &NeighbourObjects)
 
 /// Whether each word in a file's name is one of `ours`, or stands for the kind, as `svc` does. One
 /// neighbour's name may say more, as `grafana-ingress.yaml` does.
-pub fn names_only_kind(file: &str, kind: &str, ours: &str) -> bool {
+fn names_only_kind(file: &str, kind: &str, ours: &str) -> bool {
     let kind = kind.to_lowercase();
     let abbreviates = |word: &str| {
         let mut letters = kind.chars();
@@ -103,7 +103,12 @@ pub fn overlay(
     kind: &str,
 ) -> Option<RepoPath> {
     let (blueprint, layout) = (writing.blueprint, writing.blueprint.layout?);
-    let mut overlays = layout.lists_above(&layout.plan.main()?.path);
+    // What lists an Application is no overlay of its manifests.
+    let main = layout
+        .plan
+        .main()
+        .filter(|own| own.purpose != Purpose::Declaration)?;
+    let mut overlays = layout.lists_above(&main.path);
     overlays.retain(|own| {
         holds(own.as_str(), &blueprint.request.name) && !own.is_within(&writing.own_folder.folder)
     });

@@ -1,9 +1,8 @@
 //! The workload's Namespace: whether one is needed, and where the neighbours keep theirs.
 
-use super::conventions::names_only_kind;
+use super::conventions;
 use crate::failure::{Failure, Result};
 use crate::flag::Flag;
-use crate::generate::examples::words::holds;
 use crate::generate::layout::Layout;
 use crate::generate::neighbour_objects::{NeighbourObject, NeighbourObjects};
 use crate::generate::neighbours::Neighbour;
@@ -12,8 +11,6 @@ use crate::generate::privileges::drop_privileged_level;
 use crate::generate::writing_context::{NamespaceMaker, WritingContext};
 use crate::generate::{Blueprint, kept_apart};
 use crate::kube::scope::is_built_in_namespace;
-use crate::learn::most_common;
-use crate::model::request::WorkloadSource;
 use crate::model::{Applied, Shape, Workload};
 use crate::yaml::Node;
 
@@ -202,38 +199,10 @@ fn file_target(writing: &WritingContext, theirs: &NeighbourObjects) -> (FileTarg
         let apart = kept_apart::file_target(blueprint, &theirs, &request.namespace);
         return apart.map_or_else(|| (own_folder.file_target(FILE), true), |own| (own, false));
     }
-    let names = Vec::from_iter(theirs.all.iter().map(|own| {
-        let path = blueprint.neighbours.path_of(&own.built);
-        kept_apart::renamed(blueprint, own, &path, &request.namespace)
-            .name()
-            .to_owned()
-    }));
-    let is_alone = theirs.most(|own| {
-        let file = blueprint.model.snapshot.file(own.built.node.at.file);
-        file.is_some_and(|own| own.documents().len() == 1)
-    });
-    let is_main_file = |name: &str| {
-        let is_generated = matches!(request.source(), Some(WorkloadSource::Image(_)));
-        is_generated
-            && own_folder
-                .main_file
-                .as_ref()
-                .is_some_and(|own| own.name() == name)
-    };
-    // A file such as `setup.yaml` may hold one neighbour's Namespace among much else.
-    let is_telling = |name: &&String| {
-        let ours = format!("{} {}", request.name, request.namespace);
-        let is_shared = names.iter().filter(|own| own == name).count() > 1;
-        is_shared && (is_alone || holds(name, &request.name) || is_main_file(name))
-            || names_only_kind(name, "Namespace", &ours)
-    };
-    let file_target = match most_common(&names).filter(is_telling) {
-        Some(name) if own_folder.prefix.is_empty() || holds(name, &request.name) => {
-            own_folder.file_target_at(own_folder.folder.child(name))
-        }
-        _ => own_folder.file_target(FILE),
-    };
-    (file_target, true)
+    (
+        conventions::file_target(writing, &theirs, "Namespace", FILE),
+        true,
+    )
 }
 
 fn write<'a>(writing: &WritingContext<'a>, out: &mut Outputs) -> Result<()> {
@@ -243,18 +212,7 @@ fn write<'a>(writing: &WritingContext<'a>, out: &mut Outputs) -> Result<()> {
         writing.blueprint.request,
     );
     let theirs = neighbours_namespaces(blueprint);
-    let (mut file_target, is_at_own_folder) = file_target(writing, &theirs);
-    let given = request
-        .source()
-        .map_or(&[][..], |source| source.given_files());
-    if given
-        .iter()
-        .any(|file| writing.own_folder.folder.child(file.path.as_str()) == file_target.path)
-    {
-        file_target = writing
-            .own_folder
-            .file_target(&format!("{}-namespace.yaml", request.namespace));
-    }
+    let (file_target, is_at_own_folder) = file_target(writing, &theirs);
     if let Some(present) = blueprint.find("Namespace", "", &request.namespace) {
         let path = neighbours.path_of(&present);
         if path != file_target.path || blueprint.existing.is_none() && request.own_namespace {

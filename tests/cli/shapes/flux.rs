@@ -42,6 +42,27 @@ spec: {{interval: 1m, url: '{GIT_URL}', ref: {{branch: main}}}}\n");
 }
 
 #[test]
+fn a_config_map_with_a_hash_comes_with_the_file_that_leads_the_release_to_it() {
+    let wired = BASE
+        .replace("  interval: 1h\n  chart", "  valuesFrom: [{kind: ConfigMap, name: @-settings}]\n  interval: 1h\n  chart")
+        .replace("release.yaml]", "release.yaml]\nconfigurations: [names.yaml]
+configMapGenerator: [{name: @-settings, namespace: flux-system, files: [values.yaml=helm.yaml]}]\n== base/@/helm.yaml\na: 1
+== base/@/names.yaml\nnameReference: [{kind: ConfigMap, version: v1, fieldSpecs: [{kind: HelmRelease, path: spec/valuesFrom/name}]}]");
+    let repo = with_clusters(&["prod"], &wired);
+    add_with_values(&repo, "");
+    assert_holds(
+        &repo,
+        "base/shop/kustomization.yaml",
+        &["configurations:", "names.yaml"],
+    );
+    assert_holds(
+        &repo,
+        "base/shop/names.yaml",
+        &["path: spec/valuesFrom/name"],
+    );
+}
+
+#[test]
 fn values_go_into_a_generated_config_map_whose_name_the_release_finds() {
     let wired = BASE
         .replace("  interval: 1h\n  chart", "  valuesFrom: [{kind: ConfigMap, name: @-settings}]\n  interval: 1h\n  chart")

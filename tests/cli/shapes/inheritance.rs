@@ -298,3 +298,25 @@ patches: [{target: {kind: Deployment, name: '@(-worker)?'}, patch: '- {op: add, 
     repo.run(IMAGE).ok();
     assert_holds(&repo, "stacks/shop/kustomization.yaml", &["shop(-worker)?"]);
 }
+
+#[test]
+fn a_bare_majority_does_not_publish_a_hostname() {
+    let repo = with_plain_neighbours(
+        "== stacks/@/kustomization.yaml\nresources: [deploy.yaml, ingress.yaml]
+== stacks/@/ingress.yaml\napiVersion: networking.k8s.io/v1\nkind: Ingress
+metadata: {name: @, annotations: {external-dns.alpha.kubernetes.io/target: tunnel.example.com}}
+spec: {ingressClassName: nginx, rules: [{host: @.example.com}]}",
+    );
+    repo.replace(
+        "stacks/wiki/ingress.yaml",
+        "external-dns.alpha.kubernetes.io/target: tunnel.example.com",
+        "",
+    );
+    let line = format!("{IMAGE} --port 80 --host shop");
+    repo.refuses(&line, 2).says("nginx and tunnel.example.com");
+    repo.run(&format!("{line} --like blog --dry-run"))
+        .ok()
+        .says("published in DNS");
+    repo.run(&format!("{line} --like wiki")).ok();
+    assert_lacks(&repo, "stacks/shop/ingress.yaml", &["tunnel"]);
+}

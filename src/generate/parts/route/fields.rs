@@ -7,7 +7,7 @@ use super::sections::sections;
 use crate::failure::{Failure, Result};
 use crate::generate::Blueprint;
 use crate::generate::examples::words::holds;
-use crate::generate::layout::reach::{find, is_guard};
+use crate::generate::layout::reach::{DNS_TARGET, find, is_guard};
 use crate::generate::neighbour_objects::{NeighbourObject, NeighbourObjects};
 use crate::generate::nodes::{fields, filled, picked, text};
 use crate::kube::route;
@@ -22,7 +22,7 @@ const CLUSTER_ANNOTATIONS: [&str; 7] = [
     "traefik.ingress.kubernetes.io/router.entrypoints",
     "traefik.ingress.kubernetes.io/router.tls",
     "traefik.ingress.kubernetes.io/router.tls.certresolver",
-    "external-dns.alpha.kubernetes.io/target",
+    DNS_TARGET,
 ];
 
 /// Copies `node` with the new hostname in place of the old, in both spellings that names are made

@@ -17,6 +17,7 @@ use crate::failure::{Failure, Result};
 use crate::flag::Flag;
 use crate::generate::Blueprint;
 use crate::generate::kept_apart::central_file_target;
+use crate::generate::layout::reach::DNS_TARGET;
 use crate::generate::neighbour_objects::NeighbourObject;
 use crate::generate::outputs::Outputs;
 use crate::generate::writing_context::WritingContext;
@@ -166,7 +167,13 @@ fn extend(writing: &WritingContext, present: &Object, new: &Node, out: &mut Outp
 }
 
 /// The gateway or the class decides who can reach the app, so one that was not given is named.
-fn note_way_in(request: &crate::model::request::Request, spec: &Node, out: &mut Outputs) {
+fn note_way_in(request: &crate::model::request::Request, route: &Node, out: &mut Outputs) {
+    let spec = &route["spec"];
+    if let Some(target) = route["metadata"]["annotations"][DNS_TARGET].str() {
+        out.notes.push(format!(
+            "the hostname is published in DNS, with the target {target}, as its neighbours' are"
+        ));
+    }
     if request.route.gateway.is_none()
         && let Some(name) = gateways_of(spec)
     {
@@ -247,7 +254,7 @@ pub(in crate::generate) fn add(writing: &WritingContext, out: &mut Outputs) -> R
         .documents
         .iter()
         .take(1)
-        .for_each(|route| note_way_in(request, &route["spec"], out));
+        .for_each(|route| note_way_in(request, route, out));
     rendered
         .documents
         .iter()
