@@ -46,7 +46,8 @@ pub struct Transaction<'a> {
     pub selection: Selection,
     pub plan: Plan,
     pub(super) sharing: Sharing<'a>,
-    goals: Vec<std::rc::Rc<Goal>>,
+    /// Each with the workloads that it is for, where those are not all of the selection.
+    goals: Vec<(std::rc::Rc<Goal>, Option<Vec<WorkloadKey>>)>,
     /// It brings files that were made elsewhere.
     adds: bool,
     /// Files that git does not have, and that the planned tree is read without.
@@ -116,7 +117,7 @@ impl<'a> Transaction<'a> {
     pub fn adds_a_workload(&self) -> bool {
         self.goals
             .iter()
-            .any(|goal| matches!(**goal, Goal::Present(_)))
+            .any(|goal| matches!(*goal.0, Goal::Present(_)))
     }
 
     pub fn name(&self) -> String {
@@ -148,22 +149,27 @@ impl<'a> Transaction<'a> {
             Goal::Absent => remove::take_out(self)?,
             _ => {}
         }
-        for key in self.selection.keys.clone() {
+        self.meet(goal, None)
+    }
+
+    /// Makes the goal hold for some of them. A new workload's values may differ from cluster to cluster.
+    pub fn apply_to(&mut self, goal: Goal, some: &Selection) -> Result<()> {
+        self.meet(goal, Some(some.keys.clone()))
+    }
+
+    fn meet(&mut self, goal: Goal, some: Option<Vec<WorkloadKey>>) -> Result<()> {
+        for key in some.clone().unwrap_or_else(|| self.selection.keys.clone()) {
             while self.step(&goal, &key)? {}
         }
-        self.goals.push(goal.into());
+        self.goals.push((goal.into(), some));
         Ok(())
     }
 
     /// The clusters of the selection, for a statement. A repository with one needs no name for it.
-    fn on_clusters(&self) -> String {
-        let mut names = self
-            .before
-            .clusters_of(self.selection.workloads(self.before));
+    fn on_clusters(&self, selection: &Selection) -> String {
+        let mut names = self.before.clusters_of(selection.workloads(self.before));
         if names.is_empty() {
-            names = self
-                .after()
-                .clusters_of(self.selection.workloads(self.after()));
+            names = self.after().clusters_of(selection.workloads(self.after()));
         }
         if names.is_empty() || !self.has_several_clusters() {
             return String::new();
@@ -185,13 +191,15 @@ impl<'a> Transaction<'a> {
             .into_iter()
             .map(|own| &after[own.root].name);
         let root = listing(std::collections::BTreeSet::from_iter(roots));
-        for goal in &self.goals {
+        let mut statements: Vec<(String, Selection)> = Vec::new();
+        for (goal, some) in &self.goals {
+            let keys = some.as_ref().unwrap_or(&self.selection.keys);
             let mut unknown = Vec::new();
             match &**goal {
                 Goal::Present(addition) => unknown.extend(addition.prove(before, after)?),
                 Goal::Absent => remove::prove(before, after, &self.selection)?,
                 _ => {
-                    for key in &self.selection.keys {
+                    for key in keys {
                         let distance = after
                             .workload_at(key)
                             .map(|own| goal.distance(after, own))
@@ -210,18 +218,28 @@ impl<'a> Transaction<'a> {
                     }
                 }
             }
-            let statement = goal.statement(&name, &root).filter(|_| unknown.is_empty());
-            let statement = statement.map(|words| words + &self.on_clusters());
-            let statement = statement.filter(|words| !proved.verified.contains(words));
-            proved.verified.extend(statement);
+            if let Some(words) = goal.statement(&name, &root).filter(|_| unknown.is_empty()) {
+                match statements.iter_mut().find(|own| own.0 == words) {
+                    Some(known) => known.1.keys.extend(keys.clone()),
+                    None => statements.push((
+                        words,
+                        Selection {
+                            keys: keys.clone(),
+                            is_limited: true,
+                        },
+                    )),
+                }
+            }
             proved.skipped.extend(unknown);
         }
+        let whole = |(words, holding): (String, Selection)| words + &self.on_clusters(&holding);
+        proved.verified.extend(statements.into_iter().map(whole));
         Ok(())
     }
 
     /// Names the values that changed though no goal asked for that.
     fn side_effects(&self) -> Option<String> {
-        let goals = self.goals.iter().filter_map(|goal| match &**goal {
+        let goals = self.goals.iter().filter_map(|goal| match &*goal.0 {
             Goal::Value(goal) => Some(goal),
             _ => None,
         });
@@ -246,7 +264,10 @@ impl<'a> Transaction<'a> {
     pub fn finish(&self) -> Result<Proved> {
         let (before, after) = (self.before, self.after());
         let mut proved = Proved::default();
-        let removes = self.goals.iter().any(|goal| matches!(**goal, Goal::Absent));
+        let removes = self
+            .goals
+            .iter()
+            .any(|goal| matches!(*goal.0, Goal::Absent));
         let leaving = removes.then(|| Leaving::new(before, &self.selection));
         let reach = reach(
             before,
@@ -275,7 +296,7 @@ impl<'a> Transaction<'a> {
         let is_unread = self
             .goals
             .iter()
-            .any(|goal| matches!(&**goal, Goal::Present(own) if own.is_unread));
+            .any(|goal| matches!(&*goal.0, Goal::Present(own) if own.is_unread));
         if !is_unread && (!self.goals.is_empty() || !self.selection.keys.is_empty()) {
             present::applies_new_manifests(&self.plan, after)?;
         }

@@ -242,6 +242,20 @@ impl ValueGoal {
         all
     }
 
+    /// The layer out of sight that has to take the values, if none in git holds any of them.
+    pub fn place_outside(&self, model: &Model, workload: &Workload) -> Option<String> {
+        let chart = model.chart(workload, self.chart.as_deref()).ok()?;
+        let leaves = self.leaves_in(&chart);
+        let is_written = |(steps, _): &Leaf| {
+            chart
+                .values
+                .given()
+                .any(|layer| layer.follow(steps).is_some())
+        };
+        let layer = gets(chart.values, leaves.first()?).err()?;
+        (!leaves.iter().any(is_written)).then(|| name_of(layer, model))
+    }
+
     /// Refuses if the workload has another value for one of the keys.
     pub fn refuse_overwriting(&self, model: &Model, workload: &Workload) -> Result<()> {
         let chart = model.chart(workload, self.chart.as_deref())?;

@@ -36,9 +36,17 @@ pub struct NeighbourObjects<'a> {
 
 impl<'a> NeighbourObject<'a> {
     fn of(blueprint: &Blueprint<'a>, neighbour: &'a Neighbour<'a>, object: &'a Object) -> Self {
+        let mut written = learn::without_identity(blueprint.written(object));
+        // A label may repeat a name that no hole explains.
+        let name = object.name();
+        for (key, value) in object.node["metadata"]["labels"].entries() {
+            if value.text() == name && !holds(name, &neighbour.holes.name) {
+                written.remove(&["metadata", "labels", key.text()]);
+            }
+        }
         Self {
             built: object.clone(),
-            written: learn::without_identity(blueprint.written(object)),
+            written,
             holes: neighbour.holes.clone(),
             neighbour: Some(neighbour),
         }

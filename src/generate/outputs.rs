@@ -155,6 +155,17 @@ impl Outputs {
             .push(format!("{what}: {value} (from {from})"));
     }
 
+    pub fn writes_in(&self, folder: &RepoPath) -> bool {
+        self.all.iter().any(|item| match item {
+            OutputItem::Manifests(FileTarget { path, .. }, _)
+            | OutputItem::File(FileTarget { path, .. }, _)
+            | OutputItem::Data(path, _)
+            | OutputItem::Template(path, _)
+            | OutputItem::Kustomization { path, .. } => path.is_within(folder),
+            _ => false,
+        })
+    }
+
     pub fn documents(&self) -> impl Iterator<Item = &Node> {
         self.all.iter().flat_map(|output_item| match output_item {
             OutputItem::Manifests(_, rendered) => &rendered.documents[..],

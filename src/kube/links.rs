@@ -86,6 +86,7 @@ pub const LINKS: &[Link] = &[
     unfollowed("Gateway", "spec.listeners.tls.certificateRefs.name", "Secret"),
     unfollowed(ROUTE, "spec.parentRefs.name", "Gateway"),
     unfollowed(ROUTE, "spec.rules.backendRefs.name", "Service"),
+    unfollowed(ROUTE, "spec.rules.filters.extensionRef.name", "Middleware"),
     unfollowed("IngressRoute", "spec.routes.services.name", "Service"),
     unfollowed("IngressRoute", "spec.routes.middlewares.name", "Middleware"),
     unfollowed("IngressRoute", "spec.tls.secretName", "Secret"),

@@ -78,6 +78,11 @@ impl Holes {
 
     fn translate_under(&self, key: &str, node: &Node, other: &Holes) -> Node {
         if node.is_map() {
+            // A Gateway or a middleware that is not the workload's own stays where it is.
+            let name = node["name"].text();
+            if matches!(key, "parentRefs" | "middlewares") && !name.contains(&self.name) {
+                return node.relocated(Place::NOWHERE);
+            }
             let entries = node.entries().iter();
             return Node::map(
                 entries.map(|(key, value)| {

@@ -4,6 +4,7 @@ use crate::kube::sops::{PENDING_ANNOTATION, is_ciphertext};
 use crate::secrets::{FoundSecret, Secrecy, is_example, secrets_in};
 use crate::yaml::Node;
 
+const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
 const IDENTIFYING: [&[&str]; 15] = [
     &["status"],
     &["sops"],
@@ -66,11 +67,34 @@ pub fn without_secrets(node: &Node) -> Node {
     without(node, &is_secret)
 }
 
+/// They would be untrue of a copy. A selector may need them, and so does an object that Helm is to adopt.
+fn drop_labels_of_helm(document: &mut Node) {
+    let is_adopted = document["metadata"]["annotations"]
+        .get("meta.helm.sh/release-name")
+        .is_some();
+    let selector = document["spec"]["selector"]["matchLabels"].clone();
+    for keys in [
+        &["metadata", "labels"][..],
+        &["spec", "template", "metadata", "labels"],
+    ] {
+        let is_of_helm = document.dig(keys)[MANAGED_BY].text() == "Helm" && !is_adopted;
+        let labels = [Some("helm.sh/chart"), is_of_helm.then_some(MANAGED_BY)];
+        for label in labels
+            .into_iter()
+            .flatten()
+            .filter(|own| selector.get(own).is_none())
+        {
+            document.remove(&[keys, &[label]].concat());
+        }
+    }
+}
+
 pub fn without_identity(document: &Node) -> Node {
     let mut document = without_secrets(document);
     for keys in IDENTIFYING {
         document.remove(keys);
     }
+    drop_labels_of_helm(&mut document);
     document
 }
 

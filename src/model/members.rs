@@ -395,8 +395,27 @@ impl<'a> Search<'a, '_> {
                 under(folder)
             }
             (Form::External, _) => Vec::new(),
-            _ => source.build.files.clone(),
+            _ => [
+                source.build.files.clone(),
+                Vec::from_iter(self.keeper_of(source)),
+            ]
+            .concat(),
         }
+    }
+
+    /// The file that only keeps the source's folder in git.
+    fn keeper_of(&self, source: &Source) -> Option<FileId> {
+        let path = source.folder.as_ref()?.child(".gitkeep");
+        let mut staying = self.leaving.staying_sources();
+        let is_needless = self.leaving.is_in_own_folder(&path)
+            && staying.all(|own| own.1.folder != source.folder);
+        Some(
+            self.model
+                .snapshot
+                .file_at(&path)
+                .filter(|_| is_needless)?
+                .id,
+        )
     }
 
     /// The files that something which stays has a use for.

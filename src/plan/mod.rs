@@ -6,6 +6,8 @@ mod edit;
 pub use draft::Draft;
 pub use edit::{Edit, Op, Order};
 
+use itertools::Itertools;
+
 use crate::repo::{RepoPath, Snapshot};
 
 #[derive(Clone, Debug)]
@@ -91,8 +93,9 @@ impl Plan {
             .changes
             .into_iter()
             .for_each(|change| self.push(change));
-        self.notes.extend(later.notes);
-        self.todo.extend(later.todo);
+        // Each cluster's turn may say the same.
+        self.notes = self.notes.into_iter().chain(later.notes).unique().collect();
+        self.todo = self.todo.into_iter().chain(later.todo).unique().collect();
         self.outside.extend(later.outside);
         self
     }

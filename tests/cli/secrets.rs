@@ -392,7 +392,7 @@ fn a_key_s_name_is_copied_however_random_it_looks() {
     let repo = with_blog("replicas: 1\n");
     let reference = format!(
         "apiVersion: external-secrets.io/v1\nkind: ExternalSecret\nmetadata: {{name: blog, namespace: blog}}\nspec:\n  \
-        data: [{{secretKey: oauth2ClientSecret, remoteRef: {{key: {RANDOM}}}}}]\n"
+        data: [{{secretKey: oauth2ClientSecret, remoteRef: {{key: blog, property: {RANDOM}}}}}]\n"
     );
     repo.write("workloads/blog/login.yaml", reference).replace(
         "workloads/blog/kustomization.yaml",

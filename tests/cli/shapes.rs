@@ -10,6 +10,7 @@ mod inheritance;
 mod kept_apart;
 mod own_fields;
 mod places;
+mod reach;
 mod routes;
 mod secrets;
 mod sources;
@@ -66,6 +67,14 @@ fn assert_holds(repo: &Repo, path: &str, lines: &[&str]) {
     let text = repo.read(path);
     for line in lines {
         assert!(text.contains(line), "{path} lacks {line:?}:\n{text}");
+    }
+}
+
+#[track_caller]
+fn assert_lacks(repo: &Repo, path: &str, words: &[&str]) {
+    let text = repo.read(path);
+    for word in words {
+        assert!(!text.contains(word), "{path} has {word:?}:\n{text}");
     }
 }
 

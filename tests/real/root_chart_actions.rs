@@ -200,3 +200,23 @@ fn a_switch_in_camel_case_is_not_shared_and_is_on_only_for_the_chosen_cluster() 
     render("dev").says("name: shop");
     render("prod").never_says("name: shop");
 }
+
+#[test]
+fn a_version_in_the_root_s_values_is_read_from_there() {
+    let (head, _) = APPLICATION.split_once("    repoURL").unwrap();
+    let repo = fleet(&format!(
+        "{head}    repoURL: https://charts.example.com\n    chart: NAME\n    targetRevision: {{{{ .Values.NAME.version }}}}\n"
+    ));
+    let versions = "blog:\n  version: 0.1.0\nwiki:\n  version: 0.2.0\n";
+    repo.write("fleet/values.yaml", format!("env: ''\n{versions}"));
+    let repo = with_both_roots(repo);
+    repo.real(ADD).ok();
+    assert!(
+        repo.read("fleet/templates/shop.yaml")
+            .contains("{{ .Values.shop.version }}")
+    );
+    assert!(
+        repo.read("fleet/values.yaml")
+            .contains("shop:\n  version: 1.0.0")
+    );
+}

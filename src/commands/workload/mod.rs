@@ -186,8 +186,10 @@ fn include(proposal: &mut Proposal, generation: Generation) -> Result<Vec<String
         return Ok(generation.inferences);
     };
     transaction.add(plan);
+    let earlier = transaction.selection.keys.clone();
     transaction.apply(Goal::Present(addition))?;
-    let (after, new) = (transaction.after(), transaction.selection.clone());
+    let (after, mut new) = (transaction.after(), transaction.selection.clone());
+    new.keys.retain(|own| !earlier.contains(own));
     transaction.reuse(&generation.kept)?;
     let own = new.workloads(after).first().copied();
     // The workload may be counted with others, whose charts are not meant.
@@ -208,7 +210,13 @@ fn include(proposal: &mut Proposal, generation: Generation) -> Result<Vec<String
         } else {
             goal
         };
-        transaction.apply(Goal::Value(goal))?;
+        if let Some(place) = goal.place_outside(after, own) {
+            let step = format!(
+                "the values were not written, since this repository has no place for them: put them into {place}"
+            );
+            transaction.plan.todo.push(step);
+        }
+        transaction.apply_to(Goal::Value(goal), &new)?;
     }
     let is_pinned = chart
         .and_then(|own| own.release)
@@ -218,11 +226,12 @@ fn include(proposal: &mut Proposal, generation: Generation) -> Result<Vec<String
         .and_then(|own| Version::exact(own.pin.text()))
         .filter(|_| is_pinned)
     {
-        transaction.apply(Goal::Version {
+        let goal = Goal::Version {
             chart: named,
             version,
             digest: None,
-        })?;
+        };
+        transaction.apply_to(goal, &new)?;
     }
     if let Some(record) = generation.record.filter(|_| !is_empty) {
         add_record(transaction, record, &request.name);

@@ -2,8 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
+
 use crate::flag::Flag;
 use crate::generate::examples::words::holds;
+use crate::generate::layout::reach::find;
 use crate::generate::layout::{Layout, LayoutProposal, Original, Purpose};
 use crate::kube::envsubst::{Fragment, default_of, fragments};
 use crate::learn::most;
@@ -16,6 +19,8 @@ pub struct Component {
     pub folder: RepoPath,
     /// The claim that it makes, as it is written.
     pub claim: Option<Node>,
+    /// It names the workload's claim, as a backup does.
+    reads_claim: bool,
     pub kinds: BTreeSet<String>,
     pub variables: BTreeSet<String>,
     /// Those of them that have no default.
@@ -47,6 +52,12 @@ fn variables_where(node: &Node, is_wanted: impl Fn(&str) -> bool) -> BTreeSet<St
 
 pub fn variables_in(node: &Node) -> BTreeSet<String> {
     variables_where(node, |_| true)
+}
+
+/// A claim whose name is a variable is each workload's own.
+fn names_own_claim(document: &Node) -> bool {
+    const KEYS: [&str; 4] = ["claimName", "existingClaim", "pvc", "sourcePVC"];
+    find(document, &KEYS).is_some_and(|own| !variables_in(own).is_empty())
 }
 
 /// The folder that the document's components start from, and those that are not the neighbour's own.
@@ -93,6 +104,14 @@ fn is_of_namespaces(snapshot: &Snapshot, layout: &Layout, component: &RepoPath) 
     lists.into_iter().any(|own| !seen.insert(own.content.at))
 }
 
+/// Whether only one neighbour among several has it.
+fn is_one_neighbours_own(snapshot: &Snapshot, layout: &Layout, component: &RepoPath) -> bool {
+    let all = || layout.voters.iter().chain(&layout.others);
+    let users = all().filter(|own| of_neighbour(snapshot, own).contains(component));
+    users.map(LayoutProposal::name).all_equal()
+        && all().map(LayoutProposal::name).unique().count() > 2
+}
+
 impl Component {
     fn read(snapshot: &Snapshot, folder: RepoPath) -> Self {
         let files = snapshot.files_under(&folder);
@@ -106,6 +125,7 @@ impl Component {
             claim: documents()
                 .find(|own| own["kind"].text() == "PersistentVolumeClaim")
                 .cloned(),
+            reads_claim: documents().any(names_own_claim),
             kinds: documents()
                 .map(|own| own["kind"].text().to_owned())
                 .collect(),
@@ -176,6 +196,7 @@ impl Components {
                         && (is_flux || component.required.is_empty())
                         && most(voters.filter(has_claim).map(has_it)) == Some(true)
                 }
+                None if component.reads_claim && !request.answers.has(Flag::Pvc) => false,
                 // A route decides who can reach the app, and a second Service would collide with ours.
                 None if component.kinds.iter().any(|own| {
                     Exposure::of_kind(own).is_some()
@@ -184,7 +205,10 @@ impl Components {
                 {
                     false
                 }
-                None => component.is_usual,
+                None => {
+                    component.is_usual
+                        && !is_one_neighbours_own(snapshot, layout, &component.folder)
+                }
             };
             component.is_chosen = is_named(Flag::With, component)
                 || by_default && !is_named(Flag::Without, component);

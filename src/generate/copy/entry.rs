@@ -77,6 +77,13 @@ impl Copier<'_> {
             .then(|| slot.path.name() != "values.yaml")
     }
 
+    pub fn entries(&self, request: &Request) -> impl Iterator<Item = Node> {
+        let slots = self.layout.plan.slots.iter();
+        slots
+            .filter(|own| matches!(own.purpose, Purpose::Entry { .. }))
+            .map(|own| self.entry(own, request))
+    }
+
     /// What most voters' entries have. Our namespace and our values go where any voter has its own.
     pub fn entry(&self, slot: &Slot, request: &Request) -> Node {
         let ballot = self.ballot(slot, "");

@@ -416,6 +416,19 @@ impl<'m> Examples<'m> {
             }
             _ => true,
         });
+        // Where a shared template names the chart, manifests beside it are only its parts.
+        let has_generated_chart = |own: &&Workload| {
+            model[own.owner].declaration.origin != Origin::Manifest
+                && own.object.is_none()
+                && model
+                    .first_release(own)
+                    .is_some_and(|own| own.declared_as == DeclaredAs::Application)
+        };
+        all.retain(|own| {
+            !own.build.is_plain()
+                || !own.workloads.iter().any(has_generated_chart)
+                || own.chain.iter().any(|id| links[*id].declares().is_some())
+        });
         all.extend(finder.without_main_document(&all));
         all = all
             .into_iter()

@@ -10,7 +10,7 @@ use super::wanted::Wanted;
 use crate::generate::examples::entries::{EntryList, search};
 use crate::generate::examples::words::{holds, replaced, runs};
 use crate::generate::examples::{
-    DocumentId, Example, FileLink, Links, ObjectSource, RouteToRoot, is_named_after,
+    DocumentId, Example, FileLink, Links, ObjectSource, RouteToRoot, is_common_word, is_named_after,
 };
 use crate::kube::Origin;
 use crate::kube::kustomize::{file_source, is_kustomization, kustomization_in};
@@ -127,7 +127,7 @@ impl FootprintCopier<'_, '_> {
 
     /// Copies a document, and registers the copy as the original is.
     fn copy(&mut self, id: DocumentId, purpose: Purpose) {
-        let (links, path) = (self.links, self.renaming.path(&self.links[id].path));
+        let (links, mut path) = (self.links, self.renaming.path(&self.links[id].path));
         // Where each has a file to itself, one that is there already is another workload's.
         let has_only_one = |path: &RepoPath| {
             links
@@ -137,6 +137,18 @@ impl FootprintCopier<'_, '_> {
                 .count()
                 == 1
         };
+        // A declaration's file may be named after it, though the neighbour's folder is not.
+        let label = links[id].label();
+        if purpose == Purpose::Declaration
+            && path == links[id].path
+            && has_only_one(&path)
+            && holds(path.stem(), label)
+            && !is_common_word(label)
+        {
+            path =
+                path.parent()
+                    .child(&replaced(path.name(), label, &self.renaming.name_in_fields));
+        }
         self.copied.is_unusable |= purpose == Purpose::Declaration
             && has_only_one(&links[id].path)
             && has_only_one(&path)

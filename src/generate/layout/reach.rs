@@ -37,6 +37,19 @@ pub fn find<'n>(node: &'n Node, keys: &[&str]) -> Option<&'n Node> {
     own.or_else(|| inner.find_map(|inner| find(inner, keys)))
 }
 
+/// Those of a route, or of the values that make one.
+pub fn middlewares_of(route: &Node) -> Vec<&Node> {
+    if route.get("spec").is_some() {
+        return route::middlewares(route);
+    }
+    let filters = find(route, &["filters"]).map_or(&[][..], Node::items);
+    let middlewares = find(route, &["middlewares"]).map_or(&[][..], Node::one_or_many);
+    middlewares
+        .iter()
+        .chain(filters.iter().filter(|own| route::is_middleware(own)))
+        .collect()
+}
+
 /// The way in that a route takes, or the values that make one.
 pub fn way_in(route: &Node, name: &str) -> String {
     let names = |keys: &[&str]| {
@@ -55,7 +68,10 @@ pub fn way_in(route: &Node, name: &str) -> String {
         names(&["parentRefs"]),
         names(&["ingressClassName", "className"]),
         names(&["entryPoints"]),
-        names(&["middlewares"]),
+        middlewares_of(route)
+            .into_iter()
+            .map(route::name_of_middleware)
+            .collect(),
     ]
     .concat();
     words.extend(guards.map(|(_, value)| value.text()));
@@ -107,20 +123,15 @@ pub fn of_parts(
                 .is_none_or(|way| way.kind() == Some(own.kind()))
         })
         .filter_map(|own| Some((&own.node, *route::hosts(&own.node).first()?)));
-    let domain = |host: &str| {
-        host.rsplit_once("}}")
-            .map_or(host, |own| own.1)
-            .split_once('.')
-            .map(|own| own.1.to_owned())
-    };
-    let ours = wanted.hosts.first().and_then(|own| domain(own.as_str()));
-    let reach = routes
-        .chain(in_values)
-        .find_map(|(route, host)| match (&ours, domain(host)?) {
+    let ours = wanted.hosts.first();
+    let ours = ours.and_then(|own| route::domain(own.as_str(), &request.name));
+    let reach = routes.chain(in_values).find_map(|(route, host)| {
+        match (ours, route::domain(host, name)?) {
             (None, theirs) => Some(format!("under {theirs} through {}", way_in(route, name))),
-            (Some(ours), theirs) => (*ours == theirs || theirs.contains('$'))
+            (Some(ours), theirs) => (ours == theirs || theirs.contains('$'))
                 .then(|| format!("through {}", way_in(route, name))),
-        });
+        }
+    });
     let claim = footprint
         .objects()
         .filter(is_of_neighbour)

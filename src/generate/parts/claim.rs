@@ -76,6 +76,9 @@ pub fn add_volume(
         return;
     }
     let mut volume = theirs.shared(|own| volume_of(own).unwrap_or_default());
+    if let [only] = &theirs.all[..] {
+        volume = only.holes.translate_tree(&volume, blueprint.holes());
+    }
     let sources = || {
         volume["spec"]
             .entries()
@@ -85,7 +88,7 @@ pub fn add_volume(
     // An address that our name is not part of would be a neighbour's data.
     let is_named_after_workload =
         sources().any(|(_, source)| source.any_scalar(|text| text.contains(&**name)));
-    if !is_named_after_workload || theirs.all.len() < 2 {
+    if !is_named_after_workload || !theirs.show_conventions() {
         return out.todo.push("the neighbours' PVCs each bind a PersistentVolume that is made by hand: add one, or the PVC stays Pending".into());
     }
     let volume_name = volume["metadata"]["name"]

@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 
-use super::conventions;
 use super::route::{host_in_values, with_host};
+use super::{addresses, conventions};
 use crate::failure::{Failure, Result};
 use crate::flag::Flag;
 use crate::generate::examples::words::replaced;
@@ -156,6 +156,16 @@ pub(in crate::generate) fn name_lacking(writing: &WritingContext, out: &mut Outp
     let offers: Vec<String> = lacking
         .map(|kind| format!("{kind} ({})", flag_for(kind)))
         .collect();
+    let (have, as_they_do) = match blueprint.neighbours.like() {
+        Some(like) => (
+            format!("{} also has", like.holes.name),
+            format!("as {} does", like.holes.name),
+        ),
+        None => (
+            "most neighbours also have".into(),
+            "as its neighbours do".into(),
+        ),
+    };
     for component in writing.copier.iter().flat_map(|own| &own.components.all) {
         let name = component.folder.name();
         if component.is_chosen
@@ -170,11 +180,11 @@ pub(in crate::generate) fn name_lacking(writing: &WritingContext, out: &mut Outp
         }
         match (component.is_chosen, component.is_usual) {
             (true, _) => out.notes.push(format!(
-                "it has the component {}, as its neighbours do; --without {name} leaves it out",
+                "it has the component {}, {as_they_do}; --without {name} leaves it out",
                 component.folder
             )),
             (false, true) => out.notes.push(format!(
-                "most neighbours also have the component {} (--with {name})",
+                "{have} the component {} (--with {name})",
                 component.folder
             )),
             _ => {}
@@ -182,7 +192,7 @@ pub(in crate::generate) fn name_lacking(writing: &WritingContext, out: &mut Outp
     }
     if !offers.is_empty() {
         out.notes.push(format!(
-            "most neighbours also have these, which --amend can add: {}",
+            "{have} these, which --amend can add: {}",
             offers.join(", ")
         ));
     }
@@ -311,7 +321,7 @@ fn copy(writing: &WritingContext, wanted: &str, out: &mut Outputs) -> Result<()>
     };
     let is_wanted =
         |object: &Object| object.kind().eq_ignore_ascii_case(wanted) || is_in_file(object);
-    let neighbour_objects = NeighbourObjects::of_neighbours(blueprint, is_wanted);
+    let mut neighbour_objects = NeighbourObjects::of_neighbours(blueprint, is_wanted);
     let objects_of = |neighbour_object: &NeighbourObject| -> Vec<Object> {
         let own = neighbour_object
             .neighbour
@@ -323,6 +333,15 @@ fn copy(writing: &WritingContext, wanted: &str, out: &mut Outputs) -> Result<()>
             .cloned()
             .collect()
     };
+    let taken = |own: &NeighbourObject| {
+        objects_of(own)
+            .iter()
+            .find_map(|object| addresses::refusal(neighbours, own, object))
+    };
+    neighbour_objects.prefer(|own| taken(own).is_none());
+    if let Some(failure) = neighbour_objects.all.iter().find_map(taken) {
+        return Err(failure);
+    }
     let ours = |neighbour_object: &NeighbourObject| {
         let objects = objects_of(neighbour_object).into_iter();
         let written = objects.map(|object| {

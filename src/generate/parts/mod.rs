@@ -1,5 +1,6 @@
 //! The objects that a workload has beside its source.
 
+mod addresses;
 mod claim;
 pub mod companion;
 pub(super) mod conventions;

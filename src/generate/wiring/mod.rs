@@ -123,6 +123,9 @@ fn fill_slots(writing: &WritingContext, copier: &Copier, out: &mut Outputs) -> R
                     ..Rendered::default()
                 },
             ),
+            // Beside a declaration of its own, an entry that says nothing registers nothing.
+            Purpose::Entry { .. }
+                if plan.first(Purpose::Declaration).is_some() && content().is_null() => {}
             Purpose::Entry { .. } => {
                 let edit = addition(
                     blueprint.model.snapshot,
@@ -146,6 +149,29 @@ fn fill_slots(writing: &WritingContext, copier: &Copier, out: &mut Outputs) -> R
     Ok(())
 }
 
+/// A shared template may read a folder beside each workload's chart, and Argo CD fails on one that git lacks.
+fn keep_folders(writing: &WritingContext, copier: &Copier, out: &mut Outputs) {
+    let (blueprint, plan) = (writing.blueprint, &copier.layout.plan);
+    if blueprint.engine() != EngineKind::Argo || plan.first(Purpose::Declaration).is_some() {
+        return;
+    }
+    let followed = blueprint.neighbours.group().filter(|own| {
+        !own.is_direct()
+            && own.owner.sources.len() > 1
+            && plan
+                .workloads
+                .iter()
+                .any(|first| first.id == own.workload.id)
+    });
+    for voter in followed.take(1) {
+        for folder in voter.owner.folders().map(|own| voter.renaming.path(own)) {
+            if !blueprint.model.snapshot.exists(&folder) && !out.writes_in(&folder) {
+                out.file(folder.child(".gitkeep"), "\n");
+            }
+        }
+    }
+}
+
 pub fn meet_needs(writing: &WritingContext, out: &mut Outputs) -> Result<()> {
     if let Some(workload) = writing.blueprint.amended() {
         changed_answers::refuse(writing, workload)?;
@@ -157,6 +183,7 @@ pub fn meet_needs(writing: &WritingContext, out: &mut Outputs) -> Result<()> {
     if let Some(copier) = &writing.copier {
         drop_patches_of_absent_objects(writing, copier, out);
         fill_slots(writing, copier, out)?;
+        keep_folders(writing, copier, out);
     }
     Ok(())
 }

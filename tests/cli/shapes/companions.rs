@@ -124,3 +124,27 @@ fn a_workload_with_a_chart_becomes_a_template_whose_values_follow_the_name() {
         &["chart: blog", "version: 1.0.0", "https://shop.example.com"],
     );
 }
+
+#[test]
+fn a_copy_never_reads_one_neighbour_s_secret() {
+    let repo = with_plain_neighbours(
+        "== stacks/@/externalsecret.yaml\napiVersion: external-secrets.io/v1\nkind: ExternalSecret\nmetadata: {name: @}
+spec: {secretStoreRef: {kind: ClusterSecretStore, name: vault}, dataFrom: [{extract: {key: apps/@}}]}",
+    );
+    for name in ["blog", "docs"] {
+        repo.replace(
+            &format!("stacks/{name}/externalsecret.yaml"),
+            &format!("apps/{name}"),
+            "vpn",
+        );
+    }
+    let line = format!("{IMAGE} --with ExternalSecret");
+    repo.refuses(&format!("{line} --like blog"), 1)
+        .says("--secret-ref");
+    repo.run(&line).ok();
+    assert_holds(
+        &repo,
+        "stacks/shop/externalsecret.yaml",
+        &["key: apps/shop"],
+    );
+}

@@ -178,6 +178,9 @@ fn a_claim_gets_a_volume_where_the_neighbours_make_theirs_by_hand() {
     let volume = "\n---\napiVersion: v1\nkind: PersistentVolume\nmetadata: {name: @}
 spec: {accessModes: [ReadWriteOnce], storageClassName: local, capacity: {storage: 1Gi}, hostPath: {path: /srv/@}}";
     let repo = with_plain_neighbours(&(claim("local, volumeName: @") + volume));
+    repo.run(&format!("{IMAGE} --pvc 5Gi --like wiki --dry-run"))
+        .ok()
+        .says("the PersistentVolume shop is like");
     repo.run(&format!("{IMAGE} --pvc 5Gi")).ok();
     assert_holds(
         &repo,
@@ -265,6 +268,7 @@ verified: shop gets all 8 values as they were given
 verified: shop is pinned to 3.0.0
 verified: no other workload changes
 verified: no new errors
+notes: the chart's values expose it as shop.example.com, through office
 notes: the image runs through house 3.0.0, as the neighbours' do; --plain writes a Deployment
 "#]]);
     let lines = [
@@ -318,6 +322,7 @@ verified: the root root applies shop
 verified: no other workload changes
 verified: no new errors
 shared: Gateway edge/front, in apps/gateway.yaml
+notes: the hostname is shop.example.com
 notes: the route joins the gateway front, as its neighbours' do; --gateway chooses another
 notes: this widens permissions: the Gateway front now admits routes from the namespace shop
 "#]]);

@@ -162,3 +162,30 @@ helmCharts: [{{name: web, repo: 'https://charts.example.com', version: 1.0.0, re
         "create stacks/shop/kustomization.yaml",
     ]);
 }
+
+#[test]
+fn a_template_that_names_the_chart_gets_its_folder_and_says_where_the_values_go() {
+    let repo = with_argo_root("sets");
+    let files = format!(
+        "    - git: {{repoURL: '{GIT_URL}', revision: main, files: [{{path: 'stacks/*/app.json'}}]}}"
+    );
+    let spec = format!(
+        "destination: {{server: 'https://kubernetes.default.svc', namespace: '{{{{name}}}}'}}
+      sources:
+        - {{repoURL: '{{{{url}}}}', chart: '{{{{chart}}}}', targetRevision: '{{{{version}}}}', helm: {{valueFiles: ['$other/{{{{name}}}}.yaml']}}}}
+        - {{repoURL: 'https://git.example.com/acme/values.git', targetRevision: main, ref: other}}
+        - {}",
+        in_git("stacks/{{name}}/extras")
+    );
+    repo.write("sets/all.yaml", set("all", &files, "{{name}}", &spec))
+        .files(&for_each_neighbour(
+            "\n== stacks/@/app.json\n{\"name\": \"@\", \"url\": \"https://charts.example.com\", \"chart\": \"@\", \"version\": \"1.0.0\"}
+== stacks/@/extras/settings.yaml\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: @}",
+        ));
+    super::add_with_values(&repo, "")
+        .changes(&[
+            "create stacks/shop/app.json",
+            "create stacks/shop/extras/.gitkeep",
+        ])
+        .says("put them into the file $other/shop.yaml");
+}

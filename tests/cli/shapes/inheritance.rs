@@ -3,18 +3,10 @@
 use super::flux::{BASE, with_clusters};
 use super::footprints::with_kustomizations;
 use super::{
-    ADD, IMAGE, PODS, application, assert_holds, for_each_neighbour, with_argo_root,
+    ADD, IMAGE, PODS, application, assert_holds, assert_lacks, for_each_neighbour, with_argo_root,
     with_plain_neighbours,
 };
 use crate::support::{GIT_URL, Repo};
-
-#[track_caller]
-fn assert_lacks(repo: &Repo, path: &str, words: &[&str]) {
-    let text = repo.read(path);
-    for word in words {
-        assert!(!text.contains(word), "{path} has {word:?}:\n{text}");
-    }
-}
 
 fn with_charts(helm: &str) -> Repo {
     let repo = with_argo_root("apps");
@@ -300,23 +292,10 @@ patches: [{target: {kind: Deployment, name: '@(-worker)?'}, patch: '- {op: add, 
 }
 
 #[test]
-fn a_bare_majority_does_not_publish_a_hostname() {
-    let repo = with_plain_neighbours(
-        "== stacks/@/kustomization.yaml\nresources: [deploy.yaml, ingress.yaml]
-== stacks/@/ingress.yaml\napiVersion: networking.k8s.io/v1\nkind: Ingress
-metadata: {name: @, annotations: {external-dns.alpha.kubernetes.io/target: tunnel.example.com}}
-spec: {ingressClassName: nginx, rules: [{host: @.example.com}]}",
-    );
-    repo.replace(
-        "stacks/wiki/ingress.yaml",
-        "external-dns.alpha.kubernetes.io/target: tunnel.example.com",
-        "",
-    );
-    let line = format!("{IMAGE} --port 80 --host shop");
-    repo.refuses(&line, 2).says("nginx and tunnel.example.com");
-    repo.run(&format!("{line} --like blog --dry-run"))
-        .ok()
-        .says("published in DNS");
-    repo.run(&format!("{line} --like wiki")).ok();
-    assert_lacks(&repo, "stacks/shop/ingress.yaml", &["tunnel"]);
+fn pods_that_helm_did_not_render_do_not_say_so() {
+    let repo = with_plain_neighbours("");
+    let labels = "tier: web, app.kubernetes.io/managed-by: Helm, helm.sh/chart: wiki-1.0.0";
+    repo.replace("stacks/wiki/deploy.yaml", "tier: web", labels);
+    repo.run(&format!("{IMAGE} --like wiki")).ok();
+    assert_lacks(&repo, "stacks/shop/deploy.yaml", &["Helm", "helm.sh"]);
 }

@@ -119,6 +119,7 @@ spec: {{parentRefs: [{{name: office, namespace: edge}}], hostnames: [@.example.c
 skipped image registry.example.com/acme/shop:2.0.0: this run is offline
 skipped that the workload gets deployed: its root cannot be read, so it only follows its neighbours
 verified: no new errors
+notes: the hostname is shop.example.com
 notes: the route joins the gateway office, as its neighbours' do; --gateway chooses another
 "#]]);
     assert_holds(
@@ -156,5 +157,69 @@ fn a_chart_that_no_root_applies_is_no_example_in_a_new_repository() {
         );
         repo.run(IMAGE).ok();
         assert!(repo.has("workloads/shop/deployment.yaml"));
+    }
+}
+
+fn with_component(users: &[&str], content: &str) -> crate::support::Repo {
+    let repo = with_kustomizations("  postBuild: {substitute: {APP: @}}", "a: 1");
+    repo.files(&format!("\n== parts/extra/kustomization.yaml\napiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component\nresources: [plan.yaml]
+== parts/extra/plan.yaml\napiVersion: v1\nkind: ConfigMap\nmetadata: {{name: '${{APP}}-extra'}}\ndata: {content}"));
+    for name in users {
+        repo.replace(
+            &format!("live/prod/{name}.yaml"),
+            "  postBuild",
+            "  components: [../../parts/extra]\n  postBuild",
+        );
+    }
+    repo
+}
+
+#[test]
+fn a_component_that_reads_the_claim_comes_only_with_one() {
+    for (flags, has_it) in [("", false), ("--pvc 1Gi", true)] {
+        let repo = with_component(&super::NEIGHBOURS, "{sourcePVC: '${APP}-data'}");
+        repo.run(&format!("{ADD} --namespace default {flags}")).ok();
+        assert_eq!(repo.read("live/prod/shop.yaml").contains("extra"), has_it);
+    }
+}
+
+#[test]
+fn a_component_that_only_the_named_neighbour_has_is_offered() {
+    for (users, has_it) in [(&["wiki"][..], false), (&["wiki", "blog"], true)] {
+        let repo = with_component(users, "{a: b}");
+        let run = repo
+            .run(&format!("{ADD} --namespace default --like wiki"))
+            .ok();
+        assert_eq!(repo.read("live/prod/shop.yaml").contains("extra"), has_it);
+        run.says(if has_it {
+            "as wiki does"
+        } else {
+            "wiki also has the component"
+        });
+    }
+}
+
+#[test]
+fn each_cluster_s_values_follow_its_own_neighbours() {
+    let release = |cluster: &str, controller: &str| {
+        let values = format!(
+            "  values: {{controllers: {{{controller}: {{containers: {{app: {{image: {{repository: acme/@, tag: 1.0.0}}}}}}}}}}}}\n  interval: 1h\n  chart"
+        );
+        let (files, _) = BASE.split_once("\n== live/prod").unwrap();
+        files
+            .replace("base/", &format!("live/{cluster}/"))
+            .replace("chart: @,", "chart: web,")
+            .replace("charts.example.com/@", "charts.example.com")
+            .replace("  interval: 1h\n  chart", &values)
+    };
+    let repo = with_clusters(
+        &["prod", "test"],
+        &(release("prod", "front") + &release("test", "main")),
+    );
+    repo.run(&format!("{IMAGE} --cluster all")).ok();
+    for (cluster, own, other) in [("prod", "front:", "main:"), ("test", "main:", "front:")] {
+        let path = format!("live/{cluster}/shop/release.yaml");
+        assert_holds(&repo, &path, &[own]);
+        super::assert_lacks(&repo, &path, &[other]);
     }
 }

@@ -328,3 +328,16 @@ fn every_chosen_cluster_gets_the_service() {
     let has = |folder: &str| repo.has(&format!("{folder}/shop/service.yaml"));
     assert!(has("base") || has("live/prod") && has("live/lab"));
 }
+
+#[test]
+fn an_application_gets_a_file_of_its_own_though_the_neighbour_s_folder_has_another_name() {
+    let repo = with_argo_root("apps");
+    let declaration = application("@", &in_git("stacks/@site"), "@");
+    repo.files(&for_each_neighbour(&format!(
+        "\n== apps/@.yaml\n{declaration}== stacks/@site/deploy.yaml\n{PODS}"
+    )));
+    let theirs = repo.read("apps/wiki.yaml");
+    repo.run(&format!("{IMAGE} --like wiki")).ok();
+    assert_holds(&repo, "apps/shop.yaml", &["name: shop"]);
+    assert_eq!(repo.read("apps/wiki.yaml"), theirs);
+}

@@ -184,6 +184,14 @@ fn parents_of(neighbour_object: &NeighbourObject) -> Node {
     )
 }
 
+fn middlewares_of(neighbour_object: &NeighbourObject) -> Node {
+    Node::list(
+        route::middlewares(&neighbour_object.written)
+            .into_iter()
+            .cloned(),
+    )
+}
+
 fn parents(blueprint: &Blueprint, theirs: &NeighbourObjects) -> Result<Node> {
     let spelled = |neighbour_object: &NeighbourObject| {
         crate::yaml::Printer::inline(&parents_of(neighbour_object), true)
@@ -306,18 +314,8 @@ pub fn of(
     if spec.get("ingressClassName").is_some() {
         learned.remove(&["metadata", "annotations", "kubernetes.io/ingress.class"]);
     }
-    let first_rule = |neighbour_object: &NeighbourObject| {
-        neighbour_object.written["spec"]["routes"]
-            .items()
-            .first()
-            .cloned()
-            .unwrap_or_default()
-    };
-    let middlewares = if theirs.show_conventions() {
-        filled(&theirs.shared(first_rule)["middlewares"])
-    } else {
-        None
-    };
+    // Even a single example's are taken: without them the app might be open to all.
+    let middlewares = filled(&theirs.shared(middlewares_of));
     let name = theirs.conventional(|neighbour_object| {
         Some(
             neighbour_object.written["metadata"]["name"]

@@ -24,18 +24,13 @@ impl Spelled {
     }
 }
 
-/// What follows the first label. A Go template in that label may hold dots.
-pub fn domain(host: &str) -> Option<&str> {
-    let rest = host.rsplit_once("}}").map_or(host, |(_, rest)| rest);
-    rest.split_once('.').map(|(_, domain)| domain)
-}
-
 /// Lists each domain of a route as it is written, and as it is built.
 fn domains<'s>(neighbour_object: &'s NeighbourObject) -> impl Iterator<Item = (&'s str, &'s str)> {
     let pairs = route::hosts(&neighbour_object.written)
         .into_iter()
         .zip(route::hosts(&neighbour_object.built.node));
     pairs.filter_map(|(written, built)| {
+        let domain = |host| route::domain(host, &neighbour_object.holes.name);
         let built = domain(built)?;
         // An overlay may replace the whole name, which makes the written one no example.
         Some((
@@ -72,7 +67,8 @@ pub fn examples<'a>(blueprint: &Blueprint<'a>, kind: Option<&str>) -> NeighbourO
             neighbour_object.built.spec()["ingressClassName"].text() == &**class
         });
     }
-    let ours = request.hosts.first().and_then(|host| domain(host.as_str()));
+    let ours = request.hosts.first();
+    let ours = ours.and_then(|host| route::domain(host.as_str(), &blueprint.request.name));
     theirs.prefer(|neighbour_object| {
         domains(neighbour_object)
             .any(|(written, built)| [Some(written), Some(built)].contains(&ours))
@@ -119,7 +115,9 @@ pub fn spelled(blueprint: &Blueprint, theirs: &NeighbourObjects) -> Result<Vec<S
         Ok(Spelled {
             written: format!("{label}.{written}"),
             built: format!("{label}.{built}"),
-            note: None,
+            note: host
+                .lacks_domain()
+                .then(|| format!("the hostname is {label}.{built}")),
         })
     };
     request.hosts.iter().map(spell).collect()

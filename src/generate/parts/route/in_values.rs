@@ -74,6 +74,23 @@ fn cut_down(blueprint: &Blueprint, theirs: &str, key: &str, node: &Node) -> Node
     }
 }
 
+/// A parent with no namespace is looked for in the route's, which may not be the neighbour's.
+fn with_namespace_of_parents(node: &Node, key: &str, theirs: &str, blueprint: &Blueprint) -> Node {
+    let inner = |node, key| with_namespace_of_parents(node, key, theirs, blueprint);
+    if node.is_list() {
+        return Node::list(node.items().iter().map(|own| inner(own, key)));
+    }
+    if !node.is_map() || ["", &blueprint.request.namespace].contains(&theirs) {
+        return node.clone();
+    }
+    let entries = node.entries().iter();
+    let mut map = Node::map(entries.map(|(key, value)| (key.text(), inner(value, key.text()))));
+    if key == "parentRefs" && map.get("namespace").is_none() {
+        map.set(&["namespace"], Node::string(theirs));
+    }
+    map
+}
+
 fn with_same_chart<'a>(blueprint: &Blueprint<'a>) -> impl Iterator<Item = &'a Neighbour<'a>> {
     let chart = &blueprint.holes().chart;
     blueprint
@@ -130,6 +147,8 @@ pub fn values(blueprint: &Blueprint) -> Result<Node> {
             &section.host,
             STAND_IN,
         );
+        let content =
+            with_namespace_of_parents(&content, "", &neighbour.holes.namespace, blueprint);
         let mut values = Node::empty_map();
         let keys: Vec<&str> = section.keys.iter().map(String::as_str).collect();
         values.set(

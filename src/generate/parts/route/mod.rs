@@ -17,13 +17,13 @@ use crate::failure::{Failure, Result};
 use crate::flag::Flag;
 use crate::generate::Blueprint;
 use crate::generate::kept_apart::central_file_target;
-use crate::generate::layout::reach::DNS_TARGET;
+use crate::generate::layout::reach::{DNS_TARGET, way_in};
 use crate::generate::neighbour_objects::NeighbourObject;
 use crate::generate::outputs::Outputs;
 use crate::generate::writing_context::WritingContext;
 use crate::kube::{Object, route};
 use crate::model::Location;
-use crate::model::request::{Exposure, Upstream};
+use crate::model::request::{Exposure, Request, Upstream};
 use crate::plan::{Op, Order};
 use crate::yaml::Node;
 
@@ -167,11 +167,19 @@ fn extend(writing: &WritingContext, present: &Object, new: &Node, out: &mut Outp
 }
 
 /// The gateway or the class decides who can reach the app, so one that was not given is named.
-fn note_way_in(request: &crate::model::request::Request, route: &Node, out: &mut Outputs) {
+fn note_way_in(request: &Request, route: &Node, out: &mut Outputs) {
     let spec = &route["spec"];
     if let Some(target) = route["metadata"]["annotations"][DNS_TARGET].str() {
         out.notes.push(format!(
             "the hostname is published in DNS, with the target {target}, as its neighbours' are"
+        ));
+    }
+    let middlewares = route::middlewares(route);
+    if !middlewares.is_empty() {
+        let names = middlewares.into_iter().map(route::name_of_middleware);
+        out.notes.push(format!(
+            "requests pass through {}, as its neighbours' do",
+            crate::text::listing(names)
         ));
     }
     if request.route.gateway.is_none()
@@ -188,6 +196,20 @@ fn note_way_in(request: &crate::model::request::Request, route: &Node, out: &mut
     }
 }
 
+fn note_route_in_values(request: &Request, out: &mut Outputs) {
+    if let Some(route) = sections::route_in(request.values.tree(), &request.name) {
+        let hosts = crate::text::listing(route::hosts(&route));
+        let way = way_in(&route, &request.name);
+        let through = if way.is_empty() {
+            way
+        } else {
+            format!(", through {way}")
+        };
+        out.notes
+            .push(format!("the chart's values expose it as {hosts}{through}"));
+    }
+}
+
 pub(in crate::generate) fn add(writing: &WritingContext, out: &mut Outputs) -> Result<()> {
     let (blueprint, request) = (writing.blueprint, writing.blueprint.request);
     let (file, usual_name) = match request.route.exposure {
@@ -195,6 +217,10 @@ pub(in crate::generate) fn add(writing: &WritingContext, out: &mut Outputs) -> R
         Some(Exposure::Ingress) => ("ingress.yaml", "ingress.yaml"),
         Some(Exposure::HttpRoute) => ("http-route.yaml", "httproute.yaml"),
         Some(Exposure::IngressRoute) => ("ingress-route.yaml", "ingressroute.yaml"),
+        Some(Exposure::Values) => {
+            note_route_in_values(request, out);
+            return Ok(());
+        }
         _ => return Ok(()),
     };
     let kind = request

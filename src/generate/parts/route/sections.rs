@@ -1,11 +1,11 @@
 //! Finds the routes that the neighbours' charts make from keys in their values.
 
 use crate::generate::Blueprint;
-use crate::generate::layout::reach::find;
+use crate::generate::layout::reach::{find, middlewares_of};
 use crate::generate::neighbour_objects::NeighbourObject;
 use crate::generate::neighbours::Neighbour;
 use crate::generate::nodes::{fields, filled, text};
-use crate::kube::{Object, Origin};
+use crate::kube::{Object, Origin, route};
 use crate::learn;
 use crate::yaml::Node;
 
@@ -80,12 +80,15 @@ pub fn sections(
 
 fn as_route(section: &RouteValues, name: &str) -> Node {
     let host = Node::string(section.host.replace("{{ .Release.Name }}", name));
+    let middlewares = middlewares_of(&section.content).into_iter();
+    let filters = Node::list(middlewares.filter(|own| route::is_middleware(own)).cloned());
     let (kind, spec) = match find(&section.content, &["parentRefs"]) {
         Some(parents) => (
             "HTTPRoute",
             Node::map([
                 ("parentRefs", parents.clone()),
                 ("hostnames", Node::list([host])),
+                ("rules", Node::list([Node::map([("filters", filters)])])),
             ]),
         ),
         None => {
@@ -112,6 +115,11 @@ fn as_route(section: &RouteValues, name: &str) -> Node {
         ("metadata", metadata),
         ("spec", spec),
     ])
+}
+
+/// The route that these values stand for.
+pub fn route_in(values: &Node, name: &str) -> Option<Node> {
+    Some(as_route(&section_in(values, DEPTH)?, name))
 }
 
 /// The routes that the neighbours' values stand for, as far as usual keys show them.

@@ -194,13 +194,26 @@ fn main_source(writing: &WritingContext, layout: &Layout, specs: &Ballot) -> Res
                 ("repoURL", text(package.chart.repo.as_str())),
                 ("targetRevision", text(package.pin.text())),
             ]);
-            // A generator's element may hold these, and has been given ours.
-            let of_elements = charts
-                .typical
-                .iter()
-                .flat_map(Node::entries)
-                .filter(|(_, value)| value.text().contains("{{"));
-            of_elements.for_each(|(key, value)| source.set(&[key.text()], value.clone()));
+            // A generator's element or a root chart's values may hold these, and have been given ours.
+            let is_in_entry = |key: &str| {
+                let mut entries = writing
+                    .copier
+                    .iter()
+                    .flat_map(|own| own.entries(blueprint.request));
+                source[key]
+                    .str()
+                    .is_some_and(|ours| entries.any(|own| own.any_scalar(|text| text == ours)))
+            };
+            let is_handed_in = |(key, value): &&(Node, Node)| {
+                value.text().contains("{{")
+                    || is_computed(value.text())
+                        && holds(value.text(), &blueprint.request.name)
+                        && is_in_entry(key.text())
+            };
+            let theirs = charts.typical.iter().flat_map(Node::entries);
+            for (key, value) in Vec::from_iter(theirs.filter(is_handed_in)) {
+                source.set(&[key.text()], value.clone());
+            }
             complete(&mut source, &voted(&charts, &[]));
             source
         }
