@@ -28,6 +28,8 @@ pub struct Addition {
     pub is_unread: bool,
     /// A controller applies those neighbours, so nobody would think of applying it by hand.
     pub needs_root: bool,
+    /// A team's template writes the Application, and may send it to a cluster that has no workload yet.
+    pub has_template: bool,
 }
 
 impl Addition {
@@ -152,10 +154,17 @@ impl Addition {
                 .iter()
                 .any(|other| before.cluster_name(&other.cluster) == own)
         };
-        if let Some(other) = reached
-            .iter()
-            .find(|own| !self.allowed.contains(own) && is_known(own))
-        {
+        let has_new_destination = |own: &Workload| {
+            let owner = &after[own.owner];
+            owner.cluster != owner.declared_on
+                && !is_unresolved(&after.cluster_of(own).full)
+                && self.allowed.iter().any(is_known)
+                && !self.has_template
+        };
+        let misplaced = new.iter().zip(&reached).find(|(workload, cluster)| {
+            !self.allowed.contains(cluster) && (is_known(cluster) || has_new_destination(workload))
+        });
+        if let Some((_, other)) = misplaced {
             return Err(refuse(format!(
                 "put {} on {}, which was not chosen",
                 self.name, other.short

@@ -339,6 +339,7 @@ impl<'a> Run<'a> {
                     .clone(),
                 allowed: placement_facts.clusters.clone(),
                 is_unread: unread.is_some(),
+                has_template: resolved.template.overrides("application.yaml"),
                 needs_root: resolved
                     .layout
                     .as_ref()

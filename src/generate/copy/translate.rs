@@ -311,6 +311,13 @@ impl<'a> Translator<'a> {
         {
             return Some(text.to_owned());
         }
+        // The cluster was chosen, whatever words its name shares with the neighbour's.
+        if at.parent == "destination"
+            && matches!(at.key, "name" | "server")
+            && !actions::is_computed(text)
+        {
+            return Some(renaming.on_our_cluster(text));
+        }
         let is_path = !text.contains("://")
             && !text.contains(char::is_whitespace)
             && (text.contains('/') || KEYS_OF_PATHS.contains(&at.key));

@@ -247,6 +247,12 @@ impl<'m> Finder<'_, 'm> {
         };
         let mut labels = vec![own];
         match workloads.first() {
+            // In `shop/overlays/east`, the Application `shop-east` is not `east`.
+            Some(workload)
+                if document.path.parent().name() == links.model.cluster_of(workload).short =>
+            {
+                labels.push(links.model.common_name(workload))
+            }
             Some(workload) => labels.push(&workload.name),
             None => labels.extend(declaration.map(Document::label)),
         }

@@ -341,3 +341,44 @@ fn an_application_gets_a_file_of_its_own_though_the_neighbour_s_folder_has_anoth
     assert_holds(&repo, "apps/shop.yaml", &["name: shop"]);
     assert_eq!(repo.read("apps/wiki.yaml"), theirs);
 }
+
+#[test]
+fn a_destination_that_is_named_like_a_neighbour_is_kept() {
+    let repo = with_argo_root("apps");
+    let declaration = application("@", &in_git("stacks/@"), "@")
+        .replace("server: 'https://kubernetes.default.svc'", "name: wiki");
+    repo.files(&for_each_neighbour(&format!(
+        "\n== apps/@.yaml\n{declaration}== stacks/@/deploy.yaml\n{PODS}"
+    )));
+    repo.run(&format!("{IMAGE} --like wiki")).ok();
+    assert_holds(&repo, "apps/shop.yaml", &["name: wiki"]);
+}
+
+#[test]
+fn a_patch_that_would_send_it_to_an_unknown_cluster_is_refused() {
+    let repo = super::with_plain_neighbours("");
+    repo.write(
+        "apps/kustomization.yaml",
+        "resources: [blog.yaml, docs.yaml, wiki.yaml]
+patches: [{target: {name: 'sh.*'}, patch: '- {op: replace, path: /spec/destination/server, value: \"https://far.example.com\"}'}]\n",
+    );
+    repo.refuses(IMAGE, 1)
+        .says("far.example.com, which was not chosen");
+}
+
+#[test]
+fn an_overlay_that_is_named_after_the_cluster_is_not_the_neighbour_s_name() {
+    let repo = with_argo_root("apps");
+    let declaration = application("@", &in_git("stacks/@/east"), "@")
+        .replace("server: 'https://kubernetes.default.svc'", "name: east");
+    repo.write(
+        "apps/kustomization.yaml",
+        "nameSuffix: -east\nresources: [blog.yaml, docs.yaml, wiki.yaml]\n",
+    )
+    .files(&for_each_neighbour(&format!(
+        "\n== apps/@.yaml\n{declaration}== stacks/@/east/deploy.yaml\n{}",
+        PODS.replacen("name: @", "name: server", 1)
+    )));
+    repo.run(IMAGE).ok();
+    assert_holds(&repo, "apps/shop.yaml", &["name: east", "stacks/shop/east"]);
+}
