@@ -125,13 +125,12 @@ impl Renaming {
     /// A file may be named after a folder that was renamed, as in `docs/docs-wiki.yaml` and `wiki-live/wiki.app.yaml`.
     fn file_name(&self, file: &str, renamed: &[Swap]) -> String {
         let ours = |text: &str| {
-            let mut repeats = renamed
+            let swapped = |own: &Swap| Some(replaced(text, repeated(&own.old, text)?, &own.new));
+            renamed
                 .iter()
                 .rev()
-                .filter_map(|own| Some((repeated(&own.old, text)?, &own.new)));
-            repeats
-                .next()
-                .map_or(text.to_owned(), |(old, new)| replaced(text, old, new))
+                .find_map(swapped)
+                .unwrap_or_else(|| text.to_owned())
         };
         match around(file, &self.name.old) {
             Some((before, _)) => {

@@ -113,6 +113,11 @@ impl LayoutProposal<'_> {
         self.names.first().map_or("", String::as_str)
     }
 
+    /// Whether the workload is the neighbour that proposed it, on any cluster.
+    pub fn follows(&self, workload: &Workload) -> bool {
+        self.workloads.iter().any(|own| own.id == workload.id)
+    }
+
     /// Whether the model counts it with others, as when one Application applies a folder of several apps.
     pub fn is_part_of_a_workload(&self) -> bool {
         self.workloads

@@ -9,6 +9,7 @@ use super::copy::{Copier, take};
 use super::examples::ObjectSource;
 use super::examples::words::holds;
 use super::layout::Purpose;
+use super::neighbours::Neighbour;
 use super::nodes::{fields, filled};
 use super::outputs::{OutputItem, Outputs, Registration};
 use super::writing_context::WritingContext;
@@ -123,14 +124,16 @@ fn fill_slots(writing: &WritingContext, copier: &Copier, out: &mut Outputs) -> R
                     ..Rendered::default()
                 },
             ),
-            // Beside a declaration of its own, an entry that says nothing registers nothing.
-            Purpose::Entry { .. }
-                if plan.first(Purpose::Declaration).is_some() && content().is_null() => {}
             Purpose::Entry { .. } => {
+                let content = content();
+                // Beside a declaration of its own, an entry that says nothing registers nothing.
+                if content.is_null() && plan.first(Purpose::Declaration).is_some() {
+                    continue;
+                }
                 let edit = addition(
                     blueprint.model.snapshot,
                     slot,
-                    content(),
+                    content,
                     blueprint.request,
                     blueprint.existing.is_some(),
                 );
@@ -155,19 +158,15 @@ fn keep_folders(writing: &WritingContext, copier: &Copier, out: &mut Outputs) {
     if blueprint.engine() != EngineKind::Argo || plan.first(Purpose::Declaration).is_some() {
         return;
     }
-    let followed = blueprint.neighbours.group().filter(|own| {
-        !own.is_direct()
-            && own.owner.sources.len() > 1
-            && plan
-                .workloads
-                .iter()
-                .any(|first| first.id == own.workload.id)
-    });
-    for voter in followed.take(1) {
-        for folder in voter.owner.folders().map(|own| voter.renaming.path(own)) {
-            if !blueprint.model.snapshot.exists(&folder) && !out.writes_in(&folder) {
-                out.file(folder.child(".gitkeep"), "\n");
-            }
+    let is_example = |own: &&Neighbour| {
+        !own.is_direct() && own.owner.sources.len() > 1 && plan.follows(own.workload)
+    };
+    let Some(voter) = blueprint.neighbours.group().find(is_example) else {
+        return;
+    };
+    for folder in voter.owner.folders().map(|own| voter.renaming.path(own)) {
+        if !blueprint.model.snapshot.exists(&folder) && !out.writes_in(&folder) {
+            out.file(folder.child(".gitkeep"), "\n");
         }
     }
 }

@@ -17,7 +17,7 @@ use crate::yaml::Node;
 const STAND_IN: &str = "\u{e020}.\u{e020}";
 
 /// A neighbour's first route with its first host, and our port for the one that it leads to.
-fn cut_down(blueprint: &Blueprint, theirs: &str, key: &str, node: &Node) -> Node {
+fn cut_down(blueprint: &Blueprint, holes: &learn::Holes, key: &str, node: &Node) -> Node {
     if node.is_list() {
         let most = if matches!(key, "hosts" | "hostnames" | "tls" | "rules" | "paths") {
             1
@@ -28,7 +28,7 @@ fn cut_down(blueprint: &Blueprint, theirs: &str, key: &str, node: &Node) -> Node
             node.items()
                 .iter()
                 .take(most)
-                .map(|own| cut_down(blueprint, theirs, key, own)),
+                .map(|own| cut_down(blueprint, holes, key, own)),
         );
     }
     let port = blueprint
@@ -37,6 +37,7 @@ fn cut_down(blueprint: &Blueprint, theirs: &str, key: &str, node: &Node) -> Node
         .port
         .filter(|_| matches!(key, "port" | "number") && node.text().parse::<u16>().is_ok());
 
+    let theirs = &*holes.name;
     let our_services = blueprint.request.values.tree()["service"].entries();
     match key {
         // It names a key under `service`, and ours has its own.
@@ -47,9 +48,19 @@ fn cut_down(blueprint: &Blueprint, theirs: &str, key: &str, node: &Node) -> Node
             if our_services.len() == 1
                 && node["name"].text().starts_with(&format!("{theirs}-")) =>
         {
-            let mut backend = cut_down(blueprint, theirs, "", node);
+            let mut backend = cut_down(blueprint, holes, "", node);
             backend.set(&["name"], Node::string(theirs));
             backend
+        }
+        // A parent with no namespace is looked for in the route's, which may not be the neighbour's.
+        "parentRefs"
+            if node.is_map()
+                && node.get("namespace").is_none()
+                && !["", &blueprint.request.namespace].contains(&&*holes.namespace) =>
+        {
+            let mut parent = cut_down(blueprint, holes, "", node);
+            parent.set(&["namespace"], Node::string(&holes.namespace));
+            parent
         }
         _ if node.is_map() => {
             let are_routes = node
@@ -67,28 +78,11 @@ fn cut_down(blueprint: &Blueprint, theirs: &str, key: &str, node: &Node) -> Node
                 } else {
                     key.text().to_owned()
                 };
-                (own_key, cut_down(blueprint, theirs, key.text(), value))
+                (own_key, cut_down(blueprint, holes, key.text(), value))
             }))
         }
         _ => port.map_or_else(|| node.clone(), Node::literal),
     }
-}
-
-/// A parent with no namespace is looked for in the route's, which may not be the neighbour's.
-fn with_namespace_of_parents(node: &Node, key: &str, theirs: &str, blueprint: &Blueprint) -> Node {
-    let inner = |node, key| with_namespace_of_parents(node, key, theirs, blueprint);
-    if node.is_list() {
-        return Node::list(node.items().iter().map(|own| inner(own, key)));
-    }
-    if !node.is_map() || ["", &blueprint.request.namespace].contains(&theirs) {
-        return node.clone();
-    }
-    let entries = node.entries().iter();
-    let mut map = Node::map(entries.map(|(key, value)| (key.text(), inner(value, key.text()))));
-    if key == "parentRefs" && map.get("namespace").is_none() {
-        map.set(&["namespace"], Node::string(theirs));
-    }
-    map
 }
 
 fn with_same_chart<'a>(blueprint: &Blueprint<'a>) -> impl Iterator<Item = &'a Neighbour<'a>> {
@@ -140,15 +134,13 @@ pub fn values(blueprint: &Blueprint) -> Result<Node> {
         let content = with_host(
             &cut_down(
                 blueprint,
-                &neighbour.holes.name,
+                &neighbour.holes,
                 "",
                 &learn::without_secrets(&section.content),
             ),
             &section.host,
             STAND_IN,
         );
-        let content =
-            with_namespace_of_parents(&content, "", &neighbour.holes.namespace, blueprint);
         let mut values = Node::empty_map();
         let keys: Vec<&str> = section.keys.iter().map(String::as_str).collect();
         values.set(

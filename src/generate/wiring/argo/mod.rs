@@ -158,16 +158,11 @@ pub fn meet_needs(writing: &WritingContext, out: &mut Outputs) -> Result<()> {
         own.owner.is("Application")
             && (own.is_direct() || !holds(own.owner.spec()["project"].text(), &own.holes.name))
     };
-    let is_followed = |own: &&Neighbour| {
-        plan.workloads
-            .iter()
-            .any(|first| first.id == own.workload.id)
-    };
     let voters = blueprint.neighbours.group().filter(is_shared);
     let mut followed = Vec::from_iter(
         voters
             .clone()
-            .filter(is_followed)
+            .filter(|own| plan.follows(own.workload))
             .unique_by(|own| own.owner.spec()["project"].text()),
     );
     if followed.is_empty() {
