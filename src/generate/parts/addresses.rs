@@ -1,11 +1,11 @@
 //! A copy must not read the secret or the data of the neighbour that it was made from.
 
 use crate::failure::Failure;
-use crate::generate::examples::words::holds;
 use crate::generate::neighbour_objects::NeighbourObject;
 use crate::generate::neighbours::{Neighbour, Neighbours};
 use crate::kube::Object;
 use crate::learn;
+use crate::model::naming::has_word;
 use crate::yaml::Node;
 
 /// Where an object finds its secret or its data, outside the cluster.
@@ -58,7 +58,7 @@ pub fn refusal(
         };
         learn::most(others.filter_map(reads_it)) == Some(true)
     };
-    let is_its_own = |own: &&str| !holds(own, name) && !is_shared(own);
+    let is_its_own = |own: &&str| !has_word(own, name) && !is_shared(own);
     addresses("", object.spec())
         .iter()
         .any(is_its_own)

@@ -75,10 +75,13 @@ pub fn add_volume(
     if !theirs.most(is_static) {
         return;
     }
-    let mut volume = theirs.shared(|own| volume_of(own).unwrap_or_default());
-    if let [only] = &theirs.all[..] {
-        volume = only.holes.translate_tree(&volume, blueprint.holes());
-    }
+    let volume_or_none = |own: &NeighbourObject| volume_of(own).unwrap_or_default();
+    let mut volume = match &theirs.all[..] {
+        [only] => only
+            .holes
+            .translate_tree(&volume_or_none(only), blueprint.holes()),
+        _ => theirs.shared(volume_or_none),
+    };
     let sources = || {
         volume["spec"]
             .entries()
@@ -88,7 +91,13 @@ pub fn add_volume(
     // An address that our name is not part of would be a neighbour's data.
     let is_named_after_workload =
         sources().any(|(_, source)| source.any_scalar(|text| text.contains(&**name)));
-    if !is_named_after_workload || !theirs.show_conventions() {
+    // Our name may be in one neighbour's address by chance.
+    let is_unchanged = |only: &NeighbourObject| {
+        let original = volume_or_none(only);
+        sources().all(|(key, source)| source.same(&original["spec"][key.text()]))
+    };
+    let is_theirs = matches!(&theirs.all[..], [only] if is_unchanged(only));
+    if !is_named_after_workload || is_theirs || !theirs.show_conventions() {
         return out.todo.push("the neighbours' PVCs each bind a PersistentVolume that is made by hand: add one, or the PVC stays Pending".into());
     }
     let volume_name = volume["metadata"]["name"]

@@ -148,3 +148,18 @@ spec: {secretStoreRef: {kind: ClusterSecretStore, name: vault}, dataFrom: [{extr
         &["key: apps/shop"],
     );
 }
+
+#[test]
+fn an_address_that_the_copy_would_not_rename_is_the_neighbour_s_own() {
+    let repo = with_plain_neighbours("");
+    let declaration = super::application("@", &super::in_git("stacks/@"), "@");
+    repo.files(&format!(
+        "\n== apps/@.yaml\n{declaration}== stacks/@/deploy.yaml\n{}
+== stacks/@/externalsecret.yaml\napiVersion: external-secrets.io/v1\nkind: ExternalSecret\nmetadata: {{name: @}}
+spec: {{dataFrom: [{{extract: {{key: mail_relay}}}}]}}", super::PODS).replace('@', "mail-relay"));
+    repo.refuses(
+        &format!("{IMAGE} --with ExternalSecret --like mail-relay"),
+        1,
+    )
+    .says("--secret-ref");
+}

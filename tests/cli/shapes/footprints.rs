@@ -181,6 +181,11 @@ spec: {accessModes: [ReadWriteOnce], storageClassName: local, capacity: {storage
     repo.run(&format!("{IMAGE} --pvc 5Gi --like wiki --dry-run"))
         .ok()
         .says("the PersistentVolume shop is like");
+    repo.replace("stacks/docs/claim.yaml", "/srv/docs", "/srv/shop/manuals");
+    repo.run(&format!("{IMAGE} --pvc 5Gi --like docs --dry-run"))
+        .ok()
+        .says("add one, or the PVC stays Pending");
+    repo.replace("stacks/docs/claim.yaml", "/srv/shop/manuals", "/srv/docs");
     repo.run(&format!("{IMAGE} --pvc 5Gi")).ok();
     assert_holds(
         &repo,
