@@ -95,3 +95,17 @@ fn a_gateway_in_the_neighbour_s_namespace_stays_there() {
         assert_holds(&repo, "stacks/shop/release.yaml", &["namespace: default"]);
     }
 }
+
+#[test]
+fn the_ports_of_a_gateway_and_of_a_filter_are_not_the_container_s() {
+    let values = "controllers: {@: {containers: {app: {image: {repository: acme/@, tag: 1.0.0}}}}}, \
+        service: {app: {ports: {http: {port: 81}}}}, \
+        route: {app: {hostnames: [@.example.com], parentRefs: [{name: edge, namespace: edge, port: 443}], \
+        rules: [{backendRefs: [{identifier: app, port: 81}], \
+        filters: [{type: RequestMirror, requestMirror: {backendRef: {name: audit, port: 9000}}}]}]}}";
+    let repo = with_kustomizations("", values);
+    repo.run(&format!("{IMAGE} --port 8080 --host shop")).ok();
+    let release = "stacks/shop/release.yaml";
+    assert_holds(&repo, release, &["port: 443", "port: 9000", "port: 8080"]);
+    assert_lacks(&repo, release, &["port: 81"]);
+}

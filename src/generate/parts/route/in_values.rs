@@ -58,10 +58,12 @@ fn cut_down(blueprint: &Blueprint, holes: &learn::Holes, key: &str, node: &Node)
                 && node.get("namespace").is_none()
                 && !["", &blueprint.request.namespace].contains(&&*holes.namespace) =>
         {
-            let mut parent = cut_down(blueprint, holes, "", node);
+            let mut parent = node.clone();
             parent.set(&["namespace"], Node::string(&holes.namespace));
             parent
         }
+        // Their ports are a Gateway's listener, a redirect's or another Service's.
+        "parentRefs" | "filters" => node.clone(),
         _ if node.is_map() => {
             let are_routes = node
                 .entries()
