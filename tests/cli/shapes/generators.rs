@@ -188,4 +188,11 @@ fn a_template_that_names_the_chart_gets_its_folder_and_says_where_the_values_go(
             "create stacks/shop/extras/.gitkeep",
         ])
         .says("put them into the file $other/shop.yaml");
+    repo.write("stacks/wiki/extras/.gitkeep", "");
+    repo.run("remove shop --delete-data --format json")
+        .ok()
+        .changes(&[
+            "delete stacks/shop/app.json",
+            "delete stacks/shop/extras/.gitkeep",
+        ]);
 }
